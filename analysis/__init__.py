@@ -1,0 +1,1 @@
+"""Facts about IR: dominance, aliasing and liveness, value bounds."""

@@ -1,0 +1,1 @@
+"""Op definitions: `check`, `plan`, and in `mlir` what xDSL lacks of MLIR 22."""

@@ -1,0 +1,1 @@
+"""The command line, the xDSL plugin, and the callback that watches a pipeline."""
