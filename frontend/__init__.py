@@ -1,0 +1,33 @@
+"""MLIR 22 text to a `ModuleOp`."""
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+
+from . import hooks as hooks
+from .contexts import new_context, register
+from .reader import read_module
+
+__all__ = ["new_context", "parse", "register"]
+
+
+def parse(
+    text: str | bytes,
+    name: str = "<input>",
+    *,
+    allow_unregistered: bool = False,
+    context: Context | None = None,
+    line_offset: int = 0,
+) -> ModuleOp:
+    """Read `text`, without verifying it. Whatever is wrong with it raises xDSL's `ParseError`.
+
+    `context` brings your own dialects, and gets ours registered. `line_offset` is the number of
+    lines before `text` in the file `name`.
+    """
+    if context is None:
+        context = new_context()
+    else:
+        register(context)
+    if allow_unregistered and not context.allow_unregistered:
+        context = context.clone()
+        context.allow_unregistered = True
+    return read_module(context, text, name, line_offset)

@@ -1,0 +1,51 @@
+"""What xDSL lacks of MLIR 22, in a module per dialect.
+
+Importing a module mends xDSL's own classes in place. Its `OPS` and `ATTRIBUTES` list the classes
+that xDSL does not have. Nothing is imported until its dialect is used.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+
+from xdsl.ir import Dialect
+
+__all__ = ["MENDED_DIALECTS", "Completed"]
+
+MENDED_DIALECTS = (
+    "affine",
+    "arith",
+    "bufferization",
+    "builtin",
+    "cf",
+    "func",
+    "gpu",
+    "linalg",
+    "math",
+    "memref",
+    "scf",
+    "tensor",
+    "vector",
+)
+
+
+@dataclass(frozen=True)
+class Completed:
+    """A factory for the dialect of `factory`, plus those of our definitions that it lacks."""
+
+    factory: Callable[[], Dialect]
+
+    def __call__(self) -> Dialect:
+        dialect = self.factory()
+        ours = vars(import_module(f"{__name__}.{dialect.name}"))
+        op_names = {op.name for op in dialect.operations}
+        attribute_names = {attribute.name for attribute in dialect.attributes}
+        return Dialect(
+            dialect.name,
+            [*dialect.operations, *(op for op in ours.get("OPS", ()) if op.name not in op_names)],
+            [
+                *dialect.attributes,
+                *(attr for attr in ours.get("ATTRIBUTES", ()) if attr.name not in attribute_names),
+            ],
+            dialect._interfaces,  # pyright: ignore[reportPrivateUsage]
+        )

@@ -1,0 +1,350 @@
+"""`affine`: missing ops and syntax, and accesses whose dimensions xDSL reads as symbols."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from xdsl.dialects import affine
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    AffineSetAttr,
+    ArrayAttr,
+    DenseArrayBase,
+    DenseIntOrFPElementsAttr,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    StringAttr,
+    TensorType,
+    UnitAttr,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.ir.affine import AffineExpr, AffineMap, AffineSet
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.hints import isa
+
+from . import builtin as builtin
+from .affine_syntax import MapOfValues, parse_subscripts, print_subscripts
+from .arith import ATOMIC_KINDS
+from .memref import Prefetch
+from .mending import parses, prints, retype, verifies
+from .shapes import expect, expect_operand_per_marker, ranked_shape
+from .syntax import (
+    BARE,
+    INDEX,
+    PAREN,
+    SQUARE,
+    parse_arrow_types,
+    parse_case,
+    parse_indices,
+    parse_induction_variables,
+    parse_mixed_list,
+    print_mixed_list,
+    print_types,
+    print_values,
+    terminate,
+)
+
+
+def _arity(space: AffineMap | AffineSet) -> int:
+    return space.num_dims + space.num_symbols
+
+
+@irdl_op_definition
+class MaxOp(IRDLOperation):
+    """Its operands are `arguments`, as those of xDSL's `MinOp` are."""
+
+    name = "affine.max"
+    arguments = var_operand_def(IndexType)
+    map = prop_def(AffineMapAttr)
+    result = result_def(IndexType)
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        expect(len(self.arguments) == _arity(self.map.data), "expected an operand per map input")
+        expect(self.map.data.results, "the map must have at least one result")
+
+
+def _verify_basis(static: Sequence[int], dynamic: Sequence[SSAValue], indices: int) -> None:
+    expect(
+        indices - len(static) in (0, 1),
+        "expected an index for each basis element, and at most one more",
+    )
+    expect_operand_per_marker(static, dynamic, "basis elements")
+
+
+@irdl_op_definition
+class DelinearizeIndexOp(IRDLOperation):
+    name = "affine.delinearize_index"
+    linear_index = operand_def(IndexType)
+    dynamic_basis = var_operand_def(IndexType)
+    static_basis = prop_def(DenseArrayBase.constr(i64))
+    multi_index = var_result_def(IndexType)
+    traits = traits_def(Pure())
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        index = parser.parse_operand(INDEX)
+        parser.parse_keyword("into")
+        dynamic, static = parse_mixed_list(parser)
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        return cls.create(
+            operands=[index, *dynamic],
+            result_types=parser.parse_comma_separated_list(BARE, parser.parse_type),
+            properties={"static_basis": static},
+            attributes=attributes,
+        )
+
+    def print(self, printer: Printer) -> None:
+        print_values(printer, " ", [self.linear_index], " into ")
+        print_mixed_list(printer, self.dynamic_basis, self.static_basis)
+        printer.print_op_attributes(self.attributes)
+        print_types(printer, " : ", self.result_types)
+
+    def verify_(self) -> None:
+        basis = self.static_basis.get_values()
+        _verify_basis(basis, self.dynamic_basis, len(self.multi_index))
+        expect(all(n > 0 or n == DYNAMIC_INDEX for n in basis), "the basis must be positive")
+
+
+@irdl_op_definition
+class LinearizeIndexOp(IRDLOperation):
+    name = "affine.linearize_index"
+    multi_index = var_operand_def(IndexType)
+    dynamic_basis = var_operand_def(IndexType)
+    static_basis = prop_def(DenseArrayBase.constr(i64))
+    disjoint = opt_prop_def(UnitAttr)
+    linear_index = result_def(IndexType)
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(Pure())
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        disjoint = UnitAttr() if parser.parse_optional_keyword("disjoint") else None
+        indices = parse_indices(parser, SQUARE)
+        parser.parse_keyword("by")
+        dynamic, static = parse_mixed_list(parser)
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        return cls.build(
+            operands=[indices, dynamic],
+            result_types=[parser.parse_type()],
+            properties={"static_basis": static, "disjoint": disjoint},
+            attributes=attributes,
+        )
+
+    def print(self, printer: Printer) -> None:
+        print_values(printer, " disjoint [" if self.disjoint else " [", self.multi_index, "] by ")
+        print_mixed_list(printer, self.dynamic_basis, self.static_basis)
+        printer.print_op_attributes(self.attributes)
+        print_types(printer, " : ", self.result_types)
+
+    def verify_(self) -> None:
+        _verify_basis(self.static_basis.get_values(), self.dynamic_basis, len(self.multi_index))
+
+
+@irdl_op_definition
+class PrefetchOp(Prefetch):
+    name = "affine.prefetch"
+    map = prop_def(AffineMapAttr)
+
+    @classmethod
+    def parse_position(cls, parser: Parser) -> tuple[Sequence[SSAValue], dict[str, Attribute]]:
+        map, indices = parse_subscripts(parser)
+        return indices, {"map": AffineMapAttr(map)}
+
+    def print_position(self, printer: Printer) -> None:
+        print_subscripts(printer, self.map.data, self.indices)
+
+    def verify_(self) -> None:
+        super().verify_()
+        expect(len(self.indices) == _arity(self.map.data), "expected an operand per map input")
+        rank = len(ranked_shape(self.memref))
+        expect(len(self.map.data.results) == rank, f"expected {rank} subscripts")
+
+
+OPS = (MaxOp, DelinearizeIndexOp, LinearizeIndexOp, PrefetchOp)
+
+Application = affine.ApplyOp | affine.MinOp | MaxOp
+Access = affine.LoadOp | affine.StoreOp | affine.VectorLoadOp | affine.VectorStoreOp
+_ACCESSES = (affine.LoadOp, affine.StoreOp, affine.VectorLoadOp, affine.VectorStoreOp)
+
+
+def _parse_inputs(parser: Parser, space: AffineMap | AffineSet) -> list[SSAValue]:
+    """`(%dimension, ...)[%symbol, ...]`."""
+    start = parser.pos
+    dims, symbols = (
+        parser.parse_optional_comma_separated_list(brackets, lambda: parser.parse_operand(INDEX))
+        or []
+        for brackets in (PAREN, SQUARE)
+    )
+    if len(dims) + len(symbols) != _arity(space):
+        parser.raise_error(
+            f"expected {space.num_dims} dimension and {space.num_symbols} symbol operands", start
+        )
+    return [*dims, *symbols]
+
+
+@parses(affine.ApplyOp, affine.MinOp, MaxOp)
+def parse_application(cls: type[Application], parser: Parser) -> Application:
+    start = parser.pos
+    if not isinstance(map := parser.parse_attribute(), AffineMapAttr):
+        parser.raise_error("Expected affine map attr", start)
+    return cls.create(
+        operands=_parse_inputs(parser, map.data),
+        result_types=[INDEX],
+        properties={"map": map},
+        attributes=parser.parse_optional_attr_dict(),
+    )
+
+
+@prints(affine.ApplyOp, affine.MinOp, MaxOp)
+def print_application(op: Application, printer: Printer) -> None:
+    dims = op.map.data.num_dims
+    print_types(printer, " ", [op.map])
+    print_values(printer, " (", op.operands[:dims], ")")
+    if op.map.data.num_symbols:
+        print_values(printer, "[", op.operands[dims:], "]")
+    printer.print_op_attributes(op.attributes)
+
+
+@parses(*_ACCESSES)
+def parse_access(cls: type[Access], parser: Parser) -> Access:
+    stored = None
+    if cls in (affine.StoreOp, affine.VectorStoreOp):
+        stored = parser.parse_unresolved_operand()
+        parser.parse_punctuation(",")
+    name = parser.parse_unresolved_operand()
+    map, indices = parse_subscripts(parser)
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    start = parser.pos
+    if not isa(buffer_type := parser.parse_type(), MemRefType):
+        parser.raise_error("Expected memref type", start)
+    type = buffer_type.element_type
+    if cls in (affine.VectorLoadOp, affine.VectorStoreOp):
+        parser.parse_punctuation(",")
+        type = parser.parse_type()
+    value = [parser.resolve_operand(stored, type)] if stored else []
+    return cls.create(
+        operands=[*value, parser.resolve_operand(name, buffer_type), *indices],
+        result_types=[] if stored else [type],
+        properties={"map": AffineMapAttr(map)},
+        attributes=attributes,
+    )
+
+
+@prints(*_ACCESSES)
+def print_access(op: Access, printer: Printer) -> None:
+    print_values(printer, " ", op.operands[: 1 if op.results else 2], "")
+    print_subscripts(printer, op.map.data, op.indices)
+    printer.print_op_attributes(op.attributes)
+    print_types(printer, " : ", [op.memref.type])
+    if isinstance(op, affine.VectorLoadOp | affine.VectorStoreOp):
+        print_types(printer, ", ", [(op.results or op.operands)[0].type])
+
+
+@parses(affine.IfOp)
+def parse_if(cls: type[affine.IfOp], parser: Parser) -> affine.IfOp:
+    start = parser.pos
+    if not isinstance(condition := parser.parse_attribute(), AffineSetAttr):
+        parser.raise_error("expected an affine set", start)
+    operands = _parse_inputs(parser, condition.data)
+    types = parse_arrow_types(parser)
+    then, otherwise = terminate(parser.parse_region(), affine.YieldOp.get), Region()
+    if parser.parse_optional_keyword("else"):
+        otherwise = terminate(parser.parse_region(), affine.YieldOp.get)
+    return cls.create(
+        operands=operands,
+        result_types=types,
+        properties={"condition": condition},
+        regions=[then, otherwise],
+        attributes=parser.parse_optional_attr_dict(),
+    )
+
+
+def _parse_parallel_bounds(
+    parser: Parser, side: str, keyword: str
+) -> tuple[dict[str, Attribute], list[SSAValue]]:
+    """`(0, max(%i, 1))`, as the properties and the operands of one side."""
+    values = MapOfValues(parser)
+
+    def parse_group() -> list[AffineExpr]:
+        if parser.parse_optional_keyword(keyword):
+            return parser.parse_comma_separated_list(PAREN, values.parse_expression)
+        return [values.parse_expression()]
+
+    groups = parser.parse_comma_separated_list(PAREN, parse_group)
+    lengths = [len(group) for group in groups]
+    return {
+        f"{side}BoundsMap": AffineMapAttr(values.map([e for group in groups for e in group])),
+        f"{side}BoundsGroups": DenseIntOrFPElementsAttr.from_list(
+            TensorType(i32, [len(groups)]), lengths
+        ),
+    }, values.operands
+
+
+@parses(affine.ParallelOp)
+def parse_parallel(cls: type[affine.ParallelOp], parser: Parser) -> affine.ParallelOp:
+    variables = parse_induction_variables(parser)
+    parser.parse_punctuation("=")
+    lower, lower_operands = _parse_parallel_bounds(parser, "lower", "max")
+    parser.parse_keyword("to")
+    upper, upper_operands = _parse_parallel_bounds(parser, "upper", "min")
+    steps, kinds = [1] * len(variables), list[int]()
+    if parser.parse_optional_keyword("step"):
+        steps = parser.parse_comma_separated_list(PAREN, parser.parse_integer)
+    if parser.parse_optional_keyword("reduce"):
+        kinds = parser.parse_comma_separated_list(PAREN, lambda: parse_case(parser, ATOMIC_KINDS))
+    return cls.create(
+        operands=lower_operands + upper_operands,
+        result_types=parse_arrow_types(parser),
+        properties={
+            **lower,
+            **upper,
+            "reductions": ArrayAttr(IntegerAttr(kind, i64) for kind in kinds),
+            "steps": ArrayAttr(IntegerAttr(step, i64) for step in steps),
+        },
+        regions=[terminate(parser.parse_region(variables), affine.YieldOp.get)],
+        attributes=parser.parse_optional_attr_dict(),
+    )
+
+
+# MLIR numbers the reductions, as in `ATOMIC_KINDS`, and they take no operands.
+retype(affine.ParallelOp, reductions=ArrayAttr[IntegerAttr | StringAttr])
+
+
+@verifies(affine.ParallelOp)
+def verify_parallel(op: affine.ParallelOp) -> None:
+    lower, upper = op.lowerBoundsMap.data, op.upperBoundsMap.data
+    expect(len(op.operands) == _arity(lower) + _arity(upper), "expected an operand per map input")
+    expect(len(op.reductions) == len(op.results), "expected a reduction for each result")
+    for side, map, groups in (
+        ("a lower", lower, op.lowerBoundsGroups.get_values()),
+        ("an upper", upper, op.upperBoundsGroups.get_values()),
+    ):
+        expect(
+            sum(groups) == len(map.results),
+            f"Expected {side} bound group for each {side.split()[1]} bound",
+        )
+        expect(
+            len(groups) == len(op.steps) == len(op.body.block.args) and all(groups),
+            f"expected {side} bound and a step for each induction variable",
+        )

@@ -1,0 +1,117 @@
+"""Affine expressions as MLIR reads them: semi-affine, and over SSA values (`%i + symbol(%n)`)."""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.ir import SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineDimExpr,
+    AffineExpr,
+    AffineMap,
+    AffineSymExpr,
+)
+from xdsl.parser import AffineParser, AttrParser, Parser
+from xdsl.printer import Printer
+from xdsl.utils.mlir_lexer import MLIRToken
+
+from .nesting import check_nesting
+from .syntax import INDEX, SQUARE
+
+Leaf = Callable[[], AffineExpr | None]
+
+
+def _height(expr: AffineExpr) -> int:
+    height, level = 0, [expr]
+    while level := [
+        side for e in level if isinstance(e, AffineBinaryOpExpr) for side in (e.lhs, e.rhs)
+    ]:
+        height += 1
+    return height
+
+
+class ExpressionParser(AffineParser):
+    """Continues from where `parser` stands, and leaves it after what it has read."""
+
+    def __init__(self, parser: AttrParser):
+        super().__init__(parser._parser_state)
+        self._depth = 0
+
+    def parse_expression(self, leaf: Leaf) -> AffineExpr:
+        return self._parse_affine_expr(leaf)
+
+    def _parse_primary(self, parse_optional_bare_id: Leaf) -> AffineExpr:
+        check_nesting(self, self._depth, "an affine expression is")
+        self._depth += 1
+        expr = super()._parse_primary(parse_optional_bare_id)
+        self._depth -= 1
+        return expr
+
+    def _create_binop_expr(self, lhs: AffineExpr, rhs: AffineExpr, binop: MLIRToken) -> AffineExpr:
+        if binop.text not in "+-" and rhs.used_dims() and (binop.text != "*" or lhs.used_dims()):
+            side = "one operand" if binop.text == "*" else "the right operand"
+            self.raise_error(f"{side} of '{binop.text}' must be constant or symbolic", binop.span)
+        expr = super()._create_binop_expr(lhs, rhs, binop)
+        # A negative constant prints one level deeper than it stands.
+        check_nesting(self, _height(expr) + 1, "an affine expression is")
+        return expr
+
+
+class MapOfValues:
+    """Reads expressions over SSA values, and numbers those in the order of their first use."""
+
+    def __init__(self, parser: Parser):
+        self._parser = parser
+        self._dims: list[SSAValue] = []
+        self._symbols: list[SSAValue] = []
+
+    @property
+    def operands(self) -> list[SSAValue]:
+        return self._dims + self._symbols
+
+    def map(self, results: Sequence[AffineExpr]) -> AffineMap:
+        return AffineMap(len(self._dims), len(self._symbols), tuple(results))
+
+    def parse_expression(self) -> AffineExpr:
+        return ExpressionParser(self._parser).parse_expression(self._parse_leaf)
+
+    def _parse_leaf(self) -> AffineExpr | None:
+        if self._parser.parse_optional_keyword("symbol"):
+            with self._parser.in_parens():
+                return AffineSymExpr(_number(self._symbols, self._parser.parse_operand(INDEX)))
+        value = self._parser.parse_optional_operand(INDEX)
+        return None if value is None else AffineDimExpr(_number(self._dims, value))
+
+
+def _number(values: list[SSAValue], value: SSAValue) -> int:
+    if value not in values:
+        values.append(value)
+    return values.index(value)
+
+
+def parse_subscripts(parser: Parser) -> tuple[AffineMap, list[SSAValue]]:
+    """`[%i + 1, symbol(%n)]`."""
+    values = MapOfValues(parser)
+    results = parser.parse_comma_separated_list(SQUARE, values.parse_expression)
+    return values.map(results), values.operands
+
+
+def print_subscripts(printer: Printer, map: AffineMap, operands: Sequence[SSAValue]) -> None:
+    def print_expression(expr: AffineExpr, context: int = 0) -> None:
+        if isinstance(expr, AffineDimExpr):
+            printer.print_ssa_value(operands[expr.position])
+        elif isinstance(expr, AffineSymExpr):
+            with printer.delimited("symbol(", ")"):
+                printer.print_ssa_value(operands[map.num_dims + expr.position])
+        elif isinstance(expr, AffineBinaryOpExpr):
+            is_sum = expr.kind is AffineBinaryOpKind.Add
+            binding = 1 if is_sum else 2
+            with printer.delimited(*("()" if binding < context else ("", ""))):
+                print_expression(expr.lhs, binding)
+                printer.print_string(f" {expr.kind.get_token()} ")
+                print_expression(expr.rhs, binding if is_sum else binding + 1)
+        else:
+            printer.print_string(str(expr))
+
+    with printer.in_square_brackets():
+        printer.print_list(map.results, print_expression)

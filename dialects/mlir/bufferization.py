@@ -1,0 +1,103 @@
+"""`bufferization`: deallocation, and buffers with a layout or a memory space."""
+
+from typing import Self
+
+from xdsl.dialects import bufferization
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Operation, SSAValue
+from xdsl.irdl import (
+    AnyAttr,
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+from .mending import has_form, moves_attributes, optional_property, retype, verifies
+from .shapes import ANY_MEMREF, ANY_TENSOR, expect, expect_same_element, shape_of, sizes_agree
+from .syntax import PAREN, parse_typed_operands, print_typed_operands, print_values
+
+
+@irdl_op_definition
+class DeallocOp(IRDLOperation):
+    name = "bufferization.dealloc"
+    memrefs = var_operand_def(ANY_MEMREF)
+    conditions = var_operand_def(i1)
+    retained = var_operand_def(ANY_MEMREF)
+    updatedConditions = var_result_def(i1)
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        conditions: list[SSAValue] = []
+        if memrefs := parse_typed_operands(parser):
+            parser.parse_keyword("if")
+            conditions = parser.parse_comma_separated_list(PAREN, lambda: parser.parse_operand(i1))
+        retained = parse_typed_operands(parser) if parser.parse_optional_keyword("retain") else ()
+        return cls.build(
+            operands=[memrefs, conditions, retained],
+            result_types=[[i1] * len(retained)],
+            attributes=parser.parse_optional_attr_dict(),
+        )
+
+    def print(self, printer: Printer) -> None:
+        if self.memrefs:
+            print_typed_operands(printer, " ", self.memrefs)
+            print_values(printer, " if (", self.conditions, ")")
+        print_typed_operands(printer, " retain ", self.retained)
+        printer.print_op_attributes(self.attributes)
+
+    def verify_(self) -> None:
+        expect(len(self.memrefs) == len(self.conditions), "expected one condition per memref")
+        expect(len(self.retained) == len(self.results), "expected one result per retained memref")
+
+
+@irdl_op_definition
+class DeallocTensorOp(IRDLOperation):
+    name = "bufferization.dealloc_tensor"
+    tensor = operand_def(ANY_TENSOR)
+    assembly_format = "$tensor attr-dict `:` type($tensor)"
+
+
+OPS = (DeallocOp, DeallocTensorOp)
+
+optional_property(bufferization.AllocTensorOp, "memory_space", AnyAttr())
+has_form(bufferization.AllocTensorOp)
+
+retype(bufferization.CloneOp, input=ANY_MEMREF, output=ANY_MEMREF)
+retype(bufferization.ToTensorOp, memref=ANY_MEMREF, tensor=ANY_TENSOR)
+retype(bufferization.ToBufferOp, memref=ANY_MEMREF, tensor=ANY_TENSOR)
+retype(
+    bufferization.MaterializeInDestinationOp,
+    source=ANY_TENSOR,
+    dest=ANY_TENSOR | ANY_MEMREF,
+    result=ANY_TENSOR,
+)
+moves_attributes(
+    bufferization.ToBufferOp,
+    "$tensor (`read_only` $read_only^)? attr-dict `:` type($tensor) `to` type($memref)",
+)
+
+
+@verifies(bufferization.ToTensorOp, bufferization.ToBufferOp)
+def verify_conversion(op: Operation) -> None:
+    expect_same_element(op.operands[0], op.results[0])
+    same = shape_of(op.operands[0]) == shape_of(op.results[0])
+    expect(same, "the tensor and the buffer must have the same shape")
+
+
+@verifies(bufferization.CloneOp)
+def verify_clone(op: bufferization.CloneOp) -> None:
+    expect_same_element(op.input, op.output)
+    expect(sizes_agree(shape_of(op.input), shape_of(op.output)), "the shapes must agree")
+
+
+@verifies(bufferization.MaterializeInDestinationOp)
+def verify_materialization(op: bufferization.MaterializeInDestinationOp) -> None:
+    expect_same_element(op.source, op.dest)
+    expect(sizes_agree(shape_of(op.source), shape_of(op.dest)), "the shapes must agree")
+    expect(not op.result or op.result.type == op.dest.type, "the result must have dest's type")

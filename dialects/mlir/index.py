@@ -1,0 +1,238 @@
+"""The `index` dialect, which xDSL lacks altogether."""
+
+from enum import auto
+
+from xdsl.dialects.builtin import BoolAttr, IndexType, IntegerAttr, IntegerType, i1
+from xdsl.dialects.utils import EnumAttribute
+from xdsl.ir import Attribute, Dialect, Operation, SpacedOpaqueSyntaxAttribute, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+from xdsl.traits import NoMemoryEffect, Pure
+from xdsl.utils.str_enum import StrEnum
+
+from .shapes import expect
+from .syntax import INDEX
+
+
+class BinaryOperation(IRDLOperation):
+    lhs = operand_def(IndexType)
+    rhs = operand_def(IndexType)
+    result = result_def(IndexType)
+    assembly_format = "$lhs `,` $rhs attr-dict"
+
+    def __init__(self, lhs: SSAValue | Operation, rhs: SSAValue | Operation):
+        super().__init__(operands=[lhs, rhs], result_types=[INDEX])
+
+
+@irdl_op_definition
+class AddOp(BinaryOperation):
+    name = "index.add"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class SubOp(BinaryOperation):
+    name = "index.sub"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class MulOp(BinaryOperation):
+    name = "index.mul"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class DivSOp(BinaryOperation):
+    name = "index.divs"
+    traits = traits_def(NoMemoryEffect())
+
+
+@irdl_op_definition
+class DivUOp(BinaryOperation):
+    name = "index.divu"
+    traits = traits_def(NoMemoryEffect())
+
+
+@irdl_op_definition
+class CeilDivSOp(BinaryOperation):
+    name = "index.ceildivs"
+    traits = traits_def(NoMemoryEffect())
+
+
+@irdl_op_definition
+class CeilDivUOp(BinaryOperation):
+    name = "index.ceildivu"
+    traits = traits_def(NoMemoryEffect())
+
+
+@irdl_op_definition
+class FloorDivSOp(BinaryOperation):
+    name = "index.floordivs"
+    traits = traits_def(NoMemoryEffect())
+
+
+@irdl_op_definition
+class RemSOp(BinaryOperation):
+    name = "index.rems"
+    traits = traits_def(NoMemoryEffect())
+
+
+@irdl_op_definition
+class RemUOp(BinaryOperation):
+    name = "index.remu"
+    traits = traits_def(NoMemoryEffect())
+
+
+@irdl_op_definition
+class MaxSOp(BinaryOperation):
+    name = "index.maxs"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class MaxUOp(BinaryOperation):
+    name = "index.maxu"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class MinSOp(BinaryOperation):
+    name = "index.mins"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class MinUOp(BinaryOperation):
+    name = "index.minu"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class ShlOp(BinaryOperation):
+    name = "index.shl"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class ShrSOp(BinaryOperation):
+    name = "index.shrs"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class ShrUOp(BinaryOperation):
+    name = "index.shru"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class AndOp(BinaryOperation):
+    name = "index.and"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class OrOp(BinaryOperation):
+    name = "index.or"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class XOrOp(BinaryOperation):
+    name = "index.xor"
+    traits = traits_def(Pure())
+
+
+class CastOperation(IRDLOperation):
+    input = operand_def(IntegerType | IndexType)
+    output = result_def(IntegerType | IndexType)
+    assembly_format = "$input attr-dict `:` type($input) `to` type($output)"
+
+    def __init__(self, input: SSAValue | Operation, result_type: Attribute):
+        super().__init__(operands=[input], result_types=[result_type])
+
+    def verify_(self) -> None:
+        one_index = (self.input.type == INDEX) != (self.output.type == INDEX)
+        expect(one_index, "exactly one of operand and result must be of type index")
+
+
+@irdl_op_definition
+class CastSOp(CastOperation):
+    name = "index.casts"
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class CastUOp(CastOperation):
+    name = "index.castu"
+    traits = traits_def(Pure())
+
+
+class CmpPredicate(StrEnum):
+    EQ = auto()
+    NE = auto()
+    SLT = auto()
+    SLE = auto()
+    SGT = auto()
+    SGE = auto()
+    ULT = auto()
+    ULE = auto()
+    UGT = auto()
+    UGE = auto()
+
+
+@irdl_attr_definition
+class CmpPredicateAttr(EnumAttribute[CmpPredicate], SpacedOpaqueSyntaxAttribute):
+    name = "index.cmp_predicate"
+
+
+@irdl_op_definition
+class CmpOp(IRDLOperation):
+    name = "index.cmp"
+    pred = prop_def(CmpPredicateAttr)
+    lhs = operand_def(IndexType)
+    rhs = operand_def(IndexType)
+    result = result_def(i1)
+    traits = traits_def(Pure())
+    assembly_format = "$pred `` `(` $lhs `,` $rhs `)` attr-dict"
+
+
+@irdl_op_definition
+class SizeOfOp(IRDLOperation):
+    name = "index.sizeof"
+    result = result_def(IndexType)
+    traits = traits_def(Pure())
+    assembly_format = "attr-dict"
+
+
+@irdl_op_definition
+class ConstantOp(IRDLOperation):
+    name = "index.constant"
+    value = prop_def(IntegerAttr.constr(INDEX))
+    result = result_def(IndexType)
+    traits = traits_def(Pure())
+    assembly_format = "attr-dict $value"
+
+
+@irdl_op_definition
+class BoolConstantOp(IRDLOperation):
+    name = "index.bool.constant"
+    value = prop_def(BoolAttr)
+    result = result_def(i1)
+    traits = traits_def(Pure())
+    assembly_format = "attr-dict $value"
+
+
+OPS = (
+    *BinaryOperation.__subclasses__(),
+    *(CastSOp, CastUOp, CmpOp, SizeOfOp, ConstantOp, BoolConstantOp),
+)
+Index = Dialect("index", list(OPS), [CmpPredicateAttr])

@@ -1,0 +1,437 @@
+"""`memref`: missing ops and syntax, and verifiers of xDSL's own that reject valid IR."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    I32,
+    I64,
+    AffineMapAttr,
+    AnyFloat,
+    AnySignlessIntegerType,
+    BoolAttr,
+    DenseArrayBase,
+    DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    NoneAttr,
+    StringAttr,
+    TensorType,
+    UnitAttr,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.irdl import (
+    IRDLOperation,
+    ParsePropInAttrDict,
+    RangeOf,
+    RangeVarConstraint,
+    VarConstraint,
+    irdl_op_definition,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+    region_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import HasParent, IsTerminator, NoMemoryEffect, Pure, SingleBlockImplicitTerminator
+from xdsl.utils.hints import isa
+
+from .arith import ATOMIC_KINDS
+from .constants import SparseElementsAttr
+from .literals import parse_elements
+from .mending import (
+    has_form,
+    moves_attributes,
+    optional_property,
+    parses,
+    reads_form,
+    replaces,
+    retype,
+    verifies,
+)
+from .shapes import (
+    ANY_MEMREF,
+    SIGNLESS_OR_INDEX,
+    element_of,
+    expect,
+    expect_operand_per_marker,
+    expect_reshapable,
+    expect_same_element,
+    ranked_shape,
+    shape_of,
+    sizes_agree,
+)
+from .syntax import (
+    BARE,
+    INDEX,
+    SQUARE,
+    keyword_directive,
+    parse_case,
+    parse_indices,
+    print_types,
+    print_values,
+    with_attributes,
+)
+
+
+def _has_identity_layout(value: SSAValue) -> bool:
+    if not isa(type := value.type, MemRefType) or isinstance(type.layout, NoneAttr):
+        return True
+    return type.layout == AffineMapAttr(AffineMap.identity(type.get_num_dims()))
+
+
+def _expect_full_index(buffer: SSAValue, indices: Sequence[SSAValue]) -> None:
+    rank = len(ranked_shape(buffer))
+    expect(len(indices) == rank, f"expected {rank} indices, got {len(indices)}")
+
+
+@irdl_op_definition
+class ReshapeOp(IRDLOperation):
+    name = "memref.reshape"
+    source = operand_def(ANY_MEMREF)
+    shape = operand_def(MemRefType.constr(SIGNLESS_OR_INDEX))
+    result = result_def(ANY_MEMREF)
+    traits = traits_def(NoMemoryEffect())
+    assembly_format = "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"
+
+    def verify_(self) -> None:
+        expect_reshapable(self.source, self.shape, self.result)
+        identity = _has_identity_layout(self.source) and _has_identity_layout(self.result)
+        expect(identity, "source and result must have the identity layout")
+
+
+@irdl_op_definition
+class ReallocOp(IRDLOperation):
+    name = "memref.realloc"
+    source = operand_def(MemRefType)
+    dynamicResultSize = opt_operand_def(IndexType)
+    alignment = opt_prop_def(IntegerAttr[I64])
+    result = result_def(MemRefType)
+    irdl_options = (ParsePropInAttrDict(),)
+    assembly_format = (
+        "$source (`(` $dynamicResultSize^ `)`)? attr-dict `:` type($source) `to` type($result)"
+    )
+
+    def verify_(self) -> None:
+        for value in (self.source, self.result):
+            plain = len(ranked_shape(value)) == 1 and _has_identity_layout(value)
+            expect(plain, "source and result must have rank 1 and the identity layout")
+        expect_same_element(self.source, self.result)
+        expect(
+            isa(self.source.type, MemRefType)
+            and self.source.type.memory_space == self.result.type.memory_space,
+            "source and result must be in the same memory space",
+        )
+        expect_operand_per_marker(ranked_shape(self.result), self.operands[1:], "sizes")
+
+
+@irdl_op_definition
+class TransposeOp(IRDLOperation):
+    """MLIR calls the operand `in`, which Python reserves."""
+
+    name = "memref.transpose"
+    source = operand_def(MemRefType)
+    permutation = prop_def(AffineMapAttr)
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        name = parser.parse_unresolved_operand()
+        permutation = AffineMapAttr(parser.parse_affine_map())
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        source = parser.resolve_operand(name, parser.parse_type())
+        parser.parse_keyword("to")
+        return cls.create(
+            operands=[source],
+            result_types=[parser.parse_type()],
+            properties={"permutation": permutation},
+            attributes=attributes,
+        )
+
+    def print(self, printer: Printer) -> None:
+        print_values(printer, " ", self.operands, f" {self.permutation.data}")
+        printer.print_op_attributes(self.attributes)
+        print_types(printer, " : ", self.operand_types)
+        print_types(printer, " to ", self.result_types)
+
+    def verify_(self) -> None:
+        source, result, permutation = self.source.type, self.result.type, self.permutation.data
+        assert isa(source, MemRefType)
+        shape = source.get_shape()
+        order = [dim.position for dim in permutation.results if isinstance(dim, AffineDimExpr)]
+        expect(
+            permutation.num_dims == len(permutation.results)
+            and sorted(order) == list(range(permutation.num_dims))
+            and len(order) == len(shape),
+            "expected a permutation of the source's dimensions",
+        )
+        expect_same_element(self.source, self.result)
+        expect(result.get_shape() == tuple(shape[dim] for dim in order), "wrong result shape")
+        if not any(isinstance(type.layout, AffineMapAttr) for type in (source, result)):
+            strides = source.get_strides() or ()
+            expect(
+                list(result.get_strides() or ()) == [strides[dim] for dim in order]
+                and result.get_offset() == source.get_offset(),
+                "the result must have the source's offset, and its strides permuted",
+            )
+
+
+@irdl_op_definition
+class AtomicYieldOp(IRDLOperation):
+    name = "memref.atomic_yield"
+    result = operand_def()
+    traits = traits_def(IsTerminator(), Pure())
+    assembly_format = "$result attr-dict `:` type($result)"
+
+    def verify_(self) -> None:
+        HasParent(GenericAtomicRMWOp).verify(self)
+
+
+@irdl_op_definition
+class GenericAtomicRMWOp(IRDLOperation):
+    name = "memref.generic_atomic_rmw"
+    T: ClassVar = VarConstraint.get("T", AnySignlessIntegerType | AnyFloat)
+    memref = operand_def(MemRefType.constr(T))
+    indices = var_operand_def(IndexType)
+    result = result_def(T)
+    atomic_body = region_def("single_block")
+    traits = traits_def(SingleBlockImplicitTerminator(AtomicYieldOp))
+    assembly_format = "$memref `[` $indices `]` `:` type($memref) $atomic_body attr-dict"
+
+    def verify_(self) -> None:
+        block = self.atomic_body.block
+        expect(
+            block.last_op and block.arg_types == block.last_op.operand_types == self.result_types,
+            "the body must take and yield one value of the element type",
+        )
+
+
+class Prefetch(IRDLOperation):
+    """What `memref.prefetch` and `affine.prefetch` share."""
+
+    memref = operand_def(MemRefType)
+    indices = var_operand_def(IndexType)
+    isWrite = prop_def(BoolAttr)
+    localityHint = prop_def(IntegerAttr[I32])
+    isDataCache = prop_def(BoolAttr)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        name = parser.parse_unresolved_operand()
+        indices, properties = cls.parse_position(parser)
+        parser.parse_punctuation(",")
+        properties["isWrite"] = BoolAttr.from_bool(parse_case(parser, ("read", "write")) == 1)
+        parser.parse_punctuation(",")
+        parser.parse_keyword("locality")
+        with parser.in_angle_brackets():
+            properties["localityHint"] = IntegerAttr(parser.parse_integer(), i32)
+        parser.parse_punctuation(",")
+        properties["isDataCache"] = BoolAttr.from_bool(parse_case(parser, ("instr", "data")) == 1)
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        operands = [parser.resolve_operand(name, parser.parse_type()), *indices]
+        return cls.create(operands=operands, properties=properties, attributes=attributes)
+
+    @classmethod
+    def parse_position(cls, parser: Parser) -> tuple[Sequence[SSAValue], dict[str, Attribute]]:
+        return parse_indices(parser, SQUARE), {}
+
+    def print_position(self, printer: Printer) -> None:
+        print_values(printer, "[", self.indices, "]")
+
+    def print(self, printer: Printer) -> None:
+        print_values(printer, " ", [self.memref], "")
+        self.print_position(printer)
+        access, cache = "write" if self.isWrite else "read", "data" if self.isDataCache else "instr"
+        printer.print_string(f", {access}, locality<{self.localityHint.value.data}>, {cache}")
+        printer.print_op_attributes(self.attributes)
+        print_types(printer, " : ", [self.memref.type])
+
+    def verify_(self) -> None:
+        expect(0 <= self.localityHint.value.data <= 3, "the locality hint must be in [0, 3]")
+
+
+@irdl_op_definition
+class PrefetchOp(Prefetch):
+    name = "memref.prefetch"
+
+    def verify_(self) -> None:
+        super().verify_()
+        _expect_full_index(self.memref, self.indices)
+
+
+@irdl_op_definition
+class DistinctObjectsOp(IRDLOperation):
+    name = "memref.distinct_objects"
+    TYPES: ClassVar = RangeVarConstraint("TYPES", RangeOf(MemRefType.constr()))
+    sources = var_operand_def(TYPES)
+    res = var_result_def(TYPES)
+    traits = traits_def(Pure())
+    assembly_format = "$sources attr-dict `:` type($sources)"
+
+    def verify_(self) -> None:
+        expect(self.sources, "expected at least one operand")
+
+
+OPS = (
+    *(ReshapeOp, ReallocOp, TransposeOp, GenericAtomicRMWOp, AtomicYieldOp, PrefetchOp),
+    DistinctObjectsOp,
+)
+
+for _cls in (memref.LoadOp, memref.StoreOp):
+    optional_property(_cls, "alignment", IntegerAttr[I64])
+    has_form(_cls)
+moves_attributes(memref.DimOp, "attr-dict $source `,` $index `:` type($source)")
+
+# Unranked operands.
+retype(memref.CopyOp, source=ANY_MEMREF, destination=ANY_MEMREF)
+for _cls in (memref.RankOp, memref.ExtractAlignedPointerAsIndexOp, memref.ReinterpretCastOp):
+    retype(_cls, source=ANY_MEMREF)
+
+# Ops that xDSL reads only in generic form.
+for _cls in (memref.CastOp, memref.MemorySpaceCastOp):
+    reads_form(_cls, "$source attr-dict `:` type($source) `to` type($dest)")
+reads_form(
+    memref.CopyOp, "$source `,` $destination attr-dict `:` type($source) `to` type($destination)"
+)
+reads_form(memref.RankOp, "$source attr-dict `:` type($source)")
+reads_form(
+    memref.ExtractAlignedPointerAsIndexOp, "$source `:` type($source) `->` type(results) attr-dict"
+)
+reads_form(
+    memref.AtomicRMWOp,
+    "custom<Kind>($kind) $value `,` $memref `[` $indices `]` attr-dict"
+    "`:` `(` type($value) `,` type($memref) `)` `->` type($result)",
+    keyword_directive("Kind", ATOMIC_KINDS, i64),
+)
+
+
+@verifies(memref.CopyOp, memref.MemorySpaceCastOp)
+def verify_same_elements(op: Operation) -> None:
+    source, destination = (*op.operands, *op.results)
+    before, after = shape_of(source), shape_of(destination)
+    expect(
+        sizes_agree(before, after) if isinstance(op, memref.CopyOp) else before == after,
+        "Expected source and destination to have the same shape.",
+    )
+    expect(
+        element_of(source) == element_of(destination),
+        "Expected source and destination to have the same element type.",
+    )
+
+
+@verifies(memref.ReinterpretCastOp)
+def verify_reinterpret_cast(op: memref.ReinterpretCastOp) -> None:
+    sizes, shape = op.static_sizes.get_values(), op.result.type.get_shape()
+    expect_operand_per_marker(op.static_offsets.get_values(), op.offsets, "offsets")
+    expect_operand_per_marker(sizes, op.sizes, "sizes")
+    expect_operand_per_marker(op.static_strides.get_values(), op.strides, "strides")
+    expect(len(sizes) == len(shape), f"Expected {len(shape)} size values but got {len(sizes)}")
+    for dim, (size, stated) in enumerate(zip(sizes, shape, strict=True)):
+        wanted = "dynamic size" if size == DYNAMIC_INDEX else f"size = {size}"
+        expect(
+            stated in (size, DYNAMIC_INDEX),
+            f"Expected result type with {wanted} instead of {stated} in dim = {dim}",
+        )
+
+
+# A global without an initial value is a declaration, and one without a visibility is public.
+optional_property(memref.GlobalOp, "sym_visibility", StringAttr)
+optional_property(
+    memref.GlobalOp,
+    "initial_value",
+    UnitAttr | DenseIntOrFPElementsAttr | DenseResourceAttr | SparseElementsAttr,
+)
+
+
+@parses(memref.GlobalOp)
+def parse_global(cls: type[memref.GlobalOp], parser: Parser) -> memref.GlobalOp:
+    properties: dict[str, Attribute] = {}
+    if (visibility := parser.parse_optional_str_literal()) is not None:
+        properties["sym_visibility"] = StringAttr(visibility)
+    if parser.parse_optional_keyword("constant"):
+        properties["constant"] = UnitAttr()
+    properties["sym_name"] = parser.parse_symbol_name()
+    parser.parse_punctuation(":")
+    start = parser.pos
+    type = properties["type"] = parser.parse_type()
+    if not isa(type, MemRefType) or not type.has_static_shape():
+        parser.raise_error("a global must be a memref of static shape", start)
+    if parser.parse_optional_punctuation("="):
+        properties["initial_value"] = (
+            UnitAttr()
+            if parser.parse_optional_keyword("uninitialized")
+            else parse_elements(parser, TensorType(type.element_type, type.shape))
+        )
+    return with_attributes(cls.create(properties=properties), parser.parse_optional_attr_dict())
+
+
+# MLIR infers the operand groups of `dma_start` from the ranks. xDSL stores them, and knows no
+# strides: those go at the end of its last group.
+_create_dma_start = memref.DmaStartOp.create
+
+
+def _create_with_groups(_cls: type[memref.DmaStartOp], **parts: Any) -> memref.DmaStartOp:
+    op = _create_dma_start(**parts)
+    if op.operands and "operandSegmentSizes" not in op.attributes:
+        groups: list[int] = []
+        for _ in ("source", "destination"):
+            groups += [1, len(shape_of(op.operands[min(sum(groups), len(op.operands) - 1)]) or ())]
+        groups += [1, 1, len(op.operands) - sum(groups) - 2]
+        op.attributes["operandSegmentSizes"] = DenseArrayBase.from_list(i32, groups)
+    return op
+
+
+replaces("create", memref.DmaStartOp)(classmethod(_create_with_groups))  # pyright: ignore[reportArgumentType]
+
+
+@parses(memref.DmaStartOp)
+def parse_dma_start(cls: type[memref.DmaStartOp], parser: Parser) -> memref.DmaStartOp:
+    start = parser.pos
+    names, indices = [parser.parse_unresolved_operand()], [parse_indices(parser, SQUARE)]
+    parser.parse_punctuation(",")
+    names.append(parser.parse_unresolved_operand())
+    indices.append(parse_indices(parser, SQUARE))
+    parser.parse_punctuation(",")
+    count = parser.parse_operand(INDEX)
+    parser.parse_punctuation(",")
+    names.append(parser.parse_unresolved_operand())
+    indices.append(parse_indices(parser, SQUARE))
+    strides = parse_indices(parser, BARE) if parser.parse_optional_punctuation(",") else []
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    types = parser.parse_comma_separated_list(BARE, parser.parse_type)
+    source, destination, tag = parser.resolve_operands(names, types, start)
+    operands = [source, indices[0], destination, indices[1], count, tag, indices[2] + strides]
+    return cls.build(operands=operands, attributes=attributes)
+
+
+retype(memref.DmaStartOp, tag=MemRefType)
+
+
+@verifies(memref.DmaStartOp)
+def verify_dma_start(op: memref.DmaStartOp) -> None:
+    _expect_full_index(op.src, op.src_indices)
+    _expect_full_index(op.dest, op.dest_indices)
+    extra = len(op.tag_indices) - len(ranked_shape(op.tag))
+    expect(extra in (0, 2), "expected an index per dimension of the tag, then 0 or 2 strides")
+
+
+@verifies(memref.DmaWaitOp)
+def verify_dma_wait(op: memref.DmaWaitOp) -> None:
+    _expect_full_index(op.tag, op.tag_indices)

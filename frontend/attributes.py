@@ -1,0 +1,152 @@
+"""The attributes, types and locations that xDSL's parser misreads or lacks."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
+from xdsl.dialects.builtin import (
+    DenseResourceAttr,
+    FileLineColLoc,
+    FusedLoc,
+    IntAttr,
+    LocationAttr,
+    NoneAttr,
+    StringAttr,
+)
+from xdsl.ir import Attribute, TypeAttribute
+from xdsl.ir.affine import AffineMap, AffineSet
+from xdsl.parser import Parser
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from ..dialects.mlir import builtin as builtin
+from ..dialects.mlir.affine_syntax import ExpressionParser
+from ..dialects.mlir.constants import Dense
+from ..dialects.mlir.literals import ConstantType, parse_dense, parse_sparse
+from ..dialects.mlir.nesting import check_nesting
+from ..dialects.mlir.resources import blob_named, parse_resource
+
+Result = TypeVar("Result")
+_PLAIN_SHAPED_TYPE = re.compile(r"(?:tensor|memref|vector)<[\w?*]+>", re.ASCII)
+_BLOB = re.compile(r'"0x[0-9a-fA-F]{8,}"')
+# Strings and comments are matched only so that nothing inside them is.
+_ALIAS_DEFINITION = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|//.*|([#!][\w$.-]+)\s*=(?!=)')
+
+
+class AttributeReader(Parser):
+    def _start_attributes(self) -> None:
+        self._attribute_depth = 0
+        self._types: dict[str, TypeAttribute | None] = {}
+        self._aliases_read_early: dict[int, int] | None = None
+
+    def _nested(self, parse: Callable[[], Result]) -> Result:
+        check_nesting(self, self._attribute_depth, "an attribute or type is")
+        self._attribute_depth += 1
+        try:
+            return parse()
+        finally:
+            self._attribute_depth -= 1
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        return self._nested(super().parse_optional_attribute)
+
+    def parse_optional_type(self) -> TypeAttribute | None:
+        """Building a shaped type is slow, and a model repeats a few of them all over."""
+        plain = _PLAIN_SHAPED_TYPE.match(self.lexer.input.content, self.pos)
+        if plain is None:
+            return self._nested(super().parse_optional_type)
+        if plain[0] in self._types:
+            self._resume_from(plain.end())
+        else:
+            self._types[plain[0]] = super().parse_optional_type()
+        return self._types[plain[0]]
+
+    def parse_affine_map(self) -> AffineMap:
+        return ExpressionParser(self).parse_affine_map()
+
+    def parse_affine_set(self) -> AffineSet:
+        return ExpressionParser(self).parse_affine_set()
+
+    def parse_dense_int_or_fp_elements_attr(self, type: ConstantType | None) -> Dense:
+        return parse_dense(self, type)
+
+    def _parse_optional_builtin_parametrized_attr(self) -> Attribute | None:
+        if self.parse_optional_keyword("sparse"):
+            return parse_sparse(self, None)
+        return super()._parse_optional_builtin_parametrized_attr()
+
+    def _parse_builtin_dense_resource_attr(self) -> DenseResourceAttr:
+        return parse_resource(self, None)
+
+    def _parse_resource(self, dialect_name: str, interface: OpAsmDialectInterface) -> None:
+        if dialect_name != "builtin":
+            return super()._parse_resource(dialect_name, interface)
+        key = self.parse_identifier_or_str_literal(" for resource handle")
+        self.parse_punctuation(":")
+        span = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a hex string").span
+        if span.len % 2 or not _BLOB.fullmatch(span.input.content, span.start, span.end):
+            complaint = "a resource must be 0x, 4 bytes of alignment and its data, all in hex"
+            self.raise_error(complaint, span.start)
+        blob_named(self, key).literal = span
+
+    def _parse_external_resources(self) -> None:
+        """They belong to tools, such as the pipeline of a crash reproducer: skip them."""
+
+        def skip_entry() -> None:
+            self.parse_identifier_or_str_literal()
+            self.parse_punctuation(":")
+            if self._current_token.kind is MLIRTokenKind.L_BRACE:
+                self._nested(self._parse_external_resources)
+            else:
+                self.parse_attribute()
+
+        self.parse_comma_separated_list(self.Delimiter.BRACES, skip_entry)
+
+    def _read_later_aliases(self) -> None:
+        """MLIR prints location aliases after the module that uses them."""
+        here, self._aliases_read_early = self.pos, {}
+        for found in _ALIAS_DEFINITION.finditer(self.lexer.input.content, here):
+            if found[1]:
+                self._resume_from(found.start())
+                super()._parse_alias_def()
+                self._aliases_read_early[found.start()] = self.pos
+        self._resume_from(here)
+
+    def _parse_alias_def(self) -> None:
+        if self._aliases_read_early and self.pos in self._aliases_read_early:
+            self._resume_from(self._aliases_read_early[self.pos])
+        else:
+            super()._parse_alias_def()
+
+    def _parse_location(self) -> LocationAttr:
+        token = self._current_token
+        is_unknown_alias = (
+            token.kind is MLIRTokenKind.HASH_IDENT and token.text not in self.attribute_aliases
+        )
+        if is_unknown_alias and self._aliases_read_early is None:
+            self._read_later_aliases()
+        if self.parse_optional_keyword("fused"):
+            return self._nested(self._parse_fused_location)
+        if (file := self.parse_optional_str_literal()) is not None:
+            if self.parse_optional_punctuation(":"):
+                return self._parse_file_position(file)
+            self._resume_from(token.span.start)
+        return self._nested(super()._parse_location)
+
+    def _parse_fused_location(self) -> FusedLoc:
+        metadata: Attribute = NoneAttr()
+        if self.parse_optional_punctuation("<"):
+            metadata = self.parse_attribute()
+            self.parse_punctuation(">")
+        parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
+        return FusedLoc(tuple(parts), metadata)
+
+    def _parse_file_position(self, file: str) -> FileLineColLoc:
+        """`3`, `3:5`, `3:5 to :9` or `3:5 to 4:9`. Of a range, the start is kept."""
+        line = self.parse_integer(False, False)
+        column = self.parse_integer(False, False) if self.parse_optional_punctuation(":") else 0
+        if self.parse_optional_keyword("to"):
+            self.parse_optional_integer(False, False)
+            self.parse_punctuation(":")
+            self.parse_integer(False, False)
+        return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))

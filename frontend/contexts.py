@@ -1,0 +1,74 @@
+"""Puts our dialects and mends into a `Context`, and lets whatever is there already win."""
+
+# A Context offers no way to look at a dialect's factory, or to replace it.
+# pyright: reportPrivateUsage=false
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+
+from xdsl.context import Context
+from xdsl.dialects import get_all_dialects
+from xdsl.ir import Dialect
+from xdsl.universe import Universe
+
+from ..dialects.mlir import MENDED_DIALECTS, Completed
+
+Factories = dict[str, Callable[[], Dialect]]
+
+
+def _lazy(module: str, name: str) -> Callable[[], Dialect]:
+    return lambda: getattr(import_module(f"..dialects.{module}", __package__), name)
+
+
+OWN_DIALECTS: Factories = {"check": _lazy("check", "Check"), "plan": _lazy("plan", "Plan")}
+_INDEX: Factories = {"index": _lazy("mlir.index", "Index")}
+
+
+def complete(factories: Factories) -> None:
+    """Make the factories of MLIR's dialects bring our mends along."""
+    for name in MENDED_DIALECTS:
+        if name in factories and not isinstance(factories[name], Completed):
+            factories[name] = Completed(factories[name])
+
+
+def is_registered(ctx: Context) -> bool:
+    return isinstance(ctx._registered_dialects.get("builtin"), Completed)
+
+
+def add_missing_dialects(ctx: Context, factories: Factories = _INDEX) -> None:
+    for name, factory in factories.items():
+        if name not in ctx.registered_dialect_names:
+            ctx.register_dialect(name, factory)
+
+
+def register(ctx: Context) -> None:
+    """Let `ctx`, and xDSL's `Parser` on it, read all that `parse` reads.
+
+    Call it after registering your own dialects: they, and the ops in them, win over ours.
+    """
+    stock = get_all_dialects()
+    mended = {name: stock[name] for name in MENDED_DIALECTS}
+    add_missing_dialects(ctx, mended | _INDEX | OWN_DIALECTS)
+    complete(ctx._registered_dialects)
+    for name in MENDED_DIALECTS:
+        if name in ctx._loaded_dialects:
+            dialect = ctx._loaded_dialects[name] = ctx._registered_dialects[name]()
+            for op in dialect.operations:
+                ctx._loaded_ops.setdefault(op.name, op)
+            for attribute in dialect.attributes:
+                if attribute.name not in ctx._loaded_attrs | ctx._loaded_types:
+                    ctx.load_attr_or_type(attribute)
+
+
+@cache
+def _installed_dialects() -> Factories:
+    return get_all_dialects() | Universe.get_multiverse().all_dialects
+
+
+def new_context(*, allow_unregistered: bool = False) -> Context:
+    """A context with the dialects of xDSL, of every installed plugin, and ours."""
+    ctx = Context(allow_unregistered)
+    add_missing_dialects(ctx, _installed_dialects())
+    register(ctx)
+    return ctx

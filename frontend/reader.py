@@ -1,0 +1,136 @@
+"""xDSL's parser, made to record positions, to limit nesting and to fail only with a message."""
+
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any, Self
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp
+from xdsl.ir import AttributeInvT, Operation, Region, SSAValue
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.utils.exceptions import DiagnosticException, ParseError
+from xdsl.utils.lexer import Span
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from ..diagnostics.positions import Source, record_position
+from ..dialects.mlir.nesting import check_nesting
+from .attributes import AttributeReader
+from .contexts import add_missing_dialects
+from .lexer import Lexer, decode
+
+LINE_OFFSET = ContextVar("line_offset", default=0)
+"""The number of lines before the text that is about to be parsed."""
+
+
+class _Values(dict[str, tuple[SSAValue, ...]]):
+    """xDSL copies the values in scope at every region, which is quadratic. We drop the new ones."""
+
+    def copy(self) -> Self:
+        return self
+
+
+def _implied_ops(op: Operation) -> Iterator[Operation]:
+    """The terminators and bodies that the op's syntax leaves out, and that have no position yet."""
+    for region in op.regions:
+        for block in region.blocks:
+            nested = block.last_op
+            while nested is not None and nested.location is UNKNOWN_LOC:
+                yield nested
+                nested = nested.prev_op
+
+
+class Reader(AttributeReader):
+    def __init__(self, ctx: Context, input: str | bytes, name: str = "<unknown>") -> None:
+        text = decode(input, name)
+        super().__init__(ctx, "", name)
+        self._parser_state.lexer = self._lexer = Lexer(replace(self.lexer.input, content=text))
+        self._resume_from(0)
+        self._start_attributes()
+        add_missing_dialects(ctx)
+        self.ssa_values = _Values()
+        self._source = Source(name, text, LINE_OFFSET.get())
+        self._open_ops: list[Span[str]] = []
+        self._region_depth = 0
+        self._early_uses: dict[str, Span[str]] = {}
+
+    def error_in_op(self, cause: Exception) -> ParseError:
+        """`cause`, placed at the op that was being read."""
+        span = self._open_ops[-1] if self._open_ops else self._current_token.span
+        reason = str(cause) or type(cause).__name__
+        return ParseError(span, f"cannot read {span.text}: {reason}" if self._open_ops else reason)
+
+    def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
+        if allow_implicit_module and self._current_token.kind is MLIRTokenKind.EOF:
+            return ModuleOp([])
+        try:
+            return super().parse_module(allow_implicit_module)
+        except ParseError as error:
+            if error.msg.startswith("values used but not defined"):
+                error.span = self._early_uses[next(iter(self.forward_ssa_references))]
+            raise
+        except DiagnosticException:
+            raise
+        except Exception as error:  # An op's own `parse` may fail in any way.
+            raise self.error_in_op(error) from error
+
+    def _parse_op_result_list(self) -> list[tuple[Span[str], int]]:
+        results = super()._parse_op_result_list()
+        self._open_ops.append(self._current_token.span)
+        return results
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        try:
+            return super()._get_op_by_name(name)
+        except ParseError as error:
+            error.span = self._open_ops[-1]
+            raise
+
+    def parse_operation(self) -> Operation:
+        start = self.pos
+        op = super().parse_operation()
+        name = self._open_ops.pop().start
+        for placed in (op, *_implied_ops(op)):
+            record_position(placed, self._source, start, name, self._lexer.previous_end)
+        return op
+
+    def parse_optional_region(
+        self, arguments: Sequence[Parser.Argument] | None = None
+    ) -> Region | None:
+        check_nesting(self, self._region_depth + 1, "regions are")
+        outer_values = len(self.ssa_values)
+        self._region_depth += 1
+        region = super().parse_optional_region(arguments)
+        self._region_depth -= 1
+        while len(self.ssa_values) > outer_values:
+            self.ssa_values.popitem()
+        return region
+
+    def resolve_operand(
+        self, operand: UnresolvedOperand, type: AttributeInvT
+    ) -> SSAValue[AttributeInvT]:
+        name = operand.operand_name
+        if name not in self.ssa_values and name not in self.forward_ssa_references:
+            self._early_uses[name] = operand.span
+        return super().resolve_operand(operand, type)
+
+    def parse_optional_argument(self, expect_type: bool = True) -> Any:
+        argument = super().parse_optional_argument(expect_type)
+        if argument and not expect_type:
+            self.parse_optional_location()
+        return argument
+
+
+def read_module(ctx: Context, text: str | bytes, name: str, line_offset: int) -> ModuleOp:
+    reset = LINE_OFFSET.set(line_offset)
+    try:
+        reader = Reader(ctx, text, name)
+        try:
+            return reader.parse_module()
+        except DiagnosticException as error:
+            raise reader.error_in_op(error) from None
+    except ParseError as error:
+        error.span = replace(error.span, line_offset=line_offset)
+        raise
+    finally:
+        LINE_OFFSET.reset(reset)
