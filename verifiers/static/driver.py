@@ -1,0 +1,163 @@
+"""`verify`: every static error in a module, as data.
+
+The invariants, each in a file of its own:
+
+- `links`: ops, blocks and regions form a tree. If they do not, nothing else is checked.
+- `values`: operands are live, in scope and dominate their uses; no forbidden cycle.
+- `own_verifier`: each op fits its definition and passes its own xDSL verifier.
+- `control_flow`: terminators, successors, block arguments, what regions yield.
+- `symbols`: op names, distinct symbols, references of the right kind and type, graph ports.
+- `types`, and `ops/` for each dialect: counts, element types, axes, shapes, layouts, maps.
+- `channels`: sends and receives pair up.
+
+Known gaps: use lists are trusted, an unregistered op is opaque, and the value of an SSA
+constant is never held against an op (that is left to the run-time checks).
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import groupby
+
+from xdsl.dialects.builtin import UnregisteredOp
+from xdsl.ir import Operation
+from xdsl.traits import IsTerminator, SymbolOpInterface, SymbolTable
+
+from ...diagnostics import Diagnostic
+from . import control_flow, symbols
+from .links import flatten
+from .ops import load_rules
+from .own_verifier import crash_error, definition_error, failure_error, own_verifier
+from .rule import StaticVerifiable, Verification, Violation, error
+from .shapes import check_layouts
+from .values import check_values
+
+
+def verify(
+    module: Operation,
+    *,
+    rules: Sequence[StaticVerifiable] = (),
+    allow_unregistered: bool = False,
+) -> list[Diagnostic]:
+    """Every error in `module`, in the order of the text. It changes nothing and never raises.
+
+    `rules` apply to `module` itself, as if they were its traits. Unless `allow_unregistered`, an
+    op that no dialect defines is an error.
+    """
+    ops, errors = flatten(module)
+    if errors:
+        return errors
+    errors = [*check_values(ops), *_OpChecks(ops, rules, allow_unregistered).run()]
+    if len(errors) > 1:
+        order: dict[Operation | None, int] = {op: index for index, op in enumerate(ops)}
+        errors.sort(key=lambda found: order.get(found.op, len(ops)))
+    return errors
+
+
+class _Profile:
+    """What is looked up once for each class of op."""
+
+    def __init__(self, op_class: type[Operation], extra: Sequence[StaticVerifiable] = ()) -> None:
+        load_rules(op_class)
+        self.own_verifier = own_verifier(op_class)
+        self.is_registered = not issubclass(op_class, UnregisteredOp)
+        self.is_terminator = op_class.get_trait(IsTerminator) is not None
+        self.is_symbol_table = op_class.get_trait(SymbolTable) is not None
+        rules = [*op_class.get_traits_of_type(StaticVerifiable), *extra]
+        rules.sort(key=lambda rule: (rule.stage, type(rule).__name__))
+        self.stages = [list(stage) for _, stage in groupby(rules, lambda rule: rule.stage)]
+        self.claimed = {rule.attribute for rule in rules if isinstance(rule, symbols.RefersTo)}
+        self.fields = [key for key in symbols.referring_fields(op_class) if key not in self.claimed]
+
+
+class _OpChecks:
+    def __init__(
+        self, ops: Sequence[Operation], rules: Sequence[StaticVerifiable], allow_unregistered: bool
+    ) -> None:
+        self.verification = Verification(ops)
+        self.allow_unregistered = allow_unregistered
+        profile_of = cache(_Profile)
+        self.profiles = [_Profile(type(ops[0]), rules), *(profile_of(type(op)) for op in ops[1:])]
+        self.errors: list[Diagnostic] = []
+        # The ops with a fault that is already accounted for.
+        self.faulty: set[Operation | None] = set()
+
+    def run(self) -> list[Diagnostic]:
+        ops, malformed = self.verification.ops, self.verification.malformed
+        failures: dict[Operation, Exception] = {}
+        for op, profile in zip(ops, self.profiles, strict=True):
+            try:
+                profile.own_verifier(op)
+            except Exception as failure:
+                if (found := definition_error(op)) is None:
+                    failures[op] = failure
+                else:
+                    malformed.add(op)
+                    self._report(op, [found])
+        # Ops that refer to symbols go last, when it is known which symbols are sound.
+        for refers in (False, True):
+            for op, profile in zip(ops, self.profiles, strict=True):
+                if bool(profile.claimed) is refers:
+                    self._check(op, profile)
+        # An op and its terminators judge each other, so a fault in one explains the other's failure.
+        for op, failure in failures.items():
+            if self.faulty.isdisjoint(_with_partners(op)):
+                self._report(op, [failure_error(op, failure)])
+        return self.errors
+
+    def _check(self, op: Operation, profile: _Profile) -> None:
+        if not (profile.is_registered and op.name):
+            self._apply(op, symbols.check_name, op, self.allow_unregistered)
+        if profile.is_symbol_table:
+            self.errors += symbols.duplicate_symbols(op, self.verification)
+        if op in self.verification.malformed:
+            return
+        keys = profile.fields
+        if profile.is_symbol_table:
+            keys = sorted({*keys, *op.attributes} - profile.claimed)
+        self.errors += symbols.unresolved_references(op, keys, self.verification)
+        if op.regions:
+            for block in control_flow.unterminated_blocks(op):
+                self.faulty.add(op)
+                self._report(op, control_flow.missing_terminator(op, block))
+        if (profile.is_terminator or op.successors) and (
+            op in self.faulty or self._apply(op, control_flow.check_terminator, op)
+        ):
+            return
+        if self._apply(op, check_layouts, op):
+            return
+        for stage in profile.stages:
+            if sum(self._apply(op, rule.check, op, self.verification) for rule in stage):
+                return
+
+    def _apply(
+        self, op: Operation, check: Callable[..., Iterable[Diagnostic] | None], *arguments: object
+    ) -> bool:
+        """Run one check of `op`, and say whether it found an error."""
+        try:
+            found = check(*arguments)
+            return found is not None and self._report(op, found)
+        except Violation as violation:
+            return self._report(
+                op, [error(op, violation.code, violation.message, *violation.notes)]
+            )
+        except Exception as failure:
+            return self._report(op, [crash_error(op, failure)])
+
+    def _report(self, op: Operation, errors: Iterable[Diagnostic]) -> bool:
+        before = len(self.errors)
+        for found in errors:
+            self.errors.append(found)
+            self.faulty.update((op, found.op))
+            if found.op is op and op.has_trait(SymbolOpInterface):
+                self.verification.malformed.add(op)
+        return len(self.errors) > before
+
+
+def _with_partners(op: Operation) -> Iterator[Operation]:
+    yield op
+    if control_flow.is_terminator(op) and (parent := op.parent_op()) is not None:
+        yield parent
+    for region in op.regions:
+        for block in region.blocks:
+            if block.last_op is not None and control_flow.is_terminator(block.last_op):
+                yield block.last_op

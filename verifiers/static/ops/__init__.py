@@ -1,0 +1,34 @@
+"""The rules of MLIR's dialects that xDSL's own verifiers omit, in a file for each dialect.
+
+A file is imported when `verify` first meets an op of its dialect.
+"""
+
+from importlib import import_module
+
+from xdsl.ir import Operation
+
+from ....dialects import mlir
+
+_DIALECTS = {
+    "affine",
+    "arith",
+    "bufferization",
+    "cf",
+    "func",
+    "linalg",
+    "memref",
+    "ml_program",
+    "mpi",
+    "scf",
+    "tensor",
+    "tosa",
+}
+
+
+def load_rules(op_class: type[Operation]) -> None:
+    dialect = op_class.name.partition(".")[0]
+    # Unmended, xDSL's verifiers reject some valid MLIR.
+    if dialect in mlir.MENDED_DIALECTS:
+        import_module(f".{dialect}", mlir.__name__)
+    if dialect in _DIALECTS:
+        import_module(f".{dialect}", __name__)

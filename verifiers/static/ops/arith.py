@@ -1,0 +1,100 @@
+"""Comparisons, selections and casts."""
+
+from collections.abc import Callable
+from operator import gt, lt
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import (
+    FixedBitwidthType,
+    IndexType,
+    IntegerType,
+    Signedness,
+    VectorType,
+    i1,
+)
+from xdsl.ir import Attribute, Operation
+from xdsl.utils.hints import isa
+from xdsl.utils.type import get_element_type_or_self
+
+from ..codes import Code
+from ..rule import Violation, static_checks
+from ..shapes import expect_shape, expect_type, shape_of
+
+_RESIZES: dict[type[Operation], tuple[Callable[[int, int], bool], str]] = {
+    arith.ExtFOp: (gt, "wider"),
+    arith.ExtSIOp: (gt, "wider"),
+    arith.ExtUIOp: (gt, "wider"),
+    arith.TruncFOp: (lt, "narrower"),
+    arith.TruncIOp: (lt, "narrower"),
+}
+
+
+def _container(type_: Attribute) -> object:
+    if isa(type_, VectorType):
+        return type_.get_scalable_dims()
+    return (
+        None if get_element_type_or_self(type_) is type_ else type_.name.removeprefix("unranked_")
+    )
+
+
+def _expect_alike(
+    op: Operation, what: str, found: Attribute, like: Attribute, exactly: bool
+) -> None:
+    """Both are scalars, or both are containers of one kind and shape."""
+    if _container(found) != _container(like):
+        message = f"{what} of '{op.name}' has type {found}, which is not shaped like {like}"
+        raise Violation(Code.TYPE_MISMATCH, message)
+    if type(found) is type(like):
+        expect_shape(op, what, shape_of(found), shape_of(like), exactly=exactly)
+
+
+@static_checks(arith.CmpiOp, arith.CmpfOp)
+def compare(op: arith.CmpiOp | arith.CmpfOp) -> None:
+    is_integer = isinstance(op, arith.CmpiOp)
+    names = arith.CMPI_COMPARISON_OPERATIONS if is_integer else arith.CMPF_COMPARISON_OPERATIONS
+    if not 0 <= (predicate := op.predicate.value.data) < len(names):
+        message = f"'{op.name}' has the predicates 0 to {len(names) - 1}, and no {predicate}"
+        raise Violation(Code.INVALID_ATTRIBUTE, message)
+    expect_type(op, "the right operand", op.rhs.type, op.lhs.type)
+    expect_type(op, "each result", get_element_type_or_self(op.result.type), i1)
+    _expect_alike(op, "the result", op.result.type, op.lhs.type, exactly=True)
+
+
+@static_checks(arith.SelectOp)
+def select(op: arith.SelectOp) -> None:
+    if op.cond.type != i1:
+        _expect_alike(op, "the condition", op.cond.type, op.result.type, exactly=True)
+
+
+@static_checks(
+    *_RESIZES,
+    arith.BitcastOp,
+    arith.FPToSIOp,
+    arith.FPToUIOp,
+    arith.IndexCastOp,
+    arith.SIToFPOp,
+    arith.UIToFPOp,
+)
+def cast(op: Operation) -> None:
+    source, target = op.operands[0].type, op.results[0].type
+    _expect_alike(op, "the result", target, source, exactly=True)
+    if problem := _cast_problem(op, *map(get_element_type_or_self, (source, target))):
+        message = f"'{op.name}' cannot cast {source} to {target}: {problem}"
+        raise Violation(Code.INVALID_CAST, message)
+
+
+def _cast_problem(op: Operation, old: Attribute, new: Attribute) -> str | None:
+    for element in (old, new):
+        if isa(element, IntegerType) and element.signedness.data != Signedness.SIGNLESS:
+            return "integers must be signless"
+    indices = sum(isinstance(element, IndexType) for element in (old, new))
+    if isinstance(op, arith.IndexCastOp):
+        return None if indices == 1 else "exactly one side must be index"
+    if not (isinstance(old, FixedBitwidthType) and isinstance(new, FixedBitwidthType)):
+        return "both sides need a fixed width"
+    if isinstance(op, arith.BitcastOp):
+        return None if old.bitwidth == new.bitwidth else "the widths differ"
+    if resize := _RESIZES.get(type(op)):
+        holds, adjective = resize
+        return None if holds(new.bitwidth, old.bitwidth) else f"the result must be {adjective}"
+    return None

@@ -1,0 +1,42 @@
+"""Functions, calls and returns."""
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Operation
+
+from ...attach import attach
+from ..codes import Code
+from ..control_flow import RegionArguments, Yields, expect_parent
+from ..rule import Violation, static_checks
+from ..symbols import Calls
+
+_WITHOUT_SYMBOL_TABLES = ("affine.", "func.", "linalg.", "memref.", "scf.", "tensor.")
+
+attach(func.FuncOp, RegionArguments(lambda op: op.function_type.inputs))
+attach(func.FuncOp, Yields(func.ReturnOp, lambda op: op.function_type.outputs, exclusive=False))
+attach(func.CallOp, Calls("callee", func.FuncOp))
+
+
+def check_symbol(op: Operation) -> str:
+    """The op stands where a symbol can, with a visibility that exists, which is returned."""
+    expect_parent(op, lambda parent: not parent.name.startswith(_WITHOUT_SYMBOL_TABLES), "a module")
+    written = op.get_attr_or_prop("sym_visibility")
+    visibility = written.data if isinstance(written, StringAttr) else "public"
+    if visibility not in ("public", "private", "nested"):
+        message = f"visibility must be public, private or nested, not {written}"
+        raise Violation(Code.SYMBOL_VISIBILITY, message)
+    return visibility
+
+
+@static_checks(func.FuncOp)
+def function(op: func.FuncOp) -> None:
+    if check_symbol(op) == "public" and not op.body.blocks:
+        message = f"@{op.sym_name.data} has no body, so it cannot be public"
+        raise Violation(Code.SYMBOL_VISIBILITY, message)
+    for key, attributes, types in (
+        ("arg_attrs", op.arg_attrs, op.function_type.inputs),
+        ("res_attrs", op.res_attrs, op.function_type.outputs),
+    ):
+        if attributes is not None and len(attributes) != len(types):
+            message = f"'{key}' has {len(attributes)} entries, but must have {len(types)}"
+            raise Violation(Code.INVALID_ATTRIBUTE, message)

@@ -1,0 +1,168 @@
+"""Structured linalg ops: operands, maps, loops, body and results agree with each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Attribute, Operation
+from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.utils.hints import isa
+
+from ....dialects.mlir.structured import STRUCTURED_OPS, Structured, structured
+from ...attach import attach
+from ..codes import Code
+from ..control_flow import Yields, expect_arguments, expect_parent
+from ..rule import Stage, StaticVerifiable, Verification, Violation, counted, listed, static_checks
+from ..shapes import Shape, expect_rank, shape_of
+from ..types import expect_axes
+
+
+def _view(op: Operation) -> Structured:
+    view = structured(op)
+    assert view is not None
+    return view
+
+
+def _element(type_: Attribute) -> Attribute:
+    return type_.element_type if isa(type_, TensorType | MemRefType) else type_
+
+
+@dataclass(frozen=True)
+class _Axes(StaticVerifiable):
+    """The axes from which a transpose, broadcast or reduction derives its maps."""
+
+    stage = Stage.KINDS
+
+    def check(self, op: Operation, verification: Verification) -> None:
+        if not op.operands:
+            raise Violation(Code.OPERAND_COUNT, f"'{op.name}' needs an input and an output")
+        source, target = (len(shape_of(op.operands[end].type)) for end in (0, -1))
+        if isinstance(op, linalg.TransposeOp):
+            axes = op.permutation.get_values()
+            expect_rank(op, "the input", source, len(axes))
+            expect_axes(op, axes, source)
+            expect_rank(op, "the output", target, source)
+        elif isinstance(op, linalg.BroadcastOp):
+            axes = op.dimensions.get_values()
+            expect_axes(op, axes, target)
+            expect_rank(op, "the output", target, source + len(axes))
+        elif isinstance(op, linalg.ReduceOp):
+            axes = op.dimensions.get_values()
+            expect_axes(op, axes, source)
+            if list(axes) != sorted(axes):
+                message = f"the dimensions of '{op.name}' must be in increasing order"
+                raise Violation(Code.INVALID_ATTRIBUTE, message)
+            expect_rank(op, "the output", target, source - len(axes))
+
+
+@dataclass(frozen=True)
+class _Structured(StaticVerifiable):
+    stage = Stage.TYPES
+
+    def check(self, op: Operation, verification: Verification) -> None:
+        view = _view(op)
+        types = [value.type for value in (*view.inputs, *view.outputs)]
+        shapes = [shape_of(type_) for type_ in types]
+        _check_results(op, view, types)
+        _check_maps(op, view, shapes)
+        _check_sizes(op, view.maps, shapes, len(view.iterators))
+        if view.body_is_written:
+            expect_arguments(op, view.body, map(_element, types))
+
+
+def _check_results(op: Operation, view: Structured, types: Sequence[Attribute]) -> None:
+    if {TensorType, MemRefType} <= set(map(type, types)):
+        raise Violation(Code.TYPE_MISMATCH, f"'{op.name}' mixes tensors and memrefs")
+    outputs = types[len(view.inputs) :]
+    if not all(isa(type_, TensorType | MemRefType) for type_ in outputs):
+        message = f"the outputs {listed(outputs)} must be ranked tensors or memrefs"
+        raise Violation(Code.TYPE_MISMATCH, message)
+    tensors = tuple(type_ for type_ in outputs if type(type_) is TensorType)
+    if tuple(op.result_types) != tensors:
+        code = Code.TYPE_MISMATCH if len(op.results) == len(tensors) else Code.RESULT_COUNT
+        message = (
+            f"'{op.name}' returns {listed(op.result_types)}, "
+            f"but its tensor outputs are {listed(tensors)}"
+        )
+        raise Violation(code, message)
+
+
+def _check_maps(op: Operation, view: Structured, shapes: Sequence[Shape]) -> None:
+    if len(view.maps) != len(shapes):
+        maps, operands = counted(len(view.maps), "indexing map"), counted(len(shapes), "operand")
+        raise Violation(Code.INDEXING_MAP, f"'{op.name}' has {maps} for {operands}")
+    loops = len(view.iterators)
+    for number, (map, shape) in enumerate(zip(view.maps, shapes, strict=True)):
+        if map.num_symbols:
+            raise Violation(Code.INDEXING_MAP, f"indexing map {number} may not have symbols")
+        if map.num_dims != loops:
+            dimensions = counted(map.num_dims, "dimension")
+            message = f"indexing map {number} has {dimensions} for {counted(loops, 'loop')}"
+            raise Violation(Code.INDEXING_MAP, message)
+        expect_rank(op, f"operand {number}", len(shape), len(map.results))
+
+
+def _check_sizes(
+    op: Operation, maps: Sequence[AffineMap], shapes: Sequence[Shape], loops: int
+) -> None:
+    """As in MLIR, sizes are judged only if every loop's length is static, at its two ends."""
+    accesses = [
+        (number, dimension, expr, size)
+        for number, (map, shape) in enumerate(zip(maps, shapes, strict=True))
+        for dimension, (expr, size) in enumerate(zip(map.results, shape, strict=True))
+    ]
+    lengths: dict[int, int] = {}
+    for _, _, expr, size in accesses:
+        if isinstance(expr, AffineDimExpr):
+            lengths.setdefault(expr.position, size)
+    if len(lengths) < loops:
+        loop = min(set(range(loops)) - set(lengths))
+        raise Violation(Code.INDEXING_MAP, f"no operand gives the length of loop d{loop}")
+    if DYNAMIC_INDEX in lengths.values():
+        return
+    ends = [0] * loops, [lengths[loop] - 1 for loop in range(loops)]
+    for number, dimension, expr, size in accesses:
+        if size in (0, DYNAMIC_INDEX):
+            continue
+        if isinstance(expr, AffineDimExpr):
+            if size == (length := lengths[expr.position]):
+                continue
+            code, problem = Code.SHAPE_MISMATCH, f"loop {expr} has length {length}"
+        else:
+            reached = (expr.eval(point, []) for point in ends)
+            if (index := next((i for i in reached if not 0 <= i < size), None)) is None:
+                continue
+            code, problem = Code.OUT_OF_BOUNDS, f"its index {expr} reaches {index}"
+        place = f"dimension {dimension} of operand {number} of '{op.name}'"
+        raise Violation(code, f"{place} has size {size}, but {problem}")
+
+
+def _yielded(op: Operation) -> list[Attribute]:
+    return [_element(output.type) for output in _view(op).outputs]
+
+
+for _op_class in (linalg.TransposeOp, linalg.BroadcastOp, linalg.ReduceOp):
+    attach(_op_class, _Axes())
+for _op_class in STRUCTURED_OPS:
+    attach(_op_class, _Structured())
+    attach(_op_class, Yields(linalg.YieldOp, _yielded))
+
+
+@static_checks(linalg.YieldOp)
+def yield_(op: linalg.YieldOp) -> None:
+    expect_parent(op, lambda parent: parent.name.startswith("linalg."), "a linalg op")
+
+
+@dataclass(frozen=True)
+class _LoopExists(StaticVerifiable):
+    def check(self, op: Operation, verification: Verification) -> None:
+        assert isinstance(op, linalg.IndexOp)
+        parent = op.parent_op()
+        if parent is None or parent in verification.malformed:
+            return
+        if (view := structured(parent)) is not None:
+            expect_axes(op, [op.dim.value.data], len(view.iterators))
+
+
+attach(linalg.IndexOp, _LoopExists())

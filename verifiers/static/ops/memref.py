@@ -1,0 +1,111 @@
+"""The memref dialect. The layouts of its views are in `memref_views`."""
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    AnyFloat,
+    IntegerType,
+    MemRefType,
+    ShapedType,
+    StridedLayoutAttr,
+    TensorType,
+    UnitAttr,
+)
+from xdsl.ir import Attribute, Operation, TypedAttribute
+from xdsl.utils.hints import isa
+
+from ...attach import attach
+from ..codes import Code
+from ..control_flow import RegionArguments, Yields
+from ..rule import Violation, counted, static_checks
+from ..shapes import expect_indices, expect_operands, expect_shape, expect_type, shape_of
+from ..symbols import RefersTo
+from ..types import SameElementType
+from . import memref_views
+from .func import check_symbol
+from .scf import no_types
+
+__all__ = ["memref_views"]
+
+# MLIR's `AtomicRMWKind`, in the order of its numbers.
+ATOMIC_KINDS = (
+    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
+    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
+)
+
+
+def _fetched_as_another_type(op: memref.GetGlobalOp, symbol: memref.GlobalOp) -> str | None:
+    if symbol.type == op.memref.type:
+        return None
+    return f"has type {symbol.type}, but is fetched as {op.memref.type}"
+
+
+attach(memref.GetGlobalOp, RefersTo("name", memref.GlobalOp, mismatch=_fetched_as_another_type))
+attach(memref.CopyOp, SameElementType())
+attach(memref.AllocaScopeOp, RegionArguments(no_types))
+attach(memref.AllocaScopeOp, Yields(memref.AllocaScopeReturnOp))
+
+
+@static_checks(memref.LoadOp, memref.StoreOp)
+def access(op: memref.LoadOp | memref.StoreOp) -> None:
+    expect_indices(op, op.indices, op.memref.type)
+
+
+@static_checks(memref.AtomicRMWOp)
+def atomic_rmw(op: memref.AtomicRMWOp) -> None:
+    expect_indices(op, op.indices, op.memref.type)
+    expect_reducible(op, op.kind.value.data, op.value.type)
+
+
+def expect_reducible(op: Operation, kind: int, type_: Attribute) -> None:
+    if not 0 <= kind < len(ATOMIC_KINDS):
+        message = f"'{op.name}' has the kinds 0 to {len(ATOMIC_KINDS) - 1}, and no {kind}"
+        raise Violation(Code.INVALID_ATTRIBUTE, message)
+    name = ATOMIC_KINDS[kind]
+    if name != "assign" and not isinstance(type_, AnyFloat if name.endswith("f") else IntegerType):
+        raise Violation(Code.TYPE_MISMATCH, f"'{op.name}' cannot apply '{name}' to {type_}")
+
+
+@static_checks(memref.AllocOp, memref.AllocaOp)
+def allocate(op: memref.AllocOp | memref.AllocaOp) -> None:
+    expect_operands(op, "size", op.dynamic_sizes, shape_of(op.memref.type))
+    layout, symbols = op.memref.type.layout, 0
+    if isinstance(layout, AffineMapAttr):
+        symbols = layout.data.num_symbols
+    elif isinstance(layout, StridedLayoutAttr):
+        symbols = [layout.get_offset(), *layout.get_strides()].count(None)
+    if len(op.symbol_operands) != symbols:
+        wanted = counted(symbols, "symbol operand")
+        message = f"'{op.name}' needs {wanted} for its layout, but has {len(op.symbol_operands)}"
+        raise Violation(Code.OPERAND_COUNT, message)
+
+
+@static_checks(memref.CopyOp)
+def copy(op: memref.CopyOp) -> None:
+    source, target = op.operand_types
+    if isinstance(source, ShapedType) and isinstance(target, ShapedType):
+        expect_shape(op, "the target", target.get_shape(), source.get_shape())
+
+
+@static_checks(memref.DimOp)
+def dim(op: memref.DimOp) -> None:
+    if isa(op.source.type, MemRefType) and not op.source.type.get_shape():
+        raise Violation(Code.RANK_MISMATCH, f"{op.source.type} has no dimension to measure")
+
+
+@static_checks(memref.AssumeAlignmentOp)
+def assume_alignment(op: memref.AssumeAlignmentOp) -> None:
+    if (alignment := op.alignment.value.data) <= 0 or alignment.bit_count() != 1:
+        message = f"the alignment must be a power of 2, but is {alignment}"
+        raise Violation(Code.INVALID_ATTRIBUTE, message)
+
+
+@static_checks(memref.GlobalOp)
+def global_(op: memref.GlobalOp) -> None:
+    check_symbol(op)
+    if not op.type.has_static_shape():
+        raise Violation(Code.SHAPE_MISMATCH, f"a global needs a static shape, unlike {op.type}")
+    value = op.properties.get("initial_value", UnitAttr())
+    if isinstance(value, TypedAttribute):
+        expected = TensorType(op.type.element_type, op.type.get_shape())
+        expect_type(op, "the initial value", value.get_type(), expected)

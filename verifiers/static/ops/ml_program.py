@@ -1,0 +1,20 @@
+"""A load of a global names an immutable global of the type that is loaded."""
+
+from xdsl.dialects import ml_program
+
+from ...attach import attach
+from ..symbols import RefersTo
+
+
+def _mismatch(op: ml_program.GlobalLoadConstantOp, symbol: ml_program.GlobalOp) -> str | None:
+    if symbol.is_mutable is not None:
+        return "is mutable, but is loaded as a constant"
+    if symbol.type != op.result.type:
+        return f"has type {symbol.type}, but is loaded as {op.result.type}"
+    return None
+
+
+attach(
+    ml_program.GlobalLoadConstantOp,
+    RefersTo("global_attr", ml_program.GlobalOp, mismatch=_mismatch),
+)

@@ -1,0 +1,108 @@
+"""The interface that every static rule implements, and what a rule may ask of the module."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, ClassVar, TypeVar, cast
+
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.traits import OpTrait
+
+from ...diagnostics import Diagnostic, Note
+from ..attach import attach
+
+T = TypeVar("T")
+Rule = TypeVar("Rule", bound=Callable[[Any], None])
+TypesOf = Callable[[Any], Iterable[Attribute]]
+
+
+class Violation(Exception):
+    """A rule raises this to report an error at its op, and so skips the rest of its checks."""
+
+    def __init__(self, code: str, message: str, *notes: Note) -> None:
+        super().__init__(message)
+        self.code, self.message, self.notes = code, message, notes
+
+
+def error(op: Operation, code: str, message: str, *notes: Note) -> Diagnostic:
+    return Diagnostic.at(op, str(code), message, notes)
+
+
+@dataclass(eq=False)
+class Verification:
+    """One run of `verify`, as a rule sees it."""
+
+    ops: Sequence[Operation]
+    """Every op, in the order of the text."""
+    malformed: set[Operation] = field(default_factory=set[Operation])
+    """Ops that break their definition, and symbols with an error: reported, and not to be read."""
+    _analyses: dict[object, object] = field(default_factory=dict[object, object])
+
+    def analysis(self, compute: Callable[["Verification"], T]) -> T:
+        """`compute(self)`, worked out once in this run: it keeps a module-wide rule linear."""
+        if compute not in self._analyses:
+            self._analyses[compute] = compute(self)
+        return cast(T, self._analyses[compute])
+
+
+class Stage(IntEnum):
+    """An op's rules run stage by stage, and an error ends them with its stage."""
+
+    COUNTS = 0
+    KINDS = 1
+    TYPES = 2
+    REST = 3
+
+
+@dataclass(frozen=True)
+class StaticVerifiable(OpTrait, ABC):
+    """A rule that `verify` applies to each op that has it as a trait.
+
+    It runs only if the op's operands, results, regions and properties fit the op's definition.
+    """
+
+    stage: ClassVar[Stage] = Stage.REST
+
+    @abstractmethod
+    def check(self, op: Operation, verification: Verification) -> Iterable[Diagnostic] | None:
+        """Raise a `Violation`, or yield any number of errors."""
+
+
+@dataclass(frozen=True)
+class _FunctionRule(StaticVerifiable):
+    function: Callable[[Any], None]
+
+    def check(self, op: Operation, verification: Verification) -> None:
+        self.function(op)
+
+
+def static_checks(*op_classes: type[Operation]) -> Callable[[Rule], Rule]:
+    """Attach a function, which takes the op and may raise a `Violation`, as a rule."""
+
+    def register(function: Rule) -> Rule:
+        for op_class in op_classes:
+            attach(op_class, _FunctionRule(function))
+        return function
+
+    return register
+
+
+def values_named(op: Operation, names: Iterable[str]) -> list[SSAValue]:
+    """The operands and results that these fields of the op's definition hold."""
+    values: list[SSAValue] = []
+    for name in names:
+        held: SSAValue | Sequence[SSAValue] | None = getattr(op, name)
+        if isinstance(held, SSAValue):
+            values.append(cast(SSAValue, held))
+        elif held is not None:
+            values.extend(held)
+    return values
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(types: Iterable[Attribute]) -> str:
+    return f"({', '.join(map(str, types))})"
