@@ -1,0 +1,22 @@
+"""The `RuntimeVerifiable` interface. Importing it attaches the built-in rules."""
+
+from importlib import import_module
+
+from .interface import (
+    Requirements,
+    RuntimeVerifiable,
+    needs_no_checks,
+    requirements_of,
+    runtime_checks,
+)
+
+for _rules in ("affine", "arith", "control", "linalg", "memref", "tensor"):
+    import_module(f".{_rules}", __name__)
+
+__all__ = [
+    "Requirements",
+    "RuntimeVerifiable",
+    "needs_no_checks",
+    "requirements_of",
+    "runtime_checks",
+]

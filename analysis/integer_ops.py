@@ -1,0 +1,42 @@
+"""One name for each integer operation that the arith and index dialects spell in two ways."""
+
+from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Operation
+from xdsl.utils.hints import isa
+
+from ..dialects.mlir import arith as more_arith
+from ..dialects.mlir import index
+from ..dialects.mlir import math as more_math
+
+ARITHMETIC_OPS: tuple[type[Operation], ...] = (
+    *(*arith.Arith.operations, *more_arith.OPS),
+    *(*math.Math.operations, *more_math.OPS),
+    *index.OPS,
+)
+
+BINARY_OPERATIONS = (
+    *("add", "sub", "mul", "and", "or", "xor", "shl", "shrs", "shru"),
+    *("mins", "minu", "maxs", "maxu", "rems", "remu"),
+    *("divs", "divu", "ceildivs", "ceildivu", "floordivs"),
+)
+
+INTEGER_OPERATIONS = {
+    **{f"arith.{name}i": name for name in (*BINARY_OPERATIONS, "cmp")},
+    **{f"index.{name}": name for name in (*BINARY_OPERATIONS, "cmp", "casts", "castu")},
+    **dict.fromkeys(("arith.extsi", "arith.trunci", "arith.index_cast"), "casts"),
+    **dict.fromkeys(("arith.extui", "arith.index_castui"), "castu"),
+    "arith.select": "select",
+}
+
+
+def integer_operation(op: Operation | type[Operation]) -> str | None:
+    return INTEGER_OPERATIONS.get(op.name)
+
+
+def predicate_of(op: Operation) -> str:
+    """`eq`, `slt`, `uge` and so on, for `arith.cmpi` and `index.cmp`."""
+    if isa(number := op.properties.get("predicate"), IntegerAttr):
+        return arith.CMPI_COMPARISON_OPERATIONS[number.value.data]
+    assert isinstance(op, index.CmpOp)
+    return op.pred.data.value

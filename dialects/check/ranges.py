@@ -1,0 +1,163 @@
+"""What the types of a check's operands say about its terms: validity, range and safety."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from xdsl.dialects.builtin import (
+    ContainerType,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    ShapedType,
+    TensorType,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+)
+from xdsl.ir import Attribute
+
+from .terms import Atom, Compare, Condition, ForAll, Term, atoms_of, subconditions
+
+INDEX_WIDTH = 64
+INDEX_MAX = 2 ** (INDEX_WIDTH - 1) - 1
+
+Range = tuple[int, int]
+
+
+def width_of(type: Attribute) -> int | None:
+    """The bits of an integer or index type."""
+    if isinstance(type, IndexType):
+        return INDEX_WIDTH
+    return type.bitwidth if isinstance(type, IntegerType) else None
+
+
+def element_type_of(type: Attribute) -> Attribute:
+    """The type of the elements, or the type itself for a scalar."""
+    if isinstance(type, ContainerType):
+        return cast("ContainerType[Attribute]", type).get_element_type()
+    return type
+
+
+def is_memref(type: Attribute) -> bool:
+    return isinstance(type, MemRefType | UnrankedMemRefType)
+
+
+def is_tensor(type: Attribute) -> bool:
+    return isinstance(type, TensorType | UnrankedTensorType)
+
+
+def shape_of(type: Attribute) -> tuple[int, ...] | None:
+    """The sizes in a ranked type, where a dynamic one is negative."""
+    return type.get_shape() if isinstance(type, ShapedType) else None
+
+
+def signed_range(width: int) -> Range:
+    return -(1 << width - 1), (1 << width - 1) - 1
+
+
+def wrapped(number: int, width: int) -> int:
+    return (number + (1 << width - 1)) % (1 << width) - (1 << width - 1)
+
+
+def product_range(left: Range, right: Range) -> Range:
+    corners = [a * b for a in left for b in right]
+    return min(corners), max(corners)
+
+
+def range_of(polynomial: Term, types: Sequence[Attribute]) -> Range:
+    low = high = 0
+    for monomial, coefficient in polynomial.summands:
+        summand = coefficient, coefficient
+        for atom in monomial:
+            summand = product_range(summand, _atom_range(atom, types))
+        low, high = low + summand[0], high + summand[1]
+    return low, high
+
+
+def _atom_range(atom: Atom, types: Sequence[Attribute]) -> Range:
+    match atom.kind:
+        case "value" | "element":
+            return signed_range(width_of(element_type_of(types[atom.subject])) or INDEX_WIDTH)
+        case "offset" | "stride" | "pointer":
+            return signed_range(INDEX_WIDTH)
+        case "repeat":
+            return -1, INDEX_MAX
+        case "floordiv" | "mod" | "min" | "max":
+            (low, high), (other_low, other_high) = (range_of(part, types) for part in atom.terms)
+            if atom.kind == "floordiv":
+                return min(low, 0), max(high, 0)
+            if atom.kind == "mod":
+                return 0, max(other_high - 1, 0)
+            pick = min if atom.kind == "min" else max
+            return pick(low, other_low), pick(high, other_high)
+        case _:
+            return 0, INDEX_MAX
+
+
+def width_for(terms: Sequence[Term], types: Sequence[Attribute]) -> int:
+    """The least multiple of the index width in which every one of `terms` fits.
+
+    Sums and products may wrap on the way: the result is still right if it fits.
+    """
+    bounds = (bound for polynomial in terms for bound in range_of(polynomial, types))
+    bits = 1 + max((bound if bound >= 0 else ~bound).bit_length() for bound in bounds)
+    return -(-bits // INDEX_WIDTH) * INDEX_WIDTH
+
+
+def index_test(first: Condition, second: Condition) -> tuple[Term, Term] | None:
+    """`index` and `size`, if the two say `0 <= index < size` of a size that is never negative."""
+    match first, second:
+        case Compare(index, ">="), Compare(room, ">="):
+            size = index + room + 1
+            return (index, size) if size.is_never_negative else None
+        case _:
+            return None
+
+
+def must_be_guarded(condition: Condition, types: Sequence[Attribute]) -> bool:
+    """Whether the condition loops, or reads what exists only if the parts before it allow."""
+    if any(isinstance(part, ForAll) for part in subconditions(condition)):
+        return True
+    for atom in atoms_of(condition):
+        if atom.kind in ("dim", "offset", "stride", "element", "repeat"):
+            shape = shape_of(types[atom.subject])
+            if shape is None or any(part.constant is None for part in atom.terms):
+                return True
+            if atom.kind == "repeat" or (atom.kind == "element" and min(shape, default=1) < 0):
+                return True
+    return False
+
+
+def fault_in(atom: Atom, types: Sequence[Attribute]) -> str | None:
+    """Why an atom that names an operand makes no sense for that operand's type."""
+    if atom.subject >= len(types):
+        return f"there is no operand {atom.subject}"
+    type = types[atom.subject]
+    shape, count = shape_of(type), len(atom.arguments)
+    holds_integers = width_of(element_type_of(type)) is not None
+    constants = [part.constant for part in atom.terms]
+    is_dimension = count > 0 and (
+        shape is None or constants[-1] is None or 0 <= constants[-1] < len(shape)
+    )
+    # To read the layout of an unranked memref, the term must state its rank first.
+    states_rank = shape is None and count > 0 and (constants[0] or 0) >= 0 and None not in constants
+    match atom.kind:
+        case "value":
+            fits = width_of(type) is not None
+        case "dim":
+            fits = (is_tensor(type) or is_memref(type)) and count == 1 and is_dimension
+        case "rank" | "count":
+            fits = (is_tensor(type) or is_memref(type)) and count == 0
+        case "pointer":
+            fits = is_memref(type) and shape is not None and count == 0
+        case "offset":
+            fits = is_memref(type) and count == states_rank == (shape is None)
+        case "stride":
+            fits = is_memref(type) and count - 1 == states_rank == (shape is None)
+            fits = fits and is_dimension and None not in constants
+        case "element":
+            fits = holds_integers and shape is not None and count == len(shape)
+        case "product":
+            fits = holds_integers and shape is not None and len(shape) == 1 and count == 0
+        case _:
+            fits = holds_integers and bool(shape) and shape[-1] >= 0 and count == 0
+    return None if fits else f"'{atom.kind}' does not apply to operand {atom.subject} ({type})"

@@ -1,0 +1,33 @@
+"""`generate-runtime-verification`: insert, optimize and lower checks."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from .insert_checks import InsertChecksPass
+from .lower_checks import LowerChecksPass
+from .optimize_checks import OptimizeChecksPass
+
+
+@dataclass(frozen=True)
+class GenerateRuntimeVerificationPass(ModulePass):
+    """Guard ops with `cf.assert`s: `insert-checks`, `optimize-checks` and `lower-checks`."""
+
+    name = "generate-runtime-verification"
+
+    verbose_level: int = 1
+    """1 prints the op in each message; 0 leaves it out."""
+    skip: tuple[str, ...] = ()
+    """Kinds of check to leave out."""
+    optimize: bool = True
+    """Whether to prove checks away and hoist them."""
+    keep_going: bool = False
+    """For a backend whose asserts do not abort: no check or assert counts as a fact."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        InsertChecksPass(self.skip).apply(ctx, op)
+        if self.optimize:
+            OptimizeChecksPass(self.keep_going).apply(ctx, op)
+        LowerChecksPass(self.verbose_level).apply(ctx, op)

@@ -1,0 +1,124 @@
+"""`insert-checks`: put a `check.require` before each op, for each condition of its rule."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, IntegerAttr, ModuleOp, StringAttr, i64
+from xdsl.ir import Attribute, Block, Operation
+from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import PassFailedException
+
+from ..diagnostics.diagnostic import name_of
+from ..diagnostics.positions import position_of
+from ..diagnostics.render import printable
+from ..dialects.check import KINDS, RequireOp
+from ..dialects.mlir.scf import InParallelOp
+from ..dialects.mlir.structured import structured
+from ..verifiers import requirements_of
+
+Unchecked = list[tuple[Operation, str]]
+"""Each op that no rule covers, or covers in part, with what is missing."""
+
+_string = cache(StringAttr)
+
+
+def validate_kinds(kinds: Iterable[str]) -> None:
+    for kind in kinds:
+        if kind not in KINDS:
+            raise ValueError(f"'{kind}' is no kind of check; the kinds are {', '.join(KINDS)}")
+
+
+def insert_checks(root: Operation, skip: Collection[str] = ()) -> Unchecked:
+    """Add the checks that are not there yet, but none of a kind in `skip`."""
+    validate_kinds(skip)
+    unchecked: Unchecked = []
+    blocks = [block for region in root.regions for block in region.blocks]
+    for block in blocks:
+        _check_block(block, skip, unchecked)
+        for op in block.ops:
+            if op.regions and not isinstance(op, InParallelOp) and not _hides_body(op):
+                blocks += (inner for region in op.regions for inner in region.blocks)
+    return unchecked
+
+
+def _hides_body(op: Operation) -> bool:
+    view = structured(op)
+    return view is not None and not view.body_is_written
+
+
+def _check_block(block: Block, skip: Collection[str], unchecked: Unchecked) -> None:
+    present: dict[str, set[Hashable]] = {}
+    for op in block.ops:
+        if isinstance(op, RequireOp):
+            key = op.requirement, tuple(op.operands), op.nested
+            present.setdefault(op.op_name.data, set()).add(key)
+        elif isinstance(op, InParallelOp):
+            for number, inner in enumerate(op.regions[0].ops):
+                known = present.get(inner.name, ())
+                _check_op(inner, op, IntegerAttr(number, i64), known, skip, unchecked)
+        else:
+            _check_op(op, op, None, present.pop(op.name, ()), skip, unchecked)
+
+
+def _check_op(
+    op: Operation,
+    before: Operation,
+    nested: Attribute | None,
+    present: Collection[Hashable],
+    skip: Collection[str],
+    unchecked: Unchecked,
+) -> None:
+    if (requirements := requirements_of(op)) is None:
+        unchecked.append((op, "no rule"))
+        return
+    unchecked += ((op, gap) for gap in requirements.gaps)
+    if not requirements.checks:
+        return
+    about: dict[str, Attribute] = {"op": _string(op.name)}
+    if nested is not None:
+        about["nested"] = nested
+    if position := position_of(op):
+        line, column = IntAttr(position.line), IntAttr(position.column)
+        about["at"] = FileLineColLoc(_string(position.file), line, column)
+    assert before.parent is not None
+    for check, operands in requirements.with_operands():
+        if check.kind not in skip and not (present and (check, tuple(operands), nested) in present):
+            properties = check.properties | about
+            new = RequireOp.create(operands=operands, properties=properties, location=op.location)
+            before.parent.insert_op_before(new, before)
+
+
+def summarize(unchecked: Unchecked) -> list[str]:
+    """One entry for each kind of op, such as `tosa.add (no rule, 3 times)`."""
+    counts = Counter((name_of(op), what) for op, what in unchecked)
+    return [
+        f"{name} ({what}{f', {count} times' if count > 1 else ''})"
+        for (name, what), count in counts.items()
+    ]
+
+
+def warn_of(unchecked: Unchecked) -> None:
+    if unchecked:
+        logger = logging.getLogger("xdsl_verify")
+        logger.warning("warning: not checked: %s", printable(", ".join(summarize(unchecked))))
+
+
+@dataclass(frozen=True)
+class InsertChecksPass(ModulePass):
+    """Insert run-time checks as ops of the `check` dialect."""
+
+    name = "insert-checks"
+
+    skip: tuple[str, ...] = ()
+    """Kinds of check to leave out."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        try:
+            validate_kinds(self.skip)
+        except ValueError as error:
+            raise PassFailedException(str(error)) from None
+        warn_of(insert_checks(op, self.skip))

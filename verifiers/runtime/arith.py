@@ -1,0 +1,91 @@
+"""Run-time rules of the arith, math and index dialects."""
+
+from collections.abc import Sequence
+from itertools import product as every
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import ShapedType, VectorType
+from xdsl.ir import Operation
+from xdsl.utils.hints import isa
+
+from ...analysis.integer_ops import ARITHMETIC_OPS, integer_operation
+from ...dialects.check import FALSE, Condition, Term, counter, for_all
+from ...dialects.check.ranges import element_type_of, is_tensor, signed_range, width_of
+from .interface import Requirements, needs_no_checks, runtime_checks
+from .shaped import same_shape
+
+# A remainder has no overflow in MLIR: INT_MIN rem -1 is 0.
+_MAY_OVERFLOW = ("divs", "ceildivs", "floordivs")
+_DIVIDES = (*_MAY_OVERFLOW, "divu", "ceildivu", "rems", "remu")
+
+
+def divides(op: Operation | type[Operation]) -> bool:
+    return integer_operation(op) in _DIVIDES
+
+
+def can_divide(
+    op: Operation,
+    dividend: Term,
+    divisor: Term,
+    require: Requirements,
+    limits: Sequence[Term] = (),
+    excused: Condition = FALSE,
+) -> None:
+    """Require that the division `op` is defined, for each value of the counters under `limits`."""
+    require.that(
+        excused | for_all(limits, divisor.differs(0)),
+        "division by zero",
+        "{dividend} divided by {divisor}",
+        kind="arithmetic",
+        dividend=dividend,
+        divisor=divisor,
+    )
+    width = width_of(element_type_of(op.results[0].type))
+    if width and integer_operation(op) in _MAY_OVERFLOW:
+        require.that(
+            excused
+            | for_all(limits, divisor.differs(-1) | dividend.differs(signed_range(width)[0])),
+            "signed division overflows",
+            "{dividend} divided by {divisor} does not fit in {bits} bits",
+            kind="arithmetic",
+            dividend=dividend,
+            divisor=divisor,
+            bits=width,
+        )
+
+
+def elementwise(op: Operation, require: Requirements) -> None:
+    """Tensor operands have the same shape."""
+    if is_tensor(op.results[0].type):
+        tensors = list(dict.fromkeys(value for value in op.operands if is_tensor(value.type)))
+        for other in tensors[1:]:
+            same_shape(tensors[0], other, "operand sizes differ along dimension {}", require)
+
+
+def division(op: Operation, require: Requirements) -> None:
+    """divisor != 0; a signed quotient is not INT_MIN / -1. In every element."""
+    elementwise(op, require)
+    left, right = op.operands
+    if isa(left.type, VectorType):
+        if any(left.type.get_scalable_dims()):
+            return require.cannot_check("scalable vectors")
+        for lane in every(*map(range, left.type.get_shape())):
+            can_divide(op, require.element(left, lane), require.element(right, lane), require)
+    elif isinstance(left.type, ShapedType):
+        shape = require.shape(left)
+        position = [counter(k) for k in range(len(shape))]
+        dividend, divisor = require.element(left, position), require.element(right, position)
+        can_divide(op, dividend, divisor, require, shape, require.has_failed())
+    elif is_tensor(left.type):
+        require.cannot_check("the divisors in an unranked tensor")
+    else:
+        can_divide(op, require.value(left), require.value(right), require)
+
+
+for _op_class in ARITHMETIC_OPS:
+    if divides(_op_class):
+        runtime_checks(_op_class)(division)
+    elif _op_class.name.startswith("index.") or _op_class is arith.ConstantOp:
+        needs_no_checks(_op_class)
+    else:
+        runtime_checks(_op_class)(elementwise)

@@ -1,0 +1,186 @@
+"""The `RuntimeVerifiable` interface, and the `Requirements` that a rule fills in."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation, SSAValue
+from xdsl.traits import OpTrait
+from xdsl.utils.hints import isa
+
+from ...analysis.attach import attach
+from ...analysis.layouts import has_identity_layout, strided_layout
+from ...analysis.symbols import Symbols
+from ...dialects.check import KINDS, TRUE, Condition, Requirement, Term, any_of, product
+from ...dialects.check.terms import (
+    ZERO,
+    compound,
+    map_terms,
+    negation,
+    renumber,
+    subjects,
+    term,
+    variable,
+)
+
+
+class Requirements(Symbols):
+    """What one op needs of its operands. A rule records terms here, and builds no IR."""
+
+    def __init__(self) -> None:
+        self.checks: list[Requirement] = []
+        self.gaps: list[str] = []
+        self._numbers: dict[SSAValue, int] = {}
+
+    def that(
+        self,
+        condition: Condition,
+        reason: str,
+        detail: str = "",
+        /,
+        *,
+        kind: str = "shape",
+        **values: Term | int,
+    ) -> None:
+        """Require `condition`. A failure shows `detail`, with each `{name}` from `values`."""
+        if kind not in KINDS:
+            raise ValueError(f"'{kind}' is none of the kinds {', '.join(KINDS)}")
+        if condition is not TRUE:
+            named = tuple([(name, term(value)) for name, value in values.items()])
+            self.checks.append(Requirement(condition, kind, reason, detail, named))
+
+    def in_bounds(
+        self, indices: Iterable[SSAValue | Term], shape: Sequence[Term], reason: str
+    ) -> None:
+        """Require 0 <= index < size, in every dimension."""
+        for dimension, (given, size) in enumerate(zip(indices, shape, strict=True)):
+            index = given if isinstance(given, Term) else self.value(given)
+            self.that(
+                index.is_index_of(size),
+                reason,
+                "index {index} in dimension {dimension} of size {size}",
+                kind="bounds",
+                index=index,
+                dimension=dimension,
+                size=size,
+            )
+
+    def sizes(self, sizes: Iterable[Term]) -> None:
+        """Require that no size is negative."""
+        for dimension, size in enumerate(sizes):
+            self.that(
+                size >= 0,
+                f"negative size along dimension {dimension}",
+                "size {size} in dimension {dimension}",
+                size=size,
+                dimension=dimension,
+            )
+
+    def same_size(self, size: Term, expected: Term | int, reason: str, dimension: int) -> None:
+        detail = "size {size} in dimension {dimension}, expected {expected}"
+        self.that(
+            size.equals(expected), reason, detail, size=size, dimension=dimension, expected=expected
+        )
+
+    def has_failed(self) -> Condition:
+        """Whether one of the checks so far fails: what excuses a check that rests on them."""
+        opposites = (negation(check.condition) for check in self.checks)
+        return any_of(opposite for opposite in opposites if opposite is not None)
+
+    def cannot_check(self, what: str) -> None:
+        """Name a part of the op that no condition covers."""
+        self.gaps.append(what)
+
+    def value(self, value: SSAValue) -> Term:
+        return _variable(self._number(value))
+
+    def read(self, kind: str, value: SSAValue, *arguments: Term) -> Term:
+        return _compound(kind, self._number(value), *arguments)
+
+    def layout(self, value: SSAValue) -> tuple[Term, list[Term]] | None:
+        """The offset and strides of a ranked memref, in elements; None if it is not strided."""
+        assert isa(value.type, MemRefType)
+        if has_identity_layout(value.type):
+            return ZERO, row_major(self.shape(value))
+        if (layout := strided_layout(value.type)) is None:
+            return None
+        offset, strides = layout
+        return self.read("offset", value) if offset is None else term(offset), [
+            self.read("stride", value, term(dimension)) if stride is None else term(stride)
+            for dimension, stride in enumerate(strides)
+        ]
+
+    def _number(self, value: SSAValue) -> int:
+        return self._numbers.setdefault(value, len(self._numbers))
+
+    def with_operands(self) -> list[tuple[Requirement, list[SSAValue]]]:
+        """Each check, renumbered over just the values that it reads."""
+        values = list(self._numbers)
+        compacted = map(_compact, self.checks)
+        return [(check, [values[number] for number in used]) for check, used in compacted]
+
+
+# Ops of one kind and rank give the same terms again and again.
+_variable = lru_cache(maxsize=256)(variable)
+_compound = lru_cache(maxsize=1024)(compound)
+
+
+@lru_cache(maxsize=4096)
+def _compact(check: Requirement) -> tuple[Requirement, list[int]]:
+    used = subjects(check.atoms())
+    numbers = {old: new for new, old in enumerate(used)}
+    condition = map_terms(check.condition, lambda value: renumber(value, numbers))
+    values = tuple((name, renumber(value, numbers)) for name, value in check.values)
+    return replace(check, condition=condition, values=values), used
+
+
+def row_major(shape: Sequence[Term]) -> list[Term]:
+    return [product(shape[dimension + 1 :]) for dimension in range(len(shape))]
+
+
+Rule = Callable[[Any, Requirements], None]
+RuleT = TypeVar("RuleT", bound=Rule)
+
+
+@dataclass(frozen=True)
+class RuntimeVerifiable(OpTrait):
+    """An op whose run-time conditions `rule(op, require)` states.
+
+    List it among an op's traits, or attach it from outside with `runtime_checks`.
+    """
+
+    rule: Rule
+
+
+def runtime_checks(*op_classes: type[Operation]) -> Callable[[RuleT], RuleT]:
+    """Make the decorated function a rule of these op classes."""
+
+    def register(rule: RuleT) -> RuleT:
+        for op_class in op_classes:
+            attach(op_class, RuntimeVerifiable(rule))
+        return rule
+
+    return register
+
+
+def needs_no_checks(*op_classes: type[Operation]) -> None:
+    """Declare that these ops cannot fail, so that they are not listed as unchecked."""
+    runtime_checks(*op_classes)(_nothing)
+
+
+def _nothing(op: Operation, require: Requirements) -> None:
+    pass
+
+
+def requirements_of(op: Operation) -> Requirements | None:
+    """What the op's rules require, or None if it has no rule."""
+    rules = [trait.rule for trait in op.get_traits_of_type(RuntimeVerifiable)]
+    if not rules:
+        return None
+    require = Requirements()
+    # Traits form a set; the order of checks must not depend on it.
+    for rule in sorted(rules, key=lambda rule: getattr(rule, "__qualname__", "")):
+        rule(op, require)
+    return require

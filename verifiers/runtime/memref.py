@@ -1,0 +1,206 @@
+"""Run-time rules of the memref, bufferization and vector dialects."""
+
+from itertools import combinations
+
+from xdsl.dialects import bufferization, memref, vector
+from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
+from xdsl.ir import Operation
+from xdsl.ir.affine import AffineDimExpr
+from xdsl.utils.hints import isa
+
+from ...analysis.layouts import element_bytes, has_identity_layout, strided_layout
+from ...analysis.symbols import groups_of
+from ...dialects.check import any_of, product
+from ...dialects.check.ranges import element_type_of
+from ...dialects.check.terms import term
+from ...dialects.mlir import bufferization as more_bufferization
+from ...dialects.mlir import memref as more
+from .interface import Requirements, needs_no_checks, row_major, runtime_checks
+from .shaped import OUT_OF_BOUNDS, cast_shape, collapse_shape, matches_result_type
+
+needs_no_checks(
+    memref.AllocaScopeOp,
+    memref.AllocaScopeReturnOp,
+    memref.DeallocOp,
+    memref.ExtractAlignedPointerAsIndexOp,
+    memref.ExtractStridedMetaDataOp,
+    memref.GetGlobalOp,
+    memref.GlobalOp,
+    memref.MemorySpaceCastOp,
+    memref.RankOp,
+    more.AtomicYieldOp,
+    more.DistinctObjectsOp,
+    more.PrefetchOp,
+    more.TransposeOp,
+    bufferization.CloneOp,
+    bufferization.ToBufferOp,
+    bufferization.ToTensorOp,
+    more_bufferization.DeallocOp,
+    more_bufferization.DeallocTensorOp,
+    vector.PrintOp,
+)
+
+Access = memref.LoadOp | memref.StoreOp | memref.AtomicRMWOp | more.GenericAtomicRMWOp
+
+
+@runtime_checks(memref.LoadOp, memref.StoreOp, memref.AtomicRMWOp, more.GenericAtomicRMWOp)
+def access(op: Access, require: Requirements) -> None:
+    """0 <= index < size, in every dimension."""
+    require.in_bounds(op.indices, require.shape(op.memref), OUT_OF_BOUNDS)
+
+
+@runtime_checks(memref.CastOp)
+def cast(op: memref.CastOp, require: Requirements) -> None:
+    """As tensor.cast; then the offset and each stride that the result's layout fixes."""
+    cast_shape(op, require)
+    source, target = op.source, op.dest.type
+    if not isa(target, MemRefType):
+        return
+    rank = target.get_num_dims()
+    if has_identity_layout(target):
+        if isa(source.type, MemRefType) and has_identity_layout(source.type):
+            return
+        sizes = [
+            require.dim(source, d) if n < 0 else term(n) for d, n in enumerate(target.get_shape())
+        ]
+        expected = 0, row_major(sizes)
+    else:
+        expected = strided_layout(target)
+    if isinstance(source.type, UnrankedMemRefType):
+        strides = [require.read("stride", source, term(rank), term(d)) for d in range(rank)]
+        actual = require.read("offset", source, term(rank)), strides
+    else:
+        actual = require.layout(source)
+    if expected is None or actual is None:
+        return require.cannot_check("a layout that is not strided")
+    wrong_rank = require.rank(source).differs(rank)
+    if expected[0] is not None:
+        require.that(
+            wrong_rank | actual[0].equals(expected[0]),
+            "offset mismatch",
+            "offset {offset}, expected {expected}",
+            kind="layout",
+            offset=actual[0],
+            expected=expected[0],
+        )
+    for dimension, (stride, wanted) in enumerate(zip(actual[1], expected[1], strict=True)):
+        if wanted is not None:
+            require.that(
+                wrong_rank | stride.equals(wanted),
+                f"stride mismatch of dim {dimension}",
+                "stride {stride} in dimension {dimension}, expected {expected}",
+                kind="layout",
+                stride=stride,
+                dimension=dimension,
+                expected=wanted,
+            )
+
+
+@runtime_checks(memref.CollapseShapeOp)
+def collapse_contiguous(op: memref.CollapseShapeOp, require: Requirements) -> None:
+    """As tensor.collapse_shape; and each group is contiguous, its dimensions of size 1 aside."""
+    collapse_shape(op, require)
+    if (layout := require.layout(op.src)) is None:
+        return require.cannot_check("a layout that is not strided")
+    shape, strides = require.shape(op.src), layout[1]
+    is_empty = any_of(size <= 0 for size in shape)
+    for group in groups_of(op.reassociation):
+        for outer, inner in combinations(group, 2):
+            # A dimension between the two that is longer than 1 has its own pairs with both.
+            excused = any_of(shape[between] > 1 for between in range(outer + 1, inner))
+            expected = strides[inner] * product(shape[outer + 1 : inner + 1])
+            require.that(
+                is_empty
+                | (shape[outer] <= 1)
+                | (shape[inner] <= 1)
+                | excused
+                | strides[outer].equals(expected),
+                "collapsed dimensions are not contiguous",
+                "stride {stride} in dimension {dimension}, expected {expected}",
+                kind="layout",
+                stride=strides[outer],
+                dimension=outer,
+                expected=expected,
+            )
+
+
+@runtime_checks(memref.ViewOp)
+def view(op: memref.ViewOp, require: Requirements) -> None:
+    """size >= 0; 0 <= shift and shift + bytes of the view <= bytes of the source."""
+    sizes = require.sizes_of(op.result, op.sizes)
+    require.sizes(sizes)
+    if (width := element_bytes(op.result.type.element_type)) is None:
+        return require.cannot_check("elements of unknown size")
+    shift, needed = require.value(op.byte_shift), product(sizes) * width
+    [size] = require.shape(op.source)
+    require.that(
+        (shift >= 0) & (shift + needed <= size),
+        "view runs out-of-bounds",
+        "{bytes} bytes at offset {offset} of a buffer of {size} bytes",
+        kind="bounds",
+        bytes=needed,
+        offset=shift,
+        size=size,
+    )
+
+
+@runtime_checks(memref.ReinterpretCastOp)
+def reinterpret_cast(op: memref.ReinterpretCastOp, require: Requirements) -> None:
+    """size >= 0, and it is the result's size where that is static."""
+    sizes = require.mixed(op.static_sizes, op.sizes)
+    require.sizes(sizes)
+    matches_result_type(
+        op, sizes, "size does not match static result size along dimension", require
+    )
+
+
+@runtime_checks(more.ReallocOp)
+def realloc(op: Operation, require: Requirements) -> None:
+    """size >= 0."""
+    require.sizes(require.sizes_of(op.results[0], op.operands[1:]))
+
+
+@runtime_checks(memref.AssumeAlignmentOp)
+def assume_alignment(op: memref.AssumeAlignmentOp, require: Requirements) -> None:
+    """The address of the first element is a multiple of the alignment."""
+    layout, width = require.layout(op.memref), element_bytes(element_type_of(op.memref.type))
+    if layout is None or width is None:
+        return require.cannot_check("a layout that is not strided, or elements of unknown size")
+    alignment = op.alignment.value.data
+    excess = (require.read("pointer", op.memref) + layout[0] * width) % alignment
+    require.that(
+        excess.equals(0),
+        f"memref is not aligned to {alignment}",
+        "the address is {excess} bytes past a multiple of {alignment}",
+        kind="layout",
+        excess=excess,
+        alignment=alignment,
+    )
+
+
+@runtime_checks(vector.TransferReadOp, vector.TransferWriteOp)
+def transfer(op: vector.TransferReadOp | vector.TransferWriteOp, require: Requirements) -> None:
+    """0 <= index; the last position is in range, except along a dimension not `in_bounds`."""
+    lanes = op.result.type if isinstance(op, vector.TransferReadOp) else op.vector.type
+    assert isa(lanes, VectorType)
+    holds_vectors = isinstance(element_type_of(op.source.type), VectorType)
+    if op.mask is not None or holds_vectors or any(lanes.get_scalable_dims()):
+        return require.cannot_check("a mask, scalable vectors or vectors as elements")
+    rows = zip(op.permutation_map.data.results, lanes.get_shape(), op.in_bounds, strict=True)
+    counts = {
+        expr.position: count if in_bounds else None
+        for expr, count, in_bounds in rows
+        if isinstance(expr, AffineDimExpr)
+    }
+    for dimension, size in enumerate(require.shape(op.source)):
+        index, count = require.value(op.indices[dimension]), counts.get(dimension, 1)
+        require.that(
+            index >= 0 if count is None else (index >= 0) & (index + count <= size),
+            OUT_OF_BOUNDS,
+            "{count} elements from index {index} in dimension {dimension} of size {size}",
+            kind="bounds",
+            count=count or 1,
+            index=index,
+            dimension=dimension,
+            size=size,
+        )

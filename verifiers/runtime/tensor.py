@@ -1,0 +1,142 @@
+"""Run-time rules of the tensor dialect, beside those that it shares with memref."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import tensor
+from xdsl.ir import SSAValue
+
+from ...analysis.symbols import kept_dimensions
+from ...dialects.check import Term, counter, for_all
+from ...dialects.check.ranges import INDEX_MAX, shape_of
+from ...dialects.check.terms import ONE, ZERO
+from ...dialects.mlir import tensor as more
+from .interface import Requirements, needs_no_checks, runtime_checks
+from .shaped import OUT_OF_BOUNDS, matches_result_type, slice_fits
+
+needs_no_checks(tensor.FromElementsOp, tensor.YieldOp, more.RankOp)
+
+
+@runtime_checks(tensor.ExtractOp)
+def extract(op: tensor.ExtractOp, require: Requirements) -> None:
+    """0 <= index < size, in every dimension."""
+    require.in_bounds(op.indices, require.shape(op.tensor), OUT_OF_BOUNDS)
+
+
+@runtime_checks(tensor.InsertOp)
+def insert(op: tensor.InsertOp, require: Requirements) -> None:
+    """0 <= index < size, in every dimension."""
+    require.in_bounds(op.indices, require.shape(op.dest), OUT_OF_BOUNDS)
+
+
+@runtime_checks(tensor.InsertSliceOp, more.ParallelInsertSliceOp)
+def insert_slice(
+    op: tensor.InsertSliceOp | more.ParallelInsertSliceOp, require: Requirements
+) -> None:
+    """The slice fits, as for extract_slice; the source has the slice's sizes."""
+    sizes = slice_fits(op, op.dest, require)
+    kept = kept_dimensions(op.static_sizes.get_values(), shape_of(op.source.type) or ())
+    for dimension, (size, member) in enumerate(zip(require.shape(op.source), kept, strict=True)):
+        reason = f"source size does not match slice size along dimension {dimension}"
+        require.same_size(size, sizes[member], reason, dimension)
+
+
+@runtime_checks(tensor.SplatOp)
+def splat(op: tensor.SplatOp, require: Requirements) -> None:
+    """size >= 0, in every dimension."""
+    require.sizes(require.sizes_of(op.result, op.dynamicSizes))
+
+
+@runtime_checks(tensor.PadOp)
+def pad(op: tensor.PadOp, require: Requirements) -> None:
+    """0 <= low + size + high < 2^63, and it is the result's size where that is static."""
+    lows, highs = require.mixed(op.static_low, op.low), require.mixed(op.static_high, op.high)
+    sizes = [sum(row, ZERO) for row in zip(lows, require.shape(op.source), highs, strict=True)]
+    reason = "padded size does not match static result size along dimension"
+    matches_result_type(op, sizes, reason, require)
+    for dimension, static in enumerate(op.result.type.get_shape()):
+        if static < 0 and not sizes[dimension].is_never_negative:
+            require.that(
+                sizes[dimension].is_index_of(INDEX_MAX + 1),
+                f"padded size is negative or overflows along dimension {dimension}",
+                "size {size} in dimension {dimension}",
+                size=sizes[dimension],
+                dimension=dimension,
+            )
+
+
+@runtime_checks(tensor.ConcatOp)
+def concat(op: tensor.ConcatOp, require: Requirements) -> None:
+    """The inputs agree in all other dimensions; their sizes add up to the result's."""
+    result = op.result.type.get_shape()
+    for dimension, sizes in enumerate(zip(*map(require.shape, op.inputs), strict=True)):
+        if dimension != op.dim.value.data:
+            reason = f"input size mismatch along non-concatenated dimension {dimension}"
+            for size in dict.fromkeys(sizes):
+                expected = sizes[0] if result[dimension] < 0 else result[dimension]
+                require.same_size(size, expected, reason, dimension)
+        elif result[dimension] >= 0:
+            reason = "sum of input sizes along concatenated dimension does not match result size"
+            require.same_size(sum(sizes, ZERO), result[dimension], reason, dimension)
+
+
+def _coordinates(
+    whole: SSAValue, indices: SSAValue, dims: Sequence[int], unique: bool, require: Requirements
+) -> None:
+    batch, shape = require.shape(indices)[:-1], require.shape(whole)
+    position = [counter(k) for k in range(len(batch))]
+    number = ZERO
+    for size, step in zip(batch, position, strict=True):
+        number = number * size + step
+    for component, dimension in enumerate(dims):
+        index = require.element(indices, [*position, component])
+        require.that(
+            for_all(batch, index.is_index_of(shape[dimension])),
+            OUT_OF_BOUNDS,
+            "index {index} in dimension {dimension} of size {size}, in coordinate {coordinate}",
+            kind="bounds",
+            index=index,
+            dimension=dimension,
+            size=shape[dimension],
+            coordinate=number,
+        )
+    if unique and batch:
+        repeat = require.read("repeat", indices)
+        detail = "coordinate {coordinate} repeats an earlier one"
+        require.that(
+            repeat < 0, "coordinates are not unique", detail, kind="bounds", coordinate=repeat
+        )
+
+
+def _slices_shape(
+    whole: SSAValue, indices: SSAValue, dims: Sequence[int], slices: SSAValue, require: Requirements
+) -> list[Term]:
+    """The shape of the gathered or scattered slices, which may leave out the indexed dimensions."""
+    batch, shape = require.shape(indices)[:-1], require.shape(whole)
+    keeps_units = len(shape_of(slices.type) or ()) == len(batch) + len(shape)
+    return batch + [
+        ONE if dimension in dims else size
+        for dimension, size in enumerate(shape)
+        if keeps_units or dimension not in dims
+    ]
+
+
+@runtime_checks(more.GatherOp)
+def gather(op: more.GatherOp, require: Requirements) -> None:
+    """Every coordinate is in range, and with `unique` none repeats."""
+    dims = op.gather_dims.get_values()
+    _coordinates(op.source, op.indices, dims, op.unique is not None, require)
+    sizes = _slices_shape(op.source, op.indices, dims, op.result, require)
+    matches_result_type(
+        op, sizes, "size does not match static result size along dimension", require
+    )
+
+
+@runtime_checks(more.ScatterOp)
+def scatter(op: more.ScatterOp, require: Requirements) -> None:
+    """Every coordinate is in range and none repeats; the source has a slice for each."""
+    dims = op.scatter_dims.get_values()
+    _coordinates(op.dest, op.indices, dims, op.unique is not None, require)
+    expected = _slices_shape(op.dest, op.indices, dims, op.source, require)
+    for dimension, size in enumerate(require.shape(op.source)):
+        reason = f"source size does not match scattered size along dimension {dimension}"
+        require.same_size(size, expected[dimension], reason, dimension)
