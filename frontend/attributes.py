@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
 from xdsl.dialects.builtin import (
@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     NoneAttr,
     StringAttr,
+    UnregisteredAttr,
 )
 from xdsl.ir import Attribute, TypeAttribute
 from xdsl.ir.affine import AffineMap, AffineSet
@@ -25,9 +26,11 @@ from ..dialects.mlir.constants import Dense
 from ..dialects.mlir.literals import ConstantType, parse_dense, parse_sparse
 from ..dialects.mlir.nesting import check_nesting
 from ..dialects.mlir.resources import blob_named, parse_resource
+from ..dialects.mlir.verbatim import VerbatimAttr, VerbatimType
 
 Result = TypeVar("Result")
 _PLAIN_SHAPED_TYPE = re.compile(r"(?:tensor|memref|vector)<[\w?*]+>", re.ASCII)
+_NAMELESS_BODY = re.compile(r"<\s*[^a-zA-Z_\s]")
 _BLOB = re.compile(r'"0x[0-9a-fA-F]{8,}"')
 # Strings and comments are matched only so that nothing inside them is.
 _ALIAS_DEFINITION = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|//.*|([#!][\w$.-]+)\s*=(?!=)')
@@ -60,6 +63,21 @@ class AttributeReader(Parser):
         else:
             self._types[plain[0]] = super().parse_optional_type()
         return self._types[plain[0]]
+
+    def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
+        text, name = self.lexer.input.content, attr_or_dialect_name
+        is_unknown = self.ctx.allow_unregistered and name not in self.ctx.registered_dialect_names
+        if not (is_unknown and "." not in name and _NAMELESS_BODY.match(text, self.pos)):
+            return super()._parse_extended_type_or_attribute(name, is_type)
+        body = self._parse_dialect_symbol_body()
+        return VerbatimType(f"!{name}<{body}>") if is_type else VerbatimAttr(f"#{name}<{body}>")
+
+    def _parse_attribute_entry(self) -> tuple[str, Attribute]:
+        name, value = super()._parse_attribute_entry()
+        may_have_type = isinstance(value, UnregisteredAttr | VerbatimAttr | StringAttr)
+        if may_have_type and self.parse_optional_punctuation(":"):
+            return name, VerbatimAttr(f"{value} : {self.parse_type()}")
+        return name, value
 
     def parse_affine_map(self) -> AffineMap:
         return ExpressionParser(self).parse_affine_map()

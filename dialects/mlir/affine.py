@@ -40,10 +40,11 @@ from xdsl.traits import Pure
 from xdsl.utils.hints import isa
 
 from . import builtin as builtin
-from .affine_syntax import MapOfValues, parse_subscripts, print_subscripts
+from .affine_dma import DmaStartOp, DmaWaitOp
+from .affine_syntax import MapOfValues, parse_subscripts, print_subscripts, renumbered
 from .arith import ATOMIC_KINDS
 from .memref import Prefetch
-from .mending import parses, prints, retype, verifies
+from .mending import Printed, compared_as, parses, prints, retype, verifies
 from .shapes import expect, expect_operand_per_marker, ranked_shape
 from .syntax import (
     BARE,
@@ -180,7 +181,7 @@ class PrefetchOp(Prefetch):
         expect(len(self.map.data.results) == rank, f"expected {rank} subscripts")
 
 
-OPS = (MaxOp, DelinearizeIndexOp, LinearizeIndexOp, PrefetchOp)
+OPS = (MaxOp, DelinearizeIndexOp, LinearizeIndexOp, PrefetchOp, DmaStartOp, DmaWaitOp)
 
 Application = affine.ApplyOp | affine.MinOp | MaxOp
 Access = affine.LoadOp | affine.StoreOp | affine.VectorLoadOp | affine.VectorStoreOp
@@ -259,6 +260,14 @@ def print_access(op: Access, printer: Printer) -> None:
     print_types(printer, " : ", [op.memref.type])
     if isinstance(op, affine.VectorLoadOp | affine.VectorStoreOp):
         print_types(printer, ", ", [(op.results or op.operands)[0].type])
+
+
+@compared_as(*_ACCESSES)
+def with_inputs_in_order_of_use(op: Access) -> Printed:
+    map, indices = renumbered(op.map.data, op.indices)
+    return [*op.operands[: 1 if op.results else 2], *indices], op.attributes | {
+        "map": AffineMapAttr(map)
+    }
 
 
 @parses(affine.IfOp)

@@ -89,6 +89,24 @@ def _number(values: list[SSAValue], value: SSAValue) -> int:
     return values.index(value)
 
 
+def renumbered(map: AffineMap, operands: Sequence[SSAValue]) -> tuple[AffineMap, list[SSAValue]]:
+    """The map and operands that `parse_subscripts` gives for what `print_subscripts` prints."""
+    dims: list[SSAValue] = []
+    symbols: list[SSAValue] = []
+
+    def rebuild(expr: AffineExpr) -> AffineExpr:
+        if isinstance(expr, AffineDimExpr):
+            return AffineDimExpr(_number(dims, operands[expr.position]))
+        if isinstance(expr, AffineSymExpr):
+            return AffineSymExpr(_number(symbols, operands[map.num_dims + expr.position]))
+        if isinstance(expr, AffineBinaryOpExpr):
+            return AffineExpr.binary(expr.kind, rebuild(expr.lhs), rebuild(expr.rhs))
+        return expr
+
+    results = tuple(rebuild(result) for result in map.results)
+    return AffineMap(len(dims), len(symbols), results), dims + symbols
+
+
 def parse_subscripts(parser: Parser) -> tuple[AffineMap, list[SSAValue]]:
     """`[%i + 1, symbol(%n)]`."""
     values = MapOfValues(parser)

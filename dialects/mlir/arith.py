@@ -33,7 +33,16 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from .constants import SparseElementsAttr
-from .mending import has_form, optional_property, parses, prints, retype, verifies
+from .mending import (
+    allow_unranked,
+    has_form,
+    optional_property,
+    parses,
+    prints,
+    replaces,
+    retype,
+    verifies,
+)
 from .shapes import (
     BOOL_LIKE,
     FLOAT_LIKE,
@@ -107,6 +116,16 @@ class ScalingTruncFOp(_ScalingCast):
 
 
 OPS = (RemFOp, IndexCastUIOp, ScalingExtFOp, ScalingTruncFOp)
+
+allow_unranked(*arith.Arith.operations, RemFOp)
+
+
+@replaces("infer_overflow_type", arith.AddUIExtendedOp)
+@staticmethod
+def overflow_type(operand_type: Attribute) -> Attribute:
+    """xDSL refuses `index`."""
+    return with_element(operand_type, i1)
+
 
 # Flags.
 for _cls in (arith.DivSIOp, arith.DivUIOp, arith.ShRSIOp, arith.ShRUIOp):

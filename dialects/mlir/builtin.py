@@ -1,14 +1,27 @@
-"""`builtin`: semi-affine expressions, and printed names that never collide."""
+"""`builtin`: semi-affine expressions, names that never collide, and what makes memrefs equal."""
 
 from collections.abc import Callable
+from typing import cast
 
-from xdsl.ir import Block, SSAValue
-from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    IntegerAttr,
+    MemRefType,
+    ModuleOp,
+    NoneAttr,
+    StringAttr,
+)
+from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, AffineMap
+from xdsl.irdl import IRDLOperation
+from xdsl.irdl.declarative_assembly_format import FunctionalTypeDirective, PrintingState
+from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.utils.hints import isa
 
 from . import constants as constants
 from . import resources as resources
-from .mending import replaces
+from .mending import optional_property, parses, prints, replaces
 
 
 def _allow_any_operand(method: str, kind: AffineBinaryOpKind) -> None:
@@ -55,3 +68,87 @@ def name_block(printer: Printer, block: Block, block_index: int | None = None) -
             printer.block_names.setdefault(hint, 1)
         _skip_taken(printer.block_names, hint)
     _name_block(printer, block, block_index)
+
+
+_is_default_block_name = Block.is_default_block_name
+
+
+@replaces("is_default_block_name", Block)
+@staticmethod
+def is_no_hint(name: str) -> bool:
+    """xDSL fails on `^0`, which it takes for a hint."""
+    return name.isdigit() or bool(_is_default_block_name(name))
+
+
+@replaces("print", FunctionalTypeDirective)
+def print_functional_type(
+    directive: FunctionalTypeDirective, printer: Printer, state: PrintingState, op: IRDLOperation
+) -> None:
+    """xDSL leaves out the parentheses around a result that is itself a function."""
+    state.print_whitespace(printer)
+    printer.print_function_type(
+        directive.operand_typeable_directive.get_types(op),
+        directive.result_typeable_directive.get_types(op),
+    )
+
+
+def has_identity_layout(type: MemRefType) -> bool:
+    layout = type.layout
+    if isinstance(layout, AffineMapAttr):
+        return layout.data == AffineMap.identity(type.get_num_dims())
+    return isinstance(layout, NoneAttr)
+
+
+def memory_space_of(type: MemRefType) -> Attribute | None:
+    space = type.memory_space
+    is_default = isinstance(space, NoneAttr) or (isa(space, IntegerAttr) and not space.value.data)
+    return None if is_default else space
+
+
+@replaces("__eq__", MemRefType)
+def is_same_memref(type: MemRefType, other: object) -> bool:
+    """To MLIR, writing out the identity layout or memory space 0 makes no other type."""
+    if type is other:
+        return True
+    if not isinstance(other, MemRefType):
+        return False
+    other = cast(MemRefType, other)
+    return (
+        (type.shape, type.element_type) == (other.shape, other.element_type)
+        and (
+            type.layout == other.layout
+            or (has_identity_layout(type) and has_identity_layout(other))
+        )
+        and memory_space_of(type) == memory_space_of(other)
+    )
+
+
+@replaces("__hash__", MemRefType)
+def hash_memref(type: MemRefType) -> int:
+    return hash((type.shape, type.element_type))
+
+
+optional_property(ModuleOp, "sym_visibility", StringAttr)
+_parse_module = ModuleOp.parse
+
+
+@parses(ModuleOp)
+def parse_module(_cls: type[ModuleOp], parser: Parser) -> ModuleOp:
+    module = _parse_module(parser)
+    if visibility := module.attributes.pop("sym_visibility", None):
+        module.properties["sym_visibility"] = visibility
+    return module
+
+
+_print_module = ModuleOp.print
+
+
+@prints(ModuleOp)
+def print_module(module: ModuleOp, printer: Printer) -> None:
+    attributes = module.attributes
+    if visibility := module.properties.get("sym_visibility"):
+        module.attributes = attributes | {"sym_visibility": visibility}
+    try:
+        _print_module(module, printer)
+    finally:
+        module.attributes = attributes

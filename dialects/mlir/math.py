@@ -18,6 +18,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
+from .mending import allow_unranked
 from .shapes import BOOL_LIKE, FLOAT_LIKE, expect_same_container, with_element
 from .syntax import print_attributes, print_types, print_values, with_attributes
 
@@ -103,3 +104,5 @@ class IsNormalOp(Classification):
 
 
 OPS = (ClampFOp, ErfcOp, IsFiniteOp, IsInfOp, IsNaNOp, IsNormalOp, SincosOp)
+
+allow_unranked(*math.Math.operations, ErfcOp)

@@ -1,7 +1,7 @@
 """`memref`: missing ops and syntax, and verifiers of xDSL's own that reject valid IR."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self, cast
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
@@ -18,7 +18,6 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerAttr,
     MemRefType,
-    NoneAttr,
     StringAttr,
     TensorType,
     UnitAttr,
@@ -26,7 +25,7 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.ir.affine import AffineDimExpr
 from xdsl.irdl import (
     IRDLOperation,
     ParsePropInAttrDict,
@@ -47,18 +46,23 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, NoMemoryEffect, Pure, SingleBlockImplicitTerminator
+from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from .arith import ATOMIC_KINDS
+from .builtin import has_identity_layout, memory_space_of
 from .constants import SparseElementsAttr
 from .literals import parse_elements
 from .mending import (
+    Printed,
+    after_creation,
+    compared_as,
     has_form,
     moves_attributes,
     optional_property,
     parses,
+    prints,
     reads_form,
-    replaces,
     retype,
     verifies,
 )
@@ -88,9 +92,7 @@ from .syntax import (
 
 
 def _has_identity_layout(value: SSAValue) -> bool:
-    if not isa(type := value.type, MemRefType) or isinstance(type.layout, NoneAttr):
-        return True
-    return type.layout == AffineMapAttr(AffineMap.identity(type.get_num_dims()))
+    return not isa(value.type, MemRefType) or has_identity_layout(value.type)
 
 
 def _expect_full_index(buffer: SSAValue, indices: Sequence[SSAValue]) -> None:
@@ -298,6 +300,12 @@ for _cls in (memref.LoadOp, memref.StoreOp):
     has_form(_cls)
 moves_attributes(memref.DimOp, "attr-dict $source `,` $index `:` type($source)")
 
+
+@compared_as(memref.LoadOp, memref.StoreOp)
+def with_default_hint(op: Operation) -> Printed:
+    return op.operands, {"nontemporal": BoolAttr.from_bool(False)} | op.attributes | op.properties
+
+
 # Unranked operands.
 retype(memref.CopyOp, source=ANY_MEMREF, destination=ANY_MEMREF)
 for _cls in (memref.RankOp, memref.ExtractAlignedPointerAsIndexOp, memref.ReinterpretCastOp):
@@ -350,6 +358,35 @@ def verify_reinterpret_cast(op: memref.ReinterpretCastOp) -> None:
         )
 
 
+@verifies(memref.ViewOp)
+def verify_view(op: memref.ViewOp) -> None:
+    source, result = cast(MemRefType, op.source.type), op.result.type
+    expect(source.get_num_dims() == 1, "memref.view source must be a 1-D memref of i8")
+    for role, type in (("source", source), ("result", result)):
+        complaint = f"memref.view {role} must have identity layout (no layout map)"
+        expect(has_identity_layout(type), complaint)
+    if memory_space_of(source) != memory_space_of(result):
+        raise VerifyException(
+            f"different memory spaces specified for base memref type '{source}' and view memref "
+            f"type '{result}'"
+        )
+    expect(
+        result.get_shape().count(DYNAMIC_INDEX) == len(op.sizes),
+        "number of size operands must match number of dynamic dims in result type",
+    )
+
+
+@prints(memref.AllocOp)
+def print_alloc(op: memref.AllocOp, printer: Printer) -> None:
+    """xDSL drops every attribute whose name is a part of the word operandSegmentSizes."""
+    printer.print_operands(op.dynamic_sizes)
+    if op.symbol_operands:
+        print_values(printer, "[", op.symbol_operands, "]")
+    entries = op.properties | op.attributes
+    printer.print_op_attributes(entries, reserved_attr_names=("operandSegmentSizes",))
+    print_types(printer, " : ", op.result_types)
+
+
 # A global without an initial value is a declaration, and one without a visibility is public.
 optional_property(memref.GlobalOp, "sym_visibility", StringAttr)
 optional_property(
@@ -381,23 +418,21 @@ def parse_global(cls: type[memref.GlobalOp], parser: Parser) -> memref.GlobalOp:
     return with_attributes(cls.create(properties=properties), parser.parse_optional_attr_dict())
 
 
-# MLIR infers the operand groups of `dma_start` from the ranks. xDSL stores them, and knows no
-# strides: those go at the end of its last group.
-_create_dma_start = memref.DmaStartOp.create
-
-
-def _create_with_groups(_cls: type[memref.DmaStartOp], **parts: Any) -> memref.DmaStartOp:
-    op = _create_dma_start(**parts)
+@after_creation(memref.DmaStartOp)
+def group_operands(op: memref.DmaStartOp) -> None:
+    """MLIR infers the groups from the ranks. xDSL knows no strides: they join its last group."""
     if op.operands and "operandSegmentSizes" not in op.attributes:
         groups: list[int] = []
         for _ in ("source", "destination"):
             groups += [1, len(shape_of(op.operands[min(sum(groups), len(op.operands) - 1)]) or ())]
         groups += [1, 1, len(op.operands) - sum(groups) - 2]
         op.attributes["operandSegmentSizes"] = DenseArrayBase.from_list(i32, groups)
-    return op
 
 
-replaces("create", memref.DmaStartOp)(classmethod(_create_with_groups))  # pyright: ignore[reportArgumentType]
+@after_creation(memref.DmaWaitOp)
+def drop_groups(op: memref.DmaWaitOp) -> None:
+    """Earlier versions of xDSL wrote them, and this one's custom syntax loses them."""
+    op.attributes.pop("operandSegmentSizes", None)
 
 
 @parses(memref.DmaStartOp)

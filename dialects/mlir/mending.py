@@ -1,17 +1,22 @@
 """Ways to change one of xDSL's classes in place, so that IR built by others is mended too."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
 
-from xdsl.ir import Attribute, Operation, OpTraits
+from xdsl.dialects.builtin import TensorType, UnrankedTensorType
+from xdsl.ir import Attribute, Operation, OpTraits, SSAValue
 from xdsl.irdl import (
+    AttrConstraint,
     IRDLAttrConstraint,
     IRDLOperation,
     OptPropertyDef,
+    ParamAttrConstraint,
+    RangeLengthConstraint,
     RangeOf,
-    SingleOf,
+    VarConstraint,
     VariadicDef,
     irdl_to_attr_constraint,
+    single_range_constr_coercion,
 )
 from xdsl.irdl.declarative_assembly_format import CustomDirective, FormatProgram
 from xdsl.irdl.operations import (
@@ -26,7 +31,8 @@ from xdsl.printer import Printer
 from xdsl.traits import HasParent
 from xdsl.utils.exceptions import ParseError
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function")
+Rule = TypeVar("Rule", bound=Callable[..., None])
 OpClass = type[IRDLOperation]
 
 
@@ -55,10 +61,10 @@ def parses(*classes: OpClass) -> Callable[[Function], Function]:
     return install
 
 
-def verifies(*classes: OpClass) -> Callable[[Function], Function]:
+def verifies(*classes: OpClass) -> Callable[[Rule], Rule]:
     """Replace each class's hand-written verifier. Its declared constraints still come first."""
 
-    def install(rule: Function) -> Function:
+    def install(rule: Rule) -> Rule:
         @replaces("verify_", *classes)
         def _(op: IRDLOperation) -> None:
             op.get_irdl_definition().verify(op)
@@ -77,7 +83,9 @@ def retype(cls: OpClass, **constraints: IRDLAttrConstraint[Attribute]) -> None:
         constraint = irdl_to_attr_constraint(wanted)
         if name in values:
             variadic = isinstance(values[name], VariadicDef)
-            values[name].constr = RangeOf(constraint) if variadic else SingleOf(constraint)
+            values[name].constr = (
+                RangeOf(constraint) if variadic else single_range_constr_coercion(constraint)
+            )
         else:
             definition.properties[name].constr = constraint
 
@@ -129,6 +137,10 @@ def has_form(cls: OpClass, form: str | None = None, *directives: type[CustomDire
         program.print(printer, op)
 
 
+def rewind(parser: Parser, position: int) -> None:
+    parser._resume_from(position)  # pyright: ignore[reportPrivateUsage]
+
+
 def moves_attributes(cls: OpClass, form: str) -> None:
     """As `has_form`, where xDSL has `attr-dict` in another place. That place is still read."""
     parse_stock = cls.parse
@@ -141,7 +153,7 @@ def moves_attributes(cls: OpClass, form: str) -> None:
         try:
             return parse_mlir(parser)
         except ParseError as error:
-            parser._resume_from(start)  # pyright: ignore[reportPrivateUsage]
+            rewind(parser, start)
             try:
                 return parse_stock(parser)
             except ParseError:
@@ -156,3 +168,68 @@ def redefine_operands(cls: OpClass, **operands: OperandDef) -> None:
     irdl_op_arg_definition(accessors, VarIRConstruct.OPERAND, definition)
     for name, accessor in accessors.items():
         setattr(cls, name, accessor)
+
+
+def allow_unranked(*classes: type[Operation]) -> None:
+    """Elementwise ops take unranked tensors wherever they take ranked ones."""
+
+    def widened(constraint: AttrConstraint) -> AttrConstraint:
+        if isinstance(constraint, VarConstraint):
+            return VarConstraint(constraint.name, widened(constraint.constraint))
+        bases = constraint.get_bases() or ()
+        if TensorType not in bases or UnrankedTensorType in bases:
+            return constraint
+        return constraint | ParamAttrConstraint(UnrankedTensorType, (constraint,))
+
+    for cls in classes:
+        definition = cast(OpClass, cls).get_irdl_definition()
+        for _, value in (*definition.operands, *definition.results):
+            match value.constr:
+                case RangeLengthConstraint(constraint=RangeOf(constr=single)):
+                    value.constr = single_range_constr_coercion(widened(single))
+                case _:
+                    pass
+
+
+def after_creation(cls: OpClass) -> Callable[[Rule], Rule]:
+    """Run the decorated function on each op that is read in generic form, or cloned."""
+    create = cls.create
+
+    def install(adjust: Rule) -> Rule:
+        @replaces("create", cls)
+        @staticmethod
+        def _(**parts: Any) -> IRDLOperation:
+            adjust(op := create(**parts))
+            return op
+
+        return adjust
+
+    return install
+
+
+Printed = tuple[Sequence[SSAValue], dict[str, Attribute]]
+View = TypeVar("View", bound=Callable[..., Printed])
+
+
+def compared_as(*classes: OpClass) -> Callable[[View], View]:
+    """Judge structural equivalence by the operands and entries that the decorated function gives.
+
+    It is for ops whose custom syntax leaves out, or renumbers, what their generic form shows.
+    """
+
+    def install(view: View) -> View:
+        @replaces("is_structurally_equivalent", *classes)
+        def _(op: Operation, other: object, context: dict[Any, Any] | None = None) -> bool:
+            context = {} if context is None else context
+            if not isinstance(other, type(op)) or op.result_types != other.result_types:
+                return False
+            if op.parent and other.parent and context.get(op.parent) is not other.parent:
+                return False
+            (operands, entries), (other_operands, other_entries) = view(op), view(other)
+            context.update(zip(op.results, other.results, strict=True))
+            mapped = [context.get(value, value) for value in operands]
+            return mapped == list(other_operands) and entries == other_entries
+
+        return view
+
+    return install

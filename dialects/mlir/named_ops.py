@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, cast
+from typing import cast
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
@@ -16,7 +16,7 @@ from xdsl.dialects.linalg import Linalg, ops
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation, NamedOperation
 from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
 from xdsl.dialects.utils import EnumAttribute
-from xdsl.ir import Attribute, BlockArgument, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition
 from xdsl.parser import Parser
@@ -29,7 +29,7 @@ from .linalg_syntax import (
     parse_ins_and_outs,
     print_ins_and_outs,
 )
-from .mending import optional_property, parses, prints, replaces, verifies
+from .mending import Printed, compared_as, optional_property, parses, prints, replaces, verifies
 from .named_table import TABLE, Description, indexing_maps
 from .scalar_bodies import ARITY, Body, elementwise
 from .shapes import element_of, expect, shape_of
@@ -262,32 +262,9 @@ def element_types(operands: Sequence[SSAValue]) -> Sequence[Attribute]:
     return [element_of(operand) for operand in operands]
 
 
-def _computation(value: SSAValue) -> object:
-    if not isinstance(op := value.owner, Operation):
-        return cast(BlockArgument, value).index
-    operands = [_computation(operand) for operand in op.operands]
-    commutes = op.name in ("arith.addf", "arith.addi")
-    return op.name, op.properties, value.type, sorted(operands, key=str) if commutes else operands
-
-
-@replaces("is_structurally_equivalent", *NAMED_OPS.values())
-def is_equivalent(op: NamedOperation, other: object, context: dict[Any, Any] | None = None) -> bool:
-    """Blind to what custom syntax hides, and where MLIR's generic form differs from xDSL's."""
-
-    def visible(op: NamedOperation) -> object:
-        last = op.body.block.last_op
-        return (
-            {name: value for name, value in op.attributes.items() if name != _MEMO},
-            op.properties,
-            [_computation(value) for value in (last.operands if last else ())],
-        )
-
-    context = {} if context is None else context
-    if not isinstance(other, type(op)) or visible(op) != visible(other):
-        return False
-    if op.parent and other.parent and context.get(op.parent) is not other.parent:
-        return False
-    if [context.get(value, value) for value in op.operands] != list(other.operands):
-        return False
-    context.update(zip(op.results, other.results, strict=False))
-    return len(op.results) == len(other.results)
+@compared_as(*NAMED_OPS.values())
+def without_what_is_derived(op: NamedOperation) -> Printed:
+    """The body and the memoized maps follow from the rest, and MLIR's differ in form from ours."""
+    entries = op.attributes | op.properties
+    entries.pop(_MEMO, None)
+    return op.operands, entries

@@ -253,7 +253,8 @@ def verify_pad(op: tensor.PadOp) -> None:
     arguments = len(op.region.block.args)
     expect(
         len(low) == len(high),
-        f"pad sizes low ({len(low)}) and high ({len(high)}) must have an equal number of dimensions",
+        f"pad sizes low ({len(low)}) and high ({len(high)}) must have an equal number of "
+        "dimensions",
     )
     expect(
         len(low) == len(before),

@@ -1,4 +1,4 @@
-"""`vector`: the syntax of `print`."""
+"""`vector`: the syntax of `print`, and the attributes of transfers."""
 
 from enum import auto
 
@@ -6,11 +6,11 @@ from xdsl.dialects import vector
 from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import AnyAttr, OptOperandDef, irdl_attr_definition
+from xdsl.irdl import AnyAttr, IRDLOperation, OptOperandDef, irdl_attr_definition
 from xdsl.parser import Parser
 from xdsl.utils.str_enum import StrEnum
 
-from .mending import optional_property, parses, redefine_operands
+from .mending import optional_property, parses, redefine_operands, rewind
 from .syntax import InAngleBrackets, with_attributes
 
 
@@ -55,3 +55,23 @@ def parse_print(cls: type[vector.PrintOp], parser: Parser) -> vector.PrintOp:
             )
     op = cls.create(operands=operands, properties=properties)
     return with_attributes(op, parser.parse_optional_attr_dict())
+
+
+def _keep_attributes(cls: type[vector.TransferReadOp | vector.TransferWriteOp]) -> None:
+    """xDSL reads the attribute dictionary, and keeps only the entries that it knows."""
+    parse_stock = cls.parse
+
+    @parses(cls)
+    def _(_cls: object, parser: Parser) -> IRDLOperation:
+        start = parser.pos
+        while parser.parse_optional_unresolved_operand() or any(
+            parser.parse_optional_punctuation(mark) for mark in ("[", "]", ",")
+        ):
+            pass
+        entries = parser.parse_optional_attr_dict()
+        rewind(parser, start)
+        return with_attributes(parse_stock(parser), entries)
+
+
+_keep_attributes(vector.TransferReadOp)
+_keep_attributes(vector.TransferWriteOp)
