@@ -1,0 +1,76 @@
+"""How many bytes a value takes."""
+
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import MemRefType, TensorType
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ...analysis.buffer_rules import element_size
+from ...analysis.control_flow import constant_of
+from ...analysis.layouts import has_identity_layout, strided_layout
+
+# The bytes that a value needs, or None if that is not known.
+SizeOracle = Callable[[SSAValue], int | None]
+
+# The number of each op's first operand that gives a dynamic size of its result.
+_FIRST_SIZE = {"tensor.empty": 0, "memref.alloc": 0, "memref.alloca": 0, "memref.view": 2}
+
+
+def size_of(value: SSAValue, oracle: SizeOracle | None) -> int | None:
+    size = static_size(value)
+    return oracle(value) if size is None and oracle else size
+
+
+def static_size(value: SSAValue) -> int | None:
+    type = value.type
+    if not isa(type, TensorType | MemRefType) or (width := element_size(value)) is None:
+        return None
+    shape = list(type.get_shape())
+    op = value.owner
+    if isinstance(op, Operation) and op.name in _FIRST_SIZE:
+        operands = iter(op.operands[_FIRST_SIZE[op.name] :])
+        for dimension, size in enumerate(shape):
+            if size < 0 and (known := constant_of(next(operands, value))) is not None:
+                shape[dimension] = known
+    if 0 in shape:
+        return 0
+    if any(size < 0 for size in shape):
+        return None
+    if isinstance(type, TensorType) or has_identity_layout(type):
+        return prod(shape) * width
+    # With a layout, the storage reaches as far as the last element.
+    last, strides = strided_layout(type) or (None, [])
+    for size, stride in zip(shape, strides, strict=False):
+        if last is None or stride is None:
+            return None
+        last += max(0, (size - 1) * stride)
+    return None if last is None else (last + 1) * width
+
+
+class ObservedSizes:
+    """A size oracle that knows the largest size that each value had in some example runs.
+
+    Pass its `observe` to the executor's `load`.
+    """
+
+    def __init__(self) -> None:
+        self._elements: dict[SSAValue, int] = {}
+
+    def observe(self, value: SSAValue, array: np.ndarray[Any, Any]) -> None:
+        self._elements[value] = max(array.size, self._elements.get(value, 0))
+
+    def __call__(self, value: SSAValue) -> int | None:
+        type = value.type
+        # An array's size does not count the gaps that a layout leaves.
+        if isa(type, MemRefType) and not has_identity_layout(type) and is_allocated(value):
+            return None
+        width = element_size(value)
+        return self._elements[value] * width if width and value in self._elements else None
+
+
+def is_allocated(value: SSAValue) -> bool:
+    return isinstance(value.owner, Operation) and value.owner.name in _FIRST_SIZE
