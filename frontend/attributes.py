@@ -143,6 +143,8 @@ class AttributeReader(Parser):
         )
         if is_unknown_alias and self._aliases_read_early is None:
             self._read_later_aliases()
+        if is_unknown_alias and token.text not in self.attribute_aliases and "." not in token.text:
+            self.raise_error(f"undefined symbol alias '{token.text}': is the file cut short?")
         if self.parse_optional_keyword("fused"):
             return self._nested(self._parse_fused_location)
         if (file := self.parse_optional_str_literal()) is not None:

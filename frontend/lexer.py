@@ -12,6 +12,8 @@ from xdsl.utils.mlir_lexer import (
     StringLiteral,
 )
 
+from .errors import brief
+
 _BYTECODE = b"ML\xefR"
 _COMMON_TOKEN = re.compile(
     r"\s*(?:([a-zA-Z_][\w$.]*)|(%(?:\d+|[a-zA-Z$._-][\w$.-]*))|(->|[:,()}\[\]<>=?]))", re.ASCII
@@ -32,7 +34,8 @@ def decode(content: str | bytes, name: str) -> str:
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode()
         complaint = f"this is not UTF-8 text: byte 0x{error.object[error.start]:02X} is invalid"
-        raise ParseError(Span(len(before), len(before), Input(before, name)), complaint) from None
+        span = Span(len(before), len(before), Input(before, name))
+        raise brief(ParseError(span, complaint)) from None
 
 
 class Lexer(MLIRLexer):
@@ -43,13 +46,21 @@ class Lexer(MLIRLexer):
         self.previous_end = self.pos
         found = _COMMON_TOKEN.match(self.input.content, self.pos)
         if found is None:
-            return super().lex()
+            return self._lex_rare_token()
         start, self.pos = found.span(group := found.lastindex or 0)
         if group == 3:
             kind = KIND_BY_PUNCTUATION_SPELLING[found[3]]
         else:
             kind = MLIRTokenKind.BARE_IDENT if group == 1 else MLIRTokenKind.PERCENT_IDENT
         return Token(kind, Span(start, self.pos, self.input))
+
+    def _lex_rare_token(self) -> MLIRToken:
+        try:
+            return super().lex()
+        except ParseError as error:
+            if len(character := error.span.text) == 1 and character < " ":
+                error.msg = f"this is not text: it holds the byte 0x{ord(character):02X}"
+            raise
 
     def _lex_string_literal(self, start_pos: Position) -> MLIRToken:
         self.pos, has_escapes = start_pos + 1, False

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp
+from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp, UnregisteredOp
 from xdsl.ir import AttributeInvT, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.exceptions import DiagnosticException, ParseError
@@ -17,6 +17,7 @@ from ..diagnostics.positions import Source, record_position
 from ..dialects.mlir.nesting import check_nesting
 from .attributes import AttributeReader
 from .contexts import add_missing_dialects
+from .errors import brief
 from .lexer import Lexer, decode
 
 LINE_OFFSET = ContextVar("line_offset", default=0)
@@ -45,7 +46,10 @@ class Reader(AttributeReader):
         text = decode(input, name)
         super().__init__(ctx, "", name)
         self._parser_state.lexer = self._lexer = Lexer(replace(self.lexer.input, content=text))
-        self._resume_from(0)
+        try:
+            self._resume_from(0)
+        except ParseError as error:
+            raise brief(error) from None
         self._start_attributes()
         add_missing_dialects(ctx)
         self.ssa_values = _Values()
@@ -58,17 +62,21 @@ class Reader(AttributeReader):
         """`cause`, placed at the op that was being read."""
         span = self._open_ops[-1] if self._open_ops else self._current_token.span
         reason = str(cause) or type(cause).__name__
-        return ParseError(span, f"cannot read {span.text}: {reason}" if self._open_ops else reason)
+        subject = f"cannot read {span.text}: " if self._open_ops else ""
+        return brief(ParseError(span, subject + reason))
 
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
-        if allow_implicit_module and self._current_token.kind is MLIRTokenKind.EOF:
-            return ModuleOp([])
         try:
             return super().parse_module(allow_implicit_module)
         except ParseError as error:
+            at_end = error.span.start >= self.lexer.input.len
             if error.msg.startswith("values used but not defined"):
                 error.span = self._early_uses[next(iter(self.forward_ssa_references))]
-            raise
+            elif at_end and error.msg == "Could not parse entire input!" and allow_implicit_module:
+                return ModuleOp([])
+            elif at_end:
+                error.msg = f"the file ends too early: {error.msg}"
+            raise brief(error) from None
         except DiagnosticException:
             raise
         except Exception as error:  # An op's own `parse` may fail in any way.
@@ -80,11 +88,14 @@ class Reader(AttributeReader):
         return results
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
-        try:
-            return super()._get_op_by_name(name)
-        except ParseError as error:
-            error.span = self._open_ops[-1]
-            raise
+        span = self._open_ops[-1]
+        cls = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
+        if cls is None:
+            self.raise_error(f"Operation {name} is not registered", span)
+        if issubclass(cls, UnregisteredOp) and span.text == name:
+            complaint = f"Operation {name} is not registered, so only its generic form can be read"
+            self.raise_error(complaint, span)
+        return cls
 
     def parse_operation(self) -> Operation:
         start = self.pos
@@ -94,10 +105,17 @@ class Reader(AttributeReader):
             record_position(placed, self._source, start, name, self._lexer.previous_end)
         return op
 
+    def _in_written_module(self) -> bool:
+        return any(span.text.strip('"') in ("module", ModuleOp.name) for span in self._open_ops[:1])
+
     def parse_optional_region(
         self, arguments: Sequence[Parser.Argument] | None = None
     ) -> Region | None:
-        check_nesting(self, self._region_depth + 1, "regions are")
+        if self._current_token.kind is not MLIRTokenKind.L_BRACE:
+            return None
+        # The outermost module does not count, since printing adds it where the file has none.
+        depth = self._region_depth + (not self._in_written_module())
+        check_nesting(self, depth, "regions are")
         outer_values = len(self.ssa_values)
         self._region_depth += 1
         region = super().parse_optional_region(arguments)

@@ -6,7 +6,6 @@ from typing import Any, cast
 
 from xdsl.dialects.builtin import (
     AnyDenseElement,
-    BuiltinAttribute,
     BytesAttr,
     ComplexType,
     DenseIntOrFPElementsAttr,
@@ -17,7 +16,7 @@ from xdsl.dialects.builtin import (
     ShapedType,
     i1,
 )
-from xdsl.ir import Attribute, TypedAttribute
+from xdsl.ir import Attribute, BuiltinAttribute, TypedAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
@@ -92,7 +91,7 @@ def _print_element(printer: Printer, type: AnyDenseElement, raw: bytes) -> None:
         return
     value = cast(Any, next(iter(type.iter_unpack(raw))))
     if isinstance(type, IntegerType | IndexType):
-        printer.print_int(value, cast(IntegerType | IndexType, type))
+        printer.print_int(value, type)
     elif isfinite(value):
         printer.print_float(value, cast(Any, type))
     else:

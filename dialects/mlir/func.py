@@ -100,9 +100,15 @@ def parse_function(cls: type[func.FuncOp], parser: Parser) -> func.FuncOp:
 
     def parse_input() -> tuple[Attribute, dict[str, Attribute]]:
         argument = parser.parse_optional_argument()
-        type = argument.type if argument else parser.parse_type()
+        type = (
+            argument.type
+            if argument
+            else parser.expect(parser.parse_optional_type, "Expected argument or type")
+        )
         attributes = parser.parse_optional_attr_dict()
         location = parser.parse_optional_location()
+        if location and parser.parse_optional_attr_dict():
+            parser.raise_error("Expected function argument attributes before location.")
         if argument:
             argument.location = location
             named.append(argument)

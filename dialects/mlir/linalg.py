@@ -36,14 +36,10 @@ from .linalg_syntax import parse_extra_attributes, parse_ins_and_outs, print_ins
 from .mending import allow_parents, parses, prints, redefine_operands, replaces, verifies
 from .named_ops import NAMED_OPS, ElementwiseKindAttr, TypeFnAttr
 from .relayout import PackOp, SoftmaxOp, UnPackOp
-from .shapes import RANKED, element_of, expect, ranked_shape
+from .shapes import RANKED, element_of, expect, ranked_shape, tensor_types
 from .syntax import BARE, PAREN, SQUARE, parse_arrow_types, with_attributes
 
 Payload = tuple[type[Operation], dict[str, Attribute]]
-
-
-def _tensor_types(outputs: Sequence[SSAValue]) -> tuple[Attribute, ...]:
-    return tuple(output.type for output in outputs if isinstance(output.type, TensorType))
 
 
 def _parse_payload(parser: Parser) -> Payload | None:
@@ -101,8 +97,8 @@ def _verify_body(op: Operation, outputs: Sequence[SSAValue]) -> None:
         and block.last_op.operand_types == tuple(map(element_of, outputs)),
         "the body must yield an element of each output",
     )
-    expect(op.result_types == _tensor_types(outputs), "expected a result for each tensor output")
-    expect(len(_tensor_types(op.operands)) in (0, len(op.operands)), "mixes tensors and memrefs")
+    expect(op.result_types == tensor_types(outputs), "expected a result for each tensor output")
+    expect(len(tensor_types(op.operands)) in (0, len(op.operands)), "mixes tensors and memrefs")
 
 
 @irdl_op_definition
@@ -124,7 +120,7 @@ class MapOp(IRDLOperation):
         body = _expand(payload, operands, range(len(inputs))) if payload else _parse_body(parser)
         return cls.create(
             operands=operands,
-            result_types=_tensor_types(outputs),
+            result_types=tensor_types(outputs),
             attributes=attributes,
             regions=[body],
         )
@@ -184,7 +180,14 @@ def parse_generic(cls: type[ops.GenericOp], parser: Parser) -> ops.GenericOp:
     types = list(parse_arrow_types(parser))
     if parser.parse_optional_punctuation(","):  # xDSL's own `-> A, B`.
         types += parser.parse_comma_separated_list(BARE, parser.parse_type)
-    return with_attributes(cls(inputs, outputs, body, maps, iterators, types), entries)
+    texts = {name: entries.pop(name, None) for name in ("doc", "library_call")}
+    return cls.build(
+        operands=[inputs, outputs],
+        result_types=[types],
+        properties={"indexing_maps": maps, "iterator_types": ArrayAttr(iterators), **texts},
+        attributes=entries,
+        regions=[body],
+    )
 
 
 def _parse_dimensions(parser: Parser, keyword: str) -> dict[str, Attribute]:
@@ -243,7 +246,7 @@ def parse_reduce(cls: type[ops.ReduceOp], parser: Parser) -> ops.ReduceOp:
     operands = [*inputs, *outputs]
     output_first = range(-1, len(operands) - 1)
     body = _expand(payload, operands, output_first) if payload else _parse_body(parser)
-    op = cls.create(operands=operands, result_types=_tensor_types(outputs), regions=[body])
+    op = cls.create(operands=operands, result_types=tensor_types(outputs), regions=[body])
     return with_attributes(op, entries)
 
 

@@ -1,6 +1,7 @@
 """Reads `dense<...>` and `sparse<...>`, keeping the exact bits of every element."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from math import copysign, inf, prod
 from typing import cast
@@ -10,6 +11,7 @@ from xdsl.dialects.builtin import (
     AnyFloat,
     BytesAttr,
     ComplexType,
+    DenseIntOrFPElementsAttr,
     IndexType,
     IntegerType,
     RankedStructure,
@@ -26,6 +28,7 @@ from .nesting import check_nesting
 from .resources import parse_resource
 
 ConstantType = RankedStructure[AnyDenseElement]
+Scalar = IntegerType | IndexType | AnyFloat
 _NUMBER = r"-?(?:0x[0-9a-fA-F]+|[0-9]+(?:\.[0-9]*(?:[eE][+-]?[0-9]+)?)?)"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:\s*,\s*{_NUMBER}){{0,1000}}", re.ASCII)
 
@@ -40,7 +43,7 @@ class _Literal:
     is_complex: bool = False
 
 
-def _pack(word: str, type: IntegerType | IndexType | AnyFloat) -> bytes:
+def _pack(word: str, type: Scalar) -> bytes:
     is_hex = "x" in word
     if isinstance(type, IntegerType | IndexType):
         integer = i64 if isinstance(type, IndexType) else type
@@ -60,6 +63,13 @@ def _pack(word: str, type: IntegerType | IndexType | AnyFloat) -> bytes:
         return type.pack((copysign(inf, float(word)),))
 
 
+def _from_hex(text: str) -> bytes:
+    with suppress(ValueError):
+        if text.startswith("0x"):
+            return bytes.fromhex(text[2:])
+    raise ValueError("Hex string in denseAttr is invalid")
+
+
 def _widen(raw: bytes, type: IntegerType, count: int) -> bytes:
     """From MLIR's storage of integers of odd widths to xDSL's."""
     if type.bitwidth == 1:
@@ -74,12 +84,10 @@ def _widen(raw: bytes, type: IntegerType, count: int) -> bytes:
 
 def _dense(literal: _Literal, type: ConstantType) -> Dense:
     element, shape = type.element_type, type.get_shape()
-    scalar = element.element_type if isa(element, ComplexType) else element
+    scalar = cast(Scalar, element.element_type if isa(element, ComplexType) else element)
     count, size = prod(shape), element.compile_time_size
     if isinstance(literal.content, str):
-        if not literal.content.startswith("0x"):
-            raise ValueError("expected a hex string that starts with 0x")
-        data = bytes.fromhex(literal.content[2:])
+        data = _from_hex(literal.content)
         if isa(scalar, IntegerType) and not is_stored_as_in_mlir(scalar):
             data = _widen(data, scalar, count * size // scalar.compile_time_size)
         if len(data) not in (size, size * count):
@@ -206,7 +214,10 @@ def parse_sparse(parser: AttrParser, type: ConstantType | None) -> SparseElement
         indices.shape = (count, 1)
     return SparseElementsAttr(
         type,
-        cast(Dense, literals.dense(indices, TensorType(i64, [count, rank]))),
+        cast(
+            DenseIntOrFPElementsAttr[IntegerType],
+            literals.dense(indices, TensorType(i64, [count, rank])),
+        ),
         literals.dense(values, TensorType(type.element_type, [count])),
     )
 

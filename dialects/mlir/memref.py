@@ -24,6 +24,7 @@ from xdsl.dialects.builtin import (
     i32,
     i64,
 )
+from xdsl.dialects.utils import verify_dynamic_index_list
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.irdl import (
@@ -346,9 +347,13 @@ def verify_same_elements(op: Operation) -> None:
 @verifies(memref.ReinterpretCastOp)
 def verify_reinterpret_cast(op: memref.ReinterpretCastOp) -> None:
     sizes, shape = op.static_sizes.get_values(), op.result.type.get_shape()
-    expect_operand_per_marker(op.static_offsets.get_values(), op.offsets, "offsets")
-    expect_operand_per_marker(sizes, op.sizes, "sizes")
-    expect_operand_per_marker(op.static_strides.get_values(), op.strides, "strides")
+    for what, static, dynamic in (
+        ("size", op.static_sizes, op.sizes),
+        ("offset", op.static_offsets, op.offsets),
+        ("stride", op.static_strides, op.strides),
+    ):
+        place = f" in the {what} arguments"
+        verify_dynamic_index_list(static.get_values(), dynamic, DYNAMIC_INDEX, place)
     expect(len(sizes) == len(shape), f"Expected {len(shape)} size values but got {len(sizes)}")
     for dim, (size, stated) in enumerate(zip(sizes, shape, strict=True)):
         wanted = "dynamic size" if size == DYNAMIC_INDEX else f"size = {size}"

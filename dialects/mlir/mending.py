@@ -55,7 +55,7 @@ def parses(*classes: OpClass) -> Callable[[Function], Function]:
     """Make the decorated `(cls, parser)` function read the custom syntax of each class."""
 
     def install(parse: Function) -> Function:
-        replaces("parse", *classes)(classmethod(parse))  # pyright: ignore[reportArgumentType]
+        replaces("parse", *classes)(classmethod(cast(Callable[..., Any], parse)))
         return parse
 
     return install

@@ -32,8 +32,8 @@ from .linalg_syntax import (
 from .mending import Printed, compared_as, optional_property, parses, prints, replaces, verifies
 from .named_table import TABLE, Description, indexing_maps
 from .scalar_bodies import ARITY, Body, elementwise
-from .shapes import element_of, expect, shape_of
-from .syntax import InAngleBrackets, parse_arrow_types, print_types, with_attributes
+from .shapes import element_of, expect, shape_of, tensor_types
+from .syntax import InAngleBrackets, parse_arrow_types, print_types
 
 _MEMO = "linalg.memoized_indexing_maps"
 _MATMULS = ("linalg.matmul", "linalg.batch_matmul", "linalg.batch_reduce_matmul")
@@ -83,7 +83,9 @@ def _body(
 ) -> Region:
     description = _description(name, properties)
     _expect_operands(description, len(inputs), len(outputs))
-    unsigned = description.unsigned or properties.get("cast") == TypeFnAttr(TypeFn.CAST_UNSIGNED)
+    # MLIR 22 reads the `cast` of batch_reduce_matmul, and then casts as signed all the same.
+    cast_kind = None if name == "linalg.batch_reduce_matmul" else properties.get("cast")
+    unsigned = description.unsigned or cast_kind == TypeFnAttr(TypeFn.CAST_UNSIGNED)
     body = Body([element_of(value) for value in (*inputs, *outputs)], unsigned=unsigned)
     return body.yielding(description.formula(body))
 
@@ -132,7 +134,7 @@ class _TableOperation(NamedOperation):
         outputs: Sequence[SSAValue],
         properties: Mapping[str, Attribute] = {},
     ):
-        results = [output.type for output in outputs if isinstance(output.type, TensorType)]
+        results = tensor_types(outputs)
         body = _body(self.name, inputs, outputs, properties)
         super().__init__(inputs, outputs, [results], properties, hidden_region=body)
 
@@ -179,14 +181,17 @@ def parse_named(cls: type[NamedOperation], parser: Parser) -> NamedOperation:
     entries = parse_assigned(parser, "kind") | parse_assigned(parser, "indexing_maps")
     inputs, outputs, leading = parse_ins_and_outs(parser)
     entries |= leading | parser.parse_optional_attr_dict() | parse_extra_attributes(parser)
+    known = cls.get_irdl_definition().properties
     op = cls.build(
         operands=[inputs, outputs],
         result_types=[parse_arrow_types(parser)],
+        properties={name: value for name, value in entries.items() if name in known},
+        attributes={name: value for name, value in entries.items() if name not in known},
         regions=[_body(cls.name, inputs, outputs, entries)],
     )
-    if "indexing_maps" in op.get_irdl_definition().properties and cls.name != _CONTRACT:
-        entries.setdefault("indexing_maps", ArrayAttr(map(AffineMapAttr, _default_maps(op))))
-    return with_attributes(op, entries)
+    if "indexing_maps" in known and cls.name != _CONTRACT:
+        op.properties.setdefault("indexing_maps", ArrayAttr(map(AffineMapAttr, _default_maps(op))))
+    return op
 
 
 @prints(*NAMED_OPS.values())
@@ -236,7 +241,7 @@ def verify_named(op: NamedOperation) -> None:
     LinalgStructuredOperation.verify_(op)
     if op.name in (*_MATMULS, _CONTRACT):
         _verify_contraction_maps(op)
-    tensors = tuple(type for type in op.outputs.types if isinstance(type, TensorType))
+    tensors = tensor_types(op.outputs)
     expect(op.result_types == tensors, "expected a result of each tensor output's type")
     last = op.body.block.last_op
     expect(

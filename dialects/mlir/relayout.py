@@ -35,6 +35,7 @@ from .shapes import (
     expect_same_element,
     ranked_shape,
     sizes_agree,
+    tensor_types,
 )
 
 _DEST = VarConstraint.get("DEST", TensorType)
@@ -58,7 +59,7 @@ class Relayout(IRDLOperation):
         shape, packed_shape = ranked_shape(plain), ranked_shape(packed)
         rank, tiled = len(shape), self.inner_dims_pos.get_values()
         tiles = self.static_inner_tiles.get_values()
-        order = (self.outer_dims_perm and self.outer_dims_perm.get_values()) or range(rank)
+        order = self.outer_dims_perm.get_values() if self.outer_dims_perm else range(rank)
         expect_same_element(plain, packed)
         expect_operand_per_marker(tiles, dynamic, "tile sizes")
         expect(all(n > 0 or n == DYNAMIC_INDEX for n in tiles), "tile sizes must be positive")
@@ -142,5 +143,5 @@ class SoftmaxOp(IRDLOperation):
         shape = ranked_shape(self.input)
         expect(sizes_agree(shape, ranked_shape(self.output)), "input and output shapes must agree")
         expect(0 <= self.dimension.value.data < len(shape), "the dimension is out of range")
-        tensors = (self.output.type,) if isinstance(self.output.type, TensorType) else ()
+        tensors = tensor_types([self.output])
         expect(self.result_types == tensors, "expected a result of the tensor output's type")

@@ -46,8 +46,8 @@ _BINARY: dict[str, tuple[type[Operation], type[Operation]]] = {
     "div_unsigned": (arith.DivUIOp, arith.DivUIOp),
     "max_signed": (arith.MaximumfOp, arith.MaxSIOp),
     "min_signed": (arith.MinimumfOp, arith.MinSIOp),
-    "max_unsigned": (arith.MaximumfOp, arith.MaxUIOp),
-    "min_unsigned": (arith.MinimumfOp, arith.MinUIOp),
+    "max_unsigned": (arith.MaxUIOp, arith.MaxUIOp),
+    "min_unsigned": (arith.MinUIOp, arith.MinUIOp),
     "powf": (math.PowFOp, math.PowFOp),
 }
 _ON_BOOLEANS: dict[str, type[Operation]] = {"add": arith.OrIOp, "mul": arith.AndIOp}

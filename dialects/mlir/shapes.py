@@ -1,6 +1,6 @@
 """Type constraints and shape rules that the verifiers of several dialects share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import cast
 
 from xdsl.dialects.builtin import (
@@ -124,3 +124,8 @@ def expect_reshapable(source: SSAValue, shape: SSAValue, result: SSAValue) -> No
             ranked_shape(shape) == (len(sizes),),
             f"length of shape operand differs from the result's {shape.type.name} rank",
         )
+
+
+def tensor_types(values: Iterable[SSAValue]) -> tuple[Attribute, ...]:
+    """The result types of an op that has these outputs."""
+    return tuple(value.type for value in values if isa(value.type, TensorType))

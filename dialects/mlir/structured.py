@@ -47,7 +47,7 @@ def structured(op: Operation) -> Structured | None:
     if isinstance(op, ops.GenericOp):
         split = len(op.inputs)
         maps = tuple(map.data for map in op.indexing_maps.data)
-        iterators = tuple(kind.data.value for kind in op.iterator_types.data)
+        iterators = tuple(str(kind.data.value) for kind in op.iterator_types.data)
     elif isinstance(op, NamedOperation):
         maps = maps_of(op)
         iterators = iterators_of(op, maps)

@@ -1,7 +1,6 @@
 """Attributes and types of unknown dialects that xDSL's `UnregisteredAttr` cannot hold."""
 
-from xdsl.dialects.builtin import BuiltinAttribute
-from xdsl.ir import Data, TypeAttribute
+from xdsl.ir import BuiltinAttribute, Data, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer

@@ -1,0 +1,103 @@
+"""Every mend, by example: valid.mlir and invalid.mlir, with mlir-opt and stock xDSL as oracles."""
+
+import json
+import re
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+from reading.cases import print_both_ways, read_cases
+from xdsl.dialects import get_all_dialects
+from xdsl.utils.exceptions import ParseError, VerifyException
+
+from support import MLIR_BIN, mlir_opt, needs_mlir, output_of, run
+from xdsl_verify.dialects.mlir import MENDED_DIALECTS
+from xdsl_verify.frontend import new_context, parse
+
+VALID = read_cases("valid.mlir")
+INVALID = read_cases("invalid.mlir")
+SPLIT = "// -----\n"
+FLAGS = ("--split-input-file", "--allow-unregistered-dialect", "--mlir-print-local-scope")
+
+
+def read(text):
+    module = parse(text, allow_unregistered=True)
+    module.verify()
+    return module
+
+
+def through_mlir(texts, *flags):
+    printed = mlir_opt(f"\n{SPLIT}".join(texts), *FLAGS, *flags)
+    return dict(zip(VALID, printed.split(SPLIT), strict=True))
+
+
+def meaning(text):
+    """xDSL's memref.dma_start has an attribute that MLIR carries along and ignores."""
+    return re.sub(r" \{operandSegmentSizes = array<[^>]*>\}", "", text)
+
+
+@pytest.mark.parametrize("name", VALID)
+def test_survives_printing_and_cloning(name):
+    module = read(VALID[name])
+    assert read(str(module)).is_structurally_equivalent(module)
+    assert read(str(module.clone())).is_structurally_equivalent(module)
+
+
+@needs_mlir
+@pytest.mark.parametrize("flags", [None, ["--mlir-print-debuginfo"], ["--mlir-print-op-generic"]])
+def test_mlir_finds_the_same_meaning_in_what_we_print(flags):
+    inputs = VALID if flags is None else through_mlir(VALID.values(), *flags)
+    modules = [read(text) for text in inputs.values()]
+    ours, expected = through_mlir(map(str, modules)), through_mlir(VALID.values())
+    for name, module in zip(VALID, modules, strict=True):
+        assert meaning(ours[name]) == expected[name], name
+        assert read(str(module)).is_structurally_equivalent(module), name
+
+
+@cache
+def printed_by_stock_xdsl():
+    return json.loads(output_of(sys.executable, Path(__file__).with_name("stock.py"), "valid.mlir"))
+
+
+@pytest.mark.parametrize("name", VALID)
+def test_xdsl_still_needs_the_mend(name):
+    """When this fails, xDSL has caught up: delete the mend, and move the case to unchanged.mlir."""
+    assert printed_by_stock_xdsl()[name] != print_both_ways(read(VALID[name]))
+
+
+def test_what_xdsl_handled_prints_as_it_did():
+    stock = json.loads(
+        output_of(sys.executable, Path(__file__).with_name("stock.py"), "unchanged.mlir")
+    )
+    for name, text in read_cases("unchanged.mlir").items():
+        assert print_both_ways(read(text)) == stock[name]
+
+
+@pytest.mark.parametrize("dialect", MENDED_DIALECTS)
+def test_xdsl_still_lacks_the_ops_that_we_define(dialect):
+    """When this fails, xDSL's class is already the one in use: delete ours."""
+    new_context().get_dialect(dialect)
+    defined = vars(sys.modules[f"xdsl_verify.dialects.mlir.{dialect}"]).get("OPS", ())
+    ours = {op.name for op in defined if op.__module__.startswith("xdsl_verify")}
+    assert not ours & {op.name for op in get_all_dialects()[dialect]().operations}
+
+
+def side(text, number):
+    return re.sub(r"\[\[([^|\n]*)\|(.*?)\]\]", rf"\{number}", text)
+
+
+@pytest.mark.parametrize("complaint", INVALID)
+def test_rejects_one_side_of_the_boundary(complaint):
+    read(side(INVALID[complaint], 2))
+    with pytest.raises((ParseError, VerifyException)) as caught:
+        read(side(INVALID[complaint], 1))
+    assert complaint in getattr(caught.value, "msg", str(caught.value))
+
+
+@needs_mlir
+def test_mlir_draws_the_same_boundaries():
+    mlir_opt(SPLIT.join(side(text, 2) for text in INVALID.values()), *FLAGS)
+    wrong = SPLIT.join(side(text, 1) for text in INVALID.values())
+    done = run(MLIR_BIN / "mlir-opt", *FLAGS, stdin=wrong)
+    assert done.stdout == SPLIT * (len(INVALID) - 1)
