@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
-from typing import ClassVar, cast
+from typing import ClassVar
 
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -41,7 +41,7 @@ class _Endpoint(StaticVerifiable):
     def id_of(self, op: Operation) -> Hashable | None:
         held: Attribute | SSAValue | None = getattr(op, self.id)
         if isinstance(held, SSAValue):
-            held = ConstantLike.get_constant_value(cast(SSAValue, held))
+            held = ConstantLike.get_constant_value(held)
         return held.value.data if isa(held, IntegerAttr) else held
 
     def network_of(self, op: Operation) -> tuple[str, Operation]:

@@ -1,8 +1,9 @@
 """The dependency cycles among the ops of one block."""
 
 from collections import deque
+from typing import Any, cast
 
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 
 from .links import flatten
 
@@ -12,11 +13,13 @@ class Cycles:
 
     def __init__(self, block: Block) -> None:
         # SciPy is slow to import, and only a block that is out of order needs it.
-        from scipy.sparse import coo_array, csgraph
+        from scipy.sparse import coo_array, csgraph  # pyright: ignore[reportMissingTypeStubs]
 
         self._ops = list(block.ops)
         self._index = {op: index for index, op in enumerate(self._ops)}
-        producers = {result: index for op, index in self._index.items() for result in op.results}
+        producers: dict[SSAValue, int] = {
+            result: index for op, index in self._index.items() for result in op.results
+        }
         self._needs = [
             [
                 producers[value]
@@ -29,8 +32,8 @@ class Cycles:
         rows = [index for index, needs in enumerate(self._needs) for _ in needs]
         columns = [needed for needs in self._needs for needed in needs]
         graph = coo_array(([True] * len(rows), (rows, columns)), shape=(len(self._ops),) * 2)
-        labels = csgraph.connected_components(graph, connection="strong")[1]  # pyright: ignore
-        self._component: list[int] = labels.tolist()  # pyright: ignore[reportUnknownMemberType]
+        _, labels = cast(Any, csgraph).connected_components(graph, connection="strong")
+        self._component: list[int] = labels.tolist()
         self._taken: set[int] = set()
 
     def joins(self, user: Operation, producer: Operation) -> bool:
@@ -38,7 +41,7 @@ class Cycles:
         return self._component[self._index[user]] == self._component[self._index[producer]]
 
     def take(self, user: Operation, producer: Operation) -> list[Operation]:
-        """The shortest such cycle, from `user` on. Of cycles that touch, only the first is given."""
+        """The shortest such cycle, from `user` on. Of cycles that touch, only one is given."""
         start, end = self._index[producer], self._index[user]
         component = self._component[end]
         if component in self._taken:

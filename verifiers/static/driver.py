@@ -15,7 +15,7 @@ constant is never held against an op (that is left to the run-time checks).
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from xdsl.dialects.builtin import UnregisteredOp
@@ -57,16 +57,28 @@ class _Profile:
     """What is looked up once for each class of op."""
 
     def __init__(self, op_class: type[Operation], extra: Sequence[StaticVerifiable] = ()) -> None:
-        load_rules(op_class)
         self.own_verifier = own_verifier(op_class)
         self.is_registered = not issubclass(op_class, UnregisteredOp)
         self.is_terminator = op_class.get_trait(IsTerminator) is not None
         self.is_symbol_table = op_class.get_trait(SymbolTable) is not None
         rules = [*op_class.get_traits_of_type(StaticVerifiable), *extra]
-        rules.sort(key=lambda rule: (rule.stage, type(rule).__name__))
+        rules.sort(key=lambda rule: (rule.stage, type(rule).__name__, repr(rule)))
         self.stages = [list(stage) for _, stage in groupby(rules, lambda rule: rule.stage)]
         self.claimed = {rule.attribute for rule in rules if isinstance(rule, symbols.RefersTo)}
         self.fields = [key for key in symbols.referring_fields(op_class) if key not in self.claimed]
+
+
+def _profile_of(op_class: type[Operation], extra: Sequence[StaticVerifiable] = ()) -> _Profile:
+    load_rules(op_class)
+    if extra:
+        return _Profile(op_class, extra)
+    return _profile_while(op_class, op_class.traits.traits, op_class.verify_)
+
+
+@lru_cache(maxsize=1024)
+def _profile_while(op_class: type[Operation], traits: object, verifier: object) -> _Profile:
+    """A profile holds until a trait is attached to its class, or the verifier is replaced."""
+    return _Profile(op_class)
 
 
 class _OpChecks:
@@ -75,21 +87,25 @@ class _OpChecks:
     ) -> None:
         self.verification = Verification(ops)
         self.allow_unregistered = allow_unregistered
-        profile_of = cache(_Profile)
-        self.profiles = [_Profile(type(ops[0]), rules), *(profile_of(type(op)) for op in ops[1:])]
+        profile_of = cache(_profile_of)
+        self.profiles = [
+            _profile_of(type(ops[0]), rules),
+            *(profile_of(type(op)) for op in ops[1:]),
+        ]
         self.errors: list[Diagnostic] = []
+        # What own verifiers raised. It is reported only where no rule has a better word for it.
+        self.failures: dict[Operation, Exception] = {}
         # The ops with a fault that is already accounted for.
         self.faulty: set[Operation | None] = set()
 
     def run(self) -> list[Diagnostic]:
         ops, malformed = self.verification.ops, self.verification.malformed
-        failures: dict[Operation, Exception] = {}
         for op, profile in zip(ops, self.profiles, strict=True):
             try:
                 profile.own_verifier(op)
             except Exception as failure:
                 if (found := definition_error(op)) is None:
-                    failures[op] = failure
+                    self.failures[op] = failure
                 else:
                     malformed.add(op)
                     self._report(op, [found])
@@ -98,8 +114,8 @@ class _OpChecks:
             for op, profile in zip(ops, self.profiles, strict=True):
                 if bool(profile.claimed) is refers:
                     self._check(op, profile)
-        # An op and its terminators judge each other, so a fault in one explains the other's failure.
-        for op, failure in failures.items():
+        # An op and its terminators judge each other, so one's fault explains the other's failure.
+        for op, failure in self.failures.items():
             if self.faulty.isdisjoint(_with_partners(op)):
                 self._report(op, [failure_error(op, failure)])
         return self.errors
@@ -141,7 +157,7 @@ class _OpChecks:
                 op, [error(op, violation.code, violation.message, *violation.notes)]
             )
         except Exception as failure:
-            return self._report(op, [crash_error(op, failure)])
+            return op in self.failures or self._report(op, [crash_error(op, failure)])
 
     def _report(self, op: Operation, errors: Iterable[Diagnostic]) -> bool:
         before = len(self.errors)

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, ClassVar, TypeVar, cast
 
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import OpTrait
 
-from ...diagnostics import Diagnostic, Note
+from ...diagnostics import Diagnostic, Note, position_of
 from ..attach import attach
 
 T = TypeVar("T")
@@ -26,7 +26,15 @@ class Violation(Exception):
 
 
 def error(op: Operation, code: str, message: str, *notes: Note) -> Diagnostic:
-    return Diagnostic.at(op, str(code), message, notes)
+    """An op with no position, which a pass or a parser made, takes that of an op around it."""
+    found = Diagnostic.at(op, str(code), message, notes)
+    around = op.parent_op()
+    while found.position is None and around is not None:
+        if (position := position_of(around)) is not None:
+            note = Note(f"the '{found.op_name}' has no position, and is in this '{around.name}'")
+            return replace(found, position=position, notes=(*found.notes, note))
+        around = around.parent_op()
+    return found
 
 
 @dataclass(eq=False)
@@ -94,7 +102,7 @@ def values_named(op: Operation, names: Iterable[str]) -> list[SSAValue]:
     for name in names:
         held: SSAValue | Sequence[SSAValue] | None = getattr(op, name)
         if isinstance(held, SSAValue):
-            values.append(cast(SSAValue, held))
+            values.append(held)
         elif held is not None:
             values.extend(held)
     return values

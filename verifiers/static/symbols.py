@@ -7,13 +7,12 @@ from typing import Any, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
-    BuiltinAttribute,
     DictionaryAttr,
     StringAttr,
     SymbolRefAttr,
     UnregisteredOp,
 )
-from xdsl.ir import Attribute, Operation, ParametrizedAttribute
+from xdsl.ir import Attribute, BuiltinAttribute, Operation, ParametrizedAttribute
 from xdsl.irdl import IRDLOperation
 from xdsl.traits import CallableOpInterface, SymbolTable
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
     DenseArrayBase,
     IntegerAttr,
+    IntegerType,
     ShapedType,
     TensorType,
     UnrankedTensorType,
@@ -106,10 +106,8 @@ class AxesInRange(StaticVerifiable):
             return [attribute.value.data]
         if isa(attribute, ArrayAttr[IntegerAttr]):
             return [axis.value.data for axis in attribute]
-        if isa(attribute, DenseArrayBase):
-            axes = attribute.get_values()
-            if all(isinstance(axis, int) for axis in axes):
-                return cast(Sequence[int], axes)
+        if isa(attribute, DenseArrayBase[IntegerType]):
+            return attribute.get_values()
         message = f"'{self.attribute}' of '{op.name}' must be an integer or an array of integers"
         raise Violation(Code.INVALID_ATTRIBUTE, message)
 

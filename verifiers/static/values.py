@@ -80,9 +80,12 @@ class _Uses:
             dominates = self.dominators(block.parent).dominates(block, holder.parent)
             if not dominates and self._is_reachable(user):
                 self._reject(user, value, Code.DOMINANCE, "is not defined on every path to here")
-        elif isinstance(value, OpResult) and self.order[value.op] >= self.order[holder]:
-            if self._is_reachable(user):
-                self.early[block].append((user, holder, value))
+        elif (
+            isinstance(value, OpResult)
+            and self.order[value.op] >= self.order[holder]
+            and self._is_reachable(user)
+        ):
+            self.early[block].append((user, holder, value))
 
     def check_order(
         self, block: Block, early_uses: Sequence[tuple[Operation, Operation, OpResult]]

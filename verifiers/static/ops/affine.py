@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import affine
-from xdsl.dialects.builtin import AffineMapAttr, IndexType
+from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import ConstantLike, is_side_effect_free
+from xdsl.utils.hints import isa
 
 from ....analysis.affine_ops import AppliedMap, affine_loops
 from ....dialects.mlir import affine as more
@@ -15,6 +16,7 @@ from ..codes import Code
 from ..control_flow import RegionArguments, SingleBlocks, Yields, expect_parent
 from ..rule import StaticVerifiable, Verification, Violation, counted, static_checks
 from ..shapes import expect_indices
+from .memref import expect_reducible
 from .scf import expect_carried, has_else, no_types
 
 Access = affine.LoadOp | affine.StoreOp | affine.VectorLoadOp | affine.VectorStoreOp
@@ -88,6 +90,9 @@ def _check_parallel(op: affine.ParallelOp) -> None:
             raise Violation(Code.INVALID_ATTRIBUTE, message)
     if len(op.reductions) != len(op.results):
         raise Violation(Code.RESULT_COUNT, "'affine.parallel' needs a reduction for each result")
+    for kind, result in zip(op.reductions, op.results, strict=True):
+        if isa(kind, IntegerAttr):
+            expect_reducible(op, kind.value.data, result.type)
 
 
 def _inputs(op: Operation) -> Iterator[tuple[int, Sequence[SSAValue]]]:

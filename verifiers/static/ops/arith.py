@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     Signedness,
     VectorType,
     i1,
+    i64,
 )
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
@@ -55,9 +56,24 @@ def compare(op: arith.CmpiOp | arith.CmpfOp) -> None:
     if not 0 <= (predicate := op.predicate.value.data) < len(names):
         message = f"'{op.name}' has the predicates 0 to {len(names) - 1}, and no {predicate}"
         raise Violation(Code.INVALID_ATTRIBUTE, message)
+    expect_type(op, "the predicate", op.predicate.type, i64)
     expect_type(op, "the right operand", op.rhs.type, op.lhs.type)
     expect_type(op, "each result", get_element_type_or_self(op.result.type), i1)
     _expect_alike(op, "the result", op.result.type, op.lhs.type, exactly=True)
+
+
+def _is_signed(type_: Attribute) -> bool:
+    element = getattr(type_, "element_type", type_)
+    return type(element) is IntegerType and element.signedness.data is not Signedness.SIGNLESS
+
+
+_ON_INTEGERS = (arith.SignlessIntegerBinaryOperation, arith.MulExtendedBase, arith.CmpiOp)
+
+
+@static_checks(*(op for op in arith.Arith.operations if issubclass(op, _ON_INTEGERS)))
+def signless(op: Operation) -> None:
+    if _is_signed(found := op.operands[0].type):
+        raise Violation(Code.TYPE_MISMATCH, f"'{op.name}' takes signless integers, not {found}")
 
 
 @static_checks(arith.SelectOp)
@@ -84,9 +100,8 @@ def cast(op: Operation) -> None:
 
 
 def _cast_problem(op: Operation, old: Attribute, new: Attribute) -> str | None:
-    for element in (old, new):
-        if isa(element, IntegerType) and element.signedness.data != Signedness.SIGNLESS:
-            return "integers must be signless"
+    if _is_signed(old) or _is_signed(new):
+        return "integers must be signless"
     indices = sum(isinstance(element, IndexType) for element in (old, new))
     if isinstance(op, arith.IndexCastOp):
         return None if indices == 1 else "exactly one side must be index"

@@ -1,10 +1,12 @@
 """Structured linalg ops: operands, maps, loops, body and results agree with each other."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntElementsAttr, MemRefType, TensorType, i64
 from xdsl.dialects.linalg import ops as linalg
+from xdsl.dialects.linalg.abstract_ops import NamedOperation
 from xdsl.ir import Attribute, Operation
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.utils.hints import isa
@@ -15,7 +17,7 @@ from ..codes import Code
 from ..control_flow import Yields, expect_arguments, expect_parent
 from ..rule import Stage, StaticVerifiable, Verification, Violation, counted, listed, static_checks
 from ..shapes import Shape, expect_rank, shape_of
-from ..types import expect_axes
+from ..types import expect_axes, expect_same_elements
 
 
 def _view(op: Operation) -> Structured:
@@ -67,8 +69,7 @@ class _Structured(StaticVerifiable):
         _check_results(op, view, types)
         _check_maps(op, view, shapes)
         _check_sizes(op, view.maps, shapes, len(view.iterators))
-        if view.body_is_written:
-            expect_arguments(op, view.body, map(_element, types))
+        expect_arguments(op, view.body, map(_element, types))
 
 
 def _check_results(op: Operation, view: Structured, types: Sequence[Attribute]) -> None:
@@ -147,6 +148,44 @@ for _op_class in (linalg.TransposeOp, linalg.BroadcastOp, linalg.ReduceOp):
 for _op_class in STRUCTURED_OPS:
     attach(_op_class, _Structured())
     attach(_op_class, Yields(linalg.YieldOp, _yielded))
+
+
+@dataclass(frozen=True)
+class _Named(StaticVerifiable):
+    """What the maps of a named op are derived from."""
+
+    stage = Stage.KINDS
+
+    def check(self, op: Operation, verification: Verification) -> None:
+        assert isinstance(op, NamedOperation)
+        if len(op.outputs) != 1:
+            message = f"'{op.name}' takes 1 output, but has {len(op.outputs)}"
+            raise Violation(Code.OPERAND_COUNT, message)
+        for key in ("strides", "dilations"):
+            if (steps := op.properties.get(key)) is not None:
+                _check_window_steps(op, key, steps)
+
+
+def _check_window_steps(op: Operation, key: str, steps: Attribute) -> None:
+    # The name tells the window's rank, as in `conv_2d_nhwc_hwcf` and `pooling_nhwc_max`.
+    digit = re.search(r"\d", op.name)
+    rank = int(digit[0]) if digit else len(op.name.split("_")[1]) - 2
+    if isa(steps, DenseIntElementsAttr):
+        is_list = steps.get_shape() == (rank,) and steps.get_element_type() == i64
+        if is_list and 0 not in steps.get_values():
+            return
+    message = f"'{key}' of '{op.name}' must hold {counted(rank, 'i64 value')}, none of them 0"
+    raise Violation(Code.INVALID_ATTRIBUTE, message)
+
+
+for _op_class in STRUCTURED_OPS:
+    if issubclass(_op_class, NamedOperation):
+        attach(_op_class, _Named())
+
+
+@static_checks(linalg.FillOp)
+def fill(op: linalg.FillOp) -> None:
+    expect_same_elements(op, *op.operand_types)
 
 
 @static_checks(linalg.YieldOp)

@@ -4,6 +4,7 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     AnyFloat,
+    IntegerAttr,
     IntegerType,
     MemRefType,
     ShapedType,
@@ -14,24 +15,17 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, TypedAttribute
 from xdsl.utils.hints import isa
 
+from ....dialects.mlir.arith import ATOMIC_KINDS
 from ...attach import attach
 from ..codes import Code
-from ..control_flow import RegionArguments, Yields
+from ..control_flow import RegionArguments, SingleBlocks, Yields
 from ..rule import Violation, counted, static_checks
 from ..shapes import expect_indices, expect_operands, expect_shape, expect_type, shape_of
 from ..symbols import RefersTo
 from ..types import SameElementType
-from . import memref_views
+from . import memref_views as memref_views
 from .func import check_symbol
 from .scf import no_types
-
-__all__ = ["memref_views"]
-
-# MLIR's `AtomicRMWKind`, in the order of its numbers.
-ATOMIC_KINDS = (
-    *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
-    *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
-)
 
 
 def _fetched_as_another_type(op: memref.GetGlobalOp, symbol: memref.GlobalOp) -> str | None:
@@ -42,6 +36,7 @@ def _fetched_as_another_type(op: memref.GetGlobalOp, symbol: memref.GlobalOp) ->
 
 attach(memref.GetGlobalOp, RefersTo("name", memref.GlobalOp, mismatch=_fetched_as_another_type))
 attach(memref.CopyOp, SameElementType())
+attach(memref.AllocaScopeOp, SingleBlocks())
 attach(memref.AllocaScopeOp, RegionArguments(no_types))
 attach(memref.AllocaScopeOp, Yields(memref.AllocaScopeReturnOp))
 
@@ -93,9 +88,14 @@ def dim(op: memref.DimOp) -> None:
         raise Violation(Code.RANK_MISMATCH, f"{op.source.type} has no dimension to measure")
 
 
-@static_checks(memref.AssumeAlignmentOp)
-def assume_alignment(op: memref.AssumeAlignmentOp) -> None:
-    if (alignment := op.alignment.value.data) <= 0 or alignment.bit_count() != 1:
+@static_checks(
+    memref.AssumeAlignmentOp, memref.AllocOp, memref.AllocaOp, memref.LoadOp, memref.StoreOp
+)
+def aligned(op: Operation) -> None:
+    stated = op.properties.get("alignment")
+    if stated is None or not isa(stated, IntegerAttr):
+        return
+    if (alignment := stated.value.data) <= 0 or alignment.bit_count() != 1:
         message = f"the alignment must be a power of 2, but is {alignment}"
         raise Violation(Code.INVALID_ATTRIBUTE, message)
 

@@ -12,6 +12,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
 from ....analysis.layouts import has_identity_layout, strided_layout
+from ....dialects.mlir.memref import TransposeOp
 from ...attach import attach
 from ..codes import Code
 from ..rule import Verification, Violation, static_checks
@@ -58,6 +59,7 @@ def _wrong_layout(op: Operation, found: _Layout, expected: _Layout) -> Violation
     )
 
 
+@static_checks(TransposeOp)
 def _expect_same_space(op: Operation) -> None:
     source, result = op.operands[0].type, op.results[0].type
     assert isa(source, MemRefType | UnrankedMemRefType)
@@ -134,12 +136,16 @@ def reinterpret_cast(op: memref.ReinterpretCastOp) -> None:
     (offset,), sizes, strides = slice_lists(op, len(shape))
     expect_same_elements(op, op.source.type, op.result.type)
     _expect_same_space(op)
-    if not all(map(_admits, shape, sizes)):
-        message = f"a view of sizes {spelled(sizes)} cannot have type {op.result.type}"
-        raise Violation(Code.SHAPE_MISMATCH, message)
+    _expect_sizes(op, sizes)
     found = _layout_of(op, op.result.type)
     if not all(map(_admits, (found.offset, *found.strides), (offset, *strides))):
         raise _wrong_layout(op, found, _Layout(offset, strides))
+
+
+def _expect_sizes(op: Operation, sizes: Shape) -> None:
+    if not all(map(_admits, shape_of(result := op.results[0].type), sizes)):
+        message = f"a view of sizes {spelled(sizes)} cannot have type {result}"
+        raise Violation(Code.SHAPE_MISMATCH, message)
 
 
 def _admits(in_type: int, given: int) -> bool:
@@ -152,6 +158,8 @@ def reassociate(op: memref.ExpandShapeOp | memref.CollapseShapeOp) -> None:
     _expect_same_space(op)
     source, result = op.src.type, op.result.type
     assert isa(source, MemRefType)
+    if isinstance(op, memref.ExpandShapeOp):
+        _expect_sizes(op, op.static_output_shape.get_values())
     if has_identity_layout(source):
         if not has_identity_layout(result):
             message = f"the result of '{op.name}' must have its source's identity layout"

@@ -115,8 +115,4 @@ def check_reshape(op: Reshape) -> Sequence[Sequence[int]]:
         stated = op.static_output_shape.get_values()
         expect_rank(op, "the output shape", len(stated), len(result))
         expect_operands(op, "size", op.operands[1:], stated)
-        fixed = [
-            new if size == DYNAMIC_INDEX else size for size, new in zip(result, stated, strict=True)
-        ]
-        expect_shape(op, "the output shape", stated, fixed, exactly=True)
     return groups
