@@ -21,8 +21,8 @@ from ..dialects.check.terms import (
     renumber,
     subjects,
 )
+from .bounds import Bounds, Loop, Verdict
 from .hoisting import Hoisting
-from .value_bounds import Bounds, Loop, Verdict
 
 for _rules in ("control_bounds", "integer_bounds", "shape_bounds"):
     import_module(f".{_rules}", __package__)
@@ -31,7 +31,7 @@ for _rules in ("control_bounds", "integer_bounds", "shape_bounds"):
 class Outcome(StrEnum):
     PROVED = "proved"
     HOISTED = "hoisted"
-    RUN_TIME = "run time"
+    RUN_TIME = "run-time"
     FAILS = "fails"
 
 

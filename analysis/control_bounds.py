@@ -11,8 +11,8 @@ from ..dialects.check.ranges import shape_of, width_of
 from ..dialects.check.terms import negation, term
 from ..dialects.mlir.scf import ForallOp
 from .affine_ops import affine_loops, applied_map
+from .bounds import Bounds, value_bounds
 from .shape_bounds import destination_of
-from .value_bounds import Bounds, value_bounds
 
 
 @value_bounds(cf.AssertOp)

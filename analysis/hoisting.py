@@ -17,9 +17,9 @@ from ..dialects.check.terms import (
     apply,
     of_atom,
 )
+from .bounds import Loop
 from .facts import Facts
 from .prover import Definition, coefficient_of, substitute
-from .value_bounds import Loop
 
 _STEPS = 64
 

@@ -13,9 +13,9 @@ from ..dialects.check.terms import ONE, ZERO, negation, term
 from ..dialects.mlir import affine as more_affine
 from ..dialects.mlir import index
 from .affine_ops import applied_map
+from .bounds import Bounds, value_bounds
 from .integer_ops import ARITHMETIC_OPS, integer_operation, predicate_of
 from .prover import Definition
-from .value_bounds import Bounds, value_bounds
 
 _MOST_ELEMENTS = 16
 

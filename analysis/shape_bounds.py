@@ -12,9 +12,9 @@ from ..dialects.mlir import linalg as more_linalg
 from ..dialects.mlir import memref as more_memref
 from ..dialects.mlir import tensor as more_tensor
 from ..dialects.mlir.structured import STRUCTURED_OPS, structured
+from .bounds import Bounds, value_bounds
 from .loops import loop_sources
 from .symbols import groups_of, kept_dimensions
-from .value_bounds import Bounds, value_bounds
 
 _WRITE_INTO_SECOND_OPERAND = (
     tensor.InsertOp,

@@ -6,7 +6,7 @@ from textwrap import shorten
 
 from xdsl.ir import Operation
 
-from .positions import Position, source_text_of
+from .positions import Position, source_name_of, source_text_of
 
 HEADLINE = "ERROR: Runtime op verification failed"
 _OP_WIDTH = 200
@@ -21,7 +21,7 @@ def op_text(op: Operation) -> str:
     if op.regions:
         text = text.partition("\n")[0].rstrip().removesuffix("{")
     if op.name not in text:
-        operands = ", ".join(f"%{operand.name_hint or '_'}" for operand in op.operands)
+        operands = ", ".join(map(source_name_of, op.operands))
         text = f"{op.name} {operands} : {', '.join(map(str, op.operand_types))}"
     return (
         shorten(text, _OP_WIDTH, placeholder=" ...")

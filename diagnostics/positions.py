@@ -12,10 +12,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
 _SPAN = "_xdsl_verify_span"
+_RESULT_NAME = re.compile(r"(%[\w$.-]+)\s*(?::\s*(\d+))?")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,21 @@ def source_text_of(op: Operation, limit: int) -> str | None:
         return None
     source, start, _, end = span
     return source.text[start : min(end, start + limit)]
+
+
+def source_name_of(value: SSAValue) -> str:
+    """The value's name as it was written. xDSL's own hint forgets numbers and their suffixes."""
+    span = vars(value.op.location).get(_SPAN) if isinstance(value, OpResult) else None
+    if span is not None and isinstance(value, OpResult):
+        source, start, name, _ = span
+        names = [
+            f"{group}#{number}" if size else group
+            for group, size in _RESULT_NAME.findall(source.text, start, name)
+            for number in range(int(size or 1))
+        ]
+        if len(names) == len(value.op.results):
+            return names[value.index]
+    return f"%{value.name_hint or '_'}"
 
 
 def origin_of(op: Operation) -> Position | None:

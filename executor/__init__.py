@@ -1,0 +1,26 @@
+"""Runs IR on NumPy arrays, with checks."""
+
+from .errors import (
+    ArgumentError,
+    CheckFailure,
+    ExecutionError,
+    ExecutorError,
+    MalformedProgram,
+    UnsupportedOp,
+)
+from .program import Function, Program, load
+from .registry import Executable, executes
+
+__all__ = [
+    "ArgumentError",
+    "CheckFailure",
+    "Executable",
+    "ExecutionError",
+    "ExecutorError",
+    "Function",
+    "MalformedProgram",
+    "Program",
+    "UnsupportedOp",
+    "executes",
+    "load",
+]

@@ -1,0 +1,18 @@
+"""The emitters, a file for each dialect. Importing this package registers them."""
+
+from importlib import import_module
+
+for _dialect in (
+    "affine",
+    "arith",
+    "check",
+    "func",
+    "linalg",
+    "math",
+    "memref",
+    "plan",
+    "scf",
+    "tensor",
+    "vector",
+):
+    import_module(f".{_dialect}", __name__)

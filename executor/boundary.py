@@ -1,0 +1,138 @@
+"""Values on their way into and out of a program."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import MemRefType, ShapedType
+from xdsl.ir import Attribute
+from xdsl.utils.hints import isa
+
+from ..analysis.layouts import has_identity_layout, strided_layout
+from ..dialects.check.ranges import element_type_of, is_memref, is_tensor, shape_of, width_of
+from .dtypes import dtype_of, storage_name
+from .runtime.copying import contiguous_copy
+from .runtime.elementwise import Array
+from .runtime.memrefs import MemRef, borrowed, row_major
+from .runtime.scalars import wrap
+
+
+class Mismatch(Exception):
+    """Why a value does not fit a type."""
+
+
+class Parameter:
+    """Checks a Python value against one type, and converts it for generated code."""
+
+    def __init__(self, type: Attribute) -> None:
+        self.type = type
+        self._width = width_of(element_type_of(type))
+        self._shape = shape_of(type)
+        self._is_memref = is_memref(type)
+        self._is_shaped = isinstance(type, ShapedType) or is_tensor(type) or self._is_memref
+        self._dtype = dtype_of(type) if storage_name(type) else None
+
+    def accept(self, value: Any) -> Any:
+        if not self._is_shaped:
+            return self._scalar(value)
+        array = self._array(value)
+        if self._is_memref:
+            return self._memref(array)
+        view = array.view()
+        view.flags.writeable = False
+        return view
+
+    def _scalar(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            if np.ndim(value):  # pyright: ignore[reportUnknownArgumentType]
+                raise Mismatch("got an array, expected a scalar")
+            value = value[()]
+        is_truth = isinstance(value, bool | np.bool_)
+        if (width := self._width) is None:
+            if self._dtype is None:
+                raise Mismatch("values of this type cannot be passed")
+            if is_truth or not isinstance(value, Real | self._dtype.type):
+                raise Mismatch(f"got {type(value).__name__}, expected a number")
+            return self._dtype.type(value)
+        if not (width == 1 if is_truth else isinstance(value, Integral)):
+            raise Mismatch(f"got {type(value).__name__}, expected an integer")
+        number = int(value)
+        if not -(1 << width - 1) <= number < 1 << width:
+            raise Mismatch(f"{number} does not fit in {width} bits")
+        if self._dtype is not None and self._dtype.kind == "u":
+            return number % (1 << width)
+        return bool(number) if width == 1 else wrap(number, width)
+
+    def _array(self, value: Any) -> Array:
+        if not isinstance(value, np.ndarray):
+            if self._is_memref:
+                raise Mismatch(f"got {type(value).__name__}, expected a NumPy array to write in")
+            value = self.from_lists(value)
+        array: Array = np.asarray(value)  # pyright: ignore[reportUnknownArgumentType]
+        if array.dtype != self._dtype:
+            if self._is_memref or array.dtype.newbyteorder() != self._dtype:
+                raise Mismatch(f"got dtype {array.dtype}, expected {self._dtype}")
+            array = array.astype(self._dtype)
+        if (shape := self._shape) is not None:
+            if array.ndim != len(shape):
+                raise Mismatch(
+                    f"got rank {array.ndim} (shape {array.shape}), expected rank {len(shape)}"
+                )
+            for dimension, size in enumerate(shape):
+                if size >= 0 and size != array.shape[dimension]:
+                    actual = array.shape[dimension]
+                    raise Mismatch(f"got size {actual} in dimension {dimension}, expected {size}")
+        return array
+
+    def from_lists(self, value: Any) -> Array:
+        if isinstance(value, np.generic):
+            return np.asarray(value)  # pyright: ignore[reportUnknownArgumentType, reportUnknownVariableType]
+        element, nested = Parameter(element_type_of(self.type)), np.array(value, object)
+        return np.array([element.accept(each) for each in nested.flat], self._dtype).reshape(
+            nested.shape
+        )
+
+    def _memref(self, array: Array) -> MemRef:
+        type, natural = self.type, row_major(array.shape)
+        if isa(type, MemRefType) and has_identity_layout(type):
+            if not array.flags.c_contiguous:
+                raise Mismatch("the array is not C-contiguous, as the identity layout demands")
+            return borrowed(array, 0, natural)
+        if any(stride % array.itemsize for stride in array.strides):
+            raise Mismatch("the array's strides are not whole elements")
+        strides = (
+            list(natural)
+            if array.flags.c_contiguous
+            else [s // array.itemsize for s in array.strides]
+        )
+        offset, stated = (isa(type, MemRefType) and strided_layout(type)) or (None, [])
+        for dimension, stride in enumerate(stated):
+            if stride is not None:
+                if stride != strides[dimension] and array.shape[dimension] > 1 and array.size:
+                    actual = strides[dimension]
+                    raise Mismatch(
+                        f"got stride {actual} in dimension {dimension}, expected {stride}"
+                    )
+                strides[dimension] = stride
+        return borrowed(array, offset, strides)
+
+    def release(self, value: Any) -> Any:
+        """The value as Python code gets it: a memref's own array, or a NumPy scalar."""
+        if isinstance(value, MemRef):
+            return value.array
+        return value if self._is_shaped or self._dtype is None else self._dtype.type(value)
+
+
+def materialize(tensors: Sequence[Array]) -> list[Array]:
+    """Each tensor contiguous, in memory of its own, and copied only if it was not so already.
+
+    Arguments and constants reach the program as views, so they never pass for its own.
+    """
+    results: list[Array] = []
+    for tensor in tensors:
+        flags = tensor.flags
+        is_own = flags.owndata and flags.writeable and flags.c_contiguous
+        is_repeated = any(other is tensor for other in results)
+        results.append(tensor if is_own and not is_repeated else contiguous_copy(tensor))
+    return results

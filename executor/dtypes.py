@@ -1,0 +1,40 @@
+"""How MLIR's types are held at run time."""
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from xdsl.dialects.builtin import IndexType, IntegerType, Signedness
+from xdsl.ir import Attribute
+
+from ..dialects.check.ranges import element_type_of
+
+SCALAR_TYPES: dict[str, type[np.generic]] = {
+    "i1": np.bool_,
+    **{f"i{width}": np.dtype(f"int{width}").type for width in (8, 16, 32, 64)},
+    **{f"ui{width}": np.dtype(f"uint{width}").type for width in (8, 16, 32, 64)},
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "f32": np.float32,
+    "f64": np.float64,
+    "f8E5M2": ml_dtypes.float8_e5m2,
+    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+}
+"""By the names that generated code uses."""
+
+
+def storage_name(type: Attribute) -> str | None:
+    """The key in `SCALAR_TYPES` for a type or for its elements, if NumPy can hold them."""
+    element = element_type_of(type)
+    if isinstance(element, IndexType):
+        return "i64"
+    if not isinstance(element, IntegerType):
+        return element.name if element.name in SCALAR_TYPES else None
+    if element.bitwidth == 1:
+        return "i1"
+    prefix = "ui" if element.signedness.data is Signedness.UNSIGNED else "i"  # pyright: ignore[reportUnknownMemberType]
+    return next((f"{prefix}{n}" for n in (8, 16, 32, 64) if 0 < element.bitwidth <= n), None)
+
+
+def dtype_of(type: Attribute) -> np.dtype[Any]:
+    return np.dtype(SCALAR_TYPES[storage_name(type) or ""])

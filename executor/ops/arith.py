@@ -1,0 +1,282 @@
+"""The arith and index dialects, on scalars, on arrays, and on all iterations of a body."""
+
+from math import isfinite
+
+import numpy as np
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+from xdsl.utils.hints import isa
+
+from ...analysis.integer_ops import BINARY_OPERATIONS, INTEGER_OPERATIONS, predicate_of
+from ...dialects.check.ranges import element_type_of, is_memref, shape_of, width_of, wrapped
+from ...dialects.mlir.constants import constant_bytes
+from ..dtypes import dtype_of
+from ..registry import Storage, emits
+from ..runtime.elementwise import Array, narrow
+from ..writer import Writer, is_shaped, unsupported
+
+_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
+_RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+
+
+def _ops_for(*operations: str) -> list[str]:
+    return [name for name, operation in INTEGER_OPERATIONS.items() if operation in operations]
+
+
+def is_scalar(op: Operation) -> bool:
+    return not any(is_shaped(result.type) for result in op.results)
+
+
+def on_arrays(op: Operation, w: Writer) -> bool:
+    return w.lanes is not None or not is_scalar(op)
+
+
+def bits(value: SSAValue) -> int:
+    return width_of(element_type_of(value.type)) or 0
+
+
+def narrowed(expression: str, width: int) -> str:
+    return expression if width in (8, 16, 32, 64) else f"elementwise.narrow({expression}, {width})"
+
+
+def set_from_numpy(result: SSAValue, expression: str, w: Writer) -> None:
+    """Define a result as what NumPy computes, held the way that its type demands."""
+    if w.lanes is None and is_shaped(result.type) and not shape_of(result.type):
+        expression = f"np.asarray({expression})"
+    elif w.lanes is None and (width := width_of(result.type)):
+        expression = f"{'bool' if width == 1 else 'int'}({expression})"
+    w.compute(result, expression)
+
+
+def signed(value: SSAValue, w: Writer, arrays: bool) -> str:
+    """An operand for arithmetic, where a true i1 is -1."""
+    name = w.typed(value) if arrays else w.name(value)
+    if bits(value) != 1:
+        return name
+    return f"elementwise.signed({name})" if arrays else f"(-1 if {name} else 0)"
+
+
+def _unsigned(value: SSAValue, w: Writer, arrays: bool) -> str:
+    return f"{'elementwise.' * arrays}unsigned({signed(value, w, arrays)}, {bits(value)})"
+
+
+def _wrapped(expression: str, width: int) -> str:
+    if width == 1:
+        return f"wrap({expression}, 1) != 0"
+    return f"wrap({expression})" if width == 64 else f"wrap({expression}, {width})"
+
+
+def constant_array(attribute: Attribute, type: Attribute, op: Operation, w: Writer) -> Array:
+    """The elements of a dense, sparse or resource attribute, as a read-only view."""
+    w.dtype(type)
+    if (data := constant_bytes(attribute)) is None:
+        unsupported(op, "the file holds no data for its constant")
+    array, shape = np.frombuffer(data, dtype_of(type)), shape_of(type) or ()
+    if array.size != np.prod(shape):
+        unsupported(op, f"its constant has {array.size} elements, which does not fit {type}")
+    width = width_of(element_type_of(type))
+    if width not in (None, 1, 8, 16, 32, 64) and array.dtype.kind == "i":
+        array = narrow(array, width)
+    array = array.reshape(shape).view()
+    array.flags.writeable = False
+    return array
+
+
+@emits(
+    "arith.constant",
+    "index.constant",
+    "index.bool.constant",
+    native=True,
+    lanes=is_scalar,
+    storage=Storage.CONSTANT,
+)
+def constant(op: Operation, w: Writer) -> None:
+    value, result = op.properties["value"], op.results[0]
+    if isa(value, IntegerAttr):
+        number = wrapped(value.value.data, bits(result))
+        w.alias(result, str(number != 0 if bits(result) == 1 else number))
+    elif isa(value, FloatAttr):
+        number = value.value.data
+        text = (
+            repr(number) if isfinite(number) else f"{'-' * int(np.signbit(number))}np.{abs(number)}"
+        )
+        w.define(result, f"{w.dtype(result.type)}({text})")
+    elif is_memref(result.type):
+        unsupported(op, "it gives a memref")
+    else:
+        w.alias(result, w.unit.bind("constant", constant_array(value, result.type, op, w)))
+
+
+@emits("index.sizeof", native=True, lanes=True)
+def size_of(op: Operation, w: Writer) -> None:
+    w.alias(op.results[0], "64")
+
+
+def scalar_operation(name: str, left: str, right: str, width: int) -> str:
+    """One of `BINARY_OPERATIONS` on scalars as the program holds them."""
+    if name in ("and", "or", "xor"):
+        return f"{left} {_SYMBOLS[name]} {right}"
+    if width == 1:
+        left, right = (f"(-1 if {side} else 0)" for side in (left, right))
+    if name in _SYMBOLS:
+        return _wrapped(f"{left} {_SYMBOLS[name]} {right}", width)
+    call = (
+        f"{name[:3]}({left}, {right})"
+        if name in ("mins", "maxs")
+        else f"{name}({left}, {right}, {width})"
+    )
+    return f"{call} != 0" if width == 1 else call
+
+
+@emits(*_ops_for(*BINARY_OPERATIONS), native=is_scalar, lanes=is_scalar)
+def integer_binary(op: Operation, w: Writer) -> None:
+    name, result = INTEGER_OPERATIONS[op.name], op.results[0]
+    width = bits(result)
+    if not on_arrays(op, w):
+        left, right = w.names(op.operands)
+        w.define(result, scalar_operation(name, left, right, width))
+    elif name in ("and", "or", "xor"):
+        set_from_numpy(result, f" {_SYMBOLS[name]} ".join(map(w.typed, op.operands)), w)
+    else:
+        left, right = (signed(operand, w, True) for operand in op.operands)
+        if name in _SYMBOLS:
+            expression = f"{left} {_SYMBOLS[name]} {right}"
+        elif name in ("mins", "maxs"):
+            expression = f"np.{name[:3]}imum({left}, {right})"
+        else:
+            expression = f"elementwise.{name}({left}, {right}, {width})"
+        set_from_numpy(result, narrowed(expression, width), w)
+
+
+@emits(*_ops_for("cmp"), native=is_scalar, lanes=is_scalar)
+def compare_integers(op: Operation, w: Writer) -> None:
+    predicate, arrays = predicate_of(op), on_arrays(op, w)
+    read = _unsigned if predicate[0] == "u" else signed
+    expression = f" {_RELATIONS[predicate[-2:]]} ".join(
+        read(side, w, arrays) for side in op.operands
+    )
+    if arrays:
+        set_from_numpy(op.results[0], expression, w)
+    else:
+        w.define(op.results[0], expression)
+
+
+@emits(*_ops_for("casts", "castu"), native=is_scalar, lanes=is_scalar)
+def cast_integer(op: Operation, w: Writer) -> None:
+    source, result, arrays = op.operands[0], op.results[0], on_arrays(op, w)
+    if is_memref(result.type):
+        unsupported(op, "it casts a memref")
+    is_signed, width = INTEGER_OPERATIONS[op.name] == "casts", bits(result)
+    value = (signed if is_signed else _unsigned)(source, w, arrays)
+    if arrays:
+        converted = value if width == 1 else f"{value}.astype({w.dtype(result.type)})"
+        set_from_numpy(result, narrowed(converted, width), w)
+    else:
+        w.define(
+            result, value if is_signed and width >= max(bits(source), 2) else _wrapped(value, width)
+        )
+
+
+def _selected_storage(result: OpResult) -> Storage:
+    return Storage.NEW if is_shaped(result.op.operands[0].type) else Storage.SHARED
+
+
+@emits("arith.select", native=is_scalar, lanes=is_scalar, storage=_selected_storage)
+def select(op: arith.SelectOp, w: Writer) -> None:
+    if w.lanes or is_shaped(op.cond.type):
+        set_from_numpy(op.result, f"np.where({', '.join(map(w.typed, op.operands))})", w)
+    else:
+        w.define(op.result, "{1} if {0} else {2}".format(*w.names(op.operands)))
+
+
+FLOAT_OPERATIONS = {
+    "addf": "{} + {}",
+    "subf": "{} - {}",
+    "mulf": "{} * {}",
+    "divf": "{} / {}",
+    "negf": "-{}",
+    "remf": "np.fmod({}, {})",
+    "maximumf": "maximumf({}, {})",
+    "minimumf": "minimumf({}, {})",
+    "maxnumf": "np.fmax({}, {})",
+    "minnumf": "np.fmin({}, {})",
+}
+
+
+@emits(*(f"arith.{name}" for name in FLOAT_OPERATIONS), native=is_scalar, lanes=is_scalar)
+def float_arithmetic(op: Operation, w: Writer) -> None:
+    name = op.name.removeprefix("arith.")
+    prefix = "elementwise." * (name in ("maximumf", "minimumf") and on_arrays(op, w))
+    set_from_numpy(op.results[0], prefix + FLOAT_OPERATIONS[name].format(*w.names(op.operands)), w)
+
+
+_ORDERED = {
+    **{name: f"{{0}} {symbol} {{1}}" for name, symbol in _RELATIONS.items()},
+    "ne": "({0} < {1}) | ({0} > {1})",
+    "rd": "({0} == {0}) & ({1} == {1})",
+    "false": "({0} < {1}) & ({0} > {1})",
+}
+_OPPOSITES = {"ueq": "ne", "une": "eq", "ult": "ge", "ule": "gt", "ugt": "le", "uge": "lt"}
+_OPPOSITES |= {"uno": "rd", "true": "false"}
+
+
+@emits("arith.cmpf", native=is_scalar, lanes=is_scalar)
+def compare_floats(op: arith.CmpfOp, w: Writer) -> None:
+    predicate = arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data]
+    if predicate in _OPPOSITES:
+        template = f"np.logical_not({_ORDERED[_OPPOSITES[predicate]]})"
+    else:
+        template = _ORDERED[predicate.removeprefix("o")]
+    set_from_numpy(op.result, template.format(*w.names(op.operands)), w)
+
+
+@emits(
+    "arith.extf", "arith.truncf", "arith.sitofp", "arith.uitofp", native=is_scalar, lanes=is_scalar
+)
+def to_float(op: Operation, w: Writer) -> None:
+    if isa(rounding := op.properties.get("roundingmode"), IntegerAttr) and rounding.value.data:
+        unsupported(op, "only rounding to the nearest even number is implemented")
+    source, result, arrays = op.operands[0], op.results[0], on_arrays(op, w)
+    value = (_unsigned if op.name == "arith.uitofp" else signed)(source, w, arrays)
+    if arrays:
+        return set_from_numpy(result, f"{value}.astype({w.dtype(result.type)})", w)
+    if 0 < bits(source) <= 64:
+        # A Python int would be rounded twice, on its way through a double.
+        value = f"{'ui64' if op.name == 'arith.uitofp' else 'i64'}({value})"
+    w.define(result, f"{w.dtype(result.type)}({value})")
+
+
+@emits("arith.fptosi", "arith.fptoui", native=is_scalar, lanes=is_scalar)
+def to_integer(op: Operation, w: Writer) -> None:
+    source, result, width = w.name(op.operands[0]), op.results[0], bits(op.results[0])
+    if on_arrays(op, w):
+        dtype = "i8" if width == 1 else w.dtype(result.type)
+        set_from_numpy(result, narrowed(f"elementwise.fptoi({source}, {dtype}, {width})", width), w)
+    else:
+        w.define(result, f"fptoi(f64({source}), {width})" + " != 0" * (width == 1))
+
+
+@emits("arith.bitcast", lanes=is_scalar)
+def bitcast(op: Operation, w: Writer) -> None:
+    result = op.results[0]
+    if is_memref(result.type):
+        unsupported(op, "it casts a memref")
+    reinterpreted = f"np.array({w.typed(op.operands[0])}).view({w.dtype(result.type)})"
+    set_from_numpy(result, reinterpreted + "[()]" * is_scalar(op), w)
+
+
+@emits("arith.addui_extended", "arith.mulsi_extended", "arith.mului_extended", lanes=is_scalar)
+def extended(op: Operation, w: Writer) -> None:
+    (low, high), width = op.results, bits(op.results[0])
+    left, right = (signed(operand, w, True) for operand in op.operands)
+    if op.name == "arith.addui_extended":
+        set_from_numpy(low, narrowed(f"{left} + {right}", width), w)
+        upper = f"{_unsigned(low, w, True)} < {_unsigned(op.operands[0], w, True)}"
+    else:
+        set_from_numpy(low, narrowed(f"{left} * {right}", width), w)
+        if op.name == "arith.mului_extended":
+            left, right = (_unsigned(operand, w, True) for operand in op.operands)
+        dtype = "i8" if width == 1 else w.dtype(high.type)
+        upper = narrowed(f"elementwise.high_half({left}, {right}, {width}, {dtype})", width)
+    set_from_numpy(high, upper, w)

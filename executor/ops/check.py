@@ -1,0 +1,211 @@
+"""The check dialect and `cf.assert`. A rule is not restated here: its terms become Python."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from xdsl.dialects import cf
+from xdsl.ir import Operation, SSAValue
+
+from ...diagnostics.assert_messages import AssertMessage
+from ...diagnostics.positions import position_in
+from ...dialects.check import TRUE, HoldsOp, Requirement, RequireOp
+from ...dialects.check.ranges import (
+    element_type_of,
+    index_test,
+    must_be_guarded,
+    width_for,
+    width_of,
+)
+from ...dialects.check.syntax import format_polynomial
+from ...dialects.check.terms import (
+    FUNCTIONS,
+    AllOf,
+    AnyOf,
+    Atom,
+    Compare,
+    Condition,
+    ForAll,
+    Term,
+    atoms_of,
+    ordering,
+    sides,
+)
+from ..registry import emits
+from ..reports import Place, Site
+from ..writer import Writer
+from .arith import signed
+
+
+@dataclass(frozen=True)
+class _Translator:
+    w: Writer
+    operands: Sequence[SSAValue]
+    on_arrays: bool
+    witness: str
+    """The variable that gets the position at which a `for_all` fails."""
+    counter: str = "{witness}[{number}]"
+    is_wide: bool = False
+
+    def condition(self, condition: Condition) -> str:
+        match condition:
+            case Compare(difference, ">="):
+                smaller, relation, greater = ordering(difference)
+                return self._compare(f"{{}} {relation} {{}}", smaller, greater)
+            case Compare(difference, relation):
+                return self._compare(
+                    "{} == {}" if relation == "==" else "{} != {}", *sides(difference)
+                )
+            case AllOf((first, second)) if not self.on_arrays and (
+                test := index_test(first, second)
+            ):
+                return self._compare("0 <= {} < {}", *test)
+            case AllOf(parts) | AnyOf(parts):
+                needs_all = isinstance(condition, AllOf)
+                if self.on_arrays:
+                    joiner, texts = (
+                        (" & " if needs_all else " | "),
+                        [f"({self.condition(p)})" for p in parts],
+                    )
+                else:
+                    joiner = " and " if needs_all else " or "
+                    texts = [
+                        f"({self.condition(p)})" if isinstance(p, AnyOf) else self.condition(p)
+                        for p in parts
+                    ]
+                return joiner.join(texts) or str(needs_all)
+            case ForAll(limits, body):
+                counters = ", ".join(f"k{number}" for number in range(len(limits)))
+                holds = replace(self, on_arrays=True, counter="k{number}").condition(body)
+                search = f"lanes.counterexample(lambda {counters}: {holds}, {', '.join(map(self.term, limits))})"
+                return f"({self.witness} := {search}) is None"
+
+    def _compare(self, template: str, *terms: Term) -> str:
+        inner = [part for each in terms for atom in each.atoms() for part in atom.terms]
+        width = width_for([*terms, *inner], [operand.type for operand in self.operands])
+        if self.on_arrays:
+            return template.format(*map(replace(self, is_wide=width > 64).term, terms))
+        text = template.format(*map(self.term, terms))
+        is_plain = all(
+            each.constant is not None or (each.atom and each.atom.kind not in FUNCTIONS)
+            for each in terms
+        )
+        return (
+            f"exact({text}, {width + 64})"
+            if self.w.is_native and not (is_plain and width == 64)
+            else text
+        )
+
+    def term(self, polynomial: Term) -> str:
+        return format_polynomial(polynomial, lambda atoms: list(map(self._factor, atoms)))
+
+    def _factor(self, atom: Atom) -> str:
+        if atom.kind not in FUNCTIONS:
+            return f"elementwise.unbounded({self.leaf(atom)})" if self.is_wide else self.leaf(atom)
+        left, right = map(self.term, atom.terms)
+        least, greatest = ("np.minimum", "np.maximum") if self.on_arrays else ("min", "max")
+        if atom.kind in ("min", "max"):
+            return f"{least if atom.kind == 'min' else greatest}({left}, {right})"
+        divisor = right if atom.terms[1].constant is not None else f"{greatest}({right}, 1)"
+        return f"(({left}) {'%' if atom.kind == 'mod' else '//'} {divisor})"
+
+    def leaf(self, atom: Atom) -> str:
+        if atom.kind == "counter":
+            return self.counter.format(witness=self.witness, number=atom.subject)
+        w, value = self.w, self.operands[atom.subject]
+        if atom.kind == "value":
+            if w.lanes and value in w.lanes.values:
+                return (
+                    w.name(value)
+                    if width_of(value.type) == 64
+                    else f"elementwise.indices({w.name(value)})"
+                )
+            return signed(value, w, False)
+        array, arguments = w.array(value), list(map(replace(self, is_wide=False).term, atom.terms))
+        match atom.kind:
+            case "dim" if self.on_arrays and atom.terms[0].constant is None:
+                return f"np.array({array}.shape)[{arguments[0]}]"
+            case "dim":
+                return f"{array}.shape[{arguments[0]}]"
+            case "rank":
+                return f"{array}.ndim"
+            case "offset" | "pointer":
+                return f"{w.name(value)}.{atom.kind}"
+            case "stride":
+                return f"{w.name(value)}.strides[{arguments[-1]}]"
+            case "element":
+                read = f"{array}[{', '.join(arguments) or '()'}]"
+                if self.on_arrays:
+                    return f"elementwise.indices({read})"
+                return f"{'-' * (width_of(element_type_of(value.type)) == 1)}int({read})"
+            case "repeat":
+                return f"tensors.first_repeat({array})"
+            case _:
+                return f"tensors.saturated_product({array}{'.shape' * (atom.kind == 'count')})"
+
+
+def _leaves(polynomial: Term) -> Iterator[Atom]:
+    for monomial, _ in polynomial.summands:
+        for atom in monomial:
+            if atom.kind in FUNCTIONS:
+                yield from (leaf for part in atom.terms for leaf in _leaves(part))
+            else:
+                yield atom
+
+
+def _is_simple(op: RequireOp | HoldsOp) -> bool:
+    """Whether it reads only integers and sizes, and needs no part to guard another."""
+    atoms = op.requirement.atoms() if isinstance(op, RequireOp) else atoms_of(op.condition.data)
+    return all(atom.kind in ("value", "dim", *FUNCTIONS) for atom in atoms) and not must_be_guarded(
+        op.condition.data, op.operand_types
+    )
+
+
+def _translator(op: RequireOp | HoldsOp, w: Writer) -> _Translator:
+    return _Translator(w, tuple(op.operands), w.lanes is not None, "witness")
+
+
+@emits("check.require", native=_is_simple, lanes=_is_simple)
+def require(op: RequireOp, w: Writer) -> None:
+    if op.kind.data in w.unit.skipped_checks:
+        return
+    requirement, translator, guarded = op.requirement, _translator(op, w), op.guarded_op()
+    leaves = list(dict.fromkeys(leaf for _, value in requirement.values for leaf in _leaves(value)))
+    place = Place(guarded or op, w.place.loops)
+    site = Site(place, requirement, leaves, op.op_name.data, op.at and position_in(op.at))
+    previous = op.prev_op
+    continues = (
+        op.reports_with(previous)
+        and isinstance(previous, RequireOp)
+        and previous.kind.data not in w.unit.skipped_checks
+    )
+    holds = translator.condition(requirement.condition)
+    w.require(holds, site, list(map(translator.leaf, leaves)), guarded, continues=continues)
+
+
+@emits("check.holds", native=_is_simple)
+def holds(op: HoldsOp, w: Writer) -> None:
+    w.define(op.result, _translator(op, w).condition(op.condition.data))
+
+
+@emits("cf.assert", native=True, lanes=True)
+def assertion(op: cf.AssertOp, w: Writer) -> None:
+    if (message := AssertMessage.read(op.msg.data)) is None:
+        site, guarded = Site(w.place, Requirement(TRUE, "assert", op.msg.data)), None
+    else:
+        guarded = _next_named(op, message.op_name)
+        place, requirement = (
+            Place(guarded or op, w.place.loops),
+            Requirement(TRUE, "assert", message.reason),
+        )
+        site = Site(place, requirement, (), message.op_name, message.position, message.origin)
+    w.require(w.name(op.arg), site, (), guarded)
+
+
+def _next_named(op: Operation, name: str | None) -> Operation | None:
+    """The op that a lowered check guards. It stands directly after the last of its asserts."""
+    following = op.next_op if name else None
+    while following is not None:
+        if following.name == name and isinstance(following.prev_op, cf.AssertOp):
+            return following
+        following = following.next_op
+    return None

@@ -1,0 +1,82 @@
+"""The math dialect."""
+
+from collections.abc import Iterable
+
+from xdsl.ir import Operation, SSAValue
+
+from ..registry import emits
+from ..runtime.scalars import LIBM_FUNCTIONS
+from ..writer import Writer
+from .arith import bits, is_scalar, narrowed, on_arrays, set_from_numpy, signed
+
+# NumPy and Numba agree on these to the last bit. `T` is the type of the result.
+_EXACT = {
+    "absf": "np.abs({0})",
+    "ceil": "np.ceil({0})",
+    "floor": "np.floor({0})",
+    "trunc": "np.trunc({0})",
+    "roundeven": "np.rint({0})",
+    "sqrt": "np.sqrt({0})",
+    "rsqrt": "{T}(1) / np.sqrt({0})",
+    "copysign": "np.copysign({0}, {1})",
+    "clampf": "np.minimum(np.maximum({0}, {1}), {2})",
+    "isfinite": "np.isfinite({0})",
+    "isinf": "np.isinf({0})",
+    "isnan": "np.isnan({0})",
+}
+_NUMPY_ONLY = {
+    "cbrt": "np.cbrt({0})",
+    "exp2": "np.exp2({0})",
+    "round": "elementwise.round_half_away({0})[()]",
+    "fma": "elementwise.fma({0}, {1}, {2})",
+    "fpowi": "elementwise.fpowi({0}, {1})",
+    "isnormal": "elementwise.isnormal({0})",
+}
+_ON_INTEGERS = {
+    "absi": "np.abs({0})",
+    "ctlz": "elementwise.ctlz({0}, {width})",
+    "cttz": "elementwise.cttz({0}, {width})",
+    "ctpop": "elementwise.ctpop({0}, {width})",
+    "ipowi": "elementwise.ipowi({0}, {1}, {width})",
+}
+
+
+def _names(*tables: Iterable[str]) -> list[str]:
+    return [f"math.{'powf' if name == 'pow' else name}" for table in tables for name in table]
+
+
+@emits(*_names(_NUMPY_ONLY), lanes=is_scalar)
+@emits(*_names(_EXACT), native=is_scalar, lanes=is_scalar)
+def by_template(op: Operation, w: Writer) -> None:
+    template, result = (_EXACT | _NUMPY_ONLY)[op.name.removeprefix("math.")], op.results[0]
+    set_from_numpy(result, template.format(*map(w.typed, op.operands), T=w.dtype(result.type)), w)
+
+
+def _transcendental(name: str, op: Operation, result: SSAValue, w: Writer) -> None:
+    operands = w.names(op.operands)
+    if on_arrays(op, w):
+        module = "elementwise" if name.startswith("erf") else "np"
+        set_from_numpy(result, f"{module}.{name}({', '.join(operands)})", w)
+    else:
+        doubles = ", ".join(f"f64({operand})" for operand in operands)
+        w.define(result, f"{w.dtype(result.type)}(libm.{name}({doubles}))")
+
+
+@emits(*_names(LIBM_FUNCTIONS), native=is_scalar, lanes=is_scalar)
+def transcendental(op: Operation, w: Writer) -> None:
+    _transcendental(op.name.removeprefix("math.").replace("powf", "pow"), op, op.results[0], w)
+
+
+@emits("math.sincos", native=is_scalar, lanes=is_scalar)
+def sincos(op: Operation, w: Writer) -> None:
+    for name, result in zip(("sin", "cos"), op.results, strict=True):
+        _transcendental(name, op, result, w)
+
+
+@emits(*_names(_ON_INTEGERS), lanes=is_scalar)
+def on_integers(op: Operation, w: Writer) -> None:
+    template, width = _ON_INTEGERS[op.name.removeprefix("math.")], bits(op.results[0])
+    expression = template.format(
+        *(signed(operand, w, True) for operand in op.operands), width=width
+    )
+    set_from_numpy(op.results[0], narrowed(expression, width), w)

@@ -1,0 +1,342 @@
+"""The memref and bufferization dialects, and the accesses that tensors share with them."""
+
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects import bufferization, memref
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ...analysis.layouts import has_identity_layout, strided_layout
+from ...analysis.symbols import SliceOp, groups_of, kept_dimensions
+from ...dialects.check import TRUE, Requirement
+from ...dialects.check.ranges import is_memref, shape_of, width_of
+from ...dialects.check.terms import variable
+from ...dialects.mlir import bufferization as more_bufferization
+from ...dialects.mlir import memref as more
+from ...dialects.mlir.arith import ATOMIC_KINDS
+from ..registry import Storage, emits
+from ..reports import Place, Site
+from ..runtime.memrefs import DEFAULT_ALIGNMENT
+from ..writer import Writer, tuple_of, unsupported
+from .arith import FLOAT_OPERATIONS, constant_array, scalar_operation
+
+
+def _require(
+    holds: str, kind: str, reason: str, w: Writer, detail: str = "", **values: str
+) -> None:
+    """A check that needs what only the executor knows of a buffer."""
+    if kind not in w.unit.skipped_checks:
+        terms = [variable(number) for number in range(len(values))]
+        requirement = Requirement(
+            TRUE, kind, reason, detail, tuple(zip(values, terms, strict=True))
+        )
+        site = Site(w.place, requirement, [atom for each in terms for atom in each.atoms()])
+        w.require(holds, site, list(values.values()), w.place.op)
+
+
+def _freed(value: SSAValue, w: Writer) -> str:
+    return f"{w.name(value)}_freed" if w.is_native else f"{w.name(value)}.buffer.freed"
+
+
+def not_freed(op: Operation, w: Writer) -> None:
+    if freed := [_freed(value, w) for value in dict.fromkeys(op.operands) if is_memref(value.type)]:
+        _require(" and ".join(f"not {each}" for each in freed), "lifetime", "use after dealloc", w)
+
+
+def _can_be_freed(op: Operation, w: Writer) -> None:
+    buffer = f"{w.name(op.operands[0])}.buffer"
+    _require(f"not {buffer}.freed", "lifetime", "buffer is deallocated twice", w)
+    _require(f"{buffer}.can_be_freed", "lifetime", "buffer is a global or lives on the stack", w)
+
+
+def dynamic_sizes(result: SSAValue, operands: Iterable[SSAValue], w: Writer) -> str:
+    return tuple_of(w.mixed(shape_of(result.type) or (), operands))
+
+
+def shape_in(value: SSAValue, w: Writer) -> str:
+    return f"elementwise.indices({w.array(value)}).tolist()"
+
+
+def slice_lists(op: SliceOp, w: Writer) -> tuple[list[str], list[str], list[str]]:
+    return (
+        w.mixed(op.static_offsets.get_values(), op.offsets),
+        w.mixed(op.static_sizes.get_values(), op.sizes),
+        w.mixed(op.static_strides.get_values(), op.strides),
+    )
+
+
+def load_element(result: SSAValue, source: SSAValue, position: Sequence[str], w: Writer) -> None:
+    if (lanes := w.lanes) is None:
+        w.define(result, w.element(w.array(source), position, result.type))
+        return
+    lenient = "True" if lanes.mask else f"bool({lanes.failures})" if lanes.failures else "False"
+    read = f"lanes.gather({w.array(source)}, {tuple_of(position)}, {lanes.rank}, lenient={lenient})"
+    w.compute(result, read + ".copy()" * is_memref(source.type))
+
+
+def store_element(array: str, position: Sequence[str], value: str, w: Writer) -> None:
+    w.line(f"{array}[{', '.join(position) or '()'}] = {value}")
+
+
+def combined(kind: str, old: str, value: SSAValue, w: Writer) -> str:
+    """One of MLIR's atomic kinds, applied to `old` and `value`."""
+    if kind == "assign":
+        return w.name(value)
+    if kind in FLOAT_OPERATIONS:
+        return FLOAT_OPERATIONS[kind].format(old, w.name(value))
+    return scalar_operation(kind.removesuffix("i"), old, w.name(value), width_of(value.type) or 0)
+
+
+def _has_constant_dimension(op: Operation) -> bool:
+    return isinstance(owner := op.operands[1].owner, Operation) and owner.name.endswith(".constant")
+
+
+@emits("tensor.dim", "memref.dim", native=True, lanes=_has_constant_dimension)
+def dim(op: Operation, w: Writer) -> None:
+    source, dimension = op.operands[0], w.name(op.operands[1])
+    if dimension.isdigit() and int(dimension) < len(shape_of(source.type) or ()):
+        w.define(op.results[0], w.dim(source, int(dimension)))
+    else:
+        w.define(op.results[0], f"{w.array(source)}.shape[{dimension}]")
+
+
+@emits("tensor.rank", "memref.rank", native=True, lanes=True)
+def rank(op: Operation, w: Writer) -> None:
+    w.define(op.results[0], f"{w.array(op.operands[0])}.ndim")
+
+
+@emits("memref.load", native=True, lanes=True, guards=not_freed)
+def load(op: memref.LoadOp, w: Writer) -> None:
+    load_element(op.res, op.memref, w.names(op.indices), w)
+
+
+@emits("memref.store", native=True, guards=not_freed)
+def store(op: memref.StoreOp, w: Writer) -> None:
+    store_element(w.array(op.memref), w.names(op.indices), w.name(op.value), w)
+
+
+@emits("memref.atomic_rmw", "memref.generic_atomic_rmw", native=True, guards=not_freed)
+def atomic(op: memref.AtomicRMWOp | more.GenericAtomicRMWOp, w: Writer) -> None:
+    """Its result is the old value for a fixed kind, and the new one for a body."""
+    array, position = w.array(op.memref), w.names(op.indices)
+    old = w.define(op.result, w.element(array, position, op.result.type))
+    if isinstance(op, memref.AtomicRMWOp):
+        new = combined(ATOMIC_KINDS[op.kind.value.data], old, op.value, w)
+    else:
+        w.alias(op.atomic_body.block.args[0], old)
+        new = w.alias(op.result, w.name(w.body(op.atomic_body.block).operands[0]))
+    store_element(array, position, new, w)
+
+
+def _allocation(
+    op: Operation, type: Attribute, sizes: str, w: Writer, *, on_heap: bool = True
+) -> str:
+    given = op.properties.get("alignment")
+    alignment = max(given.value.data if isa(given, IntegerAttr) else 0, DEFAULT_ALIGNMENT)
+    arguments = [
+        sizes,
+        w.dtype(type),
+        *[f"alignment={alignment}"] * (alignment != DEFAULT_ALIGNMENT),
+    ]
+    if isa(type, MemRefType) and not has_identity_layout(type):
+        offset, strides = strided_layout(type) or unsupported(op, "its layout is not strided")
+        if isinstance(op, memref.AllocOp | memref.AllocaOp) and op.symbol_operands:
+            unsupported(op, "its layout has symbols")
+        arguments.append(f"offset={offset or 0}, strides={tuple_of(strides)}")
+    return (
+        f"memrefs.allocate(memory, {', '.join(arguments + ['can_be_freed=False'] * (not on_heap))})"
+    )
+
+
+@emits("memref.alloc", "memref.alloca")
+def alloc(op: memref.AllocOp | memref.AllocaOp, w: Writer) -> None:
+    sizes = dynamic_sizes(op.memref, op.dynamic_sizes, w)
+    w.define(
+        op.memref, _allocation(op, op.memref.type, sizes, w, on_heap=isinstance(op, memref.AllocOp))
+    )
+
+
+@emits("memref.dealloc", guards=_can_be_freed)
+def dealloc(op: Operation, w: Writer) -> None:
+    w.line(f"{_freed(op.operands[0], w)} = True")
+
+
+@emits("memref.realloc", guards=_can_be_freed)
+def realloc(op: more.ReallocOp, w: Writer) -> None:
+    sizes = dynamic_sizes(op.result, op.operands[1:], w)
+    new, old = w.define(op.result, _allocation(op, op.result.type, sizes, w)), w.array(op.source)
+    w.line(f"{new}.array[: len({old})] = {old}[: len({new}.array)]")
+    dealloc(op, w)
+
+
+@emits("memref.get_global")
+def get_global(op: memref.GetGlobalOp, w: Writer) -> None:
+    unit, definition = w.unit, w.unit.symbols[op.name_.string_value()]
+    assert isinstance(definition, memref.GlobalOp)
+    if definition not in unit.global_names:
+        type, initial = op.memref.type, definition.properties.get("initial_value")
+        if initial is None:
+            unsupported(op, f"@{definition.sym_name.data} is defined in another module")
+        text = _allocation(definition, type, tuple_of(type.get_shape()), w, on_heap=False)
+        if not isinstance(initial, UnitAttr):
+            values = unit.bind("constant", constant_array(initial, type, definition, w))
+            text = (
+                f"memrefs.holding({text}, {values}, is_constant={definition.constant is not None})"
+            )
+        name = unit.global_names[definition] = unit.fresh(definition.sym_name.data.upper())
+        unit.definitions.append([(f"{name} = {text}", Place(definition, ()))])
+    w.alias(op.memref, unit.global_names[definition])
+
+
+@emits("memref.copy", guards=not_freed)
+def copy(op: Operation, w: Writer) -> None:
+    w.line(f"tensors.assign({w.array(op.operands[1])}, {w.array(op.operands[0])})")
+
+
+@emits(
+    "memref.cast", "memref.memory_space_cast", "memref.assume_alignment", "memref.distinct_objects"
+)
+def same_memref(op: Operation, w: Writer) -> None:
+    for result, operand in zip(op.results, op.operands, strict=True):
+        w.alias(result, w.name(operand))
+
+
+@emits("memref.prefetch", "affine.prefetch", "bufferization.dealloc_tensor", native=True)
+def hint(op: Operation, w: Writer) -> None:
+    """It changes no result."""
+
+
+def _view(op: Operation, call: str, w: Writer) -> None:
+    type = op.results[0].type
+    view = f"{w.name(op.operands[0])}.{call}"
+    if isa(type, MemRefType):
+        # Along a dimension of size 1 any stride would do, so take the one that the type promises.
+        if has_identity_layout(type):
+            view += ".with_strides(None)"
+        elif (layout := strided_layout(type)) and any(stride is not None for stride in layout[1]):
+            view += f".with_strides({tuple_of(layout[1])})"
+    w.define(op.results[0], view)
+
+
+@emits("memref.subview")
+def subview(op: memref.SubviewOp, w: Writer) -> None:
+    kept = kept_dimensions(op.static_sizes.get_values(), op.result.type.get_shape())
+    _view(op, f"subview(memory, {', '.join(map(tuple_of, (*slice_lists(op, w), kept)))})", w)
+
+
+def _layout_of(op: memref.ReinterpretCastOp, w: Writer) -> str:
+    offsets, sizes, strides = slice_lists(op, w)
+    return f"{offsets[0]}, {tuple_of(sizes)}, {tuple_of(strides)}"
+
+
+def _stays_in_buffer(op: memref.ReinterpretCastOp, w: Writer) -> None:
+    source, layout = w.name(op.source), _layout_of(op, w)
+    _require(
+        f"{source}.can_reinterpret({layout})",
+        "bounds",
+        "view runs outside its buffer",
+        w,
+        "bytes {start} to {end} of a buffer of {size} bytes",
+        start=f"{source}.span({layout})[0]",
+        end=f"{source}.span({layout})[1]",
+        size=f"{source}.buffer.bytes.size",
+    )
+
+
+@emits("memref.reinterpret_cast", guards=_stays_in_buffer)
+def reinterpret_cast(op: memref.ReinterpretCastOp, w: Writer) -> None:
+    w.define(op.result, f"{w.name(op.source)}.reinterpret({_layout_of(op, w)})")
+
+
+@emits("memref.expand_shape")
+def expand_shape(op: memref.ExpandShapeOp, w: Writer) -> None:
+    sizes = tuple_of(w.mixed(op.static_output_shape.get_values(), op.output_shape))
+    _view(op, f"expand({groups_of(op.reassociation)}, {sizes})", w)
+
+
+@emits("memref.collapse_shape")
+def collapse_shape(op: memref.CollapseShapeOp, w: Writer) -> None:
+    _view(op, f"collapse({groups_of(op.reassociation)})", w)
+
+
+@emits("memref.reshape")
+def reshape(op: more.ReshapeOp, w: Writer) -> None:
+    w.define(op.result, f"{w.name(op.source)}.reshape({shape_in(op.shape, w)})")
+
+
+@emits("memref.transpose")
+def transpose(op: more.TransposeOp, w: Writer) -> None:
+    map = op.permutation.data
+    w.define(op.result, f"{w.name(op.source)}.transpose({map.eval(range(map.num_dims), ())})")
+
+
+@emits("memref.view")
+def view(op: memref.ViewOp, w: Writer) -> None:
+    arguments = f"{w.name(op.byte_shift)}, {dynamic_sizes(op.result, op.sizes, w)}, {w.dtype(op.result.type)}"
+    w.define(op.result, f"{w.name(op.source)}.view({arguments})")
+
+
+@emits("memref.extract_strided_metadata")
+def strided_metadata(op: memref.ExtractStridedMetaDataOp, w: Writer) -> None:
+    source = w.name(op.source)
+    w.define(op.base_buffer, f"{source}.base_buffer()" if op.base_buffer.first_use else "None")
+    w.define(op.offset, f"{source}.offset")
+    for dimension, (size, stride) in enumerate(zip(op.sizes, op.strides, strict=True)):
+        w.define(size, w.dim(op.source, dimension))
+        w.define(stride, f"{source}.strides[{dimension}]")
+
+
+@emits("memref.extract_aligned_pointer_as_index")
+def pointer(op: Operation, w: Writer) -> None:
+    w.define(op.results[0], f"{w.name(op.operands[0])}.pointer")
+
+
+@emits("bufferization.to_tensor", guards=not_freed)
+def to_tensor(op: Operation, w: Writer) -> None:
+    w.define(op.results[0], f"{w.array(op.operands[0])}.copy()")
+
+
+@emits("bufferization.to_buffer", "bufferization.clone", guards=not_freed)
+def to_buffer(op: Operation, w: Writer) -> None:
+    source, result = w.array(op.operands[0]), op.results[0]
+    w.define(
+        result, f"memrefs.holding({_allocation(op, result.type, f'{source}.shape', w)}, {source})"
+    )
+
+
+@emits("bufferization.alloc_tensor", storage=Storage.SHARED)
+def alloc_tensor(op: bufferization.AllocTensorOp, w: Writer) -> None:
+    if op.copy is not None:
+        w.alias(op.tensor, w.name(op.copy))
+    else:
+        sizes = dynamic_sizes(op.tensor, op.dynamic_sizes, w)
+        w.define(op.tensor, f"memory.splat(0, {sizes}, {w.dtype(op.tensor.type)})")
+
+
+@emits("bufferization.materialize_in_destination", storage=Storage.RESHAPED, guards=not_freed)
+def materialize_in_destination(op: Operation, w: Writer) -> None:
+    if op.results:
+        w.alias(op.results[0], w.name(op.operands[0]))
+    else:
+        copy(op, w)
+
+
+def _buffers_to_free(op: more_bufferization.DeallocOp, w: Writer) -> str:
+    lists = (tuple_of(w.names(values)) for values in (op.memrefs, op.conditions, op.retained))
+    return f"memrefs.buffers_to_free({', '.join(lists)})"
+
+
+def _frees_once(op: more_bufferization.DeallocOp, w: Writer) -> None:
+    holds = f"not any(buffer.freed for buffer in {_buffers_to_free(op, w)})"
+    _require(holds, "lifetime", "buffer is deallocated twice", w)
+
+
+@emits("bufferization.dealloc", guards=_frees_once)
+def dealloc_unless_retained(op: more_bufferization.DeallocOp, w: Writer) -> None:
+    with w.under(f"for buffer in {_buffers_to_free(op, w)}:"):
+        w.line("buffer.freed = True")
+    pairs = list(zip(w.names(op.memrefs), w.names(op.conditions), strict=True))
+    for result, retained in zip(op.results, w.names(op.retained), strict=True):
+        owners = (f"{is_owned} and {name}.buffer is {retained}.buffer" for name, is_owned in pairs)
+        w.define(result, " or ".join(owners) or "False")

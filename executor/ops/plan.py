@@ -1,0 +1,12 @@
+"""The plan dialect. A plan changes no result: its sizes are enforced by the checks on its ops."""
+
+from xdsl.ir import Operation
+
+from ...dialects.plan import Plan
+from ..registry import emits
+from ..writer import Writer
+
+
+@emits(*(op_class.name for op_class in Plan.operations), native=True)
+def annotation(op: Operation, w: Writer) -> None:
+    pass

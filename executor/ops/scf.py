@@ -1,0 +1,216 @@
+"""The scf dialect. Parallel loops run in order."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation, Region, SSAValue
+
+from ...dialects.check.ranges import width_of
+from ...dialects.mlir.scf import ForallOp
+from ..nests import as_nest, can_go_native
+from ..registry import Storage, emits
+from ..reports import LoopVariable
+from ..writer import Writer, unsupported
+from .arith import signed
+from .func import write_region
+
+_NESTED_LOOPS_AT_MOST = 8
+
+
+def label(value: SSAValue, otherwise: str) -> str:
+    return f"%{value.name_hint}" if value.name_hint else otherwise
+
+
+def range_of(low: str, end: str, step: str = "1") -> str:
+    if step != "1":
+        return f"range({low}, {end}, {step if step.isdigit() and step != '0' else f'positive({step})'})"
+    return f"range({end})" if low == "0" else f"range({low}, {end})"
+
+
+@contextmanager
+def loops(w: Writer, variables: Sequence[LoopVariable], ranges: Sequence[str]) -> Generator[None]:
+    with ExitStack() as stack:
+        if len(variables) > _NESTED_LOOPS_AT_MOST:
+            names = ", ".join(variable.name for variable in variables)
+            stack.enter_context(
+                w.under(f"for {names} in product({', '.join(ranges)}):", *variables)
+            )
+        else:
+            for variable, each in zip(variables, ranges, strict=True):
+                stack.enter_context(w.under(f"for {variable.name} in {each}:", variable))
+        yield
+
+
+def induction_variables(op: Operation, count: int, w: Writer) -> list[LoopVariable]:
+    values = op.regions[0].block.args[:count]
+    return [
+        LoopVariable(op, label(value, f"index {number}"), name)
+        for number, (value, name) in enumerate(zip(values, w.declare(values), strict=True))
+    ]
+
+
+def carry(op: Operation, w: Writer) -> list[str]:
+    """Make a variable for each loop-carried value. It is the loop's result afterwards."""
+    arguments = op.regions[0].block.args
+    names = w.declare(arguments[len(arguments) - len(op.results) :])
+    w.assign(names, w.take_all(op, len(op.operands) - len(names)))
+    for result, name in zip(op.results, names, strict=True):
+        w.alias(result, name)
+    return names
+
+
+def counted_loop(op: Operation, w: Writer, range_text: Callable[[Writer], str]) -> None:
+    def emit(w: Writer) -> None:
+        carried = carry(op, w)
+        with loops(w, induction_variables(op, 1, w), [range_text(w)]):
+            w.assign(carried, w.take_all(w.body(op.regions[0].block)))
+
+    as_nest(op, w, emit)
+
+
+def _counts_natively(op: scf.ForOp) -> bool:
+    return "unsignedCmp" not in op.properties and width_of(op.lb.type) != 1
+
+
+@emits("scf.for", native=_counts_natively)
+def for_loop(op: scf.ForOp, w: Writer) -> None:
+    bounds = op.lb, op.ub, op.step
+    if _counts_natively(op):
+        return counted_loop(op, w, lambda w: range_of(*w.names(bounds)))
+    width, carried = width_of(op.lb.type), carry(op, w)
+    low, end, step = (signed(bound, w, False) for bound in bounds)
+    if "unsignedCmp" in op.properties:
+        low, end, step = (f"unsigned({bound}, {width})" for bound in (low, end, step))
+    positions = f"(wrap(k, {width}){' != 0' * (width == 1)} for k in {range_of(low, end, step)})"
+    with loops(w, induction_variables(op, 1, w), [positions]):
+        w.assign(carried, w.take_all(w.body(op.body.block)))
+
+
+def _while_turn(op: scf.WhileOp, state: Sequence[str], w: Writer) -> None:
+    condition = w.body(op.before_region.block)
+    passed = w.declare(op.after_region.block.args)
+    w.assign(passed, w.take_all(condition, 1))
+    for result, name in zip(op.results, passed, strict=True):
+        w.alias(result, name)
+    with w.under(f"if not {w.name(condition.operands[0])}:"):
+        w.line("break")
+    w.assign(state, w.take_all(w.body(op.after_region.block)))
+
+
+@emits("scf.while", native=True)
+def while_loop(op: scf.WhileOp, w: Writer) -> None:
+    arguments = op.before_region.block.args
+    state = w.declare(arguments)
+    w.assign(state, w.take_all(op))
+    shown = [
+        LoopVariable(op, label(argument, f"argument {argument.index}"), name)
+        for argument, name in zip(arguments, state, strict=True)
+        if width_of(argument.type)
+    ]
+
+    def forever(w: Writer) -> None:
+        with w.under("while True:", *shown):
+            _while_turn(op, state, w)
+
+    if not can_go_native(op, w):
+        return forever(w)
+    # Its length is unknown, so Python runs the first turns, and a compiler takes over from there.
+    with w.under("for _ in first_turns:", *shown):
+        _while_turn(op, state, w)
+    results = w.names(op.results)
+    with w.under("else:"):
+        w.outline(op, forever, "np.inf", given=state)
+        w.assign(results, w.names(op.results))
+    for result, name in zip(op.results, results, strict=True):
+        w.alias(result, name)
+
+
+def branches(op: Operation, w: Writer, arms: Sequence[tuple[str, Region]]) -> None:
+    results = [w.fresh(result.name_hint) for result in op.results]
+    for header, region in arms:
+        if region.blocks:
+            with w.under(header):
+                w.assign(results, w.take_all(w.body(region.block)))
+    for result, name in zip(op.results, results, strict=True):
+        w.alias(result, name)
+
+
+@emits("scf.if", native=True, lanes=True)
+def if_else(op: scf.IfOp, w: Writer) -> None:
+    if (lanes := w.lanes) is None:
+        return branches(
+            op, w, [(f"if {w.name(op.cond)}:", op.true_region), ("else:", op.false_region)]
+        )
+    # Both branches run on all iterations; a mask tells their checks which of those count.
+    outer, condition, yields = lanes.mask, w.typed(op.cond), list[Sequence[SSAValue]]()
+    for region, taken in zip(op.regions, (condition, f"~{condition}"), strict=True):
+        if region.blocks:
+            lanes.mask = w.let("mask", taken if outer is None else f"{outer} & {taken}")
+            yields.append(w.body(region.block).operands)
+    lanes.mask = outer
+    for result, *values in zip(op.results, *yields, strict=True):
+        w.compute(result, f"np.where({condition}, {', '.join(map(w.typed, values))})")
+
+
+@emits("scf.index_switch", native=True)
+def index_switch(op: scf.IndexSwitchOp, w: Writer) -> None:
+    cases = enumerate(zip(op.cases.get_values(), op.case_regions, strict=True))
+    arms = [
+        (f"{'elif' if n else 'if'} {w.name(op.arg)} == {case}:", body) for n, (case, body) in cases
+    ]
+    branches(op, w, [*arms, ("else:" if arms else "if True:", op.default_region)])
+
+
+@emits("scf.execute_region", "memref.alloca_scope")
+def execute_region(op: Operation, w: Writer) -> None:
+    results = w.declare(op.results)
+    write_region(op.regions[0], w, lambda terminator: w.assign(results, w.take_all(terminator)))
+
+
+@emits("scf.parallel", native=True, storage=Storage.SHARED)
+def parallel(op: scf.ParallelOp, w: Writer) -> None:
+    def emit(w: Writer) -> None:
+        totals = w.declare(op.results)
+        w.assign(totals, w.names(op.initVals))
+        ranges = list(map(range_of, *map(w.names, (op.lowerBound, op.upperBound, op.step))))
+        with loops(w, induction_variables(op, len(ranges), w), ranges):
+            reduce = w.body(op.body.block)
+            for total, value, region in zip(totals, reduce.operands, reduce.regions, strict=True):
+                for argument, name in zip(region.block.args, (total, w.name(value)), strict=True):
+                    w.alias(argument, name)
+                w.assign([total], w.names(w.body(region.block).operands))
+
+    as_nest(op, w, emit)
+
+
+@emits("scf.forall", native=True)
+def forall(op: ForallOp, w: Writer) -> None:
+    def emit(w: Writer) -> None:
+        lows = w.mixed(op.staticLowerBound.get_values(), op.dynamicLowerBound)
+        ends = w.mixed(op.staticUpperBound.get_values(), op.dynamicUpperBound)
+        steps = w.mixed(op.staticStep.get_values(), op.dynamicStep)
+        carry(op, w)
+        with loops(
+            w, induction_variables(op, len(lows), w), list(map(range_of, lows, ends, steps))
+        ):
+            inserts = list(w.body(op.region.block).regions[0].ops)
+            # Every insert must see the outputs as they were before any of them wrote.
+            for source in dict.fromkeys(insert.operands[0] for insert in inserts):
+                outputs = op.region.block.args[len(lows) :]
+                if any(w.unit.ownership.may_overlap(source, output) for output in outputs):
+                    w.define(source, f"{w.name(source)}.copy()")
+            for insert in inserts:
+                w.op(insert)
+
+    as_nest(op, w, emit)
+
+
+@emits(
+    *("scf.yield", "scf.condition", "scf.reduce", "scf.reduce.return", "scf.forall.in_parallel"),
+    *("affine.yield", "linalg.yield", "tensor.yield", "memref.atomic_yield"),
+    native=True,
+    lanes=True,
+)
+def terminator(op: Operation, w: Writer) -> None:
+    unsupported(op, "it does not end a block")

@@ -1,0 +1,53 @@
+"""The vector ops that test programs use to print their results."""
+
+from xdsl.dialects import vector
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir.affine import AffineDimExpr
+
+from ...dialects.check.ranges import element_type_of
+from ...dialects.mlir.vector import PrintPunctuationAttr
+from ..registry import emits
+from ..writer import Writer, is_shaped, tuple_of, unsupported
+from .memref import not_freed
+
+_PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
+
+
+@emits("vector.print")
+def print_value(op: vector.PrintOp, w: Writer) -> None:
+    literal, punctuation = op.properties.get("stringLiteral"), op.properties.get("punctuation")
+    if isinstance(literal, StringAttr):
+        return w.line(f"printing.write({w.unit.bind('text', literal.data)})")
+    mark = punctuation.data.value if isinstance(punctuation, PrintPunctuationAttr) else "newline"
+    texts = [f"printing.format_value({w.name(value)})" for value in op.operands]
+    w.line(f"printing.write({' + '.join([*texts, repr(_PUNCTUATION[mark])])})")
+
+
+@emits("vector.transfer_read", guards=not_freed)
+def transfer_read(op: vector.TransferReadOp, w: Writer) -> None:
+    type = op.result.type
+    if element_type_of(op.source.type) != type.element_type or any(type.get_scalable_dims()):
+        unsupported(op, "it reads scalable vectors, or elements of another type")
+    dims = [
+        e.position if isinstance(e, AffineDimExpr) else None
+        for e in op.permutation_map.data.results
+    ]
+    arguments = [
+        w.array(op.source),
+        tuple_of(w.names(op.indices)),
+        tuple_of(dims),
+        str(type.get_shape()),
+    ]
+    arguments += [w.name(op.padding), "None" if op.mask is None else w.name(op.mask)]
+    w.define(op.result, f"tensors.transfer_read({', '.join(arguments)})")
+
+
+@emits("vector.extract")
+def extract(op: vector.ExtractOp, w: Writer) -> None:
+    if op.dynamic_position:
+        unsupported(op, "its position is dynamic")
+    position, source = list(map(str, op.static_position.get_values())), w.name(op.vector)
+    if is_shaped(op.result.type):
+        w.define(op.result, f"{source}[{', '.join([*position, '...'])}]")
+    else:
+        w.define(op.result, w.element(source, position, op.result.type))

@@ -1,0 +1,285 @@
+"""Decides which tensors may be updated in place.
+
+A tensor is *owned* if the program made its memory. An op may *take* an owned operand, and write
+into it, if no use of that tensor or of a view of it can still come. Otherwise it takes a copy.
+
+Block arguments and the results of loops, branches and calls are owned where that leads to an
+update: then every edge into them takes its value, so that a loop copies once, before it starts.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from xdsl.dialects import affine, cf, func, scf
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+
+from ..analysis.dominance import successors
+from ..dialects.check.ranges import is_tensor
+from ..dialects.mlir.scf import ForallOp
+from .registry import Storage, emitter_of
+
+Operand = tuple[Operation, int]
+
+_RUN_AT_MOST_ONCE = (scf.IfOp, scf.IndexSwitchOp, affine.IfOp)
+_PASS_THROUGH = (*_RUN_AT_MOST_ONCE, scf.ExecuteRegionOp)
+# A check that reads elements is followed by the op that it guards, which reads them too.
+_IGNORE_ELEMENTS = ("tensor.dim", "tensor.rank", "check.require", "check.holds")
+
+
+def branch_targets(op: Operation) -> list[tuple[Block, int]]:
+    """Each successor of a `cf` terminator, with the first operand that it receives."""
+    start = 0 if isinstance(op, cf.BranchOp) else 1
+    targets: list[tuple[Block, int]] = []
+    for block in op.successors:
+        targets.append((block, start))
+        start += len(block.args)
+    return targets
+
+
+def _edges(
+    op: Operation, functions: Mapping[str, func.FuncOp]
+) -> Iterator[tuple[int, Sequence[SSAValue]]]:
+    """Each run of operands that control flow hands on: its start, and who receives it."""
+    parent = op.parent_op()
+    if op.successors:
+        yield from ((start, block.args) for block, start in branch_targets(op))
+    elif isinstance(op, func.CallOp):
+        if entry := functions[op.callee.string_value()].body.first_block:
+            yield 0, entry.args
+    elif isinstance(op, scf.ForOp | affine.ForOp | scf.WhileOp | ForallOp):
+        arguments = op.regions[0].block.args
+        carried = (
+            arguments
+            if isinstance(op, scf.WhileOp)
+            else arguments[len(arguments) - len(op.results) :]
+        )
+        yield len(op.operands) - len(carried), carried
+    elif isinstance(op, scf.ConditionOp) and isinstance(parent, scf.WhileOp):
+        yield 1, parent.after_region.block.args
+    elif op.name in ("scf.yield", "affine.yield", "memref.alloca_scope.return") and parent:
+        if isinstance(parent, scf.ForOp | affine.ForOp | scf.WhileOp):
+            arguments = parent.regions[0].block.args
+            yield 0, arguments[len(arguments) - len(op.operands) :]
+        elif not isinstance(parent, affine.ParallelOp):
+            yield 0, parent.results
+
+
+def _same_variable(op: Operation) -> Iterator[tuple[SSAValue, SSAValue]]:
+    """Each result of a loop, with the block argument whose last value it is."""
+    if isinstance(op, scf.ForOp | affine.ForOp | scf.WhileOp | ForallOp):
+        yield from zip(op.results[::-1], op.regions[-1].block.args[::-1], strict=False)
+
+
+class Ownership:
+    def __init__(self, functions: Mapping[str, func.FuncOp]) -> None:
+        self._order: dict[Operation, int] = {}
+        self._incoming: dict[SSAValue, list[Operand]] = defaultdict(list)
+        self._twin: dict[SSAValue, SSAValue] = {}
+        self._storage: dict[SSAValue, Storage] = {}
+        self._views: dict[SSAValue, list[SSAValue]] = defaultdict(list)
+        self._uses: dict[SSAValue, list[Operand]] = {}
+        self._wanted: set[SSAValue] = set()
+        self._taken: set[Operand] = set()
+        self._calls: list[OpResult] = []
+        self._never_taken: set[SSAValue] = set()
+        updates = [
+            each for function in functions.values() for each in self._survey(function, functions)
+        ]
+        self._want(updates)
+        for receiver, operands in self._incoming.items():
+            for op, index in () if self.is_wanted(receiver) else operands:
+                if not isinstance(op, func.CallOp | func.ReturnOp):
+                    self._views[op.operands[index]].append(receiver)
+        for result in self._calls:
+            for operand in () if self.is_wanted(result) else result.op.operands:
+                self._views[operand].append(result)
+
+    def _survey(
+        self, function: func.FuncOp, functions: Mapping[str, func.FuncOp]
+    ) -> Iterator[Operand]:
+        """Note where each tensor comes from, and give the operands that ops write into."""
+        for op in function.walk():
+            self._order[op] = len(self._order)
+            for start, receivers in _edges(op, functions):
+                for index, receiver in enumerate(receivers, start):
+                    if is_tensor(receiver.type):
+                        self._incoming[receiver].append((op, index))
+            for result, argument in _same_variable(op):
+                self._twin[result] = argument
+                self._views[argument].append(result)
+                if isinstance(op, ForallOp):
+                    # Its inserts write into the argument until the loop ends.
+                    self._never_taken.add(argument)
+                    self._wanted.add(argument)
+                    yield self._incoming[argument][0]
+            emitter = emitter_of(op)
+            if (
+                emitter
+                and emitter.updates is not None
+                and is_tensor(op.operands[emitter.updates].type)
+            ):
+                yield op, emitter.updates
+            for result in op.results:
+                if is_tensor(result.type) and result not in self._twin:
+                    self._survey_result(result, functions)
+
+    def _survey_result(self, result: OpResult, functions: Mapping[str, func.FuncOp]) -> None:
+        op, emitter = result.op, emitter_of(result.op)
+        if isinstance(op, _PASS_THROUGH) or op.name == "memref.alloca_scope":
+            return
+        if (
+            isinstance(op, func.CallOp)
+            and (callee := functions[op.callee.string_value()]).body.blocks
+        ):
+            returns = (block.last_op for block in callee.body.blocks)
+            self._incoming[result] += [
+                (r, result.index) for r in returns if isinstance(r, func.ReturnOp)
+            ]
+            self._calls.append(result)
+            return
+        storage = emitter.storage if emitter else Storage.SHARED
+        storage = self._storage[result] = (
+            storage if isinstance(storage, Storage) else storage(result)
+        )
+        if storage is Storage.RESHAPED:
+            self._views[op.operands[0]].append(result)
+        elif storage is Storage.SHARED:
+            for inner in op.walk():
+                for operand in inner.operands:
+                    if is_tensor(operand.type):
+                        self._views[operand].append(result)
+
+    def _want(self, pending: list[Operand]) -> None:
+        while pending:
+            op, index = operand = pending.pop()
+            self._taken.add(operand)
+            value = op.operands[index]
+            while True:
+                value = self._twin.get(value, value)
+                if value in self._wanted:
+                    break
+                self._wanted.add(value)
+                pending += self._incoming.get(value, ())
+                if self._storage.get(value) is not Storage.RESHAPED:
+                    break
+                assert isinstance(value, OpResult)
+                value = value.op.operands[0]
+
+    def is_wanted(self, value: SSAValue) -> bool:
+        """Whether some op would like to write into this tensor."""
+        return self._twin.get(value, value) in self._wanted
+
+    def must_copy(self, op: Operation, index: int) -> bool:
+        """Whether the op takes this operand, but not in place."""
+        if (op, index) not in self._taken:
+            return False
+        root = self._root(op.operands[index])
+        if root in self._never_taken or self._storage.get(root, Storage.NEW) is not Storage.NEW:
+            return True
+        if root not in self._storage and not self._is_received(root):
+            return True
+        return not self._is_last_use(root, op, index)
+
+    def _is_received(self, value: SSAValue) -> bool:
+        """Whether every way into a block argument or result is known, and so has taken it."""
+        owner = value.owner
+        return (
+            not isinstance(owner, Block)
+            or value in self._incoming
+            or isinstance(owner.parent_op(), func.FuncOp)
+        )
+
+    def may_overlap(self, view: SSAValue, tensor: SSAValue) -> bool:
+        """Whether `view` may share memory with a tensor that is written in place."""
+        return view in self._closure(self._root(tensor))
+
+    def _root(self, value: SSAValue) -> SSAValue:
+        while self._storage.get(value) is Storage.RESHAPED:
+            assert isinstance(value, OpResult)
+            value = value.op.operands[0]
+        return value
+
+    def _closure(self, root: SSAValue) -> set[SSAValue]:
+        seen, pending = {root}, [root]
+        while pending:
+            fresh = [view for view in self._views.get(pending.pop(), ()) if view not in seen]
+            seen.update(fresh)
+            pending += fresh
+        return seen
+
+    def _is_last_use(self, root: SSAValue, op: Operation, index: int) -> bool:
+        home = root.owner if isinstance(root.owner, Block) else root.owner.parent
+        assert home is not None
+        branches: dict[Operation, Block | None] = {}
+        top = op
+        while top.parent_region() is not home.parent:
+            parent = top.parent_op()
+            if not isinstance(parent, _RUN_AT_MOST_ONCE):
+                return False
+            branches[parent], top = top.parent, parent
+        assert top.parent is not None
+        targets = [block for block, start in branch_targets(op) if start <= index]
+        later_blocks = _reachable(targets[-1:] or successors(top.parent), home)
+        if top.parent in later_blocks:
+            return False
+        for user, position in self._all_uses(root):
+            if user is op and (position == index or _is_harmless(op, position, index)):
+                continue
+            if self._comes_after(user, op, top.parent, branches, later_blocks):
+                return False
+        return True
+
+    def _all_uses(self, root: SSAValue) -> list[Operand]:
+        """Of the tensor and its views, the latest first."""
+        if root not in self._uses:
+            uses = [
+                (use.operation, use.index)
+                for value in self._closure(root)
+                for use in value.uses
+                if use.operation.name not in _IGNORE_ELEMENTS
+            ]
+            self._uses[root] = sorted(uses, key=lambda use: -self._order[use[0]])
+        return self._uses[root]
+
+    def _comes_after(
+        self,
+        user: Operation,
+        op: Operation,
+        block: Block,
+        branches: Mapping[Operation, Block | None],
+        later_blocks: set[Block],
+    ) -> bool:
+        """Whether `user` can run after `op`, which stands in `block` inside these `branches`."""
+        outer: Operation | None = user
+        while outer is not None and outer.parent_region() is not block.parent:
+            parent = outer.parent_op()
+            if parent in branches and branches[parent] is not outer.parent:
+                return False
+            outer = parent
+        if outer is None:
+            # The use lies beyond the region, so the value left through a terminator: a use too.
+            return False
+        if outer.parent is block:
+            return self._order[user] >= self._order[op]
+        return outer.parent in later_blocks
+
+
+def _is_harmless(op: Operation, position: int, index: int) -> bool:
+    """Whether an op can write into operand `index` though operand `position` shares its memory."""
+    if op.successors:
+        return any(
+            start <= index < start + len(block.args)
+            and not start <= position < start + len(block.args)
+            for block, start in branch_targets(op)
+        )
+    return op.name == "tensor.insert_slice"
+
+
+def _reachable(targets: list[Block], home: Block) -> set[Block]:
+    """The blocks that can run from `targets` on, before `home` makes the tensor anew."""
+    seen: set[Block] = set()
+    while targets:
+        if (block := targets.pop()) is not home and block not in seen:
+            seen.add(block)
+            targets += successors(block)
+    return seen

@@ -1,0 +1,212 @@
+"""`load`, and the program and functions that it gives."""
+
+import os
+import sys
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+
+from ..dialects.check.ranges import is_memref, is_tensor
+from ..frontend import parse
+from ..passes.insert_checks import insert_checks, validate_kinds, warn_of
+from ..passes.optimize_checks import optimize_checks
+from ..verifiers import verify
+from .boundary import Mismatch, Parameter, materialize
+from .compiler import Compiled, Options
+from .errors import ArgumentError, CheckFailure, MalformedProgram, NoSuchFunction
+
+DEFAULT_MAX_ALLOCATION = 4 << 30
+_DEEPEST_CALL = 100_000
+
+
+class Function:
+    """One function of a program. Call it with NumPy arrays and scalars."""
+
+    def __init__(self, op: func.FuncOp, compiled: Compiled) -> None:
+        self.name = op.sym_name.data
+        self.argument_types = op.function_type.inputs.data
+        self.result_types = op.function_type.outputs.data
+        self._run = compiled.python_function(op)
+        self._compiled = compiled
+        self._parameters = [Parameter(type) for type in self.argument_types]
+        self._results = [Parameter(type) for type in self.result_types]
+        self._buffers = [n for n, type in enumerate(self.argument_types) if is_memref(type)]
+        self._tensors = {
+            argument.index: compiled.unit.ownership.is_wanted(argument)
+            for argument in op.args
+            if is_tensor(argument.type)
+        }
+        """For each tensor argument, whether the function writes into it."""
+        self._returned_tensors = [n for n, type in enumerate(self.result_types) if is_tensor(type)]
+
+    def __call__(self, *arguments: Any) -> Any:
+        values = self._accept(arguments)
+        try:
+            with (
+                np.errstate(all="ignore"),
+                _deep_stack() if self._compiled.has_calls else nullcontext(),
+            ):
+                returned = self._run(*values)
+        except (ArithmeticError, IndexError, MemoryError, RecursionError, ValueError) as error:
+            if (explained := self._compiled.reporter.explain(error)) is None:
+                raise
+            raise explained from None
+        if not self._results:
+            return None
+        results = [returned] if len(self._results) == 1 else list(returned)
+        results = [kind.release(value) for kind, value in zip(self._results, results, strict=True)]
+        tensors = materialize([results[number] for number in self._returned_tensors])
+        for number, tensor in zip(self._returned_tensors, tensors, strict=True):
+            results[number] = tensor
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def _accept(self, arguments: tuple[Any, ...]) -> list[Any]:
+        if len(arguments) != (count := len(self._parameters)):
+            types = ", ".join(map(str, self.argument_types))
+            raise ArgumentError(
+                f"@{self.name} takes {count} argument{'s' * (count != 1)} ({types}), but got {len(arguments)}"
+            )
+        values: list[Any] = []
+        for number, (parameter, argument) in enumerate(
+            zip(self._parameters, arguments, strict=True)
+        ):
+            try:
+                values.append(parameter.accept(argument))
+            except Mismatch as mismatch:
+                raise ArgumentError(
+                    f"argument {number} of @{self.name} ({parameter.type}): {mismatch}"
+                ) from None
+        for number, is_written in self._tensors.items():
+            tensor = values[number]
+            if is_written or any(
+                np.may_share_memory(tensor, values[n].array) for n in self._buffers
+            ):
+                values[number] = tensor.copy()
+        return values
+
+
+@contextmanager
+def _deep_stack() -> Generator[None]:
+    """Calls between Python functions take no C stack, so the limit can safely be this high."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _DEEPEST_CALL))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+class Program(Mapping[str, Function]):
+    """The functions of a module that have a body, by name."""
+
+    def __init__(self, compiled: Compiled) -> None:
+        self._compiled = compiled
+        self._ops = {name: op for name, op in compiled.functions.items() if not op.is_declaration}
+        self._functions: dict[str, Function] = {}
+        self._public = [
+            name
+            for name, op in self._ops.items()
+            if op.sym_visibility is None or op.sym_visibility.data == "public"
+        ]
+        errors = [compiled.unsupported.get(self._ops[name]) for name in self._public or self._ops]
+        if errors and errors[0] is not None and None not in errors:
+            raise errors[0]
+
+    @property
+    def source(self) -> str:
+        """The generated Python."""
+        return self._compiled.source
+
+    def __getitem__(self, name: str) -> Function:
+        if name not in self._ops:
+            raise NoSuchFunction(f"there is no function @{name} with a body; {self._choices()}")
+        if name not in self._functions:
+            self._functions[name] = Function(self._ops[name], self._compiled)
+        return self._functions[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._ops
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ops)
+
+    def __len__(self) -> int:
+        return len(self._ops)
+
+    def entry(self, name: str | None = None) -> Function:
+        """The function `name`; by default `main`, or the only public function."""
+        if name is not None or "main" in self._ops:
+            return self["main" if name is None else name]
+        if len(candidates := self._public or list(self._ops)) != 1:
+            raise ArgumentError(f"cannot tell which function to run; {self._choices()}")
+        return self[candidates[0]]
+
+    def _choices(self) -> str:
+        return f"the module has {', '.join(f'@{name}' for name in self._ops) or 'none'}"
+
+
+def load(
+    source: str | os.PathLike[str] | ModuleOp,
+    *,
+    checks: bool = True,
+    optimize: bool = True,
+    skip: Collection[str] = (),
+    on_failure: Callable[[CheckFailure], object] | None = None,
+    externals: Mapping[str, Callable[..., Any]] | None = None,
+    max_allocation: int = DEFAULT_MAX_ALLOCATION,
+    jit: bool | None = None,
+    observe: Callable[[SSAValue, Any], object] | None = None,
+) -> Program:
+    """Compile the functions of a file or module, with checks, to Python over NumPy.
+
+    >>> program = load("model.mlir")
+    >>> program["main"](np.array([3, 50]))
+    CheckFailure: model.mlir:6:8: error: tensor.extract: out-of-bounds access: index 50 in ...
+
+    docs/running.md describes the options. A module that is passed in stays unchanged.
+    """
+    skip = (skip,) if isinstance(skip, str) else tuple(skip)
+    validate_kinds(skip)
+    if jit and find_spec("numba") is None:
+        raise ModuleNotFoundError("jit=True needs Numba: install xdsl-verify with its `jit` extra")
+    if isinstance(source, ModuleOp):
+        module = source
+    else:
+        module = parse(Path(source).read_bytes(), os.fspath(source))
+    if diagnostics := verify(module, allow_unregistered=True):
+        raise MalformedProgram(diagnostics)
+    copies: dict[SSAValue, SSAValue] = {}
+    if module is source:
+        module = module.clone(copies)
+    if checks:
+        unchecked = insert_checks(module, skip)
+        if optimize and observe is None:
+            optimize_checks(module, keep_going=on_failure is not None)
+    else:
+        unchecked = []
+    options = Options(
+        skip,
+        checks and {"bounds", "shape"}.isdisjoint(skip),
+        on_failure,
+        externals or {},
+        max_allocation,
+        jit,
+        observe and _on_originals(observe, copies),
+    )
+    program = Program(Compiled(module, options))
+    warn_of(unchecked)
+    return program
+
+
+def _on_originals(
+    observe: Callable[[SSAValue, Any], object], copies: Mapping[SSAValue, SSAValue]
+) -> Callable[[SSAValue, Any], object]:
+    originals = {copy: original for original, copy in copies.items()}
+    return lambda value, array: observe(originals.get(value, value), array)

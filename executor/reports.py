@@ -1,0 +1,163 @@
+"""From a failure in generated code back to the IR: the op, its loops and the calls that led there.
+
+Nothing is recorded while the program runs. The Python stack holds all that a report needs.
+"""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from types import FrameType
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from ..diagnostics import Diagnostic, Note, Position, position_of
+from ..diagnostics.diagnostic import function_of, name_of
+from ..dialects.check import Requirement, Term
+from ..dialects.check.terms import Atom, apply, term
+from .errors import CheckFailure, ExecutionError, Frame
+
+_CALLS_SHOWN = 12
+
+
+class LoopVariable(NamedTuple):
+    loop: Operation
+    label: str
+    name: str
+
+
+class Place(NamedTuple):
+    """What a line of generated code belongs to."""
+
+    op: Operation
+    loops: tuple[LoopVariable, ...]
+
+
+@dataclass(frozen=True)
+class Site:
+    """A check in generated code. It reports the values of `leaves`, then of its loop variables."""
+
+    place: Place
+    requirement: Requirement
+    leaves: Sequence[Atom] = ()
+    op_name: str | None = None
+    position: Position | None = None
+    """Where the op stood before the IR was printed, if the check remembers that."""
+    origin: Position | None = None
+
+
+@dataclass
+class Reporter:
+    filename: str
+    on_failure: Callable[[CheckFailure], object] | None
+    sites: list[Site] = field(default_factory=list[Site])
+    places: list[Place | None] = field(default_factory=list[Place | None])
+    """By line of the generated code, from 0."""
+
+    def fail(self, number: int, *arguments: int) -> bool:
+        """What generated code calls. It returns only if the run keeps going."""
+        failure = self._failure(self.sites[number], [int(argument) for argument in arguments])
+        if self.on_failure is None:
+            raise failure
+        call_out(self.on_failure, failure)
+        return True
+
+    def _failure(self, site: Site, arguments: list[int]) -> CheckFailure:
+        requirement, known = site.requirement, dict(zip(site.leaves, arguments, strict=False))
+
+        def evaluate(atom: Atom) -> Term:
+            if atom in known:
+                return term(known[atom])
+            return apply(atom.kind, *(part.replace(evaluate) for part in atom.terms))
+
+        values = {name: value.replace(evaluate).constant or 0 for name, value in requirement.values}
+        detail = requirement.describe(values)
+        trail = [(site.place, arguments[len(site.leaves) :]), *self._calls(_frames())]
+        notes = _notes(trail)
+        if requirement.kind == "empty-slice":
+            hint = 'it touches no element; to allow it, pass --skip empty-slice or skip=["empty-slice"]'
+            notes.append(Note(hint))
+        if site.origin not in (None, site.position):
+            notes.insert(0, Note("the op comes from here", site.origin))
+        op_name = site.op_name or name_of(site.place.op)
+        message = f"{op_name}: {requirement.reason}" + (f": {detail}" if detail else "")
+        diagnostic = replace(
+            Diagnostic.at(site.place.op, requirement.kind, message, notes), op_name=op_name
+        )
+        if site.position not in (None, diagnostic.position):
+            diagnostic = replace(diagnostic, position=site.position)
+        stack = [
+            Frame(
+                function_of(place.op),
+                diagnostic.position if place is site.place else position_of(place.op),
+                tuple(
+                    (variable.label, value)
+                    for variable, value in zip(place.loops, values, strict=True)
+                ),
+            )
+            for place, values in trail
+        ]
+        return CheckFailure(diagnostic, requirement.reason, detail, values, stack)
+
+    def _places(self, frames: Iterator[tuple[FrameType, int]]) -> Iterator[tuple[Place, list[int]]]:
+        for frame, line in frames:
+            if frame.f_code.co_filename == self.filename and (place := self.places[line - 1]):
+                variables = frame.f_locals
+                loops = tuple(each for each in place.loops if each.name in variables)
+                yield Place(place.op, loops), [int(variables[each.name]) for each in loops]
+
+    def _calls(self, frames: Iterator[tuple[FrameType, int]]) -> list[tuple[Place, list[int]]]:
+        return [each for each in self._places(frames) if each[0].op.name.startswith("func.call")]
+
+    def explain(self, error: BaseException) -> ExecutionError | None:
+        """What a Python error in generated code means for the program."""
+        frames: list[tuple[FrameType, int]] = []
+        traceback = error.__traceback__
+        while traceback is not None:
+            frames.append((traceback.tb_frame, traceback.tb_lineno))
+            traceback = traceback.tb_next
+        if any(frame.f_code is call_out.__code__ for frame, _ in frames):
+            return None
+        frames.reverse()
+        if (innermost := next(self._places(iter(frames)), None)) is None:
+            return None
+        calls = self._calls(iter(frames))
+        trail = [innermost, *calls[calls[:1] == [innermost] :]]
+        if isinstance(error, RecursionError):
+            code, cause = "call-depth", f"calls are nested more than {len(calls)} deep"
+        elif isinstance(error, MemoryError):
+            code, cause = "allocation", str(error) or "out of memory"
+        else:
+            code, cause = "unchecked-fault", f"cannot go on: {error}"
+        op = innermost[0].op
+        return ExecutionError(Diagnostic.at(op, code, f"{name_of(op)}: {cause}", _notes(trail)))
+
+
+def call_out(function: Callable[..., object], *arguments: object) -> object:
+    """Call the user's code. Whatever it raises reaches the user unchanged."""
+    return function(*arguments)
+
+
+def _frames() -> Iterator[tuple[FrameType, int]]:
+    frame: FrameType | None = sys._getframe()  # pyright: ignore[reportPrivateUsage]
+    while frame is not None:
+        yield frame, frame.f_lineno
+        frame = frame.f_back
+
+
+def _notes(trail: Sequence[tuple[Place, Sequence[int]]]) -> list[Note]:
+    notes: list[Note] = []
+    for depth, (place, values) in enumerate(trail[: _CALLS_SHOWN + 1]):
+        if depth:
+            callee, caller = function_of(trail[depth - 1][0].op), function_of(place.op)
+            notes.append(Note.at(place.op, f"in @{callee}, called from @{caller}"))
+        by_loop: dict[Operation, list[str]] = {}
+        for variable, value in zip(place.loops, values, strict=True):
+            by_loop.setdefault(variable.loop, []).append(f"{variable.label} = {value}")
+        notes += (
+            Note.at(loop, f"in {loop.name}, at {', '.join(positions)}")
+            for loop, positions in reversed(by_loop.items())
+        )
+    if len(trail) > _CALLS_SHOWN + 1:
+        notes.append(Note(f"and {len(trail) - _CALLS_SHOWN - 1} more calls"))
+    return notes

@@ -1,0 +1,172 @@
+"""Elementwise operations on arrays that NumPy does not have under one name.
+
+An integer of an odd width lives sign-extended in the next larger dtype; an i1 is a bool.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+
+def signed(values: Array) -> Array:
+    """Integers for arithmetic: a true i1 is -1."""
+    values = np.asarray(values)
+    return -values.astype(np.int8) if values.dtype == np.bool_ else values
+
+
+def indices(values: Array) -> Array:
+    return signed(values).astype(np.int64, copy=False)
+
+
+def unbounded(values: Array) -> Array:
+    """Python ints, on which arithmetic cannot overflow."""
+    return np.asarray(values).astype(object) if np.ndim(values) else int(values)  # pyright: ignore[reportReturnType]
+
+
+def narrow(values: Array, width: int) -> Array:
+    """Wrapped to `width` bits."""
+    if width == 1:
+        return values & 1 != 0
+    spare = 8 * values.dtype.itemsize - width
+    return values << spare >> spare
+
+
+def unsigned(values: Array, width: int) -> Array:
+    values = signed(values)
+    values = values.view(f"u{values.dtype.itemsize}")
+    return values if width == 8 * values.dtype.itemsize else values & (1 << width) - 1
+
+
+def _as_unsigned(function: Callable[[Array, Array], Array]) -> Callable[[Array, Array, int], Array]:
+    def operation(left: Array, right: Array, width: int) -> Array:
+        return function(unsigned(left, width), unsigned(right, width)).astype(left.dtype)
+
+    return operation
+
+
+shru = _as_unsigned(np.right_shift)
+minu = _as_unsigned(np.minimum)
+maxu = _as_unsigned(np.maximum)
+divu = _as_unsigned(np.floor_divide)
+remu = _as_unsigned(np.remainder)
+ceildivu = _as_unsigned(lambda left, right: left // right + (left % right != 0))
+
+
+def shl(left: Array, right: Array, width: int) -> Array:
+    return left << right
+
+
+def shrs(left: Array, right: Array, width: int) -> Array:
+    return left >> right
+
+
+def floordivs(left: Array, right: Array, width: int) -> Array:
+    return left // right
+
+
+def ceildivs(left: Array, right: Array, width: int) -> Array:
+    return left // right + (left % right != 0)
+
+
+def divs(left: Array, right: Array, width: int) -> Array:
+    return left // right + ((left % right != 0) & ((left < 0) != (right < 0)))
+
+
+def rems(left: Array, right: Array, width: int) -> Array:
+    return np.fmod(left, right)
+
+
+def _ordering_zeros(ufunc: np.ufunc, prefers_negative: bool) -> Callable[[Array, Array], Array]:
+    def operation(left: Array, right: Array) -> Array:
+        result, ties = ufunc(left, right), left == right
+        if not ties.any():
+            return result
+        return np.where(ties, np.where(np.signbit(left) == prefers_negative, left, right), result)
+
+    return operation
+
+
+maximumf = _ordering_zeros(np.maximum, prefers_negative=False)
+minimumf = _ordering_zeros(np.minimum, prefers_negative=True)
+
+
+def fptoi(values: Array, dtype: DTypeLike, width: int) -> Array:
+    """As `scalars.fptoi`, before narrowing."""
+    values = np.asarray(values, np.float64)
+    fits = (values >= -(2.0 ** (width - 1))) & (values < 2.0**width)
+    values = np.where(values >= 2.0 ** (width - 1), values - 2.0**width, values)
+    return (
+        np.where(fits | (np.trunc(values) == -(2.0 ** (width - 1))), values, 0)
+        .astype(np.int64)
+        .astype(dtype)
+    )
+
+
+def in_float32(function: Callable[..., Array], *arguments: Array) -> Array:
+    """For functions that have no loop for the narrow float types."""
+    dtype = arguments[0].dtype
+    wider = (each.astype(np.float32) if dtype.itemsize < 4 else each for each in arguments)
+    return function(*wider).astype(dtype, copy=False)
+
+
+def erf(values: Array) -> Array:
+    return in_float32(import_module("scipy.special").erf, values)
+
+
+def erfc(values: Array) -> Array:
+    return in_float32(import_module("scipy.special").erfc, values)
+
+
+def round_half_away(values: Array) -> Array:
+    whole = np.trunc(values)
+    return np.where(np.abs(values - whole) >= 0.5, whole + np.sign(values), whole)
+
+
+def fma(left: Array, right: Array, addend: Array) -> Array:
+    """The product is not rounded. For f64 that holds as far as `long double` is wider."""
+    wide = np.longdouble if left.dtype == np.float64 else np.float64
+    return (left.astype(wide) * right.astype(wide) + addend.astype(wide)).astype(left.dtype)
+
+
+def fpowi(base: Array, power: Array) -> Array:
+    if np.ndim(power) == 0 and power == 2:
+        return base * base
+    return np.power(base.astype(np.float64), signed(power)).astype(base.dtype)
+
+
+def ipowi(base: Array, power: Array, width: int) -> Array:
+    """To a negative power, only 1 and -1 give something other than 0."""
+    result = np.power(base, np.where(power < 0, power & 1, power))
+    return np.where((power < 0) & (np.abs(base) != 1), 0, result).astype(base.dtype)
+
+
+def ctpop(values: Array, width: int) -> Array:
+    return np.bitwise_count(unsigned(values, width)).astype(values.dtype)
+
+
+def cttz(values: Array, width: int) -> Array:
+    return ctpop(~values & (values - 1), width)
+
+
+def ctlz(values: Array, width: int) -> Array:
+    smeared = unsigned(values, width)
+    for shift in (1, 2, 4, 8, 16, 32):
+        smeared = smeared | smeared >> shift
+    return (width - np.bitwise_count(smeared)).astype(values.dtype)
+
+
+def isnormal(values: Array) -> Array:
+    return np.isfinite(values) & (
+        np.abs(values) >= import_module("ml_dtypes").finfo(values.dtype).tiny
+    )
+
+
+def high_half(left: Array, right: Array, width: int, dtype: DTypeLike) -> Array:
+    """The upper `width` bits of the full product."""
+    high = np.asarray(unbounded(left) * unbounded(right) >> width & (1 << width) - 1)
+    return high.astype(np.uint64).astype(dtype)

@@ -1,0 +1,182 @@
+"""Memrefs: strided views of a buffer. A view that leaves its buffer cannot be made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from math import prod
+from operator import mul
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .elementwise import Array
+from .scalars import wrap
+from .tensors import Memory, Shape, restrided
+
+DEFAULT_ALIGNMENT = 64
+
+
+def row_major(shape: Shape) -> tuple[int, ...]:
+    return tuple(accumulate(shape[:0:-1], mul, initial=1))[::-1] if shape else ()
+
+
+def reach(shape: Shape, strides: Shape) -> tuple[int, int]:
+    """The least and greatest distance of an element from the first one."""
+    steps = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    return sum(step for step in steps if step < 0), sum(step for step in steps if step > 0)
+
+
+class Buffer:
+    """The memory that `array` spans."""
+
+    def __init__(self, array: Array, *, can_be_freed: bool = True) -> None:
+        self._array = array
+        self.can_be_freed = can_be_freed
+        self.freed = False
+
+    @cached_property
+    def bytes(self) -> Array:
+        array = self._array
+        if array.flags.c_contiguous:
+            return array.reshape(-1).view(np.uint8)
+        low, high = reach(array.shape, array.strides)
+        rising = array[
+            tuple(slice(None, None, -1 if stride < 0 else 1) for stride in array.strides)
+        ]
+        first = rising[(slice(1),) * array.ndim].reshape(1).view(np.uint8)
+        return restrided(first, [high - low + array.itemsize], [1])
+
+
+@dataclass(slots=True)
+class MemRef:
+    array: Array
+    buffer: Buffer
+    base: int
+    """The byte of the buffer at which offset 0 lies."""
+    offset: int
+    strides: tuple[int, ...]
+
+    @property
+    def pointer(self) -> int:
+        return self.buffer.bytes.ctypes.data + self.base
+
+    def span(self, offset: int, shape: Shape, strides: Shape) -> tuple[int, int]:
+        """The first byte of the buffer that such a view covers, and the byte after its last."""
+        if min(shape, default=1) <= 0:
+            return 0, 0
+        low, high = reach(shape, strides)
+        width = self.array.itemsize
+        return self.base + (offset + low) * width, self.base + (offset + high + 1) * width
+
+    def can_reinterpret(self, offset: int, shape: Shape, strides: Shape) -> bool:
+        start, end = self.span(offset, shape, strides)
+        return start >= 0 and end <= self.buffer.bytes.size
+
+    def reinterpret(self, offset: int, shape: Shape, strides: Shape) -> "MemRef":
+        if not self.can_reinterpret(offset, shape, strides):
+            raise IndexError("the view reaches outside its buffer")
+        width, is_empty = self.array.itemsize, 0 in shape
+        steps = [
+            s * width if n > 1 and not is_empty else 0 for n, s in zip(shape, strides, strict=True)
+        ]
+        start = 0 if is_empty else self.base + offset * width
+        array = np.ndarray(shape, self.array.dtype, self.buffer.bytes, start, steps)
+        return MemRef(array, self.buffer, self.base, offset, tuple(strides))
+
+    def subview(
+        self, memory: Memory, offsets: Shape, sizes: Shape, strides: Shape, kept: Shape
+    ) -> "MemRef":
+        array = memory.strided(self.array, offsets, sizes, strides)
+        array = array[(*(slice(None) if d in kept else 0 for d in range(array.ndim)), ...)]
+        offset = self.offset + sum(map(mul, offsets, self.strides))
+        steps = tuple([wrap(strides[d] * self.strides[d]) for d in kept])
+        return MemRef(array, self.buffer, self.base, wrap(offset), steps)
+
+    def transpose(self, order: Shape) -> "MemRef":
+        strides = tuple(self.strides[dimension] for dimension in order)
+        return MemRef(self.array.transpose(order), self.buffer, self.base, self.offset, strides)
+
+    def expand(self, groups: Sequence[Shape], shape: Shape) -> "MemRef":
+        strides = [
+            stride * inner
+            for group, stride in zip(groups, self.strides, strict=True)
+            for inner in row_major([shape[member] for member in group])
+        ]
+        return self.reinterpret(self.offset, shape, strides or row_major(shape))
+
+    def collapse(self, groups: Sequence[Shape]) -> "MemRef":
+        sizes = self.array.shape
+        shape = [prod(sizes[member] for member in group) for group in groups]
+        innermost = [
+            max((m for m in group if sizes[m] != 1), default=group[-1]) for group in groups
+        ]
+        return self.reinterpret(self.offset, shape, [self.strides[member] for member in innermost])
+
+    def reshape(self, shape: Shape) -> "MemRef":
+        return self.reinterpret(self.offset, shape, row_major(shape))
+
+    def view(self, shift: int, shape: Shape, dtype: DTypeLike) -> "MemRef":
+        start = MemRef(np.zeros(0, dtype), self.buffer, self.base + self.offset + shift, 0, (1,))
+        return start.reshape(shape)
+
+    def base_buffer(self) -> "MemRef":
+        """It has rank 0 even where the buffer has no element to show."""
+        if self.can_reinterpret(0, (), ()):
+            return self.reinterpret(0, (), ())
+        return MemRef(np.zeros((), self.array.dtype), self.buffer, self.base, 0, ())
+
+    def with_strides(self, stated: Sequence[int | None] | None) -> "MemRef":
+        """With the strides that a type states; None is the identity layout."""
+        self.strides = (
+            row_major(self.array.shape) if stated is None else _filled_in(stated, self.strides)
+        )
+        return self
+
+
+def _filled_in(stated: Sequence[int | None], defaults: Shape) -> tuple[int, ...]:
+    return tuple([other if s is None else s for s, other in zip(stated, defaults, strict=True)])
+
+
+def allocate(
+    memory: Memory,
+    shape: Shape,
+    dtype: DTypeLike,
+    *,
+    alignment: int = DEFAULT_ALIGNMENT,
+    offset: int = 0,
+    strides: Sequence[int | None] | None = None,
+    can_be_freed: bool = True,
+) -> MemRef:
+    size, width = memory.admit(shape, dtype), np.dtype(dtype).itemsize
+    steps = row_major(shape) if strides is None else _filled_in(strides, row_major(shape))
+    low, high = reach(shape, steps) if size else (0, -1)
+    before = max(-offset - low, 0) * width
+    size = before + max(offset + high + 1, 0) * width
+    memory.admit([size], np.uint8)
+    storage = np.zeros(size + alignment, np.uint8)
+    start = -(storage.ctypes.data + before) % alignment
+    buffer = Buffer(storage[start:][:size], can_be_freed=can_be_freed)
+    return MemRef(np.zeros(0, dtype), buffer, before, 0, (1,)).reinterpret(offset, shape, steps)
+
+
+def holding(target: MemRef, values: Array, *, is_constant: bool = False) -> MemRef:
+    target.array[...] = values
+    target.array.flags.writeable = target.buffer.bytes.flags.writeable = not is_constant
+    return target
+
+
+def borrowed(array: Array, offset: int | None, strides: Shape) -> MemRef:
+    """A caller's array. With no `offset` given, offset 0 is the lowest address that it spans."""
+    before = -reach(array.shape, array.strides)[0] if array.size else 0
+    offset = before // array.itemsize if offset is None else offset
+    return MemRef(array, Buffer(array), before - offset * array.itemsize, offset, tuple(strides))
+
+
+def buffers_to_free(
+    memrefs: Sequence[MemRef], conditions: Sequence[bool], retained: Sequence[MemRef]
+) -> set[Buffer]:
+    owned = {
+        memref.buffer for memref, is_owned in zip(memrefs, conditions, strict=True) if is_owned
+    }
+    return owned - {memref.buffer for memref in retained}

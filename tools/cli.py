@@ -1,0 +1,105 @@
+"""The `xdsl-verify` command.
+
+It exits with 0 when all is well, with 1 when the program is at fault, and with 2 when it could
+not do its job.
+"""
+
+import os
+import re
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from io import TextIOWrapper
+
+from xdsl.utils.exceptions import ParseError
+
+from ..diagnostics import Diagnostic, as_json, render_text
+from ..diagnostics.positions import Source
+from ..diagnostics.render import render_report
+from .commands.inputs import CommandError
+
+_COMMANDS = ("run", "check", "explain", "plan")
+
+
+def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    parser = ArgumentParser(prog="xdsl-verify", description="Check, run and explain MLIR.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('xdsl-verify')}")
+    subparsers = parser.add_subparsers(dest="command", required=True)
+    commands: dict[str, ArgumentParser] = {}
+    for name in _COMMANDS:
+        module = import_module(f".commands.{name}", __package__)
+        summary = (module.__doc__ or "").partition("\n")[0]
+        command = commands[name] = subparsers.add_parser(name, help=summary, description=summary)
+        # argparse takes -1e-3 and -inf for options.
+        command._negative_number_matcher = re.compile(r"-(\d|\.\d|inf$)")  # pyright: ignore[reportPrivateUsage]
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser, commands
+
+
+def _explain(error: Exception) -> tuple[int, list[Diagnostic]]:
+    """The exit status for an error that users can meet, and what to tell them."""
+    match error:
+        case ParseError(span=span):
+            source = Source(span.input.name, span.input.content, span.line_offset)
+            return 2, [
+                Diagnostic("syntax", error.msg, source.position(min(span.start, len(source.text))))
+            ]
+        case CommandError():
+            return 2, [Diagnostic("usage", str(error))]
+        case OSError():
+            return 2, [
+                Diagnostic("file", f"{error.filename or 'input or output'}: {error.strerror}")
+            ]
+    from ..executor import (
+        ArgumentError,
+        CheckFailure,
+        ExecutionError,
+        MalformedProgram,
+        UnsupportedOp,
+    )
+
+    match error:
+        case MalformedProgram():
+            return 1, error.diagnostics
+        case ArgumentError():
+            return 2, [Diagnostic("argument", str(error))]
+        case CheckFailure():
+            return 1, [error.diagnostic]
+        case ExecutionError():
+            return 1 if error.diagnostic.code == "unchecked-fault" else 2, [error.diagnostic]
+        case UnsupportedOp():
+            return 2, [error.diagnostic]
+        case _:
+            raise error
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser, commands = _parsers()
+    if words and words[0] in commands:
+        # Only a command's own parser lets options stand between its positional arguments.
+        args = commands[words[0]].parse_intermixed_args(words[1:])
+    else:
+        args = parser.parse_args(words)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = args.run(args)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Without this, Python reports the closed pipe once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 2
+    except Exception as error:
+        status, diagnostics = _explain(error)
+    if getattr(args, "format", "text") == "json":
+        print(render_report(ok=False, errors=list(map(as_json, diagnostics))))
+    else:
+        print("\n".join(map(render_text, diagnostics)), file=sys.stderr)
+    return status

@@ -1,0 +1,97 @@
+"""Show what becomes of each check: proved, hoisted, left to run time, or certain to fail."""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from textwrap import shorten
+from typing import Any
+
+from xdsl.ir import Operation
+
+from ...diagnostics import position_of
+from ...diagnostics.diagnostic import function_of, name_of
+from ...diagnostics.positions import source_name_of
+from ...diagnostics.render import EXCERPT_WIDTH, position_as_json, printable, render_report
+from ...dialects.check import RequireOp
+from ...dialects.check.syntax import TermFormatter
+from .inputs import read_module
+from .options import add_format, add_skip
+from .progress import progress
+
+_WORDS = {
+    "proved": "proved",
+    "hoisted": "hoisted",
+    "run-time": "left to run time",
+    "fails": "certain to fail if reached",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="an MLIR file, or - for standard input")
+    add_skip(parser)
+    add_format(parser)
+
+
+def run(args: Namespace) -> int:
+    from ...analysis.check_outcomes import judge_checks
+    from ...executor import MalformedProgram
+    from ...passes.insert_checks import insert_checks
+    from ...verifiers import verify
+
+    with progress(f"loading {args.file}"):
+        module = read_module(args.file, allow_unregistered=True)
+        if diagnostics := verify(module, allow_unregistered=True):
+            raise MalformedProgram(diagnostics)
+        unchecked = insert_checks(module, args.skip)
+        outcomes = judge_checks(module).of
+    checks: dict[Operation, list[dict[str, Any]]] = {}
+    for check in module.walk():
+        if isinstance(check, RequireOp):
+            checks.setdefault(check.guarded_op() or check, []).append(
+                _describe(check, outcomes[check])
+            )
+    totals = Counter(dict.fromkeys(_WORDS, 0))
+    totals.update(map(str, outcomes.values()))
+    if args.format == "json":
+        ops = [{**_place(op), "checks": entries} for op, entries in checks.items()]
+        gaps = [{**_place(op), "why": why} for op, why in unchecked]
+        print(render_report(ops=ops, unchecked=gaps, totals=totals))
+    else:
+        for op, entries in checks.items():
+            print(_heading(op))
+            for entry in entries:
+                print(
+                    printable(f"    {entry['outcome']:<8}  {entry['reason']}: {entry['condition']}")
+                )
+        if unchecked:
+            print("not covered by a rule:")
+            for op, why in unchecked:
+                print(printable(f"    {position_of(op) or '<unknown>'}: {name_of(op)} ({why})"))
+        counts = ", ".join(f"{totals[outcome]} {words}" for outcome, words in _WORDS.items())
+        print(f"{totals.total()} check{'s' * (totals.total() != 1)}: {counts}")
+    return 1 if totals["fails"] else 0
+
+
+def _describe(check: RequireOp, outcome: str) -> dict[str, Any]:
+    names = [source_name_of(operand) for operand in check.operands]
+    return {
+        "outcome": str(outcome),
+        "kind": check.kind.data,
+        "reason": check.reason.data,
+        "condition": TermFormatter(names.__getitem__).condition(check.condition.data),
+    }
+
+
+def _place(op: Operation) -> dict[str, Any]:
+    return {
+        "op": name_of(op),
+        "function": function_of(op),
+        "location": position_as_json(position_of(op)),
+    }
+
+
+def _heading(op: Operation) -> str:
+    position = position_of(op)
+    line = (position and position.source_line) or name_of(op)
+    return printable(
+        f"{position or '<unknown>'}: {shorten(line[: 2 * EXCERPT_WIDTH], EXCERPT_WIDTH, placeholder=' ...')}"
+    )

@@ -1,0 +1,35 @@
+"""The options that several subcommands share."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+
+from ...dialects.check import KINDS
+
+
+def add_format(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def _kinds(text: str) -> list[str]:
+    kinds = text.split(",")
+    for kind in kinds:
+        if kind not in KINDS:
+            raise ArgumentTypeError(f"'{kind}' is none of {', '.join(KINDS)}")
+    return kinds
+
+
+def add_skip(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--skip",
+        metavar="KIND",
+        type=_kinds,
+        action="extend",
+        default=[],
+        help=f"leave out a kind of check: {', '.join(KINDS)}",
+    )
+
+
+def byte_count(text: str) -> int:
+    if (parts := re.fullmatch(r"([1-9]\d*)([KMGT]?)", text.upper())) is None:
+        raise ArgumentTypeError(f"'{text}' is no size such as 4096, 512M or 16G")
+    return int(parts[1]) << 10 * " KMGT".index(parts[2] or " ")
