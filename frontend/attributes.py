@@ -79,6 +79,18 @@ class AttributeReader(Parser):
             return name, VerbatimAttr(f"{value} : {self.parse_type()}")
         return name, value
 
+    def parse_dimension_list(self) -> list[int]:
+        """xDSL loses the last `x` of `tensor<4 x f32>`."""
+        sizes: list[int] = []
+        while self._current_token.kind in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
+            sizes.append(self.parse_shape_dimension())
+            delimiter = self.pos
+            if not self._parse_optional_shape_delimiter():
+                break
+            if self._current_token.kind not in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
+                self._resume_from(delimiter)
+        return sizes
+
     def parse_affine_map(self) -> AffineMap:
         return ExpressionParser(self).parse_affine_map()
 

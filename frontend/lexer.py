@@ -63,7 +63,12 @@ class Lexer(MLIRLexer):
             raise
 
     def _lex_string_literal(self, start_pos: Position) -> MLIRToken:
+        text = self.input.content
         self.pos, has_escapes = start_pos + 1, False
+        # `find` crosses a model's weights many times faster than a regular expression does.
+        end = text.find('"', self.pos)
+        if end > 0 and all(text.find(special, self.pos, end) < 0 for special in "\\\n\v\f"):
+            self.pos = end
         self._consume_regex(_PLAIN_CHARACTERS)
         while self._consume_regex(_ESCAPE):
             has_escapes = True

@@ -1,10 +1,12 @@
 """`builtin`: semi-affine expressions, names that never collide, and what makes memrefs equal."""
 
 from collections.abc import Callable
+from math import isfinite
 from typing import cast
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
+    AnyFloat,
     IntegerAttr,
     MemRefType,
     ModuleOp,
@@ -152,3 +154,15 @@ def print_module(module: ModuleOp, printer: Printer) -> None:
         _print_module(module, printer)
     finally:
         module.attributes = attributes
+
+
+_print_float = Printer.print_float
+
+
+@replaces("print_float", Printer)
+def print_float(printer: Printer, value: float, type: AnyFloat) -> None:
+    """xDSL holds an f80 or f128 as an f64, and fails to print it."""
+    if type.bitwidth > 64 and isfinite(value):
+        digits, marker, exponent = repr(value).partition("e")
+        return printer.print_string(f"{digits}{'' if '.' in digits else '.0'}{marker}{exponent}")
+    _print_float(printer, value, type)

@@ -37,7 +37,7 @@ from .syntax import InAngleBrackets, parse_arrow_types, print_types
 
 _MEMO = "linalg.memoized_indexing_maps"
 _MATMULS = ("linalg.matmul", "linalg.batch_matmul", "linalg.batch_reduce_matmul")
-_CONTRACT, _ELEMENTWISE, _FILL = "linalg.contract", "linalg.elementwise", "linalg.fill"
+_CONTRACT, _ELEMENTWISE = "linalg.contract", "linalg.elementwise"
 Maps = ArrayAttr[AffineMapAttr]
 
 
@@ -107,9 +107,10 @@ def _default_maps(op: Operation) -> tuple[AffineMap, ...]:
         strides, dilations = _steps(op, "strides", windows), _steps(op, "dilations", windows)
         return indexing_maps(description, strides, dilations)
     identity = identity_map(rank := len(shape_of(op.operands[-1]) or ()))
-    if op.name == _FILL:
-        return AffineMap(rank, 0, ()), identity
-    return (identity,) * len(op.operands)
+    if op.name in (_ELEMENTWISE, _CONTRACT):
+        return (identity,) * len(op.operands)
+    # A scalar, or an operand of rank 0, is the same at every point.
+    return tuple(identity if shape_of(value) else AffineMap(rank, 0, ()) for value in op.operands)
 
 
 def maps_of(op: Operation) -> tuple[AffineMap, ...]:
@@ -163,7 +164,8 @@ NAMED_OPS = {name: _STOCK.get(name) or _define(name) for name in (*TABLE, _ELEME
 
 for _name, _cls in NAMED_OPS.items():
     if _name in _STOCK:
-        replaces("get_hidden_region", _cls)(vars(_TableOperation)["get_hidden_region"])
+        for _method in ("get_hidden_region", "get_default_indexing_maps"):
+            replaces(_method, _cls)(vars(_TableOperation)[_method])
     if _name in (*_MATMULS, _CONTRACT, "linalg.copy"):
         optional_property(_cls, "cast", TypeFnAttr)
     if _name in (*_MATMULS, _CONTRACT, _ELEMENTWISE) and _cls is not ops.MatmulOp:

@@ -53,6 +53,8 @@ def uses(name):
         for flag in ("", UNSIGNED):
             yield from (function(f"{name} {flag}", [buffer(1, t) for t in pair]) for pair in CASTS)
     elif description.loops is None:
+        if name in ("linalg.sub", "linalg.powf"):
+            yield function(name, ["f32", buffer(0, "f32"), buffer(2, "f32")])
         yield from elementwise_uses(name, name.removeprefix("linalg."))
     else:
         yield from contraction_uses(name, description)

@@ -310,6 +310,10 @@ linalg.map outs(%m : memref<4xf32>) {tag} (%old: f32) {
 %1 = linalg.broadcast {tag} ins(%t : tensor<4xf32>) outs(%tt : tensor<4x4xf32>) dimensions = [1]
 // case: linalg named op with attributes
 %0 = linalg.add {tag} ins(%t, %t : tensor<4xf32>, tensor<4xf32>) outs(%t : tensor<4xf32>) -> tensor<4xf32>
+// case: linalg elementwise ops on scalars
+%0 = tensor.empty() : tensor<f32>
+%1 = linalg.mul ins(%0, %t : tensor<f32>, tensor<4xf32>) outs(%t : tensor<4xf32>) -> tensor<4xf32>
+%2 = linalg.powf ins(%t, %f : tensor<4xf32>, f32) outs(%t : tensor<4xf32>) -> tensor<4xf32>
 // case: linalg on indices and complex numbers
 %0 = tensor.empty() : tensor<4xindex>
 %1 = linalg.fill ins(%i : index) outs(%0 : tensor<4xindex>) -> tensor<4xindex>
@@ -352,6 +356,13 @@ linalg.softmax dimension(0) ins(%m : memref<4xf32>) outs(%m : memref<4xf32>)
 // case: floats out of range
 %0 = arith.constant 1.0e39 : f32
 %1 = arith.constant dense<[-1.0e9, 1.0]> : tensor<2xf16>
+// case: floats wider than 64 bits
+%0 = arith.constant 0.1 : f128
+%1 = arith.constant 1.0e300 : f80
+// case: shapes with spaces
+%0 = tensor.cast %tt : tensor<4 x 4 x f32> to tensor<? x4x  f32>
+%1 = tensor.cast %u : tensor<* x f32> to tensor<0 x f32>
+%2 = memref.alloc() : memref<2x 3 x vector<4 x f32>>
 // case: sparse constants
 %0 = arith.constant sparse<[[0, 1], [2, 0]], [1.5, -2.0]> : tensor<3x2xf32>
 %1 = arith.constant sparse<> : tensor<3xi32>
