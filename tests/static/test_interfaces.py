@@ -18,7 +18,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def, var_operand
 from xdsl.utils.exceptions import VerifyException
 
 from xdsl_verify.frontend import parse
-from xdsl_verify.verifiers.static import (
+from xdsl_verify.verifiers import (
     AxesInRange,
     GraphPorts,
     OperandCount,

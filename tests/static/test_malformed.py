@@ -6,7 +6,7 @@ import pytest
 
 from support import ROOT
 from xdsl_verify.frontend import parse
-from xdsl_verify.verifiers.static import verify
+from xdsl_verify.verifiers import verify
 
 CASES = {
     re.findall(r"// case: (.+)", text)[0]: text

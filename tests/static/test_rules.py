@@ -6,7 +6,7 @@ import pytest
 
 from support import MLIR_BIN, ROOT, needs_mlir, run
 from xdsl_verify.frontend import parse
-from xdsl_verify.verifiers.static import verify
+from xdsl_verify.verifiers import verify
 
 FUNCTION = (
     "func.func @f(%c: i1, %a: i32, %f: f32, %i: index, %v: tensor<8xf32>, %t: tensor<4x6xf32>, "

@@ -11,7 +11,7 @@ from xdsl.ir import Block, Region
 
 from support import ROOT
 from xdsl_verify.frontend import parse
-from xdsl_verify.verifiers.static import Code, HasFunction, RefersTo, verify
+from xdsl_verify.verifiers import Code, HasFunction, RefersTo, verify
 
 CHAIN = """\
 func.func @f(%a: i32) -> i32 {

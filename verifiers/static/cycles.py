@@ -17,9 +17,9 @@ class Cycles:
 
         self._ops = list(block.ops)
         self._index = {op: index for index, op in enumerate(self._ops)}
-        producers: dict[SSAValue, int] = {
-            result: index for op, index in self._index.items() for result in op.results
-        }
+        producers: dict[SSAValue, int] = {}
+        for op, index in self._index.items():
+            producers.update(dict.fromkeys(op.results, index))
         self._needs = [
             [
                 producers[value]

@@ -24,6 +24,7 @@ from xdsl.traits import IsTerminator, SymbolOpInterface, SymbolTable
 
 from ...diagnostics import Diagnostic
 from . import control_flow, symbols
+from .codes import Code
 from .links import flatten
 from .ops import load_rules
 from .own_verifier import crash_error, definition_error, failure_error, own_verifier
@@ -164,7 +165,9 @@ class _OpChecks:
         for found in errors:
             self.errors.append(found)
             self.faulty.update((op, found.op))
-            if found.op is op and op.has_trait(SymbolOpInterface):
+            # A wrong return leaves a function's signature sound; an ambiguous port does not.
+            is_about_op = found.op is op or found.code == Code.DUPLICATE_SYMBOL
+            if is_about_op and op.has_trait(SymbolOpInterface):
                 self.verification.malformed.add(op)
         return len(self.errors) > before
 

@@ -1,0 +1,223 @@
+"""Report every static error, or name the first pass of a pipeline that breaks a program."""
+
+import re
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass, PassPipeline
+from xdsl.universe import Universe
+from xdsl.utils.exceptions import ArgSpecParseError, ParseError, VerifyException
+
+from ...diagnostics import Diagnostic, as_json, render_text
+from ...diagnostics.positions import Source
+from ...diagnostics.render import printable, render_report
+from ...frontend import new_context, parse
+from ...passes import PASSES
+from ...verifiers.static import HasFunction
+from ..markers import markers_in, surprises
+from ..watch import PipelineFault, PipelineWatcher
+from .inputs import CommandError, read_arguments, read_text
+from .options import add_format, add_skip
+
+_SPLIT = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="an MLIR file, or - for standard input")
+    add_format(parser)
+    add("--split-input-file", action="store_true", help="check each part between `// -----` alone")
+    add(
+        "--verify-diagnostics",
+        action=BooleanOptionalAction,
+        help="require just the errors that `// expected-error` marks (default: if any is marked)",
+    )
+    add("--allow-unregistered-dialect", action="store_true", help="accept unknown ops")
+    add("--require-function", action="store_true", help="reject a module with no function")
+    add("-p", "--passes", metavar="PIPELINE", help="run these passes, and verify after each")
+    add_skip(parser)
+    add = parser.add_argument_group("running the function at each seam").add_argument
+    add(
+        "--inputs",
+        nargs="*",
+        metavar="ARG",
+        help="its arguments, as for `run`: .npy and .npz files, and literals",
+    )
+    add("--entry", metavar="NAME", help="the function to run")
+    add("--rtol", type=float, default=PipelineWatcher.rtol, help="default: %(default)s")
+    add("--atol", type=float, default=PipelineWatcher.atol, help="default: %(default)s")
+
+
+@dataclass
+class _Report:
+    """What came of one file, or of one part of a split file."""
+
+    file: str
+    line: int = 1
+    errors: Sequence[Diagnostic] = ()
+    fault: PipelineFault | None = None
+    watcher: PipelineWatcher = field(default_factory=PipelineWatcher)
+    gave_up: bool = False
+
+    @property
+    def status(self) -> int:
+        return 2 if self.gave_up else 1 if self.errors else 0
+
+
+def run(args: Namespace) -> int:
+    passes = _pipeline(args.passes) if args.passes else ()
+    if args.entry is not None and args.inputs is None:
+        args.inputs = ()
+    reports: list[_Report] = []
+    for file in args.files:
+        for report in _check_file(file, passes, args):
+            reports.append(report)
+            if args.format == "text":
+                _print(report)
+    if args.format == "json":
+        errors = [as_json(error) for report in reports for error in report.errors]
+        watched = reports if passes or args.inputs is not None else []
+        print(
+            render_report(
+                ok=not errors, errors=errors, pipelines=list(map(_pipeline_json, watched))
+            )
+        )
+    return max(report.status for report in reports)
+
+
+def _pipeline(spec: str) -> tuple[ModulePass, ...]:
+    try:
+        return PassPipeline.parse_spec(Universe.get_multiverse().all_passes | PASSES, spec).passes
+    except (ArgSpecParseError, ValueError) as problem:
+        raise CommandError(f"bad pipeline: {problem}") from None
+
+
+def _check_file(file: str, passes: tuple[ModulePass, ...], args: Namespace) -> Iterator[_Report]:
+    try:
+        content, name = read_text(file)
+    except OSError as problem:
+        yield _Report(
+            file, errors=[Diagnostic("file", f"{file}: {problem.strerror}")], gave_up=True
+        )
+        return
+    text, line_offset = content.decode(errors="surrogateescape"), 0
+    for part in _SPLIT.split(text) if args.split_input_file else [text]:
+        source = Source(name, part, line_offset)
+        report = _check_source(source, passes, args)
+        if args.verify_diagnostics is not False:
+            _apply_markers(report, source, always=bool(args.verify_diagnostics))
+        yield report
+        line_offset += part.count("\n")
+
+
+def _check_source(source: Source, passes: tuple[ModulePass, ...], args: Namespace) -> _Report:
+    watcher = PipelineWatcher(
+        rules=[HasFunction()] if args.require_function else [],
+        allow_unregistered=args.allow_unregistered_dialect,
+        entry=args.entry,
+        skip=args.skip,
+        rtol=args.rtol,
+        atol=args.atol,
+    )
+    report = _Report(source.name, source.line_offset + 1, watcher=watcher)
+    context = new_context(allow_unregistered=args.allow_unregistered_dialect)
+    try:
+        module = parse(source.text, source.name, context=context, line_offset=source.line_offset)
+    except ParseError as problem:
+        position = source.position(min(problem.span.start, len(source.text)))
+        report.errors, report.gave_up = [Diagnostic("syntax", problem.msg, position)], True
+        return report
+    if args.inputs is not None:
+        watcher.inputs = lambda function: read_arguments(args.inputs, function)
+    _run_pipeline(report, context, module, passes)
+    return report
+
+
+def _run_pipeline(
+    report: _Report, context: Context, module: ModuleOp, passes: tuple[ModulePass, ...]
+) -> None:
+    watcher = report.watcher
+    try:
+        for previous, following in zip((None, *passes), (*passes, None), strict=True):
+            watcher(previous, module, following)
+            if following is not None and (error := _apply(following, context, module, watcher)):
+                report.errors, report.gave_up = [error], error.code == "pass-crashed"
+                return
+    except PipelineFault as fault:
+        report.errors, report.fault = fault.errors, fault
+    except Exception:
+        # The watcher passes the executor's error on, once it has recorded that nothing ran.
+        if watcher.ran or len(watcher.skipped) <= len(passes):
+            raise
+        message = f"the function of {report.file} could not run at any seam"
+        report.errors, report.gave_up = [Diagnostic("not-run", message)], True
+
+
+def _apply(
+    module_pass: ModulePass, context: Context, module: ModuleOp, watcher: PipelineWatcher
+) -> Diagnostic | None:
+    name = f"pass {len(watcher.seams)} ({module_pass.name})"
+    try:
+        # What a pass prints must not end up in the JSON.
+        with redirect_stdout(sys.stderr):
+            module_pass.apply(context, module)
+    except VerifyException as problem:
+        return Diagnostic("pass-failed", f"{name} rejected the program: {problem}")
+    except Exception as problem:
+        return Diagnostic("pass-crashed", f"{name} raised {type(problem).__name__}: {problem}")
+    return None
+
+
+def _apply_markers(report: _Report, source: Source, always: bool) -> None:
+    try:
+        markers = markers_in(source)
+    except re.error as problem:
+        raise CommandError(f"{source.name}: bad pattern in a marker: {problem}") from None
+    if markers or always:
+        report.errors, report.fault = list(surprises(markers, report.errors)), None
+        report.gave_up &= bool(report.errors)
+
+
+def _print(report: _Report) -> None:
+    for seam, reason in report.watcher.skipped.items():
+        place = f"after {seam}" if seam.number else "on the input"
+        print(printable(f"{report.file}: note: not run {place}: {reason}"), file=sys.stderr)
+    if report.fault is not None and report.fault.suspects:
+        print(f"{printable(report.file)}: {report.fault}", file=sys.stderr)
+    else:
+        for error in report.errors:
+            print(render_text(error), file=sys.stderr)
+
+
+def _pipeline_json(report: _Report) -> dict[str, Any]:
+    fault, watcher = report.fault, report.watcher
+    return {
+        "file": report.file,
+        "line": report.line,
+        "seams": [
+            {
+                "after": seam.pass_name,
+                "ran": seam in watcher.ran,
+                "why_not": watcher.skipped.get(seam),
+            }
+            for seam in watcher.seams
+        ],
+        "fault": fault
+        and {
+            "summary": fault.summary,
+            "suspects": [
+                {"number": seam.number, "pass": seam.pass_name} for seam in fault.suspects
+            ],
+            "changes": [
+                {"error": as_json(fault.errors[index]), "before": before, "after": after}
+                for index, (before, after) in fault.changes.items()
+            ],
+            "diff": fault.diff,
+        },
+    }
