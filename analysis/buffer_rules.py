@@ -1,13 +1,15 @@
 """The buffer effects of MLIR's own ops."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
-from xdsl.dialects.builtin import ContainerType, MemRefType, TensorType
+from xdsl.dialects.builtin import MemRefType, TensorType
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.traits import ConstantLike, IsTerminator
 from xdsl.utils.hints import isa
 
+from ..dialects.check.ranges import element_type_of, shape_of
 from ..dialects.mlir.structured import Structured, structured
 from .buffer_effects import (
     Access,
@@ -45,8 +47,10 @@ def describe(op: Operation, effects: BufferEffects) -> bool:
 
 
 def element_size(value: SSAValue) -> int | None:
-    type = value.type
-    return element_bytes(type.get_element_type()) if isa(type, ContainerType) else None
+    return _element_bytes(element_type_of(value.type))
+
+
+_element_bytes = lru_cache(maxsize=64)(element_bytes)
 
 
 def _rule(names: str) -> Callable[[Rule], Rule]:
@@ -67,7 +71,6 @@ def _every_operand(access: Access) -> Rule:
 
 _rule("""
     tensor.dim tensor.rank memref.dim memref.rank memref.prefetch memref.dma_wait
-    plan.assign plan.external plan.limit
 """)(_every_operand(Access.NONE))
 _rule("memref.dealloc bufferization.dealloc_tensor plan.release")(_every_operand(Access.RELEASE))
 _rule("memref.atomic_rmw memref.generic_atomic_rmw")(_every_operand(Access.UPDATE))
@@ -202,14 +205,15 @@ def _elementwise(op: Operation, effects: BufferEffects) -> None:
 
 def _structured(op: Operation, parts: Structured, effects: BufferEffects) -> None:
     inputs = len(parts.inputs)
+    arguments = parts.body.args
     for index in range(inputs):
-        effects.access(index, Access.READ)
+        # The window of a pooling op, for one, only lends its shape.
+        effects.access(index, Access.NONE if arguments[index].first_use is None else Access.READ)
     results = iter(op.results)
     for index, output in enumerate(parts.outputs, inputs):
         if not is_buffer(output):
             continue
         visited_once = _is_permutation(parts.maps[index])
-        arguments = parts.body.args
         is_read = not visited_once or (
             index < len(arguments) and arguments[index].first_use is not None
         )
@@ -240,8 +244,9 @@ def _element_for_element(
 
 
 def _is_dense(value: SSAValue) -> bool:
-    type = value.type
-    return has_identity_layout(type) if isa(type, MemRefType) else isinstance(type, TensorType)
+    if isinstance(value.type, TensorType):
+        return True
+    return isa(value.type, MemRefType) and has_identity_layout(value.type)
 
 
 def _is_permutation(map: AffineMap) -> bool:
@@ -250,4 +255,4 @@ def _is_permutation(map: AffineMap) -> bool:
 
 
 def _has_one_element(value: SSAValue) -> bool:
-    return isa(value.type, MemRefType) and all(size == 1 for size in value.type.get_shape())
+    return all(size == 1 for size in shape_of(value.type) or ())

@@ -7,17 +7,18 @@ from xdsl.dialects.func import CallOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator
 
+from ..dialects import plan
 from . import control_flow
 from .buffer_effects import Access, BufferEffects, Origin, is_buffer, is_memref
 from .buffers import Buffer, Handover, Reference, Storage, Touch, Write, WriteKind
 from .control_flow import Edge
-from .dominance import DominatorTree
 from .timeline import Construct, Scope
 
 Describe = Callable[[Operation, BufferEffects], bool]
 
 WRITES = frozenset((Access.WRITE, Access.OVERWRITE, Access.UPDATE, Access.ESCAPE))
 READS = frozenset((Access.READ, Access.UPDATE, Access.ESCAPE))
+_STATEMENTS = (plan.SlotOp, plan.AssignOp, plan.ExternalOp, plan.LimitOp)
 
 
 def is_function(op: Operation) -> bool:
@@ -76,8 +77,7 @@ class Tracer:
         scopes: dict[Block | None, Scope | None] = {None: None}
         routes = [self._edge(edge, op, construct) for edge in leaving.get(None, ())]
         for region in op.regions:
-            is_single = region.first_block is region.last_block
-            for block in region.blocks if is_single else DominatorTree(region).reachable:
+            for block in control_flow.block_order(region):
                 scopes[block] = self._block(block, construct, follows_terminators)
                 for edge in (*leaving.get(block, ()), *control_flow.branch_edges(block)):
                     routes.append(self._edge(edge, block.last_op or op, construct))
@@ -146,7 +146,9 @@ class Tracer:
         )
 
     def _op(self, op: Operation, scope: Scope) -> None:
-        if not op.regions:
+        if isinstance(op, _STATEMENTS):
+            pass
+        elif not op.regions:
             if _has_buffers(op) or isinstance(op, CallOp):
                 self._apply(self._effects(op), (), scope)
         elif op.name in control_flow.FOLLOWED:
@@ -177,7 +179,7 @@ class Tracer:
             if inner is not op:
                 if inner in self.releases or any(map(is_buffer, inner.results)):
                     return None
-                if any(map(is_buffer, inner.operands)):
+                if any(map(is_buffer, inner.operands)) and not isinstance(inner, _STATEMENTS):
                     users.append(inner)
         accesses = [
             # The body may run never, or often.

@@ -1,4 +1,4 @@
-"""The record of how one function uses storage. `buffer_trace` fills it in, `liveness` completes it."""
+"""How one function uses storage. `buffer_trace` fills the record in, `liveness` completes it."""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto

@@ -1,14 +1,18 @@
 """The edges between an op's blocks, and the values that each edge hands on."""
 
 from collections.abc import Iterable, Sequence
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
 from itertools import product
 from typing import NamedTuple
 
 from xdsl.dialects import affine, arith, cf, scf
 from xdsl.dialects.builtin import IntegerAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineConstantExpr
 from xdsl.utils.hints import isa
+
+from .dominance import DominatorTree
 
 Move = tuple[SSAValue, SSAValue]
 
@@ -82,6 +86,30 @@ def branch_edges(block: Block) -> list[Edge]:
         Edge(block, to, [(value, arg) for arg, value in zip(to.args, operands, strict=False)])
         for to in op.successors
     ]
+
+
+def block_order(region: Region) -> list[Block]:
+    """The reachable blocks as written, but each after its predecessors, back edges aside.
+
+    Reverse postorder alone would put the body of a loop after all the code that follows the loop.
+    """
+    if region.first_block is region.last_block:
+        return list(region.blocks)
+    tree = DominatorTree(region)
+    rank = {block: index for index, block in enumerate(tree.reachable)}
+    written = {block: index for index, block in enumerate(region.blocks)}
+    sorter = TopologicalSorter[Block]()
+    for block, sources in tree.predecessors.items():
+        sorter.add(block, *(source for source in sources if rank[source] < rank[block]))
+    sorter.prepare()
+    order: list[Block] = []
+    ready: list[tuple[int, Block]] = []
+    while sorter.is_active():
+        for block in sorter.get_ready():
+            heappush(ready, (written[block], block))
+        order.append(heappop(ready)[1])
+        sorter.done(order[-1])
+    return order
 
 
 def exit_blocks(op: Operation) -> list[Block]:

@@ -102,7 +102,7 @@ class Liveness:
 
 
 def _summarize(callee: func.FuncOp, storage: Storage) -> _Summary:
-    arguments = {argument: argument.index for argument in callee.args}
+    arguments: dict[SSAValue, int] = {argument: argument.index for argument in callee.args}
     new = -1
 
     def argument_of(buffer: Buffer) -> int | None:
@@ -141,7 +141,7 @@ def roots_by(
 ) -> dict[Buffer, dict[Key, Buffer]]:
     """For each buffer, one of its roots for each distinct key that is not None.
 
-    A long chain of loops or branches has as many roots as links. Keys, such as slots, keep it short.
+    A long chain of loops or branches has as many roots as links, but few distinct slots.
     """
     roots: dict[Buffer, dict[Key, Buffer]] = {buffer: {} for buffer in storage.buffers}
     for root in storage.buffers:
@@ -224,7 +224,7 @@ def _complete(storage: Storage) -> None:
 
 
 def _birth(storage: Storage, buffer: Buffer, handed_on: Collection[int]) -> list[int]:
-    """For uninitialized storage that is read before it is written: from where it counts as filled."""
+    """Where uninitialized storage counts as filled, if it is read before it is written."""
     if buffer.origin is not Origin.UNINITIALIZED:
         return []
     point = buffer.definitions[0]

@@ -10,6 +10,7 @@ from ...analysis.buffer_effects import (
     ViewOf,
     WorksInPlace,
 )
+from . import runtime_rules as runtime_rules
 from .plan import BufferPlan, write_plan
 from .planner import create_plan
 from .plot import plot_plan

@@ -12,7 +12,7 @@ _HEAD_LENGTH = 400
 
 
 def written_name(value: SSAValue) -> str | None:
-    """`%name`, or `%name#1`. xDSL keeps neither numbers nor suffixes, so the text is asked first."""
+    """`%name`, or `%name#1`. The text is asked first: xDSL keeps neither numbers nor suffixes."""
     if isinstance(value, OpResult) and (text := source_text_of(value.op, _HEAD_LENGTH)):
         names: list[str] = []
         position = 0

@@ -158,7 +158,7 @@ class _Lives:
         operands = [operand for write in self.writes[owner] for operand in write.in_place]
         merges = [sink for sink in owner.sinks if sink.origin is Origin.CHOSEN]
         for start in operands + merges:
-            yield from reachable([start], lambda b: b.sources if _can_copy(b) or b is start else [])
+            yield from reachable([start], lambda b: b.sources if b.origin is Origin.CHOSEN else [])
 
 
 def _destroys(write: Write, holder: Buffer) -> bool:

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from os import PathLike
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from ...analysis.buffers import Buffer, WriteKind
 from ...analysis.liveness import reachable
@@ -37,7 +37,7 @@ class _Panel(NamedTuple):
 
 def plot_plan(report: PlanReport, file: str | PathLike[str] | IO[bytes]) -> None:
     """Draw the report's plans as SVG: time across, memory down, and each conflict in red."""
-    from matplotlib import rc_context
+    import matplotlib
     from matplotlib.figure import Figure
 
     panels = [
@@ -50,8 +50,7 @@ def plot_plan(report: PlanReport, file: str | PathLike[str] | IO[bytes]) -> None
         4 if panel.spaces[0].is_arena else 1.2 + 0.35 * min(len(panel.spaces), MAX_LABELED_ROWS)
         for panel in panels
     ]
-    style: Any = STYLE
-    with rc_context(style):
+    with cast(Any, matplotlib).rc_context(STYLE):
         figure: Any = Figure(figsize=(WIDTH_INCHES, sum(heights) or 1), layout="constrained")
         if panels:
             grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)

@@ -46,13 +46,11 @@ def _sharing(released: Buffer, release: Touch, placement: Placement) -> list[Buf
             ],
         )
 
-    def earlier_sources(buffer: Buffer) -> list[Buffer]:
-        # A source that is defined later in a loop stands for a newer value than the one handed on.
-        sources = buffer.sources if buffer.origin is Origin.CHOSEN else []
-        return [s for s in sources if s.definitions[:1] < released.definitions[:1]]
-
-    roots = [b for b in reachable([released], earlier_sources) if b.origin is not Origin.OUTSIDE]
-    return reachable(roots, lambda b: b.sinks)
+    sources = reachable([released], lambda b: b.sources if b.origin is Origin.CHOSEN else [])
+    aliases = reachable([source for source in sources if source.is_owner], lambda b: b.sinks)
+    # A source that a loop defines later has a newer value by then than the one that was handed on.
+    older = [b for b in aliases if b is released or b.definitions[:1] <= released.definitions[:1]]
+    return reachable(older, lambda b: b.sinks)
 
 
 def _explain(release: Touch, released: Buffer, buffer: Buffer) -> Diagnostic:
@@ -63,6 +61,6 @@ def _explain(release: Touch, released: Buffer, buffer: Buffer) -> Diagnostic:
         notes.insert(0, Note.at(defining_op(use.value), "the view is made here"))
         message = f"the view {user} outlives its source {name}, which is released here"
         return Diagnostic.at(release.op, "plan-view-outlives-source", message, notes)
-    alias = "" if buffer is released else f", which may be {name},"
-    message = f"{name} is released here, but {user}{alias} is used afterwards"
+    subject = "it" if use.value is released.value else f"{user}, which may share its storage,"
+    message = f"{name} is released here, but {subject} is used afterwards"
     return Diagnostic.at(release.op, "plan-use-after-release", message, notes)

@@ -2,16 +2,21 @@
 
 from collections.abc import Callable
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from xdsl.dialects.builtin import MemRefType, TensorType
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
+from ...analysis.buffer_effects import is_memref
 from ...analysis.buffer_rules import element_size
 from ...analysis.control_flow import constant_of
 from ...analysis.layouts import has_identity_layout, strided_layout
+from ...dialects.check.ranges import shape_of
+from ...dialects.mlir.structured import structured
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 # The bytes that a value needs, or None if that is not known.
 SizeOracle = Callable[[SSAValue], int | None]
@@ -27,9 +32,9 @@ def size_of(value: SSAValue, oracle: SizeOracle | None) -> int | None:
 
 def static_size(value: SSAValue) -> int | None:
     type = value.type
-    if not isa(type, TensorType | MemRefType) or (width := element_size(value)) is None:
+    if (stated := shape_of(type)) is None or (width := element_size(value)) is None:
         return None
-    shape = list(type.get_shape())
+    shape = list(stated)
     op = value.owner
     if isinstance(op, Operation) and op.name in _FIRST_SIZE:
         operands = iter(op.operands[_FIRST_SIZE[op.name] :])
@@ -40,7 +45,7 @@ def static_size(value: SSAValue) -> int | None:
         return 0
     if any(size < 0 for size in shape):
         return None
-    if isinstance(type, TensorType) or has_identity_layout(type):
+    if not (is_memref(value) and isa(type, MemRefType)) or has_identity_layout(type):
         return prod(shape) * width
     # With a layout, the storage reaches as far as the last element.
     last, strides = strided_layout(type) or (None, [])
@@ -60,14 +65,19 @@ class ObservedSizes:
     def __init__(self) -> None:
         self._elements: dict[SSAValue, int] = {}
 
-    def observe(self, value: SSAValue, array: np.ndarray[Any, Any]) -> None:
-        self._elements[value] = max(array.size, self._elements.get(value, 0))
+    def observe(self, value: SSAValue, array: "NDArray[Any] | None") -> None:
+        if array is not None:
+            self._elements[value] = max(array.size, self._elements.get(value, 0))
 
     def __call__(self, value: SSAValue) -> int | None:
         type = value.type
         # An array's size does not count the gaps that a layout leaves.
         if isa(type, MemRefType) and not has_identity_layout(type) and is_allocated(value):
             return None
+        # The executor may skip a result that nothing uses. It is as large as its `outs` operand.
+        is_skipped = value not in self._elements
+        if is_skipped and isinstance(value, OpResult) and (parts := structured(value.op)):
+            value = parts.outputs[value.index]
         width = element_size(value)
         return self._elements[value] * width if width and value in self._elements else None
 

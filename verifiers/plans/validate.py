@@ -12,7 +12,9 @@ Known gaps: every branch counts as possible, a slice keeps all of its root alive
 of a parallel loop count as running one after another.
 """
 
-from collections.abc import Iterable, Iterator
+import gc
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
@@ -70,6 +72,19 @@ class PlanReport:
     layouts: list[tuple[Placement, list[Conflict]]] = field(default_factory=lambda: [], repr=False)
 
 
+@contextmanager
+def _without_collections() -> Generator[None]:
+    """The analysis makes no garbage, and each of Python's full collections scans all of the IR."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def validate_plan(
     op: Operation,
     plan: BufferPlan | None = None,
