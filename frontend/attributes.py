@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
 from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
     DenseResourceAttr,
     FileLineColLoc,
     FusedLoc,
     IntAttr,
+    IntegerType,
     LocationAttr,
     NoneAttr,
     StringAttr,
@@ -29,7 +31,9 @@ from ..dialects.mlir.resources import blob_named, parse_resource
 from ..dialects.mlir.verbatim import VerbatimAttr, VerbatimType
 
 Result = TypeVar("Result")
+_WIDEST_INTEGER = (1 << 24) - 1
 _PLAIN_SHAPED_TYPE = re.compile(r"(?:tensor|memref|vector)<[\w?*]+>", re.ASCII)
+_PLAIN_MAP = re.compile(r"affine_map<\([\w, ]*\) -> \([\w, ]*\)>", re.ASCII)
 _NAMELESS_BODY = re.compile(r"<\s*[^a-zA-Z_\s]")
 _BLOB = re.compile(r'"0x[0-9a-fA-F]{8,}"')
 # Strings and comments are matched only so that nothing inside them is.
@@ -39,7 +43,7 @@ _ALIAS_DEFINITION = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|//.*|([#!][\w$.-]
 class AttributeReader(Parser):
     def _start_attributes(self) -> None:
         self._attribute_depth = 0
-        self._types: dict[str, TypeAttribute | None] = {}
+        self._read_before: dict[str, Any] = {}
         self._aliases_read_early: dict[int, int] | None = None
 
     def _nested(self, parse: Callable[[], Result]) -> Result:
@@ -50,19 +54,22 @@ class AttributeReader(Parser):
         finally:
             self._attribute_depth -= 1
 
+    def _cached(self, plain: re.Pattern[str], parse: Callable[[], Result]) -> Result:
+        """Building a shaped type or a map is slow, and a model repeats a few of them all over."""
+        found = plain.match(self.lexer.input.content, self.pos)
+        if found is None:
+            return self._nested(parse)
+        if found[0] in self._read_before:
+            self._resume_from(found.end())
+        else:
+            self._read_before[found[0]] = parse()
+        return self._read_before[found[0]]
+
     def parse_optional_attribute(self) -> Attribute | None:
-        return self._nested(super().parse_optional_attribute)
+        return self._cached(_PLAIN_MAP, super().parse_optional_attribute)
 
     def parse_optional_type(self) -> TypeAttribute | None:
-        """Building a shaped type is slow, and a model repeats a few of them all over."""
-        plain = _PLAIN_SHAPED_TYPE.match(self.lexer.input.content, self.pos)
-        if plain is None:
-            return self._nested(super().parse_optional_type)
-        if plain[0] in self._types:
-            self._resume_from(plain.end())
-        else:
-            self._types[plain[0]] = super().parse_optional_type()
-        return self._types[plain[0]]
+        return self._cached(_PLAIN_SHAPED_TYPE, super().parse_optional_type)
 
     def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
         text, name = self.lexer.input.content, attr_or_dialect_name
@@ -83,13 +90,23 @@ class AttributeReader(Parser):
         """xDSL loses the last `x` of `tensor<4 x f32>`."""
         sizes: list[int] = []
         while self._current_token.kind in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
+            start = self.pos
             sizes.append(self.parse_shape_dimension())
+            if sizes[-1].bit_length() > 63 and sizes[-1] != DYNAMIC_INDEX:
+                self.raise_error("a size must be less than 2^63", start)
             delimiter = self.pos
             if not self._parse_optional_shape_delimiter():
                 break
             if self._current_token.kind not in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
                 self._resume_from(delimiter)
         return sizes
+
+    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
+        start = self.pos
+        type = super()._parse_optional_integer_or_float_type()
+        if isinstance(type, IntegerType) and type.bitwidth > _WIDEST_INTEGER:
+            self.raise_error(f"an integer type has at most {_WIDEST_INTEGER} bits", start)
+        return cast(TypeAttribute | None, type)
 
     def parse_affine_map(self) -> AffineMap:
         return ExpressionParser(self).parse_affine_map()

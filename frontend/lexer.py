@@ -80,10 +80,10 @@ class Lexer(MLIRLexer):
                 f"End of {'line' if last else 'file'} reached before closing string literal."
             )
             raise ParseError(Span(start_pos, start_pos + 1, self.input), complaint)
-        literal = StringLiteral(start_pos, self.pos, self.input)
+        span = Span(start_pos, self.pos, self.input)
         if has_escapes:
             try:
-                literal.bytes_contents.decode()
+                StringLiteral.from_span(span).bytes_contents.decode()
             except UnicodeDecodeError:
-                return Token(MLIRTokenKind.BYTES_LIT, literal)
-        return Token(MLIRTokenKind.STRING_LIT, literal)
+                return Token(MLIRTokenKind.BYTES_LIT, span)
+        return Token(MLIRTokenKind.STRING_LIT, span)

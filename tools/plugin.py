@@ -36,6 +36,7 @@ class _YieldingUniverse(Universe):
 
 
 # A plugin cannot register a second `tensor` dialect, so xDSL's own factories bring our additions.
+# Importing `frontend` has hooked xDSL's parser, which reads as ours does where it finds them.
 complete(XDSL_UNIVERSE.all_dialects)
 
 UNIVERSE = _YieldingUniverse()

@@ -20,6 +20,7 @@ from xdsl.irdl import (
     IRDLOperation,
     SameVariadicOperandSize,
     VarOperandDef,
+    base,
     irdl_op_definition,
     operand_def,
     region_def,
@@ -39,6 +40,7 @@ from .relayout import PackOp, SoftmaxOp, UnPackOp
 from .shapes import RANKED, element_of, expect, ranked_shape, tensor_types
 from .syntax import BARE, PAREN, SQUARE, parse_arrow_types, with_attributes
 
+_MAPS = base(ArrayAttr[AffineMapAttr])
 Payload = tuple[type[Operation], dict[str, Attribute]]
 
 
@@ -169,7 +171,7 @@ def parse_generic(cls: type[ops.GenericOp], parser: Parser) -> ops.GenericOp:
         parser.raise_error("expected a dictionary of indexing_maps and iterator_types", start)
     entries = dict(trait.data)
     maps, kinds = entries.pop("indexing_maps", None), entries.pop("iterator_types", None)
-    if not isa(maps, ArrayAttr[AffineMapAttr]):
+    if maps is None or not _MAPS.verifies(maps):
         parser.raise_error("Expected indexing_maps for linalg.generic", start, parser.pos)
     if not isa(kinds, ArrayAttr):
         parser.raise_error("Expected iterator_types for linalg.generic", start, parser.pos)

@@ -19,8 +19,10 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute
+from xdsl.irdl import base
 from xdsl.parser import AttrParser, BaseParser, Parser
 from xdsl.utils.hints import isa
+from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from .constants import Dense, SparseElementsAttr, is_stored_as_in_mlir, splat
@@ -28,6 +30,7 @@ from .nesting import check_nesting
 from .resources import parse_resource
 
 ConstantType = RankedStructure[AnyDenseElement]
+_CONSTANT_TYPE = base(ConstantType)
 Scalar = IntegerType | IndexType | AnyFloat
 _NUMBER = r"-?(?:0x[0-9a-fA-F]+|[0-9]+(?:\.[0-9]*(?:[eE][+-]?[0-9]+)?)?)"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:\s*,\s*{_NUMBER}){{0,1000}}", re.ASCII)
@@ -38,7 +41,7 @@ class _Literal:
     """A hex string, or numbers as written: two for a complex element. A splat has no shape."""
 
     start: int
-    content: str | list[str]
+    content: Span[str] | list[str]
     shape: tuple[int, ...] = ()
     is_complex: bool = False
 
@@ -63,10 +66,11 @@ def _pack(word: str, type: Scalar) -> bytes:
         return type.pack((copysign(inf, float(word)),))
 
 
-def _from_hex(text: str) -> bytes:
+def _from_hex(string: Span[str]) -> bytes:
+    text = string.input.content
     with suppress(ValueError):
-        if text.startswith("0x"):
-            return bytes.fromhex(text[2:])
+        if text.startswith('"0x', string.start):
+            return bytes.fromhex(text[string.start + 3 : string.end - 1])
     raise ValueError("Hex string in denseAttr is invalid")
 
 
@@ -86,7 +90,7 @@ def _dense(literal: _Literal, type: ConstantType) -> Dense:
     element, shape = type.element_type, type.get_shape()
     scalar = cast(Scalar, element.element_type if isa(element, ComplexType) else element)
     count, size = prod(shape), element.compile_time_size
-    if isinstance(literal.content, str):
+    if isinstance(literal.content, Span):
         data = _from_hex(literal.content)
         if isa(scalar, IntegerType) and not is_stored_as_in_mlir(scalar):
             data = _widen(data, scalar, count * size // scalar.compile_time_size)
@@ -118,8 +122,8 @@ class _LiteralParser(BaseParser):
 
     def parse_literal(self) -> _Literal:
         literal = _Literal(self.pos, words := list[str]())
-        if (text := self.parse_optional_str_literal()) is not None:
-            literal.content = text
+        if token := self._parse_optional_token(MLIRTokenKind.STRING_LIT):
+            literal.content = token.span
         elif self._current_token.kind is MLIRTokenKind.L_SQUARE:
             literal.shape = self._parse_list(literal, words, 1)
         elif self._current_token.kind is not MLIRTokenKind.GREATER:
@@ -173,7 +177,7 @@ class _LiteralParser(BaseParser):
         self.parse_punctuation(":", " in dense attribute")
         start = self.pos
         type = self._parser.parse_type()
-        if not isa(type, ConstantType):
+        if not _CONSTANT_TYPE.verifies(type):
             self.raise_error(
                 "Expected memref, vector or tensor type of integer, index, float, or complex type",
                 start,
@@ -224,7 +228,7 @@ def parse_sparse(parser: AttrParser, type: ConstantType | None) -> SparseElement
 
 def parse_elements(parser: Parser, type: TensorType[Attribute]) -> Attribute:
     """A constant whose type is known and is not written, as in `memref.global`."""
-    if not isa(type, ConstantType):
+    if not _CONSTANT_TYPE.verifies(type):
         parser.raise_error(f"constants of {type.element_type} are not supported")
     if parser.parse_optional_keyword("dense"):
         return parse_dense(parser, type)

@@ -250,6 +250,20 @@ def parse_while(cls: type[scf.WhileOp], parser: Parser) -> scf.WhileOp:
     return with_attributes(op, dict(attributes.data) if attributes else {})
 
 
+@prints(scf.WhileOp)
+def print_while(op: scf.WhileOp, printer: Printer) -> None:
+    """With debug information, xDSL puts a location in the middle of the op."""
+    pairs = zip(op.before_region.block.args, op.arguments, strict=True)
+    with printer.delimited(" (", ") : "):
+        printer.print_list(pairs, lambda pair: print_assignment(printer, *pair))
+    printer.print_function_type(op.operand_types, op.result_types)
+    printer.print_string(" ")
+    printer.print_region(op.before_region, print_entry_block_args=False)
+    printer.print_string(" do ")
+    printer.print_region(op.after_region)
+    printer.print_op_attributes(op.attributes, print_keyword=True)
+
+
 @parses(scf.ParallelOp)
 def parse_parallel(cls: type[scf.ParallelOp], parser: Parser) -> scf.ParallelOp:
     variables = parse_induction_variables(parser)

@@ -144,3 +144,7 @@ linalg.softmax dimension([[1|0]]) ins(%m : memref<4xf32>) outs(%m : memref<4xf32
 // case: undefined symbol alias
 func.func private @f() loc(#[[missing|here]])
 #here = loc("a.py":1:1)
+// case: an integer type has at most
+func.func private @f(i[[16777216|16777215]])
+// case: a size must be less than 2^63
+func.func private @f(tensor<[[9223372036854775808|9223372036854775807]]xi8>)

@@ -4,11 +4,13 @@ import json
 import re
 import sys
 from functools import cache
+from io import StringIO
 from pathlib import Path
 
 import pytest
 from reading.cases import print_both_ways, read_cases
 from xdsl.dialects import get_all_dialects
+from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
 
 from support import MLIR_BIN, mlir_opt, needs_mlir, output_of, run
@@ -53,6 +55,19 @@ def test_mlir_finds_the_same_meaning_in_what_we_print(flags):
     for name, module in zip(VALID, modules, strict=True):
         assert meaning(ours[name]) == expected[name], name
         assert read(str(module)).is_structurally_equivalent(module), name
+
+
+@needs_mlir
+@pytest.mark.parametrize("option", ["print_generic_format", "print_debuginfo"])
+def test_mlir_reads_our_other_ways_of_printing(option):
+    def printed(text):
+        printer = Printer(stream := StringIO(), **{option: True})
+        printer.print_op(read(text))
+        printer.print_metadata([])
+        return stream.getvalue()
+
+    ours, expected = through_mlir(map(printed, VALID.values())), through_mlir(VALID.values())
+    assert {name: meaning(text) for name, text in ours.items()} == expected
 
 
 @cache

@@ -1,6 +1,7 @@
 """Our dialects under stock drivers, and beside those of other people."""
 
 import os
+import re
 import sys
 
 from xdsl.context import Context
@@ -9,7 +10,7 @@ from xdsl.ir import Dialect
 from xdsl.irdl import IRDLOperation, irdl_op_definition
 from xdsl.parser import Parser
 
-from support import BIN, output_of, run
+from support import BIN, ROOT, output_of, run
 from xdsl_verify.diagnostics import position_of
 from xdsl_verify.frontend import parse, register
 
@@ -87,3 +88,10 @@ def test_xdsl_opt_has_positions_in_split_files_and_imports_only_what_it_uses():
     unused = ("dialects.check", "dialects.plan", "dialects.mlir.linalg", "passes.", "verifiers")
     prefixes = ("numpy", *(f"xdsl_verify.{name}" for name in unused))
     assert not [module for module in lines[-1].split() if module.startswith(prefixes)]
+
+
+def test_the_examples_in_the_manual_run():
+    examples = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/reading.md").read_text("utf-8"))
+    assert examples
+    for example in examples:
+        exec(example, {})

@@ -187,7 +187,7 @@ affine.prefetch %m[%i + 1], write, locality<2>, data : memref<4xf32>
 // case: affine dma
 %near = memref.alloc() : memref<4xf32, 1>
 %tag = memref.alloc() : memref<1xi32>
-affine.dma_start %mm[%i, symbol(%i) + 1], %near[0], %tag[0], %i, %i, %i : memref<4x4xf32>, memref<4xf32, 1>, memref<1xi32>
+affine.dma_start %mm[%i, %i + 1], %near[symbol(%i)], %tag[0], %i, %i, %i : memref<4x4xf32>, memref<4xf32, 1>, memref<1xi32>
 affine.dma_wait %tag[%i], %i : memref<1xi32>
 // case: tensor rank and bitcast
 %0 = tensor.rank %u : tensor<*xf32>
