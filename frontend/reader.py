@@ -9,7 +9,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp, UnregisteredOp
 from xdsl.ir import AttributeInvT, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
-from xdsl.utils.exceptions import DiagnosticException, ParseError
+from xdsl.utils.exceptions import DiagnosticException, MultipleSpansParseError, ParseError
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
@@ -74,7 +74,7 @@ class Reader(AttributeReader):
                 error.span = self._early_uses[next(iter(self.forward_ssa_references))]
             elif at_end and error.msg == "Could not parse entire input!" and allow_implicit_module:
                 return ModuleOp([])
-            elif at_end:
+            elif at_end and not isinstance(error, MultipleSpansParseError):
                 error.msg = f"the file ends too early: {error.msg}"
             raise brief(error) from None
         except DiagnosticException:

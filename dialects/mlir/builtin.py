@@ -1,8 +1,8 @@
-"""`builtin`: semi-affine expressions, names that never collide, and what makes memrefs equal."""
+"""`builtin`: semi-affine expressions, printed names and numbers, and what counts as equal."""
 
 from collections.abc import Callable
 from math import isfinite
-from typing import cast
+from typing import Any, cast
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import (
     NoneAttr,
     StringAttr,
 )
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, AffineMap
 from xdsl.irdl import IRDLOperation
 from xdsl.irdl.declarative_assembly_format import FunctionalTypeDirective, PrintingState
@@ -166,3 +166,18 @@ def print_float(printer: Printer, value: float, type: AnyFloat) -> None:
         digits, marker, exponent = repr(value).partition("e")
         return printer.print_string(f"{digits}{'' if '.' in digits else '.0'}{marker}{exponent}")
     _print_float(printer, value, type)
+
+
+_is_equivalent_region = Region.is_structurally_equivalent
+
+
+@replaces("is_structurally_equivalent", Region)
+def is_equivalent_region(region: Region, other: Any, context: dict[Any, Any] | None = None) -> bool:
+    """xDSL pairs values as it meets them, and so fails where a use is printed before its value."""
+    context = {} if context is None else context
+    if isinstance(other, Region):
+        for block, other_block in zip(region.blocks, other.blocks, strict=False):
+            context.update(zip(block.args, other_block.args, strict=False))
+            for op, other_op in zip(block.ops, other_block.ops, strict=False):
+                context.update(zip(op.results, other_op.results, strict=False))
+    return _is_equivalent_region(region, other, context)

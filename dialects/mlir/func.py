@@ -107,7 +107,7 @@ def parse_function(cls: type[func.FuncOp], parser: Parser) -> func.FuncOp:
         )
         attributes = parser.parse_optional_attr_dict()
         location = parser.parse_optional_location()
-        if location and parser.parse_optional_attr_dict():
+        if location and parser.parse_optional_punctuation("{"):
             parser.raise_error("Expected function argument attributes before location.")
         if argument:
             argument.location = location

@@ -26,7 +26,7 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from .arith import ATOMIC_KINDS
-from .builtin import has_identity_layout, memory_space_of
+from .builtin import memory_space_of
 from .constants import SparseElementsAttr
 from .literals import parse_elements
 from .memref_ops import (
@@ -38,6 +38,7 @@ from .memref_ops import (
     ReshapeOp,
     TransposeOp,
     expect_full_index,
+    is_contiguous,
 )
 from .mending import (
     Printed,
@@ -147,9 +148,9 @@ def verify_reinterpret_cast(op: memref.ReinterpretCastOp) -> None:
 def verify_view(op: memref.ViewOp) -> None:
     source, result = cast(MemRefType, op.source.type), op.result.type
     expect(source.get_num_dims() == 1, "memref.view source must be a 1-D memref of i8")
-    for role, type in (("source", source), ("result", result)):
+    for role, value in (("source", op.source), ("result", op.result)):
         complaint = f"memref.view {role} must have identity layout (no layout map)"
-        expect(has_identity_layout(type), complaint)
+        expect(is_contiguous(value), complaint)
     if memory_space_of(source) != memory_space_of(result):
         raise VerifyException(
             f"different memory spaces specified for base memref type '{source}' and view memref "

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerAttr,
     MemRefType,
+    StridedLayoutAttr,
     i32,
 )
 from xdsl.ir import Attribute, SSAValue
@@ -58,8 +59,12 @@ from .syntax import (
 )
 
 
-def _has_identity_layout(value: SSAValue) -> bool:
-    return not isa(value.type, MemRefType) or has_identity_layout(value.type)
+def is_contiguous(value: SSAValue) -> bool:
+    """Whether the layout is one that MLIR takes for the identity, as it does `strided<[1]>`."""
+    if not isa(type := value.type, MemRefType):
+        return True
+    unit_strides = StridedLayoutAttr([1] * min(1, type.get_num_dims()))
+    return has_identity_layout(type) or type.layout == unit_strides
 
 
 def expect_full_index(buffer: SSAValue, indices: Sequence[SSAValue]) -> None:
@@ -78,7 +83,7 @@ class ReshapeOp(IRDLOperation):
 
     def verify_(self) -> None:
         expect_reshapable(self.source, self.shape, self.result)
-        identity = _has_identity_layout(self.source) and _has_identity_layout(self.result)
+        identity = is_contiguous(self.source) and is_contiguous(self.result)
         expect(identity, "source and result must have the identity layout")
 
 
@@ -96,7 +101,7 @@ class ReallocOp(IRDLOperation):
 
     def verify_(self) -> None:
         for value in (self.source, self.result):
-            plain = len(ranked_shape(value)) == 1 and _has_identity_layout(value)
+            plain = len(ranked_shape(value)) == 1 and is_contiguous(value)
             expect(plain, "source and result must have rank 1 and the identity layout")
         expect_same_element(self.source, self.result)
         expect(

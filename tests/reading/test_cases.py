@@ -116,3 +116,18 @@ def test_mlir_draws_the_same_boundaries():
     wrong = SPLIT.join(side(text, 1) for text in INVALID.values())
     done = run(MLIR_BIN / "mlir-opt", *FLAGS, stdin=wrong)
     assert done.stdout == SPLIT * (len(INVALID) - 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("affine accesses by loop variables", "+ 3]", "+ 2]"),
+        ("memref aligned accesses", "{alignment = 8}", "{alignment = 8, nontemporal = true}"),
+        ("linalg mixed-type matmul", "cast_unsigned", "cast_signed"),
+        ("linalg mixed-type matmul", "%0, %tt : tensor<4x4xi8>", "%tt, %tt : tensor<4x4xf32>"),
+        ("numbered and colliding block names, and a use before its value", "%late, ", "%n, "),
+    ],
+)
+def test_equivalence_still_sees_real_differences(name, before, after):
+    changed = read(VALID[name].replace(before, after))
+    assert not changed.is_structurally_equivalent(read(VALID[name]))

@@ -56,9 +56,15 @@ cf.cond_br %b weights([9, 1]), ^then, ^else(%i : index)
 ^else(%x: index):
 // case: cf assertion with UTF-8
 cf.assert %b, "größe \E2\89\A4 4 in \"模型.py\"\n"
-// case: numbered and colliding block names
-cf.br ^0
+// case: numbered and colliding block names, and a use before its value
+cf.br ^1
 ^0:
+  %sum = arith.addi %late, %late : i32
+  cf.br ^bb1_1
+^1:
+  %late = arith.constant 1 : i32
+  cf.br ^0
+^unused:
   cf.br ^bb1_1
 ^bb1_1:
   cf.br ^next_1_1
@@ -262,6 +268,8 @@ memref.dealloc %mm : memref<4x4xf32, 0>
 // case: memref view with a written identity layout
 %0 = memref.alloc() : memref<16xi8, affine_map<(d0) -> (d0)>>
 %1 = memref.view %0[%i][] : memref<16xi8, affine_map<(d0) -> (d0)>> to memref<4xf32>
+%2 = memref.subview %0[0] [8] [1] : memref<16xi8> to memref<8xi8, strided<[1]>>
+%3 = memref.view %2[%i][] : memref<8xi8, strided<[1]>> to memref<2xf32>
 // case: bufferization with layouts
 %0 = bufferization.to_buffer %t read_only {tag} : tensor<4xf32> to memref<4xf32, strided<[?], offset: ?>>
 %1 = bufferization.to_tensor %0 restrict : memref<4xf32, strided<[?], offset: ?>> to tensor<4xf32>
