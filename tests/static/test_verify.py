@@ -146,6 +146,19 @@ def test_an_empty_slice_may_start_at_the_end():
     assert (codes(text.format(8)), codes(text.format(9))) == ([], ["out-of-bounds"])
 
 
+@given(st.integers(0, 6), st.integers(0, 7), st.integers(1, 4), st.integers(-2, 3))
+def test_a_constant_slice_is_rejected_if_it_touches_a_position_past_the_end(
+    extent, offset, size, stride
+):
+    text = f"""func.func @f(%t: tensor<0x{extent}xf32>, %i: index) {{
+      %s = tensor.extract_slice %t[%i, {offset}] [1, {size}] [1, {stride}]
+        : tensor<0x{extent}xf32> to tensor<{size}xf32>
+      return
+    }}"""
+    is_past = any(offset + step * stride >= extent for step in range(size))
+    assert codes(text) == ["out-of-bounds"] * is_past
+
+
 def test_nesting_deeper_than_the_stack():
     body = Block(arg_types=[i1])
     inner = [cf.AssertOp(arith.ConstantOp(IntegerAttr(1, i1)), "detached")]

@@ -146,7 +146,7 @@ def _run_pipeline(
     try:
         for previous, following in zip((None, *passes), (*passes, None), strict=True):
             watcher(previous, module, following)
-            if following is not None and (error := _apply(following, context, module, watcher)):
+            if following is not None and (error := _apply(following, context, module, report)):
                 report.errors, report.gave_up = [error], error.code == "pass-crashed"
                 return
     except PipelineFault as fault:
@@ -160,9 +160,9 @@ def _run_pipeline(
 
 
 def _apply(
-    module_pass: ModulePass, context: Context, module: ModuleOp, watcher: PipelineWatcher
+    module_pass: ModulePass, context: Context, module: ModuleOp, report: _Report
 ) -> Diagnostic | None:
-    name = f"pass {len(watcher.seams)} ({module_pass.name})"
+    name = f"{report.file}: pass {len(report.watcher.seams)} ({module_pass.name})"
     try:
         # What a pass prints must not end up in the JSON.
         with redirect_stdout(sys.stderr):

@@ -19,6 +19,13 @@ from ..rule import Stage, StaticVerifiable, Verification, Violation, counted, li
 from ..shapes import Shape, expect_rank, shape_of
 from ..types import expect_axes, expect_same_elements
 
+# The loops that each operand of a matrix product may depend on.
+_MATMUL_LOOPS = {
+    "linalg.matmul": ({0, 2}, {1, 2}, {0, 1, 2}),
+    "linalg.batch_matmul": ({0, 1, 3}, {0, 2, 3}, {0, 1, 2}),
+    "linalg.batch_reduce_matmul": ({0, 1, 3}, {0, 2, 3}, {1, 2}),
+}
+
 
 def _view(op: Operation) -> Structured:
     view = structured(op)
@@ -68,6 +75,8 @@ class _Structured(StaticVerifiable):
         shapes = [shape_of(type_) for type_ in types]
         _check_results(op, view, types)
         _check_maps(op, view, shapes)
+        if op.name in _MATMUL_LOOPS:
+            _check_matmul_maps(op, view.maps)
         _check_sizes(op, view.maps, shapes, len(view.iterators))
         expect_arguments(op, view.body, map(_element, types))
 
@@ -102,6 +111,15 @@ def _check_maps(op: Operation, view: Structured, shapes: Sequence[Shape]) -> Non
             message = f"indexing map {number} has {dimensions} for {counted(loops, 'loop')}"
             raise Violation(Code.INDEXING_MAP, message)
         expect_rank(op, f"operand {number}", len(shape), len(map.results))
+
+
+def _check_matmul_maps(op: Operation, maps: Sequence[AffineMap]) -> None:
+    """Maps of its own may transpose or broadcast a matmul's operands, and no more."""
+    for number, (map, allowed) in enumerate(zip(maps, _MATMUL_LOOPS[op.name], strict=False)):
+        if not (map.is_projected_permutation() and map.used_dims() <= allowed):
+            loops = ", ".join(f"d{loop}" for loop in sorted(allowed))
+            message = f"indexing map {number} of '{op.name}' may only reorder or drop {loops}"
+            raise Violation(Code.INDEXING_MAP, message)
 
 
 def _check_sizes(

@@ -62,34 +62,31 @@ class Slice(StaticVerifiable):
         assert isinstance(op, SliceOp)
         whole: Attribute = getattr(op, self.whole).type
         part: Attribute = getattr(op, self.part).type
-        lists = offsets, sizes, _ = slice_lists(op, len(shape_of(whole)))
+        offsets, sizes, strides = slice_lists(op, len(shape_of(whole)))
         expect_same_elements(op, whole, part)
         if not drops_only_units(sizes, shape_of(part)):
             message = f"a slice of sizes {spelled(sizes)} cannot have type {part}"
             raise Violation(Code.SHAPE_MISMATCH, message)
-        # Tiled code repeats a few slices many times, and a run-time rule is slow to state.
-        fitting, key = verification.analysis(_fitting_slices), (shape_of(whole), lists)
-        if key not in fitting:
-            _expect_in_bounds(op, offsets, shape_of(whole))
-            fitting.add(key)
+        rows = zip(offsets, sizes, strides, shape_of(whole), strict=True)
+        for dimension, (offset, size, stride, extent) in enumerate(rows):
+            # The run-time rule is slow to state, so it is asked only about a slice near the end.
+            reach = offset + max(size, 1) * max(stride, 1)
+            if DYNAMIC_INDEX not in (offset, extent) and reach > extent:
+                _expect_in_bounds(op, dimension, offset, extent)
 
 
-def _fitting_slices(verification: Verification) -> set[object]:
-    return set()
-
-
-def _expect_in_bounds(op: SliceOp, offsets: Shape, shape: Shape) -> None:
+def _expect_in_bounds(op: SliceOp, dimension: int, offset: int, extent: int) -> None:
     requirements = requirements_of(op)
     for check in requirements.checks if requirements else ():
+        known = {name: value.constant for name, value in check.values}
         # MLIR lets a negative stride run below zero until run time.
-        is_below = any((value.constant or 0) < 0 for name, value in check.values if name == "last")
-        if check.condition is FALSE and check.kind in ("bounds", "empty-slice") and not is_below:
+        is_static = known.get("dimension") == dimension and (known.get("last") or 0) >= 0
+        if check.condition is FALSE and check.kind in ("bounds", "empty-slice") and is_static:
             raise Violation(Code.OUT_OF_BOUNDS, f"{check.reason}: {check.describe_statically()}")
     # With a dynamic size, one of two run-time checks must fail, though neither is false alone.
-    for dimension, (offset, size) in enumerate(zip(offsets, shape, strict=True)):
-        if offset > size != DYNAMIC_INDEX:
-            message = f"offset {offset} is beyond dimension {dimension} of size {size}"
-            raise Violation(Code.OUT_OF_BOUNDS, message)
+    if offset > extent:
+        message = f"offset {offset} is beyond dimension {dimension} of size {extent}"
+        raise Violation(Code.OUT_OF_BOUNDS, message)
 
 
 def check_reshape(op: Reshape) -> Sequence[Sequence[int]]:
