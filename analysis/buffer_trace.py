@@ -56,15 +56,18 @@ class Tracer:
         edges = [Edge(None, entry) for entry in entries]
         edges += [Edge(block, None) for block in control_flow.exit_blocks(function)]
         self._construct(function, scope, edges, follows_terminators=False)
-        self.storage.end = self._step(function, scope)
+        self.storage.end = self._moment(scope)
         self.timeline.close(scope)
         return self.storage
 
-    def _step(self, op: Operation, scope: Scope) -> int:
-        """A point for the op's accesses. The next point stands for the moment after them."""
+    def _moment(self, scope: Scope) -> int:
+        """A point for some accesses. The next point stands for the time right after them."""
         point = self.timeline.point(scope)
         self.timeline.point(scope)
-        self.storage.steps.append((point, op))
+        return point
+
+    def _step(self, op: Operation, scope: Scope) -> int:
+        self.storage.steps.append((point := self._moment(scope), op))
         return point
 
     def _construct(
@@ -114,7 +117,7 @@ class Tracer:
         if not moves:
             return edge, None
         scope = self.timeline.open(construct)
-        before, after = self._step(op, scope), self._step(op, scope)
+        before, after = self._moment(scope), self._moment(scope)
         for value, to in moves:
             if to not in self.storage.references:
                 is_copy = to in self.stored and not is_memref(to)
@@ -201,7 +204,7 @@ class Tracer:
         effects.in_place_pairs.clear()
         self._apply(effects, (), scope)
         self._construct(op, scope, edges, follows_terminators=False)
-        point = self._step(op, scope)
+        point = self._moment(scope)
         for value in filter(is_buffer, (*op.operands, *op.results)):
             self._touch(value, Access.READ, op, point)
         yields = [block.last_op for block in control_flow.exit_blocks(op) if block.last_op]
@@ -243,7 +246,7 @@ class Tracer:
             if origin is Origin.CHOSEN:
                 is_copy = result in self.stored and not is_memref(result)
                 buffer = self._add(result, Origin.COMPUTED if is_copy else origin)
-                after = self._step(op, scope)
+                after = self._moment(scope)
                 for alias in aliases:
                     self._move(alias, buffer, op, point, after)
             else:

@@ -116,7 +116,6 @@ def test_corrupted_slots_get_the_verdict_of_the_simulation():
         function, sizes, plan = planned(name)
         for kind, corrupted in slot_corruptions(random.Random(name), function, plan):
             seen[kind, verdict(function, corrupted, sizes)] += 1
-    print(seen)
     assert all(
         seen[kind, True] for kind in ("merge", "move", "shrink", "drop", "unknown", "release")
     )
@@ -138,7 +137,6 @@ def test_shifted_offsets_get_the_verdict_of_the_simulation():
             shift.value = IntegerAttr(start + distance, IndexType())
             seen[verdict(function, None, sizes)] += 1
             shift.value = before
-    print(seen)
     assert min(seen[True], seen[False]) >= 10
 
 

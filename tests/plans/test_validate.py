@@ -5,11 +5,12 @@ import re
 
 import numpy as np
 import pytest
+from plans.examples import codes, function, slots
 from xdsl.ir import Dialect
 from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def, var_operand_def, var_result_def
 
 from xdsl_verify.executor import CheckFailure, load
-from xdsl_verify.frontend import new_context, parse
+from xdsl_verify.frontend import new_context
 from xdsl_verify.verifiers.plans import (
     Access,
     Accesses,
@@ -22,31 +23,6 @@ from xdsl_verify.verifiers.plans import (
     validate_plan,
     write_plan,
 )
-
-ALIASES = """
-!T = tensor<4xf32>
-!M = memref<4xf32>
-!A = memref<64xi8>
-"""
-
-
-def function(body, arguments="", result="", others="", **options):
-    arguments = ", ".join(filter(None, ["%x: f32, %i: index, %c: i1", arguments]))
-    text = f"func.func @f({arguments}) -> ({result}) {{\n{body}\n}}"
-    module = parse(f"{ALIASES}{text}\n{others}", allow_unregistered=True, **options)
-    return module.body.block.first_op
-
-
-def slots(layout, **more):
-    """ "a b | c" puts %a and %b in one slot of 16 bytes, and %c in another."""
-    groups = {f"s{n}": names.split() for n, names in enumerate(layout.split("|"))}
-    assignments = {f"%{name}": slot for slot, names in groups.items() for name in names}
-    return BufferPlan(dict.fromkeys(groups, 16), assignments, **more)
-
-
-def codes(op, layout=None, **options):
-    plan = slots(layout) if isinstance(layout, str) else layout
-    return [error.code.removeprefix("plan-") for error in validate_plan(op, plan, **options).errors]
 
 
 def test_result_lives_to_the_end():
@@ -340,101 +316,6 @@ def test_dialect_declares_its_accesses():
     assert codes(function(body, context=my_op(Accesses(0, Access.OVERWRITE))), "a b") == []
 
 
-def two_views(first, second, *, types=("!M", "!M"), arena="memref.alloc() : !A", between=""):
-    views = [
-        f"%at_{name} = arith.constant {offset} : index\n"
-        f"%{name} = memref.view %arena[%at_{name}][{'%i' * ('?' in type)}] : !A to {type}"
-        for name, offset, type in zip("ab", (first, second), types, strict=True)
-    ]
-    return function(
-        f"""%arena = {arena}
-        {views[0]}
-        {views[1]}
-        linalg.fill ins(%x : f32) outs(%a : {types[0]})
-        linalg.fill ins(%x : f32) outs(%b : {types[1]})
-        {between}
-        %zero = arith.constant 0 : index
-        %use = memref.load %a[%zero] : {types[0]}
-        return""",
-        others="""memref.global "private" @pool : !A
-        func.func @scratch() {
-          %pool = memref.get_global @pool : !A
-          return
-        }
-        func.func @other() { return }""",
-    )
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "expected"),
-    [
-        (0, 16, []),
-        (0, 12, ["overlap"]),
-        (16, 0, []),
-        (12, 0, ["overlap"]),
-        (0, 48, []),
-        (0, 52, ["outside-arena"]),
-        (32, -4, ["outside-arena"]),
-        (0, 18, ["misaligned"]),
-    ],
-)
-def test_arena_offsets(first, second, expected):
-    assert codes(two_views(first, second)) == expected
-
-
-def test_stricter_alignment():
-    assert codes(two_views(0, 32), alignment=32) == []
-    assert codes(two_views(0, 16), alignment=32) == ["misaligned"]
-    assert (
-        codes(two_views(0, 16, arena="memref.alloc() {alignment = 2} : !A")) == ["misaligned"] * 2
-    )
-    assumed = "%aligned = memref.assume_alignment %b, 32 : !M"
-    assert codes(two_views(0, 32, between=assumed)) == []
-    assert codes(two_views(0, 16, between=assumed)) == ["misaligned"]
-
-
-def test_whole_arena_is_written_or_freed_under_its_views():
-    assert codes(two_views(0, 16, between='"my.clear"(%arena) : (!A) -> ()')) == ["overlap"]
-    assert codes(two_views(0, 16, between="%byte = memref.load %arena[%i] : !A")) == []
-    assert codes(two_views(0, 16, between="memref.dealloc %arena : !A")) == ["view-outlives-source"]
-    pool = "memref.get_global @pool : !A"
-    assert codes(two_views(0, 16, arena=pool, between="call @scratch() : () -> ()")) == ["overlap"]
-    assert codes(two_views(0, 16, arena=pool, between="call @other() : () -> ()")) == []
-
-
-@pytest.mark.parametrize(
-    ("inner", "expected"), [(16, []), (0, ["overlap"]), (20, ["outside-arena"])]
-)
-def test_views_of_views_and_computed_offsets(inner, expected):
-    nested = f"""%start = arith.subi %at_a, %at_b : index
-        %part = memref.view %arena[%start][] : !A to memref<32xi8>
-        %shift = affine.apply affine_map<(n) -> (n + {inner})>(%at_b)
-        %d = memref.view %part[%shift][] : memref<32xi8> to !M
-        memref.store %x, %d[%i] : !M"""
-    assert codes(two_views(16, 0, between=nested)) == expected
-
-
-def test_offset_that_only_the_run_knows_is_named():
-    dynamic = "%d = memref.view %arena[%i][] : !A to !M"
-    assert codes(two_views(0, 16, between=dynamic)) == ["unknown-offset"]
-
-
-@pytest.mark.parametrize(("first", "second", "capacity"), [(0, 24, 24), (24, 0, 40)])
-def test_view_of_unknown_size_may_reach_up_to_the_next_live_one(first, second, capacity):
-    op = two_views(first, second, types=("memref<?xf32>", "!M"))
-    report = validate_plan(op)
-    assert (report.errors, [u.capacity for u in report.unknown_sizes]) == ([], [capacity])
-    assert codes(op, sizes=lambda value: capacity) == []
-    assert len(codes(op, sizes=lambda value: capacity + 4)) == 1
-    for _ in range(2):
-        insert_size_checks(report.unknown_sizes)
-    assert str(op).count("plan.limit") == 1
-    run = load(op.parent_op())["f"]
-    run(1.0, capacity // 4, True)
-    with pytest.raises(CheckFailure):
-        run(1.0, capacity // 4 + 1, True)
-
-
 @pytest.mark.parametrize("as_ops", [True, False])
 def test_unknown_size_is_checked_at_run_time(as_ops):
     op = function("%b = math.exp %a : tensor<?xf32>\nreturn", "%a: tensor<?xf32>")
@@ -465,6 +346,19 @@ def test_static_sizes(type, size):
     op = function(f"%a = memref.alloc() : {type}\nreturn %a : {type}", result=type)
     assert codes(op, BufferPlan({"s": size}, {"%a": "s"})) == []
     assert codes(op, BufferPlan({"s": size - 1}, {"%a": "s"})) == ["slot-too-small"]
+
+
+@pytest.mark.parametrize(("space", "expected"), [(0, []), (3, ["mixed-memory-spaces"])])
+def test_slot_lies_in_one_memory_space(space, expected):
+    op = function(
+        f"""%a = memref.alloc() : !M
+        memref.store %x, %a[%i] : !M
+        %b = memref.alloc() : memref<4xf32, {space}>
+        memref.store %x, %b[%i] : memref<4xf32, {space}>
+        return"""
+    )
+    assert codes(op, "a b") == expected
+    assert len(create_plan(op).slots) == 1 + len(expected)
 
 
 def test_usage():
@@ -498,5 +392,6 @@ def test_data_that_is_no_plan(plan, message):
 def test_plan_of_another_function_is_refused():
     with pytest.raises(ValueError, match="no tensor or memref of this function"):
         validate_plan(function(VIEW_CHAIN), create_plan(function(VIEW_CHAIN)))
-    with pytest.raises(ValueError, match="the module has 3"):
-        validate_plan(two_views(0, 16).parent_op(), slots("a"))
+    two = function(VIEW_CHAIN, others="func.func @g() { return }").parent_op()
+    with pytest.raises(ValueError, match="the module has 2"):
+        validate_plan(two, slots("a"))

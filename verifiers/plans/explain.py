@@ -1,7 +1,8 @@
 """Conflicts as diagnostics."""
 
 from ...analysis.buffer_trace import READS
-from ...analysis.buffers import Buffer, Touch
+from ...analysis.buffers import Buffer
+from ...analysis.timeline import covers
 from ...diagnostics import Diagnostic, Note
 from ...diagnostics.diagnostic import name_of
 from .conflicts import Conflict
@@ -30,7 +31,7 @@ def explain(conflict: Conflict, placement: Placement) -> Diagnostic:
     else:
         written = value_name(writer.value) + _extent(writer, placement)
         message = f"{written} is written to {where} while {needed} is live there"
-        if reads and not later and _ends_at(holder, point):
+        if any(t.point == point for t in reads) and not covers(holder.live, point + 1):
             code = "plan-not-in-place"
             message = (
                 f"{name_of(op)} cannot write {written} in place over its operand "
@@ -43,23 +44,13 @@ def explain(conflict: Conflict, placement: Placement) -> Diagnostic:
                 f"{needed.rstrip(',')}: {written} takes its place in {where}"
             )
     notes = [Note.at(defining_op(victim.value), f"{name} is defined here")]
-    if code != "plan-not-in-place":
-        notes.append(_use_note(min(later or reads, key=_point, default=None), holder))
+    if covers(holder.live, placement.storage.end):
+        reason = "it is an argument that the function writes, or its address escapes"
+        notes.append(Note(f"{value_name(holder.value)} lives to the end of the function: {reason}"))
+    elif code != "plan-not-in-place":
+        use = min(later or reads, key=lambda touch: touch.point)
+        notes.append(Note.at(use.op, f"{value_name(use.value)} is still needed here"))
     return Diagnostic.at(op, code, message, notes)
-
-
-def _point(touch: Touch) -> int:
-    return touch.point
-
-
-def _ends_at(buffer: Buffer, point: int) -> bool:
-    return any(last == point for _, last in buffer.live)
-
-
-def _use_note(touch: Touch | None, holder: Buffer) -> Note:
-    if touch is None:
-        return Note(f"the caller reads {value_name(holder.value)} afterwards")
-    return Note.at(touch.op, f"{value_name(touch.value)} is still needed here")
 
 
 def _extent(owner: Buffer, placement: Placement) -> str:

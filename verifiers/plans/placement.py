@@ -17,7 +17,7 @@ from ...diagnostics import Diagnostic, Note
 from .memory import UNBOUNDED, Cell, Space
 from .names import defining_op, value_name
 from .plan import StatedPlan
-from .sizes import SizeOracle, size_of
+from .sizes import SizeOracle, memory_space_of, size_of
 
 _ARITHMETIC = {"arith.addi": add, "arith.subi": sub, "arith.muli": mul}
 
@@ -34,6 +34,7 @@ class Placement:
     cells: dict[Buffer, Cell] = field(default_factory=dict[Buffer, Cell])
     sizes: dict[Buffer, int | None] = field(default_factory=dict[Buffer, int | None])
     errors: list[Diagnostic] = field(default_factory=list[Diagnostic])
+    _first_tenants: dict[str, SSAValue] = field(default_factory=dict[str, SSAValue])
     _integers: dict[SSAValue, int | None] = field(default_factory=dict[SSAValue, int | None])
 
     def __post_init__(self) -> None:
@@ -74,6 +75,14 @@ class Placement:
         buffer = reference.buffer
         if buffer.value is not value or not buffer.is_owner or buffer.arena:
             return self._assign_borrower(op, value, buffer, slot)
+        first = self._first_tenants.setdefault(slot, value)
+        if memory_space_of(first) != memory_space_of(value):
+            message = (
+                f"{value_name(value)} and {value_name(first)} are in different memory spaces, "
+                f"but share {space.name}"
+            )
+            note = Note.at(defining_op(first), f"{value_name(first)} is defined here")
+            self._error(op, "plan-mixed-memory-spaces", message, note)
         self.cells[buffer] = space.cells[0]
         self.sizes[buffer] = size = size_of(value, self.oracle)
         if size is not None and size > self.plan.slots[slot]:

@@ -7,7 +7,7 @@ with. The runs of owners that this gives are packed into slots by best fit.
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...analysis.buffer_effects import Origin, is_memref
 from ...analysis.buffers import Buffer, Storage, Write, WriteKind
@@ -15,7 +15,7 @@ from ...analysis.liveness import Liveness, first_reaching, reachable
 from ...analysis.timeline import covers
 from .packing import Request, pack
 from .plan import MAX_CAPACITY, BufferPlan, arguments_of, functions_in, only_function, state_plan
-from .sizes import SizeOracle, size_of
+from .sizes import SizeOracle, memory_space_of, size_of
 
 DEFAULT_UNKNOWN_SIZE = 1 << 20
 # After this many loops or branches in a row a tensor gets a slot, so that no value has many roots.
@@ -71,24 +71,24 @@ def _plan(
     # A memref cannot be copied behind the program's back, so one that outlives its own next
     # allocation fits in no single slot.
     external: list[SSAValue] = []
-    needs: dict[Buffer, int] = {}
+    needs: dict[Attribute, dict[Buffer, int]] = {}
     for owner in sorted(lives.owners, key=lives.start):
         size = size_of(owner.value, sizes)
         if carried[owner] or (size or 0) > MAX_CAPACITY:
             external.append(owner.value)
         else:
-            needs[owner] = unknown_size if size is None else size
-    runs = _runs(lives, needs)
-    capacities, numbers = pack([Request(run.start, run.end, run.size) for run in runs])
-    return BufferPlan(
-        {f"s{number}": capacity for number, capacity in enumerate(capacities)},
-        {
-            owner.value: f"s{n}"
-            for run, n in zip(runs, numbers, strict=True)
-            for owner in run.owners
-        },
-        external=external,
-    )
+            in_space = needs.setdefault(memory_space_of(owner.value), {})
+            in_space[owner] = unknown_size if size is None else size
+    slots: dict[str, int] = {}
+    assignments: dict[SSAValue, str] = {}
+    for in_space in needs.values():
+        runs = _runs(lives, in_space)
+        capacities, numbers = pack([Request(run.start, run.end, run.size) for run in runs])
+        names = [f"s{len(slots) + number}" for number in range(len(capacities))]
+        slots.update(zip(names, capacities, strict=True))
+        for run, number in zip(runs, numbers, strict=True):
+            assignments.update((owner.value, names[number]) for owner in run.owners)
+    return BufferPlan(slots, assignments, external=external)
 
 
 def _can_copy(buffer: Buffer) -> bool:

@@ -12,7 +12,7 @@ from ...diagnostics import position_of
 from ...diagnostics.diagnostic import function_of
 from ...diagnostics.render import printable
 from .conflicts import Conflict
-from .memory import Space
+from .memory import Cell, Space
 from .names import value_name
 from .placement import Placement
 from .usage import counted_size
@@ -21,7 +21,7 @@ from .validate import PlanReport
 COLORS = ("#9ecae1", "#a1d99b", "#fdd0a2", "#bcbddc", "#d9d9d9", "#c7e9c0")
 CONFLICT = "#d62728"
 WIDTH_INCHES = 12
-CHARACTERS_ACROSS = 170
+CHARACTERS_ACROSS = 150
 MAX_LABELED_ROWS = 60
 # Text from the input is never markup, and equal plans give equal files.
 STYLE = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "plan", "font.size": 8}
@@ -105,10 +105,14 @@ class _Drawing:
         faces: list[str] = []
         edges: list[str] = []
         turns: dict[Space, int] = {}
+        drawn: dict[Cell, set[Buffer]] = {}
         for owner in self.owners:
             cell, name = self.placement.cells[owner], printable(value_name(owner.value))
             turns[cell.space] = turn = turns.get(cell.space, self.rows[cell.space]) + 1
-            holders = reachable([owner], lambda buffer: buffer.sinks)
+            # What control flow hands on may be several owners of one slot. It is drawn once.
+            seen = drawn.setdefault(cell, set())
+            holders = reachable([owner], lambda b, seen=seen: [s for s in b.sinks if s not in seen])
+            seen.update(holders)
             spans = self._spans([s for h in holders for s in (*h.live, *written.get(h, ()))])
             top, height = self._band(owner)
             end = cell.start + counted_size(owner, self.placement)
@@ -128,7 +132,11 @@ class _Drawing:
         )
 
     def _spans(self, segments: Sequence[Segment]) -> list[tuple[float, float]]:
-        spans = [(self._x(first), self._x(last)) for first, last in merged(segments)]
+        spans: list[tuple[float, float]] = []
+        for first, last in merged(segments):
+            # A gap in which no op runs has no width.
+            left = spans.pop()[0] if spans and spans[-1][1] >= self._x(first) else self._x(first)
+            spans.append((left, self._x(last)))
         return [(left, max(right, left + 0.3)) for left, right in spans]
 
     def _x(self, point: int) -> float:
@@ -141,7 +149,7 @@ class _Drawing:
         cell, size = self.placement.cells[owner], counted_size(owner, self.placement)
         if cell.space.is_arena:
             return cell.start, size
-        share = min(max(size / (cell.space.capacity or 1), 0.2), 1.2)
+        share = min(max(size / (cell.space.capacity or 1), 0.35), 1.2)
         return self.rows[cell.space] - 0.4, 0.8 * share
 
     def _frame(self) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, NoneAttr
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
 from ...analysis.buffer_effects import is_memref
@@ -23,6 +23,7 @@ SizeOracle = Callable[[SSAValue], int | None]
 
 # The number of each op's first operand that gives a dynamic size of its result.
 _FIRST_SIZE = {"tensor.empty": 0, "memref.alloc": 0, "memref.alloca": 0, "memref.view": 2}
+_DEFAULT_SPACE = NoneAttr()
 
 
 def size_of(value: SSAValue, oracle: SizeOracle | None) -> int | None:
@@ -54,6 +55,13 @@ def static_size(value: SSAValue) -> int | None:
             return None
         last += max(0, (size - 1) * stride)
     return None if last is None else (last + 1) * width
+
+
+def memory_space_of(value: SSAValue) -> Attribute:
+    """`NoneAttr` for the default space, which MLIR also writes as 0, and for a tensor."""
+    space: Attribute = getattr(value.type, "memory_space", _DEFAULT_SPACE)
+    is_zero = space is not _DEFAULT_SPACE and isa(space, IntegerAttr) and space.value.data == 0
+    return _DEFAULT_SPACE if is_zero else space
 
 
 class ObservedSizes:

@@ -2,6 +2,7 @@
 
 Invariants, by error code:
 - plan-missing-slot, plan-unknown-slot, plan-slot-too-small: each owner has a slot that it fits.
+- plan-mixed-memory-spaces: the values of one slot are in one memory space.
 - plan-duplicate-slot, plan-duplicate-assignment, plan-not-an-owner: the plan says one thing.
 - plan-outside-arena, plan-misaligned, plan-unknown-offset: each arena view has a sound place.
 - plan-overlap, plan-not-in-place, plan-carried-overlap: no write hits bytes that are still needed.
@@ -167,16 +168,14 @@ def _assumptions(placement: Placement) -> Iterator[Note]:
             f"nothing is known about {name}: it is taken to read its operands, to write its "
             "memrefs, and to own its results",
         )
-    loops: set[Operation] = set()
     for owner in placement.cells:
-        loop = _parallel_loop_around(owner.value)
-        if loop is not None and loop not in loops and owner.needs_storage:
-            loops.add(loop)
+        if owner.needs_storage and (loop := _parallel_loop_around(owner.value)):
             yield Note.at(
                 loop,
-                f"iterations of this {loop.name} that run at the same time each need a copy of "
-                f"the storage of values inside it, such as {value_name(owner.value)}",
+                f"values inside parallel loops, such as {value_name(owner.value)}, are planned: "
+                "iterations that run at the same time each need their own copy of that storage",
             )
+            break
 
 
 def _parallel_loop_around(value: SSAValue) -> Operation | None:
