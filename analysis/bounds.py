@@ -68,12 +68,15 @@ class Verdict:
 class Bounds(Facts):
     """The facts while walking one function. With `keep_going`, no check or assert is a fact."""
 
-    def __init__(self, verdicts: dict[RequireOp, Verdict], *, keep_going: bool) -> None:
+    def __init__(
+        self, verdicts: dict[RequireOp, Verdict], *, keep_going: bool, seeks_failures: bool
+    ) -> None:
         super().__init__()
         self.keep_going = keep_going
         self.kept_shapes: dict[SSAValue, bool] = {}
         """By loop-carried argument: whether every iteration keeps its shape."""
         self._verdicts = verdicts
+        self._seeks_failures = seeks_failures
         self._loop: Loop | None = None
         self._walked: set[Region] = set()
         self._may_fail: set[Operation | None] = set()
@@ -133,7 +136,9 @@ class Bounds(Facts):
     def walk(self, op: Operation) -> None:
         if op.regions and op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
             for region in op.regions:
-                with Bounds(self._verdicts, keep_going=self.keep_going).inside(region):
+                with Bounds(
+                    self._verdicts, keep_going=self.keep_going, seeks_failures=self._seeks_failures
+                ).inside(region):
                     pass
         else:
             may_fail = op in self._may_fail
@@ -150,15 +155,15 @@ class Bounds(Facts):
 
     def _judge(self, check: RequireOp) -> None:
         condition = self._instantiate(check.condition.data, tuple(check.operands), ())
-        unproved = self.prover.unproved_part(condition)
-        always_fails = unproved is not TRUE and self.prover.refutes(condition)
+        unproved = self.prover.unproved_part(condition, simplifies=self._loop is not None)
+        always_fails = False
+        if unproved is not TRUE:
+            always_fails = self._seeks_failures and self.prover.refutes(condition)
+            if self.keep_going:
+                self._may_fail.add(check.guarded_op())
+            else:
+                always_fails |= not self.prover.assume_if_possible(condition)
         self._verdicts[check] = Verdict(unproved, always_fails, self._loop, self)
-        if unproved is TRUE:
-            return
-        if self.keep_going:
-            self._may_fail.add(check.guarded_op())
-        elif not always_fails:
-            self.assume(condition)
 
     def _instantiate(
         self, condition: Condition, operands: Sequence[SSAValue], counters: Sequence[Term]

@@ -9,7 +9,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects.check import FALSE, TRUE, Condition, HoldsOp, RequireOp, all_of
-from ..dialects.check.ranges import range_of
+from ..dialects.check.ranges import range_of, widths_of
 from ..dialects.check.terms import (
     AllOf,
     AnyOf,
@@ -51,10 +51,15 @@ class Outcomes:
     nests: list[Nest] = field(default_factory=list[Nest])
 
 
-def judge_checks(root: Operation, *, keep_going: bool = False) -> Outcomes:
-    """Judge every check under `root`, and change nothing."""
+def judge_checks(
+    root: Operation, *, keep_going: bool = False, seeks_failures: bool = False
+) -> Outcomes:
+    """Judge every check under `root`, and change nothing.
+
+    `seeks_failures` spends a second proof on each check that stays, to show that it must fail.
+    """
     verdicts: dict[RequireOp, Verdict] = {}
-    Bounds(verdicts, keep_going=keep_going).walk(root)
+    Bounds(verdicts, keep_going=keep_going, seeks_failures=seeks_failures).walk(root)
     outcomes = Outcomes()
     in_loops: dict[RequireOp, Verdict] = {}
     for check, verdict in verdicts.items():
@@ -164,5 +169,5 @@ def _settled_by_types(test: Condition, operands: list[SSAValue]) -> Condition:
         join = all_of if isinstance(test, AllOf) else any_of
         return join(_settled_by_types(part, operands) for part in test.parts)
     assert isinstance(test, Compare)
-    low, high = range_of(test.term, [operand.type for operand in operands])
+    low, high = range_of(test.term, widths_of(operand.type for operand in operands))
     return TRUE if low >= 0 else FALSE if high < 0 else test

@@ -17,8 +17,8 @@ from .shape_bounds import destination_of
 
 @value_bounds(cf.AssertOp)
 def assertion(op: cf.AssertOp, facts: Bounds) -> None:
-    if not facts.keep_going and not facts.prover.refutes(facts.condition(op.arg)):
-        facts.assume_that(op.arg, True)
+    if not facts.keep_going:
+        facts.prover.assume_if_possible(facts.condition(op.arg))
 
 
 def _yielded(region: Region) -> Sequence[SSAValue]:

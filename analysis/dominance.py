@@ -48,7 +48,7 @@ class DominatorTree:
             for index, block in enumerate(self.reachable[1:], 1):
                 parent, *others = (
                     number[source]
-                    for source in self.predecessors[block]
+                    for source in reversed(self.predecessors[block])
                     if number[source] in parents
                 )
                 for other in others:

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 
 from ..dialects.check.ranges import INDEX_MAX, INDEX_WIDTH, Range, product_range, signed_range
 from ..dialects.check.terms import (
-    FALSE,
     TRUE,
     ZERO,
     AllOf,
@@ -88,6 +87,8 @@ class Prover:
         """By (atom, is lower bound): facts `term >= 0`, each with the atom's scale in it."""
         self._equals: dict[Atom, Term] = {}
         self._truths: dict[Condition, bool] = {}
+        self._contradiction: dict[None, bool] = {}
+        """Not empty while the facts cannot all hold: in code that never runs."""
         self._undo: list[tuple[dict[Any, Any], Any, Any]] = []
         self._steps = 0
 
@@ -148,6 +149,18 @@ class Prover:
         self._steps = _STEPS
         self._assume(condition)
 
+    def assume_if_possible(self, condition: Condition) -> bool:
+        """Assume it, unless that turns out to contradict the facts, which would prove anything."""
+        mark = self.mark()
+        self.assume(condition)
+        if self._contradiction:
+            self.forget_since(mark)
+            return False
+        return True
+
+    def _contradict(self) -> None:
+        self.remember(self._contradiction, None, True)
+
     def _assume(self, condition: Condition) -> None:
         if condition in self._truths:
             return
@@ -168,13 +181,15 @@ class Prover:
                 possible = [part for part in parts if not self._refutes(part)]
                 if len(possible) == 1:
                     self._assume(possible[0])
+                elif not possible:
+                    self._contradict()
             case ForAll():
                 pass
         self.remember(self._truths, condition, True)
 
     def _assume_zero(self, difference: Term) -> None:
         if difference.constant is not None:
-            return
+            return self._assume(difference.equals(0))
         atom = newest_atom(difference)
         coefficient = coefficient_of(atom, difference)
         if coefficient is None or coefficient.constant not in (1, -1):
@@ -195,7 +210,7 @@ class Prover:
         if low >= 0:
             return
         if high < 0:
-            return self.remember(self._truths, FALSE, True)
+            return self._contradict()
         symbolic = [summand for summand in fact.summands if summand[0]]
         for monomial, scale in symbolic:
             if len(monomial) == 1:
@@ -226,14 +241,20 @@ class Prover:
         self._steps = _STEPS
         return self._refutes(condition)
 
-    def unproved_part(self, condition: Condition) -> Condition:
-        """A condition that, with the facts, implies this one; TRUE if they prove it."""
+    def unproved_part(self, condition: Condition, *, simplifies: bool) -> Condition:
+        """A condition that, with the facts, implies this one; TRUE if they prove it.
+
+        `simplifies` also looks into alternatives, which only hoisting gains from.
+        """
         if isinstance(condition, AllOf) and condition not in self._truths:
-            return all_of(map(self.unproved_part, condition.parts))
+            return all_of(
+                self.unproved_part(part, simplifies=simplifies) for part in condition.parts
+            )
         if self.proves(condition):
             return TRUE
-        if isinstance(condition, AnyOf):
-            return any_of(self.unproved_part(p) for p in condition.parts if not self.refutes(p))
+        if isinstance(condition, AnyOf) and simplifies:
+            possible = (part for part in condition.parts if not self.refutes(part))
+            return any_of(self.unproved_part(part, simplifies=True) for part in possible)
         return condition
 
     def _refutes(self, condition: Condition) -> bool:
@@ -241,7 +262,7 @@ class Prover:
         return opposite is not None and self._proves(opposite)
 
     def _proves(self, condition: Condition) -> bool:
-        if condition in self._truths or FALSE in self._truths:
+        if self._contradiction or condition in self._truths:
             return True
         match condition:
             case Compare(difference, relation):
@@ -307,6 +328,6 @@ class Prover:
         for condition, value in definition.cases:
             with self.scope():
                 self._assume(condition)
-                if FALSE not in self._truths and not holds_for(value):
+                if not self._contradiction and not holds_for(value):
                     return False
         return bool(definition.cases)

@@ -14,7 +14,7 @@ from ..dialects.check.ranges import element_type_of, is_memref, is_tensor, shape
 from .dtypes import dtype_of, storage_name
 from .runtime.copying import contiguous_copy
 from .runtime.elementwise import Array
-from .runtime.memrefs import MemRef, borrowed, row_major
+from .runtime.memrefs import Buffer, MemRef, borrowed, row_major
 from .runtime.scalars import wrap
 
 
@@ -32,6 +32,8 @@ class Parameter:
         self._is_memref = is_memref(type)
         self._is_shaped = isinstance(type, ShapedType) or is_tensor(type) or self._is_memref
         self._dtype = dtype_of(type) if storage_name(type) else None
+        self._is_row_major = isa(type, MemRefType) and has_identity_layout(type)
+        self._layout = strided_layout(type) if isa(type, MemRefType) else None
 
     def accept(self, value: Any) -> Any:
         if not self._is_shaped:
@@ -94,11 +96,11 @@ class Parameter:
         )
 
     def _memref(self, array: Array) -> MemRef:
-        type, natural = self.type, row_major(array.shape)
-        if isa(type, MemRefType) and has_identity_layout(type):
+        natural = row_major(array.shape)
+        if self._is_row_major:
             if not array.flags.c_contiguous:
                 raise Mismatch("the array is not C-contiguous, as the identity layout demands")
-            return borrowed(array, 0, natural)
+            return MemRef(array, Buffer(array), 0, 0, natural)
         if any(stride % array.itemsize for stride in array.strides):
             raise Mismatch("the array's strides are not whole elements")
         strides = (
@@ -106,7 +108,7 @@ class Parameter:
             if array.flags.c_contiguous
             else [s // array.itemsize for s in array.strides]
         )
-        offset, stated = (isa(type, MemRefType) and strided_layout(type)) or (None, [])
+        offset, stated = self._layout or (None, [])
         for dimension, stride in enumerate(stated):
             if stride is not None:
                 if stride != strides[dimension] and array.shape[dimension] > 1 and array.size:

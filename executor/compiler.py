@@ -55,6 +55,7 @@ class Compiled:
             options.externals,
             skipped,
             options.observe is not None,
+            options.max_allocation,
             self._namespace(options),
         )
         self.unsupported: dict[func.FuncOp, UnsupportedOp] = {}

@@ -11,6 +11,7 @@ The source is the one that Python runs. Three spellings in it mean more to a com
 
 import ast
 import math
+import warnings
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
@@ -190,8 +191,9 @@ def compile_nest(
             return run(*arguments)
         except _Failed as failed:
             report = failed.args
-        except NumbaError:
+        except NumbaError as error:
             # It is raised before anything has run: for a store to a read-only array, say.
+            warnings.warn(f"a loop stays in Python: {error}", RuntimeWarning, stacklevel=2)
             run = python
             return run(*arguments)
         return fail(*report)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from itertools import count
 from typing import Any, NoReturn
 
 from xdsl.dialects import func
@@ -59,6 +59,7 @@ class Unit:
     skipped_checks: Collection[str]
     """The kinds of check to leave out, where the IR holds them or the executor makes them."""
     observes: bool
+    max_allocation: int
     namespace: dict[str, Any]
     definitions: list[list[Line]] = field(default_factory=list[list[Line]])
     global_names: dict[Operation, str] = field(default_factory=dict[Operation, str])
@@ -109,6 +110,8 @@ class Writer:
         self._block: Block | None = None
         self._homes: dict[str, Block | None] = {}
         self._flags: dict[Operation, str] = {}
+        self._targets: dict[SSAValue, str] = {}
+        """The variables that the branches of an if-else agree on for these values."""
         self._taken: dict[Operand, str] = {}
 
     def line(self, text: str) -> None:
@@ -178,14 +181,17 @@ class Writer:
 
     def let(self, hint: str | None, expression: str) -> str:
         """A variable or literal that holds `expression`."""
-        if re.fullmatch(r"-?\w+", expression):
+        if re.fullmatch(r"-\d+|\w+", expression):
             return expression
         name = self.fresh(hint)
         self.line(f"{name} = {expression}")
         return name
 
     def define(self, value: SSAValue, expression: str) -> str:
-        return self.alias(value, self.let(value.name_hint, expression))
+        if (target := self._targets.get(value)) is None:
+            return self.alias(value, self.let(value.name_hint, expression))
+        self.assign([target], [expression])
+        return self.alias(value, target)
 
     def compute(self, value: SSAValue, expression: str) -> None:
         """Define a value that NumPy computes: in a body, it may differ between iterations."""
@@ -297,28 +303,15 @@ class Writer:
         """An if-else whose branches both define `results`."""
         merged = [self.fresh(result.name_hint) for result in results]
         outer, self._block = self._block, None
+        self._targets.update(zip(results, merged, strict=True))
         for text, branch in ((header, first), ("else:", second)):
             with self.under(text):
                 branch()
                 self.assign(merged, self.names(results))
         self._block = outer
         for result, name in zip(results, merged, strict=True):
+            self._targets.pop(result, None)
             self.alias(result, name)
-
-    @contextmanager
-    def temporaries(self, results: Sequence[SSAValue]) -> Generator[None]:
-        """Release the variables made inside at its end, except those that hold `results`."""
-        start, first = len(self.lines), len(self._homes)
-        yield
-        kept = set(self.names(results))
-        made = [
-            name
-            for name in islice(reversed(self._homes), len(self._homes) - first)
-            if name not in kept
-        ]
-        if made and len(self.lines) > start and not self.is_native:
-            # Unlike `del`, this is also right for a variable of a branch that did not run.
-            self.line(" = ".join([*reversed(made), "None"]))
 
     def _zeros(self, op: Operation) -> None:
         """What a failed op yields."""
@@ -366,16 +359,16 @@ class Writer:
                     and "lifetime" not in self.unit.skipped_checks
                 ):
                     arguments[f"{name}_freed"] = f"{name}.buffer.freed"
-        function = self.unit.fresh("nest")
+        function = self.unit.fresh("nest" if inner.is_native else op.name.partition(".")[2])
         with inner.under(f"def {function}({', '.join(arguments)}):"):
             emit(inner)
-            inner.line(f"return {tuple_of(inner.names(op.results)) if op.results else None}")
+            inner.line(f"return {', '.join(inner.names(op.results))}".rstrip())
         self.unit.definitions.append(inner.lines)
         if work is not None:
             self.unit.nests.append(function)
             function = f"{function}.sized({work})"
         call = f"{function}({', '.join(arguments.values())})"
-        self.line(f"{tuple_of(self.declare(op.results))[1:-1]} = {call}" if op.results else call)
+        self.line(f"{', '.join(self.declare(op.results))} = {call}" if op.results else call)
         for result in op.results if inner.is_native else ():
             if not is_shaped(result.type) and not width_of(element_type_of(result.type)):
                 # Numba returns every float as a Python float.

@@ -143,6 +143,7 @@ class ConditionLowering:
     emit: Emitter
     operands: Sequence[SSAValue]
     types: Sequence[Attribute]
+    widths: ranges.Widths
     counters: Sequence[SSAValue] = ()
 
     def condition(self, condition: Condition) -> SSAValue:
@@ -187,7 +188,7 @@ class ConditionLowering:
         return self._compare("ult", *test) if test else self.condition(group[0])
 
     def _compare(self, predicate: str, left: Term, right: Term) -> SSAValue:
-        width = ranges.width_for((left, right), self.types)
+        width = ranges.width_for((left, right), self.widths)
         return self.emit.compare(predicate, self._term(left, width), self._term(right, width))
 
     def _indices(self, terms: Sequence[Term]) -> list[SSAValue]:
@@ -237,7 +238,7 @@ class ConditionLowering:
                 return _saturated_product(self.emit, value, of_sizes=atom.kind == "count")
 
     def _function(self, function: str, left: Term, right: Term) -> SSAValue:
-        emit, width = self.emit, ranges.width_for((left, right), self.types)
+        emit, width = self.emit, ranges.width_for((left, right), self.widths)
         first, divisor = self._term(left, width), right.constant
         if function in ("min", "max"):
             operation = arith.MinSIOp if function == "min" else arith.MaxSIOp

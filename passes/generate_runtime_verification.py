@@ -6,6 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from .collector import collector_paused
 from .insert_checks import InsertChecksPass
 from .lower_checks import LowerChecksPass
 from .optimize_checks import OptimizeChecksPass
@@ -26,6 +27,7 @@ class GenerateRuntimeVerificationPass(ModulePass):
     keep_going: bool = False
     """For a backend whose asserts do not abort: no check or assert counts as a fact."""
 
+    @collector_paused()
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         InsertChecksPass(self.skip).apply(ctx, op)
         if self.optimize:

@@ -19,6 +19,7 @@ from ..dialects.check import KINDS, RequireOp
 from ..dialects.mlir.scf import InParallelOp
 from ..dialects.mlir.structured import structured
 from ..verifiers import requirements_of
+from .collector import collector_paused
 
 Unchecked = list[tuple[Operation, str]]
 """Each op that no rule covers, or covers in part, with what is missing."""
@@ -32,6 +33,7 @@ def validate_kinds(kinds: Iterable[str]) -> None:
             raise ValueError(f"'{kind}' is no kind of check; the kinds are {', '.join(KINDS)}")
 
 
+@collector_paused()
 def insert_checks(root: Operation, skip: Collection[str] = ()) -> Unchecked:
     """Add the checks that are not there yet, but none of a kind in `skip`."""
     validate_kinds(skip)

@@ -16,9 +16,12 @@ from xdsl.utils.exceptions import PassFailedException
 from ..diagnostics.assert_messages import AssertMessage, op_text
 from ..diagnostics.positions import origin_of, position_in, position_of
 from ..dialects.check import HoldsOp, RequireOp
+from ..dialects.check.ranges import widths_of
+from .collector import collector_paused
 from .condition_lowering import ConditionLowering, Emitter
 
 
+@collector_paused()
 def lower_checks(root: Operation, *, verbose: bool = True) -> None:
     _lower_regions(root, ChainMap(), verbose)
 
@@ -43,7 +46,8 @@ def _lower_block(block: Block, known: ChainMap[Hashable, Operation], verbose: bo
                 _lower_regions(op, known, verbose)
             continue
         emit, operands = Emitter(block, op, known), tuple(op.operands)
-        lowering = ConditionLowering(emit, operands, [operand.type for operand in operands])
+        types = [operand.type for operand in operands]
+        lowering = ConditionLowering(emit, operands, types, widths_of(types))
         holds = lowering.condition(op.condition.data)
         if isinstance(op, HoldsOp):
             op.result.replace_all_uses_with(holds)

@@ -11,8 +11,10 @@ from xdsl.rewriter import Rewriter
 
 from ..analysis.check_outcomes import Nest, Outcome, judge_checks
 from ..dialects.check import HoldsOp, RequireOp
+from .collector import collector_paused
 
 
+@collector_paused()
 def optimize_checks(root: Operation, *, keep_going: bool = False) -> None:
     outcomes = judge_checks(root, keep_going=keep_going)
     for check, outcome in outcomes.of.items():

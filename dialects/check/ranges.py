@@ -1,6 +1,7 @@
 """What the types of a check's operands say about its terms: validity, range and safety."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import cast
 
 from xdsl.dialects.builtin import (
@@ -15,12 +16,14 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-from .terms import Atom, Compare, Condition, ForAll, Term, atoms_of, subconditions
+from .terms import READS, Atom, Compare, Condition, ForAll, Term, atoms_of, subconditions
 
 INDEX_WIDTH = 64
 INDEX_MAX = 2 ** (INDEX_WIDTH - 1) - 1
 
 Range = tuple[int, int]
+Widths = tuple[int, ...]
+"""For each operand, the bits of its integers."""
 
 
 def width_of(type: Attribute) -> int | None:
@@ -63,26 +66,30 @@ def product_range(left: Range, right: Range) -> Range:
     return min(corners), max(corners)
 
 
-def range_of(polynomial: Term, types: Sequence[Attribute]) -> Range:
+def widths_of(types: Iterable[Attribute]) -> Widths:
+    return tuple([width_of(element_type_of(type)) or INDEX_WIDTH for type in types])
+
+
+def range_of(polynomial: Term, widths: Widths) -> Range:
     low = high = 0
     for monomial, coefficient in polynomial.summands:
         summand = coefficient, coefficient
         for atom in monomial:
-            summand = product_range(summand, _atom_range(atom, types))
+            summand = product_range(summand, _atom_range(atom, widths))
         low, high = low + summand[0], high + summand[1]
     return low, high
 
 
-def _atom_range(atom: Atom, types: Sequence[Attribute]) -> Range:
+def _atom_range(atom: Atom, widths: Widths) -> Range:
     match atom.kind:
         case "value" | "element":
-            return signed_range(width_of(element_type_of(types[atom.subject])) or INDEX_WIDTH)
+            return signed_range(widths[atom.subject])
         case "offset" | "stride" | "pointer":
             return signed_range(INDEX_WIDTH)
         case "repeat":
             return -1, INDEX_MAX
         case "floordiv" | "mod" | "min" | "max":
-            (low, high), (other_low, other_high) = (range_of(part, types) for part in atom.terms)
+            (low, high), (other_low, other_high) = (range_of(part, widths) for part in atom.terms)
             if atom.kind == "floordiv":
                 return min(low, 0), max(high, 0)
             if atom.kind == "mod":
@@ -93,16 +100,18 @@ def _atom_range(atom: Atom, types: Sequence[Attribute]) -> Range:
             return 0, INDEX_MAX
 
 
-def width_for(terms: Sequence[Term], types: Sequence[Attribute]) -> int:
+@lru_cache(maxsize=1024)
+def width_for(terms: tuple[Term, ...], widths: Widths) -> int:
     """The least multiple of the index width in which every one of `terms` fits.
 
     Sums and products may wrap on the way: the result is still right if it fits.
     """
-    bounds = (bound for polynomial in terms for bound in range_of(polynomial, types))
+    bounds = (bound for polynomial in terms for bound in range_of(polynomial, widths))
     bits = 1 + max((bound if bound >= 0 else ~bound).bit_length() for bound in bounds)
     return -(-bits // INDEX_WIDTH) * INDEX_WIDTH
 
 
+@lru_cache(maxsize=1024)
 def index_test(first: Condition, second: Condition) -> tuple[Term, Term] | None:
     """`index` and `size`, if the two say `0 <= index < size` of a size that is never negative."""
     match first, second:
@@ -115,16 +124,26 @@ def index_test(first: Condition, second: Condition) -> tuple[Term, Term] | None:
 
 def must_be_guarded(condition: Condition, types: Sequence[Attribute]) -> bool:
     """Whether the condition loops, or reads what exists only if the parts before it allow."""
-    if any(isinstance(part, ForAll) for part in subconditions(condition)):
+    if (reads := _fixed_reads(condition)) is None:
         return True
-    for atom in atoms_of(condition):
-        if atom.kind in ("dim", "offset", "stride", "element", "repeat"):
-            shape = shape_of(types[atom.subject])
-            if shape is None or any(part.constant is None for part in atom.terms):
-                return True
-            if atom.kind == "repeat" or (atom.kind == "element" and min(shape, default=1) < 0):
-                return True
+    for atom in reads:
+        shape = shape_of(types[atom.subject])
+        if shape is None or (atom.kind == "element" and min(shape, default=1) < 0):
+            return True
     return False
+
+
+@lru_cache(maxsize=1024)
+def _fixed_reads(condition: Condition) -> list[Atom] | None:
+    """Its reads at constant positions; None if it has any other read, or a loop."""
+    if any(isinstance(part, ForAll) for part in subconditions(condition)):
+        return None
+    reads = [atom for atom in atoms_of(condition) if atom.kind in READS]
+    if any(atom.kind in ("count", "product", "repeat") for atom in reads):
+        return None
+    if any(part.constant is None for atom in reads for part in atom.terms):
+        return None
+    return [atom for atom in reads if atom.kind not in ("rank", "pointer")]
 
 
 def fault_in(atom: Atom, types: Sequence[Attribute]) -> str | None:

@@ -38,14 +38,13 @@ _NEVER_NEGATIVE = frozenset(("counter", "dim", "rank", "count", "product", "mod"
 class Term:
     """An integer. Arithmetic gives terms; `<`, `<=`, `equals` and the like give conditions."""
 
-    __slots__ = ("_hash", "summands")
+    __slots__ = ("summands",)
 
     def __init__(self, summands: Polynomial) -> None:
         self.summands = summands
-        self._hash = hash(summands)
 
     def __hash__(self) -> int:
-        return self._hash
+        return hash(self.summands)
 
     def __eq__(self, other: object) -> bool:
         """Whether two terms have the same normal form. `equals` makes the condition."""
@@ -83,24 +82,30 @@ class Term:
         """The term with each of its outermost atoms replaced."""
         total: dict[Monomial, int] = {}
         for monomial, coefficient in self.summands:
-            factors = product(map(replacement, monomial)) if monomial else ONE
+            if len(monomial) == 1:
+                factors = replacement(monomial[0])
+            else:
+                factors = product(map(replacement, monomial))
             for key, scale in factors.summands:
                 total[key] = total.get(key, 0) + scale * coefficient
         return _normal(total)
 
     def __add__(self, other: TermLike) -> "Term":
-        return _combine(self, term(other), 1)
+        return _shifted(self, other) if isinstance(other, int) else _combine(self, other, 1)
 
     def __sub__(self, other: TermLike) -> "Term":
-        return _combine(self, term(other), -1)
+        return _shifted(self, -other) if isinstance(other, int) else _combine(self, other, -1)
 
     def __rsub__(self, other: int) -> "Term":
-        return _combine(term(other), self, -1)
+        return _shifted(-self, other)
 
     def __neg__(self) -> "Term":
         return Term(tuple([(monomial, -coefficient) for monomial, coefficient in self.summands]))
 
     def __mul__(self, other: TermLike) -> "Term":
+        if (scale := other if isinstance(other, int) else other.constant) is not None:
+            scaled = [(key, n * scale) for key, n in self.summands] if scale else []
+            return Term(tuple(scaled))
         total: dict[Monomial, int] = {}
         for left, first in self.summands:
             for right, second in term(other).summands:
@@ -128,10 +133,10 @@ class Term:
         return compare(self - other - 1, ">=")
 
     def __le__(self, other: TermLike) -> "Condition":
-        return term(other) >= self
+        return compare(other - self, ">=")
 
     def __lt__(self, other: TermLike) -> "Condition":
-        return term(other) > self
+        return compare(other - self - 1, ">=")
 
     def equals(self, other: TermLike) -> "Condition":
         return compare(self - other, "==")
@@ -146,19 +151,28 @@ class Term:
     @property
     def is_never_negative(self) -> bool:
         """True for sums and products of sizes."""
-        return all(
-            coefficient > 0 and all(atom.kind in _NEVER_NEGATIVE for atom in monomial)
-            for monomial, coefficient in self.summands
-        )
+        for monomial, coefficient in self.summands:
+            if coefficient < 0 or not _NEVER_NEGATIVE.issuperset([atom.kind for atom in monomial]):
+                return False
+        return True
 
 
 def _normal(summands: dict[Monomial, int]) -> Term:
     return Term(tuple(sorted([item for item in summands.items() if item[1]])))
 
 
+def _shifted(polynomial: Term, amount: int) -> Term:
+    if not amount:
+        return polynomial
+    summands = polynomial.summands
+    if summands and not summands[0][0]:
+        amount, summands = amount + summands[0][1], summands[1:]
+    return Term((((), amount), *summands) if amount else summands)
+
+
 def _combine(left: Term, right: Term, sign: int) -> Term:
-    if not right.summands:
-        return left
+    if (known := right.constant) is not None:
+        return _shifted(left, sign * known)
     total = dict(left.summands)
     for monomial, coefficient in right.summands:
         total[monomial] = total.get(monomial, 0) + sign * coefficient
@@ -329,7 +343,7 @@ def negation(condition: Condition) -> Condition | None:
     """The opposite condition; None for one with `for_all` in it."""
     match condition:
         case Compare(difference, ">="):
-            return difference < 0
+            return compare(-difference - 1, ">=")
         case Compare(difference, relation):
             return Compare(difference, "<>" if relation == "==" else "==")
         case AllOf(parts) | AnyOf(parts):
@@ -391,12 +405,14 @@ def subjects(atoms: Iterable[Atom]) -> list[int]:
     return sorted({atom.subject for atom in atoms if atom.kind != "counter"} - {-1})
 
 
+@lru_cache(maxsize=1024)
 def sides(difference: Term) -> tuple[Term, Term]:
     """`left` and `right` with positive coefficients, where `difference` is `left - right`."""
     left = Term(tuple(summand for summand in difference.summands if summand[1] > 0))
     return left, left - difference
 
 
+@lru_cache(maxsize=1024)
 def ordering(difference: Term) -> tuple[Term, Literal["<", "<="], Term]:
     """`difference >= 0` as people write it, which also takes the fewest operations."""
     greater, smaller = sides(difference)

@@ -1,16 +1,16 @@
 """The arith and index dialects, on scalars, on arrays, and on all iterations of a body."""
 
-from math import isfinite
+from math import isfinite, prod
 
 import numpy as np
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAttr
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
 from ...analysis.integer_ops import BINARY_OPERATIONS, INTEGER_OPERATIONS, predicate_of
 from ...dialects.check.ranges import element_type_of, is_memref, shape_of, width_of, wrapped
-from ...dialects.mlir.constants import constant_bytes
+from ...dialects.mlir.constants import constant_bytes, splat_bytes
 from ..dtypes import dtype_of
 from ..registry import Storage, emits
 from ..runtime.elementwise import Array, narrow
@@ -70,17 +70,19 @@ def _wrapped(expression: str, width: int) -> str:
 def constant_array(attribute: Attribute, type: Attribute, op: Operation, w: Writer) -> Array:
     """The elements of a dense, sparse or resource attribute, as a read-only view."""
     w.dtype(type)
-    if (data := constant_bytes(attribute)) is None:
+    splat = splat_bytes(attribute) if isa(attribute, DenseIntOrFPElementsAttr) else None
+    shape = shape_of(type) or ()
+    if (data := splat or constant_bytes(attribute)) is None:
         unsupported(op, "the file holds no data for its constant")
-    array, shape = np.frombuffer(data, dtype_of(type)), shape_of(type) or ()
-    if array.size != np.prod(shape):
-        unsupported(op, f"its constant has {array.size} elements, which does not fit {type}")
+    if splat is None and len(data) != prod(shape) * dtype_of(type).itemsize:
+        unsupported(op, f"its constant has {len(data)} bytes, which does not fit {type}")
+    if splat is not None and prod(shape) * len(splat) > w.unit.max_allocation:
+        unsupported(op, f"{type} is larger than max_allocation, {w.unit.max_allocation} bytes")
+    array = np.frombuffer(data, dtype_of(type))
     width = width_of(element_type_of(type))
     if width not in (None, 1, 8, 16, 32, 64) and array.dtype.kind == "i":
         array = narrow(array, width)
-    array = array.reshape(shape).view()
-    array.flags.writeable = False
-    return array
+    return np.broadcast_to(array.reshape(shape if splat is None else ()), shape)
 
 
 @emits(

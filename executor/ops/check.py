@@ -15,6 +15,7 @@ from ...dialects.check.ranges import (
     must_be_guarded,
     width_for,
     width_of,
+    widths_of,
 )
 from ...dialects.check.syntax import format_polynomial
 from ...dialects.check.terms import (
@@ -81,7 +82,7 @@ class _Translator:
 
     def _compare(self, template: str, *terms: Term) -> str:
         inner = [part for each in terms for atom in each.atoms() for part in atom.terms]
-        width = width_for([*terms, *inner], [operand.type for operand in self.operands])
+        width = width_for((*terms, *inner), widths_of(operand.type for operand in self.operands))
         if self.on_arrays:
             return template.format(*map(replace(self, is_wide=width > 64).term, terms))
         text = template.format(*map(self.term, terms))

@@ -43,7 +43,9 @@ class Iteration:
         return [*asked, *((value, loop) for loop, value in enumerate(self.positions))]
 
     def variables(self, w: Writer) -> list[LoopVariable]:
-        return [LoopVariable(self.op, f"d{k}", w.fresh(f"d{k}")) for k in range(len(self.lengths))]
+        return [
+            LoopVariable(self.op, f"d{k}", w.unit.fresh(f"d{k}")) for k in range(len(self.lengths))
+        ]
 
 
 @emits("linalg.index", native=True, lanes=True)

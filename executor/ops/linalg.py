@@ -1,6 +1,7 @@
 """The linalg dialect, and the tensor ops that have a body."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import ShapedType, VectorType
@@ -21,26 +22,23 @@ from .recurrences import plan_lanes
 from .whole_arrays import WholeArrays
 
 
-def _run(op: Operation, w: Writer, describe: Callable[[Writer], Iteration]) -> None:
-    iteration = describe(w)
+def _run(
+    op: Operation, w: Writer, describe: Callable[[Writer], Iteration], given: Sequence[str] = ()
+) -> None:
+    """Write the op as a function of its own, so that its temporaries die when it ends."""
 
-    def loops() -> None:
-        def emit(inner: Writer) -> None:
-            write_loops(iteration if inner is w else describe(inner), inner)
+    def as_loops(w: Writer) -> None:
+        as_nest(op, w, lambda w: write_loops(describe(w), w), describe(w).lengths, given)
 
-        as_nest(
-            op,
-            w,
-            emit,
-            iteration.lengths,
-            given=[each.array or "" for each in iteration.outputs if each.value is each.result],
-        )
+    if (plan := plan_lanes(describe(w))) is None:
+        return as_loops(w)
 
-    with w.temporaries(op.results):
-        if (plan := plan_lanes(iteration)) is None:
-            loops()
-        else:
-            WholeArrays(iteration, plan, w).write(loops)
+    def emit(w: Writer) -> None:
+        iteration = describe(w)
+        iteration = replace(iteration, lengths=[w.let("n", n) for n in iteration.lengths])
+        WholeArrays(iteration, plan, w).write(lambda: as_loops(w))
+
+    w.outline(op, emit, given=given)
 
 
 def _storage(result: OpResult) -> Storage:
@@ -99,7 +97,7 @@ def _filling(op: Operation, start: str, w: Writer) -> Iteration:
 def generate(op: GenerateOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.result, op.dynamicExtents, w)
     start = w.let("empty", f"memory.splat(0, {sizes}, {w.dtype(op.result.type)})")
-    _run(op, w, lambda w: _filling(op, start, w))
+    _run(op, w, lambda w: _filling(op, start, w), [start])
 
 
 @emits("tensor.pad")

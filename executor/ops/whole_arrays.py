@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
 from ...dialects.check.ranges import is_memref
@@ -23,19 +23,25 @@ def _transposed(array: str, order: list[int]) -> str:
     return array if order == sorted(order) else f"{array}.transpose({', '.join(map(str, order))})"
 
 
+def _indexed(array: str, picks: list[str]) -> str:
+    """A view, even where `picks` leave no axis."""
+    if all(pick == ":" for pick in picks):
+        return array
+    return f"{array}[{', '.join(picks if ':' in picks or 'None' in picks else [*picks, '...'])}]"
+
+
 def _on_loops(array: str, map: AffineMap, lengths: list[str]) -> str:
     """A view of `array` with one axis for each loop; a copy only if an index divides."""
     rank = len(lengths)
     varying = tuple(e for e in map.results if not isinstance(e, AffineConstantExpr))
     if (loops := _permuted_loops(AffineMap(rank, 0, varying))) is not None:
         if len(varying) < len(map.results):
-            picks = (
+            picks = [
                 str(e.value) if isinstance(e, AffineConstantExpr) else ":" for e in map.results
-            )
-            array = f"{array}[{', '.join(picks)}, ...]"
+            ]
+            array = _indexed(array, picks)
         array = _transposed(array, sorted(range(len(loops)), key=loops.__getitem__))
-        axes = ", ".join(":" if loop in loops else "None" for loop in range(rank))
-        return array if len(loops) == rank else f"{array}[{axes}]"
+        return _indexed(array, [":" if loop in loops else "None" for loop in range(rank)])
     forms = [linear_form(result, rank) for result in map.results]
     if None not in forms:
         return f"lanes.window({array}, {tuple_of(lengths)}, {forms})"
@@ -51,6 +57,10 @@ class WholeArrays:
         self._w = w
         self._lengths = list(iteration.lengths)
         self._totals: dict[Recurrence, str] = {}
+        self._last_users = {value: op for op in plan.ops() for value in op.operands}
+        for recurrence in plan.recurrences:
+            for value in recurrence.values:
+                self._last_users.pop(value, None)
         self._has_checks = any(has_checks(op) for stage in plan.stages for op in stage.ops)
         self._loaded = [
             op.operands[0]
@@ -163,10 +173,25 @@ class WholeArrays:
             for stage in plan.stages:
                 for op in stage.ops:
                     w.op(op)
+                    self._release_after(op)
                 for recurrence in stage.recurrences:
                     self._accumulate(recurrence, box if in_boxes else None)
             w.lanes = None
         return failures
+
+    def _release_after(self, op: Operation) -> None:
+        """Free each temporary at its last use, so that the next one reuses its warm memory."""
+        w = self._w
+        assert w.lanes is not None
+        dead = [
+            w.name(value)
+            for value in dict.fromkeys(op.operands)
+            if isinstance(value, OpResult)
+            and value in w.lanes.values
+            and self._last_users.get(value) is op
+        ]
+        if dead:
+            w.line(f"del {', '.join(dead)}")
 
     def _view(self, access: Access) -> str:
         assert access.array is not None
@@ -225,8 +250,5 @@ class WholeArrays:
         shape = tuple_of(length if k in loops else 1 for k, length in enumerate(self._lengths))
         function = "filled" if w.unit.ownership.is_wanted(result) else "spread"
         array = f"lanes.{function}({total}, {shape}, {w.dtype(result.type)})"
-        if len(loops) < len(self._lengths):
-            array += (
-                f"[{', '.join(':' if k in loops else '0' for k in range(len(self._lengths)))}, ...]"
-            )
+        array = _indexed(array, [":" if k in loops else "0" for k in range(len(self._lengths))])
         return _transposed(array, [sorted(loops).index(loop) for loop in loops])

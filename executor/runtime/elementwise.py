@@ -97,14 +97,9 @@ minimumf = _ordering_zeros(np.minimum, prefers_negative=True)
 
 def fptoi(values: Array, dtype: DTypeLike, width: int) -> Array:
     """As `scalars.fptoi`, before narrowing."""
-    values = np.asarray(values, np.float64)
-    fits = (values >= -(2.0 ** (width - 1))) & (values < 2.0**width)
-    values = np.where(values >= 2.0 ** (width - 1), values - 2.0**width, values)
-    return (
-        np.where(fits | (np.trunc(values) == -(2.0 ** (width - 1))), values, 0)
-        .astype(np.int64)
-        .astype(dtype)
-    )
+    whole, half = np.trunc(np.asarray(values, np.float64)), 2.0 ** (width - 1)
+    whole = np.where((whole >= -half) & (whole < 2 * half), whole, 0)
+    return np.where(whole >= half, whole - 2 * half, whole).astype(np.int64).astype(dtype)
 
 
 def in_float32(function: Callable[..., Array], *arguments: Array) -> Array:

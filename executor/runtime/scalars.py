@@ -101,9 +101,10 @@ def minimumf(left: float, right: float) -> float:
 
 def fptoi(number: float, width: int) -> int:
     """Toward zero. What does not fit gives poison in MLIR, and 0 here."""
-    if not -(2.0 ** (width - 1)) - 1 < number < 2.0**width:
+    half = 2.0 ** (width - 1)
+    if not -half <= np.trunc(number) < 2 * half:
         return 0
-    return wrap(int(number - 2.0**width if number >= 2.0 ** (width - 1) else number), width)
+    return wrap(int(number - 2 * half if number >= half else number), width)
 
 
 NATIVE_HELPERS = (

@@ -42,7 +42,7 @@ def run(args: Namespace) -> int:
         if diagnostics := verify(module, allow_unregistered=True):
             raise MalformedProgram(diagnostics)
         unchecked = insert_checks(module, args.skip)
-        outcomes = judge_checks(module).of
+        outcomes = judge_checks(module, seeks_failures=True).of
     checks: dict[Operation, list[dict[str, Any]]] = {}
     for check in module.walk():
         if isinstance(check, RequireOp):

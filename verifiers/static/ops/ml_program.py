@@ -2,7 +2,7 @@
 
 from xdsl.dialects import ml_program
 
-from ...attach import attach
+from ....analysis.attach import attach
 from ..symbols import RefersTo
 
 

@@ -6,7 +6,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, Operation
 
-from ...attach import attach
+from ....analysis.attach import attach
 from ..codes import Code
 from ..control_flow import RegionArguments, SingleBlocks, Yields, expect_arguments
 from ..rule import TypesOf, Violation, listed, static_checks
