@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Generator[None]:
-    """While a pass makes many lasting objects, the collector would scan the IR again and again."""
+    """While many lasting objects are made, the collector would scan the IR again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
