@@ -30,7 +30,8 @@ def _keeps_shape(loop: scf.ForOp | affine.ForOp, number: int, facts: Bounds) -> 
     """Whether what the loop yields here is always an update of what it was given."""
     argument = loop.body.block.args[1 + number]
     if argument not in facts.kept_shapes:
-        pending, seen = [_yielded(loop.body)[number]], {argument}
+        pending = [_yielded(loop.body)[number]]
+        seen: set[SSAValue] = {argument}
         while pending and (sources := _shape_sources(pending[-1], argument, facts)) is not None:
             pending.pop()
             pending += [source for source in sources if source not in seen]

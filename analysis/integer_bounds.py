@@ -3,12 +3,12 @@
 from functools import reduce
 
 from xdsl.dialects import affine, arith
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
+from xdsl.dialects.builtin import DenseIntElementsAttr, IntegerAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ..dialects.check import FALSE, TRUE, Condition, Term
-from ..dialects.check.ranges import element_type_of, shape_of, width_of
+from ..dialects.check.ranges import element_type_of, shape_of, width_of, wrapped
 from ..dialects.check.terms import ONE, ZERO, negation, term
 from ..dialects.mlir import affine as more_affine
 from ..dialects.mlir import index
@@ -27,10 +27,10 @@ def constant(op: Operation, facts: Bounds) -> None:
         facts.define_wrapping(result, term(value.value.data))
         if width_of(result.type) == 1:
             facts.define_condition(result, TRUE if value.value.data else FALSE)
-    elif isa(value, DenseIntOrFPElementsAttr) and (width := width_of(element_type_of(result.type))):
-        if len(value.get_shape()) <= 1 and len(value) <= _MOST_ELEMENTS:
-            numbers = (term(int(number)) for number in value.get_values())  # pyright: ignore[reportArgumentType]
-            facts.define_elements(result, [facts.wrap(number, width) for number in numbers])
+    elif isa(value, DenseIntElementsAttr):
+        width = width_of(element_type_of(result.type))
+        if width and len(value.get_shape()) <= 1 and len(value) <= _MOST_ELEMENTS:
+            facts.define_elements(result, [term(wrapped(n, width)) for n in value.get_values()])
 
 
 def _compare(predicate: str, left: Term, right: Term, facts: Bounds) -> Condition | None:
@@ -124,7 +124,8 @@ def arithmetic(op: Operation, facts: Bounds) -> None:
         return
     if width == 1:
         if name == "cmp":
-            condition = _compare(predicate_of(op), *facts.values(operands), facts)
+            left, right = facts.values(operands)
+            condition = _compare(predicate_of(op), left, right, facts)
         else:
             condition = _logic(name, op, facts)
         if condition is not None:
@@ -136,9 +137,11 @@ def arithmetic(op: Operation, facts: Bounds) -> None:
         case "castu":
             exact = _unsigned(operands[0], facts)
         case "select":
-            exact = facts.select(facts.condition(operands[0]), *facts.values(operands[1:]), result)
+            chosen, other = facts.values(operands[1:])
+            exact = facts.select(facts.condition(operands[0]), chosen, other, result)
         case _:
-            exact = _binary(name, *facts.values(operands), width, facts)
+            left, right = facts.values(operands)
+            exact = _binary(name, left, right, width, facts)
     if exact is not None:
         facts.define_wrapping(result, exact)
 

@@ -39,4 +39,4 @@ def predicate_of(op: Operation) -> str:
     if isa(number := op.properties.get("predicate"), IntegerAttr):
         return arith.CMPI_COMPARISON_OPERATIONS[number.value.data]
     assert isinstance(op, index.CmpOp)
-    return op.pred.data.value
+    return str(op.pred.data)

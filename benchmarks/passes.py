@@ -16,7 +16,10 @@ from xdsl_verify.passes.generate_runtime_verification import GenerateRuntimeVeri
 MODELS = sorted((Path(__file__).parent.parent / "examples/models").glob("*/program.mlir"))
 MLIR_BIN = Path(os.environ.get("MLIR_BIN", "/usr/lib/llvm-22/bin"))
 T = "tensor<?x?xf32>"
-HEAD = f"(%t: {T}, %u: {T}, %n: index, %x: f32) {{\n%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index\n"
+HEAD = (
+    f"(%t: {T}, %u: {T}, %n: index, %x: f32) {{\n"
+    "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index\n"
+)
 
 
 def accesses(k: int) -> str:
@@ -91,7 +94,8 @@ def main() -> None:
         sum(asserts_added(t, optimize=flag) for t in texts) for flag in (True, False)
     )
     print(
-        f"asserts added to {len(texts)} models: {ours}; without optimize-checks {unoptimized}; by MLIR {sum(map(asserts_added_by_mlir, texts))}"
+        f"asserts added to {len(texts)} models: {ours}; without optimize-checks {unoptimized}; "
+        f"by MLIR {sum(map(asserts_added_by_mlir, texts))}"
     )
     ratios = [
         min(pass_time(t) for _ in range(3)) / min(cpu_time(lambda t=t: parse(t)) for _ in range(3))
@@ -106,7 +110,8 @@ def main() -> None:
             )
             growth = min(pass_time(large) for _ in range(2)) / passing
             print(
-                f"{piece.__name__:9}{layout:15} {passing / parsing:.2f}x xDSL's parse time; 10x the ops take {growth:.1f}x as long"
+                f"{piece.__name__:9}{layout:15} {passing / parsing:.2f}x xDSL's parse time; "
+                f"10x the ops take {growth:.1f}x as long"
             )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.builtin import MemRefType, ShapedType
@@ -47,9 +47,9 @@ class Parameter:
 
     def _scalar(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            if np.ndim(value):  # pyright: ignore[reportUnknownArgumentType]
+            if (array := cast(Array, value)).ndim:
                 raise Mismatch("got an array, expected a scalar")
-            value = value[()]
+            value = array.flat[0]
         is_truth = isinstance(value, bool | np.bool_)
         if (width := self._width) is None:
             if self._dtype is None:
@@ -71,7 +71,7 @@ class Parameter:
             if self._is_memref:
                 raise Mismatch(f"got {type(value).__name__}, expected a NumPy array to write in")
             value = self.from_lists(value)
-        array: Array = np.asarray(value)  # pyright: ignore[reportUnknownArgumentType]
+        array = np.asarray(cast(Array, value))
         if array.dtype != self._dtype:
             if self._is_memref or array.dtype.newbyteorder() != self._dtype:
                 raise Mismatch(f"got dtype {array.dtype}, expected {self._dtype}")
@@ -88,8 +88,8 @@ class Parameter:
         return array
 
     def from_lists(self, value: Any) -> Array:
-        if isinstance(value, np.generic):
-            return np.asarray(value)  # pyright: ignore[reportUnknownArgumentType, reportUnknownVariableType]
+        if hasattr(value, "__array__"):
+            return np.asarray(value)
         element, nested = Parameter(element_type_of(self.type)), np.array(value, object)
         return np.array([element.accept(each) for each in nested.flat], self._dtype).reshape(
             nested.shape

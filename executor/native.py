@@ -32,12 +32,12 @@ class _Failed(Exception):
 
 
 @numba.njit
-def _wrap(number: int, width: int = 64) -> int:
+def _wrap(number: int, width: int = 64) -> Any:
     return numba.int64(number) << (64 - width) >> (64 - width)
 
 
 @numba.njit
-def _unsigned(number: int, width: int = 64) -> int:
+def _unsigned(number: int, width: int = 64) -> Any:
     spare = numba.uint64(64 - width)
     return numba.uint64(number) << spare >> spare
 
@@ -95,7 +95,7 @@ class _ForNumba(ast.NodeTransformer):
             parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
             if not any(isinstance(part, ast.Slice) for part in parts):
                 words = [p if isinstance(p, ast.Constant) else _call("word", p) for p in parts]
-                node.slice = words[0] if len(words) == 1 else ast.Tuple(words, ast.Load())
+                node.slice = words[0] if len(words) == 1 else ast.Tuple([*words], ast.Load())
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:

@@ -253,7 +253,7 @@ class Ownership:
         outer: Operation | None = user
         while outer is not None and outer.parent_region() is not block.parent:
             parent = outer.parent_op()
-            if parent in branches and branches[parent] is not outer.parent:
+            if parent is not None and parent in branches and branches[parent] is not outer.parent:
                 return False
             outer = parent
         if outer is None:

@@ -71,7 +71,8 @@ class Function:
         if len(arguments) != (count := len(self._parameters)):
             types = ", ".join(map(str, self.argument_types))
             raise ArgumentError(
-                f"@{self.name} takes {count} argument{'s' * (count != 1)} ({types}), but got {len(arguments)}"
+                f"@{self.name} takes {count} argument{'s' * (count != 1)} ({types}), "
+                f"but got {len(arguments)}"
             )
         values: list[Any] = []
         for number, (parameter, argument) in enumerate(

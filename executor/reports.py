@@ -18,6 +18,9 @@ from ..dialects.check.terms import Atom, apply, term
 from .errors import CheckFailure, ExecutionError, Frame
 
 _CALLS_SHOWN = 12
+_HOW_TO_ALLOW_EMPTY_SLICES = (
+    'it touches no element; to allow it, pass --skip empty-slice or skip=["empty-slice"]'
+)
 
 
 class LoopVariable(NamedTuple):
@@ -75,8 +78,7 @@ class Reporter:
         trail = [(site.place, arguments[len(site.leaves) :]), *self._calls(_frames())]
         notes = _notes(trail)
         if requirement.kind == "empty-slice":
-            hint = 'it touches no element; to allow it, pass --skip empty-slice or skip=["empty-slice"]'
-            notes.append(Note(hint))
+            notes.append(Note(_HOW_TO_ALLOW_EMPTY_SLICES))
         if site.origin not in (None, site.position):
             notes.insert(0, Note("the op comes from here", site.origin))
         op_name = site.op_name or name_of(site.place.op)

@@ -41,7 +41,7 @@ def unsupported(op: Operation, why: str) -> NoReturn:
 
 def free_values(op: Operation) -> list[SSAValue]:
     """What an op and the ops inside it read from outside."""
-    inside = {value for block in op.walk_blocks() for value in block.args}
+    inside: set[SSAValue] = {value for block in op.walk_blocks() for value in block.args}
     inside.update(result for inner in op.walk() for result in inner.results)
     used = (operand for inner in op.walk() for operand in inner.operands)
     return [value for value in dict.fromkeys(used) if value not in inside]
@@ -101,7 +101,7 @@ class Writer:
     def __init__(self, unit: Unit, op: Operation, names: dict[SSAValue, str]) -> None:
         self.unit = unit
         self.lines: list[Line] = []
-        self.place = Place(op, ())
+        self.place: Place = Place(op, ())
         self.lanes: Lanes | None = None
         self.is_native = False
         """In a nest for Numba, a memref is its bare array, beside a flag `NAME_freed`."""

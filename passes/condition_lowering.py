@@ -18,15 +18,21 @@ from xdsl.dialects.builtin import (
     MemRefType,
     StridedLayoutAttr,
     UnrankedMemRefType,
-    VectorType,
     i1,
     i64,
 )
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ..dialects.check import ranges
-from ..dialects.check.ranges import INDEX_MAX, element_type_of, is_memref, shape_of, width_of
+from ..dialects.check.ranges import (
+    INDEX_MAX,
+    element_type_of,
+    is_memref,
+    is_tensor,
+    shape_of,
+    width_of,
+)
 from ..dialects.check.terms import (
     FUNCTIONS,
     AllOf,
@@ -178,7 +184,7 @@ class ConditionLowering:
                 decided.add(scf.YieldOp(joined))
                 undecided.add(scf.YieldOp(replace(self, emit=undecided)._group(group)))
                 branches = (undecided, decided) if needs_all else (decided, undecided)
-                choice = scf.IfOp(joined, [i1], *(Region(each.block) for each in branches))
+                choice = scf.IfOp(joined, [i1], [branches[0].block], [branches[1].block])
                 joined = self.emit.add(choice).results[0]
         return self.emit.constant(needs_all, 1) if joined is None else joined
 
@@ -225,7 +231,7 @@ class ConditionLowering:
                 numbers = [part.constant or 0 for part in atom.terms]
                 layout = _strided_metadata(self.emit, value, numbers)
                 return layout.offset if atom.kind == "offset" else layout.strides[numbers[-1]]
-            case "element" if isinstance(value.type, VectorType):
+            case "element" if not (is_tensor(value.type) or is_memref(value.type)):
                 lane = [part.constant or 0 for part in atom.terms]
                 return self.emit.add(
                     vector.ExtractOp(value, lane, element_type_of(value.type))
@@ -307,7 +313,9 @@ def _saturated_product(emit: Emitter, value: SSAValue, *, of_sizes: bool) -> SSA
 
 def _first_repeat(emit: Emitter, rows: SSAValue) -> SSAValue:
     """The row-major number of the first row that equals an earlier one, or -1."""
-    *batch, components = shape_of(rows.type) or ()
+    shape = shape_of(rows.type)
+    assert shape
+    batch, components = shape[:-1], shape[-1]
     limits = [_dim(emit, rows, emit.constant(dimension)) for dimension in range(len(batch))]
 
     def number(emit: Emitter, position: Sequence[SSAValue]) -> SSAValue:

@@ -12,6 +12,7 @@ from xdsl.ir import Attribute, Block, Operation
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
+from ..analysis.collector import collector_paused
 from ..diagnostics.diagnostic import name_of
 from ..diagnostics.positions import position_of
 from ..diagnostics.render import printable
@@ -19,7 +20,6 @@ from ..dialects.check import KINDS, RequireOp
 from ..dialects.mlir.scf import InParallelOp
 from ..dialects.mlir.structured import structured
 from ..verifiers import requirements_of
-from .collector import collector_paused
 
 Unchecked = list[tuple[Operation, str]]
 """Each op that no rule covers, or covers in part, with what is missing."""

@@ -10,8 +10,8 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ..analysis.check_outcomes import Nest, Outcome, judge_checks
+from ..analysis.collector import collector_paused
 from ..dialects.check import HoldsOp, RequireOp
-from .collector import collector_paused
 
 
 @collector_paused()

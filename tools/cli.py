@@ -12,8 +12,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
+from typing import cast
 
 from xdsl.utils.exceptions import ParseError
+from xdsl.utils.lexer import Span
 
 from ..diagnostics import Diagnostic, as_json, render_text
 from ..diagnostics.positions import Source
@@ -41,18 +43,15 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
 
 def _explain(error: Exception) -> tuple[int, list[Diagnostic]]:
     """The exit status for an error that users can meet, and what to tell them."""
-    match error:
-        case ParseError(span=span):
-            source = Source(span.input.name, span.input.content, span.line_offset)
-            return 2, [
-                Diagnostic("syntax", error.msg, source.position(min(span.start, len(source.text))))
-            ]
-        case CommandError():
-            return 2, [Diagnostic("usage", str(error))]
-        case OSError():
-            return 2, [
-                Diagnostic("file", f"{error.filename or 'input or output'}: {error.strerror}")
-            ]
+    if isinstance(error, ParseError):
+        span = cast("Span[str]", error.span)
+        source = Source(span.input.name, span.input.content, span.line_offset)
+        position = source.position(min(span.start, len(source.text)))
+        return 2, [Diagnostic("syntax", error.msg, position)]
+    if isinstance(error, CommandError):
+        return 2, [Diagnostic("usage", str(error))]
+    if isinstance(error, OSError):
+        return 2, [Diagnostic("file", f"{error.filename or 'input or output'}: {error.strerror}")]
     from ..executor import (
         ArgumentError,
         CheckFailure,
@@ -84,8 +83,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = commands[words[0]].parse_intermixed_args(words[1:])
     else:
         args = parser.parse_args(words)
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if isinstance(stdout := sys.stdout, TextIOWrapper):
+        stdout.reconfigure(errors="backslashreplace")
     try:
         status = args.run(args)
         sys.stdout.flush()

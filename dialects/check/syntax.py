@@ -162,11 +162,10 @@ class TermParser:
             return counter(int(name[1:]))
         if name not in (*READS, *FUNCTIONS):
             parser.raise_error(f"'{name}' is no function of the check dialect", start)
-        first, *rest = parser.parse_comma_separated_list(parser.Delimiter.PAREN, self.term) or [
-            None
-        ]
-        if first is not None and name in FUNCTIONS and len(rest) == 1:
-            return apply(name, first, rest[0])
-        if first is not None and name in READS and first.atom and first.atom.kind == "value":
-            return compound(name, first.atom.subject, *rest)
+        arguments = parser.parse_comma_separated_list(parser.Delimiter.PAREN, self.term)
+        if name in FUNCTIONS and len(arguments) == 2:
+            return apply(name, arguments[0], arguments[1])
+        subject = arguments[0].atom if arguments else None
+        if name in READS and subject and subject.kind == "value":
+            return compound(name, subject.subject, *arguments[1:])
         parser.raise_error(f"wrong arguments for '{name}'", start)

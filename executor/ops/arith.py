@@ -219,8 +219,16 @@ _ORDERED = {
     "rd": "({0} == {0}) & ({1} == {1})",
     "false": "({0} < {1}) & ({0} > {1})",
 }
-_OPPOSITES = {"ueq": "ne", "une": "eq", "ult": "ge", "ule": "gt", "ugt": "le", "uge": "lt"}
-_OPPOSITES |= {"uno": "rd", "true": "false"}
+_OPPOSITES = {
+    "ueq": "ne",
+    "une": "eq",
+    "ult": "ge",
+    "ule": "gt",
+    "ugt": "le",
+    "uge": "lt",
+    "uno": "rd",
+    "true": "false",
+}
 
 
 @emits("arith.cmpf", native=is_scalar, lanes=is_scalar)

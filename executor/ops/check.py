@@ -77,7 +77,8 @@ class _Translator:
             case ForAll(limits, body):
                 counters = ", ".join(f"k{number}" for number in range(len(limits)))
                 holds = replace(self, on_arrays=True, counter="k{number}").condition(body)
-                search = f"lanes.counterexample(lambda {counters}: {holds}, {', '.join(map(self.term, limits))})"
+                ends = ", ".join(map(self.term, limits))
+                search = f"lanes.counterexample(lambda {counters}: {holds}, {ends})"
                 return f"({self.witness} := {search}) is None"
 
     def _compare(self, template: str, *terms: Term) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from xdsl.dialects import cf, func
 from xdsl.dialects.builtin import SymbolRefAttr
@@ -91,13 +91,12 @@ def _adapted(
         )
         returned: Any = call_out(function, *given)
         try:
-            if len(results) > 1 and not (
-                isinstance(returned, Sequence) and len(returned) == len(results)
-            ):  # pyright: ignore[reportUnknownArgumentType]
-                raise Mismatch(f"expected {len(results)} values")
             if len(results) == 1:
                 return results[0].accept(returned)
-            return tuple(parameter.accept(returned[n]) for n, parameter in enumerate(results))
+            several = cast("Sequence[Any]", returned) if isinstance(returned, tuple | list) else ()
+            if results and len(several) != len(results):
+                raise Mismatch(f"expected a tuple of {len(results)} values")
+            return tuple(map(Parameter.accept, results, several))
         except Mismatch as mismatch:
             raise ValueError(f"{name} returned a wrong result: {mismatch}") from None
 

@@ -30,7 +30,7 @@ def _run(
     def as_loops(w: Writer) -> None:
         as_nest(op, w, lambda w: write_loops(describe(w), w), describe(w).lengths, given)
 
-    if (plan := plan_lanes(describe(w))) is None:
+    if (plan := plan_lanes(describe(w), skips_unused=not w.unit.observes)) is None:
         return as_loops(w)
 
     def emit(w: Writer) -> None:

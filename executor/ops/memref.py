@@ -273,14 +273,15 @@ def transpose(op: more.TransposeOp, w: Writer) -> None:
 
 @emits("memref.view")
 def view(op: memref.ViewOp, w: Writer) -> None:
-    arguments = f"{w.name(op.byte_shift)}, {dynamic_sizes(op.result, op.sizes, w)}, {w.dtype(op.result.type)}"
+    sizes = dynamic_sizes(op.result, op.sizes, w)
+    arguments = f"{w.name(op.byte_shift)}, {sizes}, {w.dtype(op.result.type)}"
     w.define(op.result, f"{w.name(op.source)}.view({arguments})")
 
 
 @emits("memref.extract_strided_metadata")
 def strided_metadata(op: memref.ExtractStridedMetaDataOp, w: Writer) -> None:
     source = w.name(op.source)
-    w.define(op.base_buffer, f"{source}.base_buffer()" if op.base_buffer.first_use else "None")
+    w.define(op.base_buffer, f"{source}.base_buffer()")
     w.define(op.offset, f"{source}.offset")
     for dimension, (size, stride) in enumerate(zip(op.sizes, op.strides, strict=True)):
         w.define(size, w.dim(op.source, dimension))

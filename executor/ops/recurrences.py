@@ -144,8 +144,8 @@ def _recurrence(output: Access, yielded: SSAValue, axes: tuple[int, ...]) -> Rec
     return Recurrence(output, axes, name, (value,))
 
 
-def plan_lanes(iteration: Iteration) -> Plan | None:
-    """None if the body must run as loops."""
+def plan_lanes(iteration: Iteration, *, skips_unused: bool) -> Plan | None:
+    """None if the body must run as loops. `skips_unused` leaves out results that nobody reads."""
     *ops, terminator = iteration.body.ops
     if not all(map(_runs_on_lanes, ops)):
         return None
@@ -174,7 +174,7 @@ def plan_lanes(iteration: Iteration) -> Plan | None:
             return None
         waits_for |= dict.fromkeys(op.results, waiting)
 
-    pending, used = _needed(pending, ops, reads)
+    pending, used = _needed(pending, ops, reads, skips_unused)
     ops = [op for op in ops if has_checks(op) or not used.isdisjoint(op.results)]
     stages: list[Stage] = []
     solved: set[SSAValue | None] = set()
@@ -199,9 +199,14 @@ def _needed(
     recurrences: list[Recurrence],
     ops: list[Operation],
     reads: Mapping[Operation, Sequence[SSAValue]],
+    skips_unused: bool,
 ) -> tuple[list[Recurrence], set[SSAValue]]:
     """The outputs that matter, and the values that they and the checks need."""
-    live = [r for r in recurrences if r.output.result is None or r.output.result.first_use]
+    live = [
+        r
+        for r in recurrences
+        if not skips_unused or r.output.result is None or r.output.result.first_use
+    ]
     while True:
         used = {value for each in live for value in each.values}
         for op in reversed(ops):

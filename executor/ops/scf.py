@@ -24,7 +24,8 @@ def label(value: SSAValue, otherwise: str) -> str:
 
 def range_of(low: str, end: str, step: str = "1") -> str:
     if step != "1":
-        return f"range({low}, {end}, {step if step.isdigit() and step != '0' else f'positive({step})'})"
+        step = step if step.isdigit() and step != "0" else f"positive({step})"
+        return f"range({low}, {end}, {step})"
     return f"range({end})" if low == "0" else f"range({low}, {end})"
 
 

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,15 +16,13 @@ def write(text: str) -> None:
 
 
 def _number(value: Any) -> str:
-    return (
-        str(int(value)) if isinstance(value, int | np.integer | np.bool_) else f"{float(value):g}"
-    )
+    return str(int(value)) if np.asarray(value).dtype.kind in "biuO" else f"{float(value):g}"
 
 
 def format_value(value: Any) -> str:
     if not isinstance(value, np.ndarray):
         return _number(value)
-    lanes: Array = np.atleast_1d(value)  # pyright: ignore[reportUnknownArgumentType, reportUnknownVariableType]
+    lanes = np.atleast_1d(cast(Array, value))
     return f"( {', '.join(map(format_value, lanes))} )"
 
 

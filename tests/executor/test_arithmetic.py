@@ -295,8 +295,26 @@ def test_float_ops_round_to_their_type(name, type):
 
 
 @pytest.mark.parametrize(
-    "predicate", "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split()
-)  # noqa: SIM905
+    "predicate",
+    [
+        "false",
+        "oeq",
+        "ogt",
+        "oge",
+        "olt",
+        "ole",
+        "one",
+        "ord",
+        "ueq",
+        "ugt",
+        "uge",
+        "ult",
+        "ule",
+        "une",
+        "uno",
+        "true",
+    ],
+)
 def test_float_comparisons(predicate):
     def holds(a, b):
         if predicate in ("true", "false"):

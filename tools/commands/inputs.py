@@ -9,7 +9,7 @@ from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
@@ -60,8 +60,8 @@ def as_saved_for(value: Any, type: Attribute) -> Any:
 
     from ...executor.dtypes import dtype_of, storage_name
 
-    if isinstance(value, np.ndarray) and storage_name(type):
-        array: Array = value  # pyright: ignore[reportUnknownVariableType]
+    if storage_name(type) and isinstance(value, np.ndarray):
+        array = cast("Array", value)
         dtype = dtype_of(type)
         if array.dtype.kind == "V" and array.itemsize == dtype.itemsize and dtype.isbuiltin == 2:
             return array.view(dtype)

@@ -13,13 +13,12 @@ Known gaps: every branch counts as possible, a slice keeps all of its root alive
 of a parallel loop count as running one after another.
 """
 
-import gc
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 
+from ...analysis.collector import collector_paused
 from ...analysis.control_flow import PARALLEL_LOOPS
 from ...analysis.liveness import Liveness
 from ...diagnostics import Diagnostic, Note
@@ -73,19 +72,7 @@ class PlanReport:
     layouts: list[tuple[Placement, list[Conflict]]] = field(default_factory=lambda: [], repr=False)
 
 
-@contextmanager
-def _without_collections() -> Generator[None]:
-    """The analysis makes no garbage, and each of Python's full collections scans all of the IR."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collections()
+@collector_paused()
 def validate_plan(
     op: Operation,
     plan: BufferPlan | None = None,
