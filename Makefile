@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BENCHMARKS ?= loops passes views reading static plans
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-minilm
 
 demo: $(VENV)/.base
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
@@ -17,7 +18,11 @@ lint: $(VENV)/.dev
 	$(BIN)/basedpyright --pythonpath $(BIN)/python
 
 bench: $(VENV)/.dev
-	$(BIN)/python benchmarks/run.py
+	set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
+
+bench-minilm: $(VENV)/.dev
+	$(BIN)/pip install --quiet --editable '.[minilm]'
+	$(BIN)/python benchmarks/minilm.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

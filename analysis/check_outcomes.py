@@ -86,7 +86,8 @@ def _is_versioned(op: Operation | None) -> bool:
 class _Nests:
     """Picks the loops to version. None lies inside another, so no op is copied twice.
 
-    It takes the outermost loop that frees the inner loops of all that they could shed alone.
+    It takes the outermost loop from which a check can be hoisted, unless that would leave an
+    inner loop with a check that changes on each iteration and that it could shed alone.
     """
 
     def __init__(self, verdicts: dict[RequireOp, Verdict], outcomes: Outcomes) -> None:
@@ -119,10 +120,16 @@ class _Nests:
         while pending:
             loop = pending.pop()
             checks = self._checks[loop]
-            if any(self._test(check, loop) is FALSE for check in checks):
-                pending += self._inner.get(loop, ())
+            hoisted = [check for check in checks if self._test(check, loop) is not FALSE]
+            if hoisted and all(map(self._is_invariant, set(checks).difference(hoisted))):
+                self._hoist(loop, hoisted)
             else:
-                self._hoist(loop, checks)
+                pending += self._inner.get(loop, ())
+
+    def _is_invariant(self, check: RequireOp) -> bool:
+        verdict = self._verdicts[check]
+        assert verdict.loop is not None
+        return self._hoistings[verdict.loop].is_invariant(verdict.unproved)
 
     def _hoist(self, loop: Loop, checks: list[RequireOp]) -> None:
         test = _strongest([self._test(check, loop) for check in checks])

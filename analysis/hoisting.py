@@ -15,6 +15,7 @@ from ..dialects.check.terms import (
     all_of,
     any_of,
     apply,
+    atoms_of,
     of_atom,
 )
 from .bounds import Loop
@@ -42,6 +43,9 @@ class Hoisting:
         """FALSE if there is none. Its numbers are those of `facts.origins`."""
         self._steps = _STEPS
         return self._test(condition)
+
+    def is_invariant(self, condition: Condition) -> bool:
+        return all(map(self._before_loop, atoms_of(condition)))
 
     def _test(self, condition: Condition) -> Condition:
         match condition:

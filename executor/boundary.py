@@ -29,6 +29,7 @@ class Parameter:
         self.type = type
         self._width = width_of(element_type_of(type))
         self._shape = shape_of(type)
+        self._static_sizes = [(d, size) for d, size in enumerate(self._shape or ()) if size >= 0]
         self._is_memref = is_memref(type)
         self._is_shaped = isinstance(type, ShapedType) or is_tensor(type) or self._is_memref
         self._dtype = dtype_of(type) if storage_name(type) else None
@@ -42,23 +43,26 @@ class Parameter:
         if self._is_memref:
             return self._memref(array)
         view = array.view()
-        view.flags.writeable = False
+        view.setflags(write=False)
         return view
 
     def _scalar(self, value: Any) -> Any:
+        if self._width == 64 and value.__class__ is int and 0 <= value < 1 << 63:
+            return value
         if isinstance(value, np.ndarray):
             if (array := cast(Array, value)).ndim:
                 raise Mismatch("got an array, expected a scalar")
             value = array.flat[0]
+        kind: str = value.__class__.__name__
         is_truth = isinstance(value, bool | np.bool_)
         if (width := self._width) is None:
             if self._dtype is None:
                 raise Mismatch("values of this type cannot be passed")
             if is_truth or not isinstance(value, Real | self._dtype.type):
-                raise Mismatch(f"got {type(value).__name__}, expected a number")
+                raise Mismatch(f"got {kind}, expected a number")
             return self._dtype.type(value)
         if not (width == 1 if is_truth else isinstance(value, Integral)):
-            raise Mismatch(f"got {type(value).__name__}, expected an integer")
+            raise Mismatch(f"got {kind}, expected an integer")
         number = int(value)
         if not -(1 << width - 1) <= number < 1 << width:
             raise Mismatch(f"{number} does not fit in {width} bits")
@@ -71,7 +75,7 @@ class Parameter:
             if self._is_memref:
                 raise Mismatch(f"got {type(value).__name__}, expected a NumPy array to write in")
             value = self.from_lists(value)
-        array = np.asarray(cast(Array, value))
+        array = np.asarray(cast("Array", value))
         if array.dtype != self._dtype:
             if self._is_memref or array.dtype.newbyteorder() != self._dtype:
                 raise Mismatch(f"got dtype {array.dtype}, expected {self._dtype}")
@@ -81,8 +85,8 @@ class Parameter:
                 raise Mismatch(
                     f"got rank {array.ndim} (shape {array.shape}), expected rank {len(shape)}"
                 )
-            for dimension, size in enumerate(shape):
-                if size >= 0 and size != array.shape[dimension]:
+            for dimension, size in self._static_sizes:
+                if size != array.shape[dimension]:
                     actual = array.shape[dimension]
                     raise Mismatch(f"got size {actual} in dimension {dimension}, expected {size}")
         return array

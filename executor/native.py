@@ -47,8 +47,9 @@ def _assign(target: Any, source: Any) -> Callable[[Any, Any], None]:
     def assign(target: Any, source: Any) -> None:
         if target.shape != source.shape:
             raise ValueError("the shapes of the slice and its source differ")
-        for position in np.ndindex(target.shape):
-            target[position] = source[position]
+        if target.ctypes.data != source.ctypes.data or target.strides != source.strides:
+            for position in np.ndindex(target.shape):
+                target[position] = source[position]
 
     return assign
 

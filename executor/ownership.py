@@ -10,7 +10,7 @@ update: then every edge into them takes its value, so that a loop copies once, b
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from xdsl.dialects import affine, cf, func, scf
+from xdsl.dialects import affine, cf, func, scf, tensor
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ..analysis.dominance import successors
@@ -173,12 +173,34 @@ class Ownership:
         """Whether the op takes this operand, but not in place."""
         if (op, index) not in self._taken:
             return False
+        if self._updates_a_tile(op, index):
+            return False
         root = self._root(op.operands[index])
         if root in self._never_taken or self._storage.get(root, Storage.NEW) is not Storage.NEW:
             return True
         if root not in self._storage and not self._is_received(root):
             return True
         return not self._is_last_use(root, op, index)
+
+    def _updates_a_tile(self, op: Operation, index: int) -> bool:
+        """Whether the op updates a slice that then goes straight back to where it came from."""
+        tile = op.operands[index]
+        extract = tile.owner
+        if not isinstance(extract, tensor.ExtractSliceOp) or len(op.results) != 1:
+            return False
+        uses = self._all_uses(op.results[0])
+        insert = uses[0][0] if len(uses) == 1 else None
+        if not (
+            isinstance(insert, tensor.InsertSliceOp)
+            and insert.source is op.results[0]
+            and extract.parent is op.parent is insert.parent
+            and _is_same_slice(extract, insert)
+            and not self.must_copy(insert, 1)
+        ):
+            return False
+        between = range(self._order[op], self._order[insert] + 1)
+        uses = self._all_uses(self._root(insert.dest))
+        return {use for use in uses if self._order[use[0]] in between} == {(op, index), (insert, 1)}
 
     def _is_received(self, value: SSAValue) -> bool:
         """Whether every way into a block argument or result is known, and so has taken it."""
@@ -189,9 +211,9 @@ class Ownership:
             or isinstance(owner.parent_op(), func.FuncOp)
         )
 
-    def may_overlap(self, view: SSAValue, tensor: SSAValue) -> bool:
+    def may_overlap(self, view: SSAValue, written: SSAValue) -> bool:
         """Whether `view` may share memory with a tensor that is written in place."""
-        return view in self._closure(self._root(tensor))
+        return view in self._closure(self._root(written))
 
     def _root(self, value: SSAValue) -> SSAValue:
         while self._storage.get(value) is Storage.RESHAPED:
@@ -262,6 +284,17 @@ class Ownership:
         if outer.parent is block:
             return self._order[user] >= self._order[op]
         return outer.parent in later_blocks
+
+
+def _is_same_slice(extract: tensor.ExtractSliceOp, insert: tensor.InsertSliceOp) -> bool:
+    """And one that holds no element twice."""
+    return (
+        tuple(extract.operands) == tuple(insert.operands[1:])
+        and extract.static_offsets == insert.static_offsets
+        and extract.static_sizes == insert.static_sizes
+        and extract.static_strides == insert.static_strides
+        and min(extract.static_strides.get_values(), default=1) > 0
+    )
 
 
 def _is_harmless(op: Operation, position: int, index: int) -> bool:

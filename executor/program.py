@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,9 @@ class Function:
         self.name = op.sym_name.data
         self.argument_types = op.function_type.inputs.data
         self.result_types = op.function_type.outputs.data
-        self._run = compiled.python_function(op)
+        self._run = np.errstate(all="ignore")(compiled.python_function(op))
+        if compiled.has_calls:
+            self._run = _deep_stack()(self._run)
         self._compiled = compiled
         self._parameters = [Parameter(type) for type in self.argument_types]
         self._results = [Parameter(type) for type in self.result_types]
@@ -49,23 +51,21 @@ class Function:
     def __call__(self, *arguments: Any) -> Any:
         values = self._accept(arguments)
         try:
-            with (
-                np.errstate(all="ignore"),
-                _deep_stack() if self._compiled.has_calls else nullcontext(),
-            ):
-                returned = self._run(*values)
+            returned = self._run(*values)
         except (ArithmeticError, IndexError, MemoryError, RecursionError, ValueError) as error:
             if (explained := self._compiled.reporter.explain(error)) is None:
                 raise
             raise explained from None
         if not self._results:
             return None
-        results = [returned] if len(self._results) == 1 else list(returned)
-        results = [kind.release(value) for kind, value in zip(self._results, results, strict=True)]
+        if len(self._results) == 1:
+            result = self._results[0].release(returned)
+            return materialize([result])[0] if self._returned_tensors else result
+        results = list(map(Parameter.release, self._results, returned))
         tensors = materialize([results[number] for number in self._returned_tensors])
         for number, tensor in zip(self._returned_tensors, tensors, strict=True):
             results[number] = tensor
-        return results[0] if len(results) == 1 else tuple(results)
+        return tuple(results)
 
     def _accept(self, arguments: tuple[Any, ...]) -> list[Any]:
         if len(arguments) != (count := len(self._parameters)):
@@ -75,15 +75,12 @@ class Function:
                 f"but got {len(arguments)}"
             )
         values: list[Any] = []
-        for number, (parameter, argument) in enumerate(
-            zip(self._parameters, arguments, strict=True)
-        ):
-            try:
+        try:
+            for parameter, argument in zip(self._parameters, arguments, strict=True):
                 values.append(parameter.accept(argument))
-            except Mismatch as mismatch:
-                raise ArgumentError(
-                    f"argument {number} of @{self.name} ({parameter.type}): {mismatch}"
-                ) from None
+        except Mismatch as mismatch:
+            place = f"argument {len(values)} of @{self.name} ({self.argument_types[len(values)]})"
+            raise ArgumentError(f"{place}: {mismatch}") from None
         for number, is_written in self._tensors.items():
             tensor = values[number]
             if is_written or any(

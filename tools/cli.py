@@ -75,6 +75,11 @@ def _explain(error: Exception) -> tuple[int, list[Diagnostic]]:
             raise error
 
 
+def _escape_what_cannot_be_encoded(stream: object) -> None:
+    if isinstance(stream, TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser, commands = _parsers()
@@ -83,8 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = commands[words[0]].parse_intermixed_args(words[1:])
     else:
         args = parser.parse_args(words)
-    if isinstance(stdout := sys.stdout, TextIOWrapper):
-        stdout.reconfigure(errors="backslashreplace")
+    _escape_what_cannot_be_encoded(sys.stdout)
     try:
         status = args.run(args)
         sys.stdout.flush()

@@ -8,7 +8,7 @@ import numpy as np
 
 from .elementwise import Array
 
-THREADED_BYTES = 8 << 20
+THREADED_BYTES = 16 << 20
 """From this size on, threads share a copy. benchmarks/views.py measures where that pays."""
 _MOST_THREADS = 4
 

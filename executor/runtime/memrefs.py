@@ -18,7 +18,9 @@ DEFAULT_ALIGNMENT = 64
 
 
 def row_major(shape: Shape) -> tuple[int, ...]:
-    return tuple(accumulate(shape[:0:-1], mul, initial=1))[::-1] if shape else ()
+    if len(shape) < 2:
+        return (1,) * len(shape)
+    return tuple(accumulate(shape[:0:-1], mul, initial=1))[::-1]
 
 
 def reach(shape: Shape, strides: Shape) -> tuple[int, int]:

@@ -22,7 +22,7 @@ def binary(name, type):
     return f"%a: {type}, %b: {type}", f"%r = {name} %a, %b" + f" : {type}" * (type != "index")
 
 
-CASES = [
+MLIR_CASES = [
     ("%a: tensor<*xf32>", "%r = tensor.cast %a : tensor<*xf32> to tensor<2x?xf32>"),
     (f"%a: {T1}", f"%r = tensor.bitcast %a : {T1} to tensor<2xi32>"),
     ("%a: tensor<*xf32>", "%r = tensor.dim %a, %i : tensor<*xf32>"),
@@ -48,7 +48,10 @@ CASES = [
         f"%a: {T1}",
         f"%r = tensor.expand_shape %a [[0, 1, 2]] output_shape [%i, %j, %k] : {T1} into {T3}",
     ),
-    (f"%a: {T2}", f"%r = tensor.collapse_shape %a [[0, 1]] : {T2} into {T1}"),
+    (
+        f"%a: {T1}",
+        f"%r = tensor.expand_shape %a [[0, 1]] output_shape [%i, %j] : {T1} into tensor<?x2xf32>",
+    ),
     (
         f"%a: {T2}, %s: tensor<2xi64>",
         f"%r = tensor.reshape %a(%s) : ({T2}, tensor<2xi64>) -> tensor<2x?xf32>",
@@ -141,9 +144,15 @@ CASES = [
     (f"%a: {M1}", f"%r = affine.load %a[symbol(%i) * 2 + symbol(%j) ceildiv 3] : {M1}"),
     (f"%a: {M1}, %x: f32", f"affine.store %x, %a[symbol(%i) mod symbol(%j)] : {M1}"),
     ("", "%r:2 = affine.delinearize_index %i into (%j) : index, index"),
+    ("", "affine.for %t = 0 to affine_map<()[s0, s1] -> (s0 ceildiv s1)>()[%i, %j] {\n}"),
     ("", "scf.for %t = %i to %j step %k {\n}"),
     ("", "scf.parallel (%t) = (%i) to (%j) step (%k) {\n}"),
     ("", "scf.forall (%t) = (%i) to (%j) step (%k) {\n}"),
+]
+# xDSL's verifier lets dynamic sizes collapse into a static one, and MLIR's does not.
+CASES = [
+    *MLIR_CASES,
+    (f"%a: {T2}", f"%r = tensor.collapse_shape %a [[0, 1]] : {T2} into tensor<6xf32>"),
 ]
 
 
@@ -156,3 +165,8 @@ def module_text(case):
     return (
         f"func.func @main({', '.join(filter(None, [signature, INDEXES]))}) {{\n{body}\nreturn\n}}"
     )
+
+
+ALL_MLIR_CASES = "\n".join(
+    module_text(case).replace("@main", f"@f{n}") for n, case in enumerate(MLIR_CASES)
+)

@@ -2,7 +2,7 @@
 
 import pytest
 import z3
-from checks.rule_cases import CASES, module_text, op_name
+from checks.rule_cases import ALL_MLIR_CASES, CASES, module_text, op_name
 from checks.smt import Machine, World, meaning
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
@@ -80,5 +80,4 @@ def test_the_proof_notices_a_signed_compare():
 
 @needs_mlir
 def test_mlir_accepts_every_lowering():
-    text = "\n".join(module_text(case).replace("@main", f"@f{n}") for n, case in enumerate(CASES))
-    assert "cf.assert" in mlir_opt(str(after_pass(text, optimize=False)))
+    assert "cf.assert" in mlir_opt(str(after_pass(ALL_MLIR_CASES, optimize=False)))

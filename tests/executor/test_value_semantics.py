@@ -71,6 +71,16 @@ class Generator:
                     f"tensor.insert_slice %{x} into %{a}[{j}] [2] [1] : tensor<2xi64> into {T}",
                     f"{a}[:{j}] + {x} + {a}[{j + 2}:]",
                 )
+            case 4 if random.random() < 0.6:
+                part, half = f"[{j}] [2] [1]", "tensor<2xi64>"
+                [x] = self.let(f"tensor.extract_slice %{a}{part} : {T} to {half}", f"{a}[{j}:][:2]")
+                [y] = self.let(f"tensor.insert %one into %{x}[%c0] : {half}", f"(1, {x}[1])")
+                others = self.op(values, flags, 3) if random.random() < 0.3 else []
+                whole = random.choice([a, a, a, b])
+                python = f"{whole}[:{j}] + {y} + {whole}[{j + 2}:]"
+                return others + self.let(
+                    f"tensor.insert_slice %{y} into %{whole}{part} : {half} into {T}", python
+                )
             case 4:
                 return self.let(f"tensor.extract_slice %{a}[3] [4] [-1] : {T} to {T}", f"{a}[::-1]")
             case 5:
@@ -250,6 +260,10 @@ LOOPS = {
         "{}",
         f"%s = tensor.extract_slice %t[0] [1] [1] : {V} to tensor<1xi64>\n%u = tensor.insert_slice %s into %t[%i] [1] [1] : tensor<1xi64> into {V}",
     ),
+    "tiles": FOR.replace(
+        "{}",
+        f"%s = tensor.extract_slice %t[%i] [1] [1] : {V} to tensor<1xi64>\n%w = tensor.insert %x into %s[%c0] : tensor<1xi64>\n%u = tensor.insert_slice %w into %t[%i] [1] [1] : tensor<1xi64> into {V}",
+    ),
     "while": f"""%r, %k = scf.while (%s = %a, %j = %c0) : ({V}, index) -> ({V}, index) {{
         %go = arith.cmpi slt, %j, %n : index
         scf.condition(%go) %s, %j : {V}, index
@@ -289,4 +303,4 @@ def test_a_loop_of_updates_copies_nothing(loop):
     )
     assert program["main"](np.array([7, 0, 0, 0]), 3, 7, True).tolist() == [7, 7, 7, 0]
     # In a nest for Numba, an overlapping slice is copied: the slice, not the tensor.
-    assert ".copy()" not in re.sub(r"s_\d+\.copy\(\)", "", program.source)
+    assert ".copy()" not in re.sub(r", s_\d+\.copy\(\)", "", program.source)

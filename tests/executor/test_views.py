@@ -131,12 +131,12 @@ def test_a_returned_constant_is_a_copy():
 
 
 def test_a_large_chain_of_views_is_copied_once():
-    whole, part = tensor(4, "i64"), "tensor<4x8x512x64xi64>"
+    whole, part = tensor(4, "i64"), "tensor<4x8x1024x64xi64>"
     body = permute((0, 2, 1, 3), "i64").replace("%r =", "%t =")
-    body += f"\n%r = tensor.extract_slice %t[3, 0, 0, 0] [4, 8, 512, 64] [-1, 1, 1, 1] : {whole} to {part}"
+    body += f"\n%r = tensor.extract_slice %t[3, 0, 0, 0] [4, 8, 1024, 64] [-1, 1, 1, 1] : {whole} to {part}"
     run, source = (
         compiled(function(f"%a: {whole}", body, part)),
-        np.arange(2**20).reshape(4, 512, 8, 64),
+        np.arange(2**21).reshape(4, 1024, 8, 64),
     )
     assert source.nbytes >= copying.THREADED_BYTES
     tracemalloc.start()

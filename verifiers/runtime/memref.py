@@ -16,7 +16,7 @@ from ...dialects.check.terms import term
 from ...dialects.mlir import bufferization as more_bufferization
 from ...dialects.mlir import memref as more
 from .interface import Requirements, needs_no_checks, row_major, runtime_checks
-from .shaped import OUT_OF_BOUNDS, cast_shape, collapse_shape, matches_result_type
+from .shaped import OUT_OF_BOUNDS, cast_shape, collapse_shape
 
 needs_no_checks(
     memref.AllocaScopeOp,
@@ -146,12 +146,8 @@ def view(op: memref.ViewOp, require: Requirements) -> None:
 
 @runtime_checks(memref.ReinterpretCastOp)
 def reinterpret_cast(op: memref.ReinterpretCastOp, require: Requirements) -> None:
-    """size >= 0, and it is the result's size where that is static."""
-    sizes = require.mixed(op.static_sizes, op.sizes)
-    require.sizes(sizes)
-    matches_result_type(
-        op, sizes, "size does not match static result size along dimension", require
-    )
+    """size >= 0."""
+    require.sizes(require.mixed(op.static_sizes, op.sizes))
 
 
 @runtime_checks(more.ReallocOp)

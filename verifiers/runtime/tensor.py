@@ -6,7 +6,7 @@ from xdsl.dialects import tensor
 from xdsl.ir import SSAValue
 
 from ...analysis.symbols import kept_dimensions
-from ...dialects.check import Term, counter, for_all
+from ...dialects.check import counter, for_all
 from ...dialects.check.ranges import INDEX_MAX, shape_of
 from ...dialects.check.terms import ONE, ZERO
 from ...dialects.mlir import tensor as more
@@ -107,28 +107,11 @@ def _coordinates(
         )
 
 
-def _slices_shape(
-    whole: SSAValue, indices: SSAValue, dims: Sequence[int], slices: SSAValue, require: Requirements
-) -> list[Term]:
-    """The shape of the gathered or scattered slices, which may leave out the indexed dimensions."""
-    batch, shape = require.shape(indices)[:-1], require.shape(whole)
-    keeps_units = len(shape_of(slices.type) or ()) == len(batch) + len(shape)
-    return batch + [
-        ONE if dimension in dims else size
-        for dimension, size in enumerate(shape)
-        if keeps_units or dimension not in dims
-    ]
-
-
 @runtime_checks(more.GatherOp)
 def gather(op: more.GatherOp, require: Requirements) -> None:
     """Every coordinate is in range, and with `unique` none repeats."""
     dims = op.gather_dims.get_values()
     _coordinates(op.source, op.indices, dims, op.unique is not None, require)
-    sizes = _slices_shape(op.source, op.indices, dims, op.result, require)
-    matches_result_type(
-        op, sizes, "size does not match static result size along dimension", require
-    )
 
 
 @runtime_checks(more.ScatterOp)
@@ -136,7 +119,16 @@ def scatter(op: more.ScatterOp, require: Requirements) -> None:
     """Every coordinate is in range and none repeats; the source has a slice for each."""
     dims = op.scatter_dims.get_values()
     _coordinates(op.dest, op.indices, dims, op.unique is not None, require)
-    expected = _slices_shape(op.dest, op.indices, dims, op.source, require)
-    for dimension, size in enumerate(require.shape(op.source)):
+    batch, whole, sizes = (
+        require.shape(op.indices)[:-1],
+        require.shape(op.dest),
+        require.shape(op.source),
+    )
+    # The source may leave out the indexed dimensions, or keep them with size 1.
+    keeps_units = len(sizes) == len(batch) + len(whole)
+    expected = batch + [
+        ONE if d in dims else n for d, n in enumerate(whole) if keeps_units or d not in dims
+    ]
+    for dimension, size in enumerate(sizes):
         reason = f"source size does not match scattered size along dimension {dimension}"
         require.same_size(size, expected[dimension], reason, dimension)

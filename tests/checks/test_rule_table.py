@@ -1,0 +1,85 @@
+"""The table of rules in docs/checks.md says what the rules do, and what MLIR 22 does."""
+
+import re
+from functools import cache
+
+from checks.rule_cases import CASES, MLIR_CASES, module_text, op_name
+
+from support import ROOT, mlir_opt, needs_mlir
+from xdsl_verify.frontend import new_context, parse
+from xdsl_verify.verifiers import RuntimeVerifiable, requirements_of
+
+DIALECTS = "affine arith bufferization cf func index linalg math memref scf tensor"
+
+
+def general(reason, op):
+    reason = re.sub(r"\d+|\bn(?=-th)", "N", reason)
+    is_slice = "runs out-of-bounds along" in reason
+    return reason.replace(op.partition(".")[2], "OP") if is_slice else reason
+
+
+@cache
+def table():
+    """By (op, kind, reason): whether MLIR has that check."""
+    text = (ROOT / "docs/checks.md").read_text().partition("## Rules")[2].partition("\n## ")[0]
+    rows = [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("| `")]
+    return {
+        (op, kind.strip("`"), reason): mlir.startswith("yes")
+        for ops, _, kind, reason, mlir in rows
+        for op in re.findall(r"`(.+?)`", ops)
+    }
+
+
+def checked_op(case):
+    return next(op for op in parse(module_text(case)).walk() if op.name == op_name(case))
+
+
+def entries(case):
+    op = checked_op(case)
+    return {
+        (op.name, check.kind, general(check.reason, op.name))
+        for check in requirements_of(op).checks
+    }
+
+
+def rules(op_class):
+    return {trait.rule for trait in op_class.get_traits_of_type(RuntimeVerifiable)}
+
+
+def test_the_table_lists_each_check_and_no_other():
+    found = {entry for case in CASES for entry in entries(case)}
+    assert not found - table().keys()
+    assert {entry[1:] for entry in table()} == {entry[1:] for entry in found}
+    assert {entry[0] for entry in table()} == {op_name(case) for case in CASES}
+
+
+def test_every_op_has_a_rule_and_every_rule_a_case():
+    context = new_context()
+    parse("%0 = index.sizeof", context=context)
+    classes = [op for name in DIALECTS.split() for op in context.get_dialect(name).operations]
+    assert {op.name for op in classes if not rules(op)} == {
+        "affine.dma_start",
+        "affine.dma_wait",
+        "affine.vector_load",
+        "affine.vector_store",
+        "memref.dma_start",
+        "memref.dma_wait",
+    }
+    tried = {rule for case in CASES for rule in rules(type(checked_op(case)))}
+    assert {rule.__name__ for op in classes for rule in rules(op) - tried} == {"_nothing"}
+
+
+@needs_mlir
+def test_the_column_for_mlir():
+    found, by_mlir = set(), set()
+    for case in MLIR_CASES:
+        # MLIR's pass crashes unless the file has made it load the dialects that it emits.
+        text = (
+            module_text(case)
+            + "\nfunc.func @g(%c: i1) { scf.if %c {}\n%0 = arith.andi %c, %c : i1\nreturn }"
+        )
+        reasons = re.findall(r"\\0A\^ (.*?)\\0A", mlir_opt(text, "--generate-runtime-verification"))
+        theirs = {general(reason, op_name(case)) for reason in reasons}
+        found |= entries(case)
+        by_mlir |= {entry for entry in entries(case) if entry[2] in theirs}
+    assert by_mlir == {entry for entry in found if table()[entry]}

@@ -1,0 +1,130 @@
+"""`xdsl-verify run` with files: arguments as people save them, results, and the terminal."""
+
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from programs import function
+from xdsl_verify.tools.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*words, type="tensor<?x?xf32>"):
+        text = function(
+            f"%a: {type}, %i: index",
+            f"%d = tensor.dim %a, %i : {type}\n%r = arith.addf %a, %a : {type}",
+            type,
+        )
+        (tmp_path / "f.mlir").write_text(text)
+        status = main(["run", "f.mlir", *words])
+        return status, "".join(capsys.readouterr())
+
+    return command
+
+
+ARRAY = np.arange(6, dtype=np.float32).reshape(2, 3)
+
+
+@pytest.mark.parametrize("saved", [ARRAY, np.asfortranarray(ARRAY), ARRAY.astype(">f4")])
+def test_arrays_however_they_were_saved(run, saved):
+    np.save("a.npy", saved)
+    np.savez_compressed("both.npz", z=saved, a=1)
+    for arguments in (["a.npy", "1"], ["both.npz"]):
+        assert run(*arguments, "-o", "out.npz") == (0, "")
+        np.testing.assert_array_equal(np.load("out.npz")["out0"], 2 * ARRAY, strict=True)
+
+
+def test_bf16_goes_in_and_out(run):
+    np.save("a.npy", ARRAY.astype(ml_dtypes.bfloat16))
+    assert run("a.npy", "0", "-o", "out.npz", type="tensor<?x?xbf16>")[0] == 0
+    assert np.load("out.npz")["out0"].view(ml_dtypes.bfloat16)[1, 2] == 10
+    assert run("a.npy", "0", "--expect", "out.npz", type="tensor<?x?xbf16>")[0] == 0
+
+
+def test_expect_and_its_tolerances(run):
+    np.savez("near.npz", np.array([[2.001]], np.float32))
+    status, printed = run("[[1]]", "0", "--expect", "near.npz")
+    assert (status, "differs in 1 of 1 elements" in printed, "at [0, 0] it is 2.0" in printed) == (
+        1,
+        True,
+        True,
+    )
+    assert run("--rtol", "1e-3", "[[1]]", "--expect", "near.npz", "0")[0] == 0
+    assert "has shape (1, 2), expected (1, 1)" in run("[[1, 1]]", "0", "--expect", "near.npz")[1]
+
+
+def test_a_failed_run_leaves_the_output_file_alone(run, tmp_path):
+    (tmp_path / "out.npz").write_text("old")
+    assert run("[[1]]", "2", "-o", "out.npz")[0] == 1
+    assert run("[[1]]", "2", "-o", "out.npz", "--keep-going")[0] == 1
+    assert run("[[1]]", "0", "-o", "no/out.npz") == (
+        2,
+        "error: cannot write no/out.npz: No such file or directory [usage]\n",
+    )
+    assert (sorted(os.listdir()), (tmp_path / "out.npz").read_text()) == (
+        ["f.mlir", "out.npz"],
+        "old",
+    )
+
+
+@pytest.mark.parametrize(
+    "contents", [b"", b"text", b"PK\x03\x04cut", b"\x93NUMPY\x01\x00\x76\x00{'descr'"]
+)
+def test_a_broken_array_file(run, tmp_path, contents):
+    (tmp_path / "a.npz").write_bytes(contents)
+    status, printed = run("a.npz", "0")
+    assert (status, printed.startswith("error: cannot read a.npz")) == (2, True)
+
+
+def test_json(run):
+    status, printed = run("[[-1e-3, inf]]", "-1", "--format", "json")
+    report = json.loads(printed)
+    [failure] = report["failures"]
+    assert (status, report["version"], report["ok"], report["results"]) == (1, 1, False, None)
+    assert (failure["op"], failure["kind"], failure["values"]) == (
+        "tensor.dim",
+        "bounds",
+        {"index": -1, "rank": 2},
+    )
+    assert failure["location"] == {"file": "f.mlir", "line": 2, "column": 6}
+    report = json.loads(run("[[1.5]]", "1", "--format", "json")[1])
+    assert (report["ok"], report["results"]) == (
+        True,
+        [{"dtype": "float32", "shape": [1, 1], "values": [[3.0]]}],
+    )
+    status, printed = run("--format", "json")
+    assert (status, json.loads(printed)["errors"][0]["code"]) == (2, "argument")
+
+
+def test_a_file_with_a_byte_order_mark_and_crlf(monkeypatch, capsys):
+    text = function("%c: i1", 'cf.assert %c, "größe"')
+    printed = []
+    for saved in (text.encode(), text.replace("\n", "\r\n").encode("utf-8-sig")):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(saved)))
+        assert main(["run", "-", "false"]) == 1
+        printed.append(capsys.readouterr().err)
+    assert printed[0] == printed[1]
+    assert printed[0].startswith("<stdin>:2:1: error: cf.assert: größe [assert]")
+
+
+@pytest.mark.parametrize(("patience", "shown"), [(0, True), (60, False)])
+def test_progress_shows_on_a_terminal_once_the_work_is_long(patience, shown):
+    script = (
+        "import time; from xdsl_verify.tools.commands import progress\n"
+        f"progress._PATIENCE_SECONDS = {patience}\n"
+        "with progress.progress('loading [x]'): time.sleep(0.3)\n"
+        "import sys; sys.stderr.write('done')"
+    )
+    terminal, child = pty.openpty()
+    subprocess.run([sys.executable, "-c", script], stderr=child, check=True, env={"TERM": "xterm"})
+    assert (b"loading [x]" in os.read(terminal, 1 << 16)) == shown

@@ -1,0 +1,66 @@
+"""The examples in the README and the manual work, and the tree is what the package says."""
+
+import os
+import re
+import tomllib
+
+import pytest
+
+from support import BIN, ROOT, run
+from xdsl_verify.frontend import parse
+from xdsl_verify.verifiers import verify
+
+PAGES = ["README.md", "docs/checks.md", "docs/optimizer.md", "docs/running.md"]
+LAYERS = [
+    "dialects",
+    "diagnostics",
+    "frontend",
+    "analysis",
+    "verifiers",
+    "passes",
+    "executor",
+    "tools",
+]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_examples(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv("PATH", str(BIN), prepend=os.pathsep)
+    blocks = re.findall(r"```(python|mlir|console)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert blocks
+    for language, text in blocks:
+        if language == "python":
+            exec(text, {})
+        elif language == "mlir":
+            assert verify(parse(text)) == []
+        for session in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+            command, _, shown = session.partition("\n")
+            printed = run("sh", "-c", f"{command} 2>&1").stdout
+            pattern = ".*".join(map(re.escape, re.split(r"^\.\.\.\n", shown, flags=re.MULTILINE)))
+            assert re.fullmatch(pattern, printed, re.DOTALL), printed
+
+
+def test_links_lead_to_a_page_and_its_heading():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            text = (page.parent / target if target else page).read_text()
+            titles = re.findall("^#+ (.+)", text, re.MULTILINE)
+            anchors = {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+            assert not heading or heading in anchors, (page, target, heading)
+
+
+def test_every_folder_of_code_is_packaged():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {
+        path.parent.relative_to(ROOT) for layer in LAYERS for path in (ROOT / layer).rglob("*.py")
+    }
+    assert {".".join(["xdsl_verify", *folder.parts]) for folder in folders} == set(listed)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_folder_imports_only_from_those_above_it(layer):
+    for path in (ROOT / layer).rglob("*.py"):
+        up = r"\." * (len(path.relative_to(ROOT).parts))
+        imported = set(re.findall(rf"from {up}(\w+)", path.read_text()))
+        assert imported <= set(LAYERS[: LAYERS.index(layer)]), path
