@@ -9,7 +9,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects.check import FALSE, TRUE, Condition, HoldsOp, RequireOp, all_of
-from ..dialects.check.ranges import range_of, widths_of
+from ..dialects.check.ranges import Widths, range_of, widths_of
 from ..dialects.check.terms import (
     AllOf,
     AnyOf,
@@ -135,7 +135,7 @@ class _Nests:
         test = _strongest([self._test(check, loop) for check in checks])
         origins = self._verdicts[checks[0]].facts.origins
         test, operands = _over_operands(test, origins)
-        test = _settled_by_types(test, operands)
+        test = _settled_by_types(test, widths_of(operand.type for operand in operands))
         if test is FALSE:
             return
         test, operands = _over_operands(test, operands)
@@ -171,10 +171,10 @@ def _over_operands(
     return map_terms(test, lambda each: renumber(each, numbers)), operands
 
 
-def _settled_by_types(test: Condition, operands: list[SSAValue]) -> Condition:
+def _settled_by_types(test: Condition, widths: Widths) -> Condition:
     if isinstance(test, AllOf | AnyOf):
         join = all_of if isinstance(test, AllOf) else any_of
-        return join(_settled_by_types(part, operands) for part in test.parts)
+        return join(_settled_by_types(part, widths) for part in test.parts)
     assert isinstance(test, Compare)
-    low, high = range_of(test.term, widths_of(operand.type for operand in operands))
+    low, high = range_of(test.term, widths)
     return TRUE if low >= 0 else FALSE if high < 0 else test

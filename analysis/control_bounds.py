@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import affine, cf, scf
-from xdsl.ir import BlockArgument, Operation, OpResult, Region, SSAValue
+from xdsl.dialects import affine, cf, scf, tensor
+from xdsl.ir import Operation, OpResult, Region, SSAValue
 from xdsl.ir.affine import AffineConstraintKind
 
 from ..dialects.check import Term, all_of
-from ..dialects.check.ranges import shape_of, width_of
+from ..dialects.check.ranges import INDEX_WIDTH, shape_of, width_of
 from ..dialects.check.terms import negation, term
 from ..dialects.mlir.scf import ForallOp
 from .affine_ops import affine_loops, applied_map
 from .bounds import Bounds, value_bounds
+from .integer_ops import elementwise_source, picks_a_whole_value
 from .shape_bounds import destination_of
 
 
@@ -26,24 +27,40 @@ def _yielded(region: Region) -> Sequence[SSAValue]:
     return terminator.operands if terminator else ()
 
 
-def _keeps_shape(loop: scf.ForOp | affine.ForOp, number: int, facts: Bounds) -> bool:
-    """Whether what the loop yields here is always an update of what it was given."""
+def _keeps_shape(
+    loop: scf.ForOp | affine.ForOp, number: int, facts: Bounds, shape: Sequence[Term] | None = None
+) -> bool:
+    """Whether what the loop yields here always has the shape of what it was given.
+
+    Given that `shape`, values from before the loop count too, if they have it.
+    """
     argument = loop.body.block.args[1 + number]
-    if argument not in facts.kept_shapes:
-        pending = [_yielded(loop.body)[number]]
-        seen: set[SSAValue] = {argument}
-        while pending and (sources := _shape_sources(pending[-1], argument, facts)) is not None:
-            pending.pop()
-            pending += [source for source in sources if source not in seen]
-            seen.update(sources)
+    if shape is None and argument in facts.kept_shapes:
+        return facts.kept_shapes[argument]
+
+    def has_shape(value: SSAValue) -> bool:
+        if value is argument or shape is None or not facts.comes_before(value, len(facts.origins)):
+            return value is argument
+        sizes = facts.shape(value)
+        return len(sizes) == len(shape) and all(
+            facts.proves(a.equals(b)) for a, b in zip(sizes, shape, strict=True)
+        )
+
+    pending, seen = [_yielded(loop.body)[number]], set[SSAValue]()
+    while pending:
+        sources = [] if has_shape(pending[-1]) else _shape_sources(pending[-1], facts)
+        if sources is None:
+            break
+        pending.pop()
+        pending += [source for source in sources if source not in seen]
+        seen.update(sources)
+    if shape is None:
         facts.kept_shapes[argument] = not pending
-    return facts.kept_shapes[argument]
+    return not pending
 
 
-def _shape_sources(value: SSAValue, origin: BlockArgument, facts: Bounds) -> list[SSAValue] | None:
+def _shape_sources(value: SSAValue, facts: Bounds) -> list[SSAValue] | None:
     """The values whose shape `value` takes over, if that is certain."""
-    if value is origin:
-        return []
     # An op that fails yields an empty tensor when the run keeps going.
     if facts.keep_going or not isinstance(value, OpResult):
         return None
@@ -54,8 +71,10 @@ def _shape_sources(value: SSAValue, origin: BlockArgument, facts: Bounds) -> lis
         isinstance(op, scf.ForOp | affine.ForOp) and _keeps_shape(op, value.index, facts)
     ):
         return [_initial_values(op)[value.index]]
-    destination = destination_of(value)
-    return destination and [destination]
+    if isinstance(op, tensor.CastOp) or picks_a_whole_value(op):
+        return [operand for operand in op.operands if not width_of(operand.type)]
+    source = elementwise_source(op) or destination_of(value)
+    return source and [source]
 
 
 def _initial_values(loop: Operation) -> Sequence[SSAValue]:
@@ -68,7 +87,8 @@ def _carry_shapes(loop: scf.ForOp | affine.ForOp | ForallOp, facts: Bounds) -> N
         _initial_values(loop), arguments, loop.results, strict=True
     ):
         if shape_of(initial.type) and (
-            isinstance(loop, ForallOp) or _keeps_shape(loop, result.index, facts)
+            isinstance(loop, ForallOp)
+            or _keeps_shape(loop, result.index, facts, facts.shape(initial))
         ):
             facts.define_shape(argument, facts.shape(initial))
             facts.define_shape(result, facts.shape(initial))
@@ -81,7 +101,22 @@ def for_loop(op: scf.ForOp, facts: Bounds) -> None:
     is_signed = "unsignedCmp" not in op.properties or facts.proves(all_of(b >= 0 for b in bounds))
     with facts.inside(op.body, is_loop=True):
         if is_signed:
-            facts.define(op.body.block.args[0], facts.induction([low], [end], step))
+            position = facts.induction([low], [end], step, width_of(op.lb.type) or INDEX_WIDTH)
+            facts.define(op.body.block.args[0], position)
+
+
+@value_bounds(scf.WhileOp)
+def while_loop(op: scf.WhileOp, facts: Bounds) -> None:
+    with facts.inside(op.before_region):
+        pass
+    flag, *passed = _yielded(op.before_region)
+    with facts.inside(op.after_region):
+        facts.assume_that(flag, True)
+        for argument, value in zip(op.after_region.block.args, passed, strict=True):
+            if width_of(value.type):
+                facts.define(argument, facts.value(value))
+            elif shape_of(value.type):
+                facts.define_shape(argument, facts.shape(value))
 
 
 @value_bounds(scf.ParallelOp, ForallOp)

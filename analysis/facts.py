@@ -22,6 +22,7 @@ from ..dialects.check.ranges import (
 )
 from ..dialects.check.terms import (
     FUNCTIONS,
+    TRUE,
     ZERO,
     Atom,
     Condition,
@@ -40,6 +41,8 @@ from .symbols import Symbols
 _MOST_SUMMANDS = 8
 _HIGHEST_DEGREE = 6
 _MOST_CONDITIONS = 24
+_STEPS_TO_SIMPLIFY = 8
+_LONGEST_HARMLESS_STEP = 1 << 16
 
 
 class Facts(Symbols):
@@ -77,6 +80,12 @@ class Facts(Symbols):
         if all(map(_is_small, sizes)):
             self._shapes[value] = sizes
 
+    def define_either_shape(self, value: SSAValue, first: SSAValue, second: SSAValue) -> None:
+        """State that a ranked value has the shape of one of two others."""
+        rows = zip(self.shape(first), self.shape(second), self.shape(value), strict=True)
+        resolve = self.prover.resolve
+        self.define_shape(value, [a if resolve(a) == resolve(b) else own for a, b, own in rows])
+
     def define_elements(self, value: SSAValue, elements: Sequence[Term]) -> None:
         """State the contents of an integer tensor of rank 0 or 1."""
         self._elements[value] = elements
@@ -91,6 +100,10 @@ class Facts(Symbols):
     def forget(self, value: SSAValue) -> None:
         for table in (self._terms, self._conditions, self._shapes, self._elements):
             table.pop(value, None)
+
+    def comes_before(self, value: SSAValue, symbol: int) -> bool:
+        """Whether the value was defined when symbol number `symbol` was made."""
+        return self._numbers.get(value, symbol) < symbol
 
     def number(self, value: SSAValue) -> int:
         if (number := self._numbers.get(value)) is None:
@@ -151,7 +164,7 @@ class Facts(Symbols):
             self.prover.remember(self._shared, key, symbol)
         if definition is not None:
             self.prover.definitions[atom] = definition
-            for low in definition.lows:
+            for low in definition.lows if definition.lows_need is TRUE else ():
                 self.assume(symbol >= low)
             for high in definition.highs:
                 self.assume(symbol <= high)
@@ -199,7 +212,7 @@ class Facts(Symbols):
             return known
         is_min = function == "min"
         for smaller, greater in ((left, right), (right, left)):
-            if self.proves(smaller <= greater):
+            if self.prover.proves(smaller <= greater, _STEPS_TO_SIMPLIFY):
                 return smaller if is_min else greater
         both = left, right
         cases = (left <= right, both[not is_min]), (right <= left, both[is_min])
@@ -253,9 +266,15 @@ class Facts(Symbols):
             (min(lows), max(highs)), definition, key=key, origin=origin
         )
 
-    def induction(self, lows: Sequence[Term], ends: Sequence[Term], step: Term) -> Term:
+    def induction(
+        self, lows: Sequence[Term], ends: Sequence[Term], step: Term, width: int = INDEX_WIDTH
+    ) -> Term:
         """A loop variable that starts at the greatest of `lows` and stays below all `ends`."""
         stride = step.constant
+        if (fits := self._step_fits(lows[0], ends[0], step, width)) is not TRUE:
+            highs = tuple(end - 1 for end in ends)
+            definition = Definition(lows=tuple(lows), highs=highs, lows_need=fits)
+            return self.symbol(signed_range(width), definition)
         if stride is None or stride <= 1 or len(lows) > 1:
             definition = Definition(lows=tuple(lows), highs=tuple(end - 1 for end in ends))
             limits = self.prover.range_of(lows[0])[0], self.prover.range_of(ends[0])[1]
@@ -266,6 +285,16 @@ class Facts(Symbols):
         for end in ends:
             self.assume(lows[0] + trip * stride < end)
         return lows[0] + trip * stride
+
+    def _step_fits(self, low: Term, end: Term, step: Term, width: int) -> Condition:
+        """What keeps the last `i + step` from wrapping, which in native code restarts the loop."""
+        if width == INDEX_WIDTH:
+            is_short = 0 < (step.constant or 0) <= _LONGEST_HARMLESS_STEP
+            # From 0 a step is at most as long as the way so far, and no size comes near 2^62.
+            if is_short or (low == ZERO and end.is_never_negative and end.constant is None):
+                return TRUE
+        fits = end + step - 1 <= signed_range(width)[1]
+        return TRUE if self.proves(fits) else fits
 
     def affine_operation(self, kind: AffineBinaryOpKind, left: Term, right: Term) -> Term:
         """Sums and products are left for the caller to wrap; a division sees wrapped operands."""

@@ -70,7 +70,7 @@ class Hoisting:
 
     def _find_before_loop(self, atom: Atom, depth: int) -> Term | None:
         origin = self._facts.origins[atom.subject]
-        if origin is not None and atom.subject < self._loop.first_symbol:
+        if origin is not None and self._facts.comes_before(origin, self._loop.first_symbol):
             owner = origin.owner
             region = owner.parent if isinstance(owner, Block) else owner.parent_region()
             can_be_read = atom.kind in ("value", "rank") or shape_of(origin.type) is not None
@@ -113,7 +113,8 @@ class Hoisting:
         self, goal: Term, atom: Atom, definition: Definition, coefficient: Term, low: bool
     ) -> Condition:
         if bounds := definition.lows if low else definition.highs:
-            return any_of(self._not_negative(substitute(goal, atom, bound)) for bound in bounds)
+            fits = any_of(self._not_negative(substitute(goal, atom, bound)) for bound in bounds)
+            return fits & self._test(definition.lows_need) if low else fits
         if definition.cases:
             values = (value for _, value in definition.cases)
             return all_of(self._not_negative(substitute(goal, atom, value)) for value in values)

@@ -14,7 +14,7 @@ from ..dialects.mlir import affine as more_affine
 from ..dialects.mlir import index
 from .affine_ops import applied_map
 from .bounds import Bounds, value_bounds
-from .integer_ops import ARITHMETIC_OPS, integer_operation, predicate_of
+from .integer_ops import ARITHMETIC_OPS, elementwise_source, integer_operation, predicate_of
 from .prover import Definition
 
 _MOST_ELEMENTS = 16
@@ -116,9 +116,11 @@ def arithmetic(op: Operation, facts: Bounds) -> None:
     """Scalar integer ops give terms and conditions; an op on tensors keeps their shape."""
     result, operands, name = op.results[0], op.operands, integer_operation(op)
     if (width := width_of(result.type)) is None:
-        ranked = [operand for operand in operands if shape_of(operand.type)]
-        for each in op.results if ranked else ():
-            facts.define_shape(each, facts.shape(ranked[0]))
+        if source := elementwise_source(op):
+            for each in op.results:
+                facts.define_shape(each, facts.shape(source))
+        elif name == "select" and shape_of(result.type):
+            facts.define_either_shape(result, operands[1], operands[2])
         return
     if name is None:
         return

@@ -1,10 +1,11 @@
-"""One name for each integer operation that the arith and index dialects spell in two ways."""
+"""The arith, math and index ops, with one name for each operation that has two spellings."""
 
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import IntegerAttr
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
+from ..dialects.check.ranges import shape_of, width_of
 from ..dialects.mlir import arith as more_arith
 from ..dialects.mlir import index
 from ..dialects.mlir import math as more_math
@@ -14,6 +15,8 @@ ARITHMETIC_OPS: tuple[type[Operation], ...] = (
     *(*math.Math.operations, *more_math.OPS),
     *index.OPS,
 )
+
+_ARITHMETIC_CLASSES = frozenset(ARITHMETIC_OPS)
 
 BINARY_OPERATIONS = (
     *("add", "sub", "mul", "and", "or", "xor", "shl", "shrs", "shru"),
@@ -32,6 +35,18 @@ INTEGER_OPERATIONS = {
 
 def integer_operation(op: Operation | type[Operation]) -> str | None:
     return INTEGER_OPERATIONS.get(op.name)
+
+
+def picks_a_whole_value(op: Operation) -> bool:
+    """A select by one bit, whose two tensors or memrefs need not agree in their sizes."""
+    return isinstance(op, arith.SelectOp) and width_of(op.cond.type) is not None
+
+
+def elementwise_source(op: Operation) -> SSAValue | None:
+    """The operand whose shape the results of an elementwise op on ranked values have."""
+    if type(op) not in _ARITHMETIC_CLASSES or picks_a_whole_value(op):
+        return None
+    return next((operand for operand in op.operands if shape_of(operand.type)), None)
 
 
 def predicate_of(op: Operation) -> str:

@@ -28,7 +28,7 @@ from ..dialects.check.terms import (
     of_atom,
 )
 
-_STEPS = 48
+_STEPS = 32
 _NEWEST_FACTS = 4
 _SIZE_RANGE = 0, INDEX_MAX
 _INDEX_RANGE = signed_range(INDEX_WIDTH)
@@ -50,6 +50,8 @@ class Definition:
     highs: tuple[Term, ...] = ()
     cases: tuple[tuple[Condition, Term], ...] = ()
     """One of these conditions holds, and the symbol equals its term."""
+    lows_need: Condition = TRUE
+    """`lows` are bounds only if this holds."""
 
 
 def newest_atom(polynomial: Term) -> Atom:
@@ -233,8 +235,8 @@ class Prover:
             between = self.resolve(fact * other_scale + other * abs(scale))
             self._assume_not_negative(between, project=False)
 
-    def proves(self, condition: Condition) -> bool:
-        self._steps = _STEPS
+    def proves(self, condition: Condition, steps: int = _STEPS) -> bool:
+        self._steps = steps
         return self._proves(condition)
 
     def refutes(self, condition: Condition) -> bool:

@@ -18,12 +18,32 @@ from ..diagnostics.assert_messages import AssertMessage, op_text
 from ..diagnostics.positions import origin_of, position_in, position_of
 from ..dialects.check import HoldsOp, RequireOp
 from ..dialects.check.ranges import widths_of
+from ..dialects.check.terms import atoms_of, subjects
+from ..dialects.mlir.memref import GenericAtomicRMWOp
 from .condition_lowering import ConditionLowering, Emitter
+from .insert_checks import Unchecked, warn_of
 
 
 @collector_paused()
 def lower_checks(root: Operation, *, verbose: bool = True) -> None:
+    for atomic in [op for op in root.walk() if isinstance(op, GenericAtomicRMWOp)]:
+        _empty_of_checks(atomic, verbose)
     _lower_regions(root, ChainMap(), verbose)
+
+
+def _empty_of_checks(atomic: GenericAtomicRMWOp, verbose: bool) -> None:
+    """MLIR allows no assert in its body, so a check goes before the op, or is given up."""
+    block, given_up = atomic.parent, Unchecked()
+    assert block is not None
+    for check in [op for op in atomic.walk() if isinstance(op, RequireOp)]:
+        read = (check.operands[number] for number in subjects(atoms_of(check.condition.data)))
+        if check.parent_op() is atomic and not any(atomic.is_ancestor(each.owner) for each in read):
+            emit = Emitter(block, atomic, ChainMap())
+            _assert(_condition(check, emit), check, emit, verbose)
+        else:
+            given_up.append((check.guarded_op() or check, f"inside {atomic.name}"))
+        Rewriter.erase_op(check)
+    warn_of(given_up)
 
 
 def _lower_regions(op: Operation, known: ChainMap[Hashable, Operation], verbose: bool) -> None:
@@ -45,30 +65,33 @@ def _lower_block(block: Block, known: ChainMap[Hashable, Operation], verbose: bo
             if op.regions:
                 _lower_regions(op, known, verbose)
             continue
-        emit, operands = Emitter(block, op, known), tuple(op.operands)
-        types = [operand.type for operand in operands]
-        lowering = ConditionLowering(emit, operands, types, widths_of(types))
-        holds = lowering.condition(op.condition.data)
+        emit = Emitter(block, op, known)
+        holds = _condition(op, emit)
         if isinstance(op, HoldsOp):
             op.result.replace_all_uses_with(holds)
         else:
             so_far = holds if so_far is None else emit.binary(arith.AndIOp, so_far, holds)
             if not op.reports_with(op.next_op):
-                message = {"msg": StringAttr(str(_message(op, verbose)))}
-                emit.add(
-                    cf.AssertOp.create(operands=[so_far], properties=message, location=op.location)
-                )
+                _assert(so_far, op, emit, verbose)
                 so_far = None
         Rewriter.erase_op(op)
 
 
-def _message(check: RequireOp, verbose: bool) -> AssertMessage:
+def _condition(op: RequireOp | HoldsOp, emit: Emitter) -> SSAValue:
+    operands = tuple(op.operands)
+    types = [operand.type for operand in operands]
+    return ConditionLowering(emit, operands, types, widths_of(types)).condition(op.condition.data)
+
+
+def _assert(holds: SSAValue, check: RequireOp, emit: Emitter, verbose: bool) -> None:
     op = check.guarded_op()
     text = check.op_name.data if op is None else op_text(op)
     position = position_in(check.at) if check.at else position_of(op or check)
-    return AssertMessage(
+    message = AssertMessage(
         text if verbose else None, check.reason.data, position, origin_of(op or check)
     )
+    properties = {"msg": StringAttr(str(message))}
+    emit.add(cf.AssertOp.create(operands=[holds], properties=properties, location=check.location))
 
 
 @dataclass(frozen=True)

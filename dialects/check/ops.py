@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
 from xdsl.dialects.builtin import I64, FileLineColLoc, IntegerAttr, StringAttr, i1
@@ -199,8 +200,8 @@ class RequireOp(IRDLOperation):
             candidates = _following(self)
         else:
             terminator = self.parent and self.parent.last_op
-            inner = [op for region in terminator.regions for op in region.ops] if terminator else []
-            candidates = inner[self.nested.value.data :][:1]
+            inner = (op for region in terminator.regions for op in region.ops) if terminator else ()
+            candidates = islice(inner, number := max(self.nested.value.data, 0), number + 1)
         name, operands = self.op_name.data, set(self.operands)
         return next(
             (op for op in candidates if op.name == name and operands <= set(op.operands)), None

@@ -40,7 +40,7 @@ class Generator:
     """Writes ops over the values in scope. Loops stay short, and each store leaves a trace."""
 
     def __init__(self, random):
-        self.random, self.lines, self.count = random, [], 0
+        self.random, self.lines, self.count, self.affine_loops = random, [], 0, 0
 
     def let(self, text):
         self.count += 1
@@ -64,7 +64,27 @@ class Generator:
 
     def number(self, numbers, short, tensor):
         a, b, random = self.pick(numbers), self.pick(numbers), self.random
-        match random.randrange(9):
+        match random.randrange(12):
+            case 9:
+                type = random.choice(["i1", "i3", "i8", "i32"])
+                x, y = (self.let(f"arith.index_cast {each} : index to {type}") for each in (a, b))
+                narrow = self.let(f"arith.{random.choice(OPERATIONS[:15])} {x}, {y} : {type}")
+                return self.let(
+                    f"arith.index_cast{random.choice(['', 'ui'])} {narrow} : {type} to index"
+                )
+            case 10:
+                pair = self.let(f"tensor.from_elements {a}, {b} : tensor<2xindex>")
+                return self.let(
+                    f"tensor.extract {pair}[{self.pick([*short, '%c0', '%c1'])}] : tensor<2xindex>"
+                )
+            case 11:
+                merged = self.let(f"scf.if {self.condition(numbers)} -> index {{")
+                for end in ("} else {", "}"):
+                    self.lines += [
+                        f"scf.yield {random.choice([a, self.number(list(numbers), list(short), tensor)])} : index",
+                        end,
+                    ]
+                return merged
             case 0:
                 return self.constant(random.choice(CONSTANTS))
             case 1 | 2:
@@ -73,6 +93,8 @@ class Generator:
             case 3:
                 return self.let(f"arith.{random.choice(OPERATIONS)} {a}, {b} : index")
             case 4:
+                # Inside an `affine.for`, only values from outside may be operands of a map.
+                a, b = (a, b) if self.affine_loops == 0 else ("%x", "%n")
                 return self.let(f"affine.{random.choice(MAPS)}({a})[{b}]")
             case 5:
                 return self.let(f"arith.select {self.condition(numbers)}, {a}, {b} : index")
@@ -118,11 +140,75 @@ class Generator:
                 tensor = random.choice([tensor, part])
             elif kind == 8 and random.random() < 0.4:
                 self.lines.append(f'cf.assert {self.condition(numbers)}, "assumed"')
+            elif kind == 8:
+                tensor = self.reshaped(numbers, short, tensor)
             elif kind == 9:
                 tensor = self.branch(numbers, short, tensor, depth)
             elif kind > 9:
-                tensor = self.loop(numbers, short, tensor, depth)
+                loop = random.choice([self.loop, self.loop, self.other_loop])
+                tensor = loop(numbers, short, tensor, depth)
         return tensor
+
+    def reshaped(self, numbers, short, tensor):
+        """A tensor whose size may or may not be that of `tensor`."""
+        T, other = TENSOR, self.random.choice([tensor, "%a", "%b"])
+        match self.random.randrange(5):
+            case 0:
+                return self.let(f"arith.select {self.condition(numbers)}, {tensor}, {other} : {T}")
+            case 1:
+                return self.let(f"arith.addi {other}, {tensor} : {T}")
+            case 2:
+                return self.let(f"tensor.splat %one[{self.pick(short)}] : {T}")
+            case 3:
+                return self.let(f"linalg.copy ins({tensor} : {T}) outs({other} : {T}) -> {T}")
+            case _:
+                static = self.let(f"tensor.cast {tensor} : {T} to tensor<3xi64>")
+                return self.let(f"tensor.cast {static} : tensor<3xi64> to {T}")
+
+    def other_loop(self, numbers, short, tensor, depth):
+        T, random, end = TENSOR, self.random, self.pick(short)
+        self.count += 1
+        i, t = f"%j{self.count}", f"%u{self.count}"
+        bounds = f"({i}) = ({random.choice(['%c0', self.pick(short)])}) to ({end}) step ({self.pick(['%c1', '%c2'])})"
+        index = random.choice(["d", "d + 1", "d floordiv 2", "d mod 3"])
+        maps = f'indexing_maps = [affine_map<(d) -> ({index})>, affine_map<(d) -> (d)>], iterator_types = ["parallel"]'
+        upper = random.choice(["s0", "s0, s1 + 1", "s1 floordiv 2"])
+        head, carried, tail = random.choice(
+            [
+                (
+                    f"tensor.generate {end} {{\n^bb0({i}: index):",
+                    tensor,
+                    f"tensor.yield %one : i64\n}} : {T}",
+                ),
+                (
+                    f"linalg.generic {{{maps}}} ins(%b : {T}) outs({tensor} : {T}) {{\n^bb0({t}: i64, {t}o: i64):\n{i} = linalg.index 0 : index",
+                    tensor,
+                    f"linalg.yield {t} : i64\n}} -> {T}",
+                ),
+                (
+                    f"scf.forall {bounds} shared_outs({t} = {tensor}) -> {T} {{\n{t}p = tensor.splat %one : tensor<1xi64>",
+                    tensor,
+                    f"scf.forall.in_parallel {{ tensor.parallel_insert_slice {t}p into {t}[{i}] [1] [1] : tensor<1xi64> into {T} }}\n}}",
+                ),
+                (
+                    f"affine.for {i} = 0 to min affine_map<()[s0, s1] -> ({upper})>()[%n, %d] step {random.choice([1, 2])} iter_args({t} = {tensor}) -> ({T}) {{",
+                    t,
+                    f"affine.yield LAST : {T}\n}}",
+                ),
+                (
+                    f"scf.while ({i}s = %c0, {t}s = {tensor}) : (index, {T}) -> (index, {T}) {{\n{i}c = arith.cmpi slt, {i}s, {end} : index\n"
+                    f"scf.condition({i}c) {i}s, {t}s : index, {T}\n}} do {{\n^bb0({i}: index, {t}: {T}):\n{i}n = arith.addi {i}, %c1 : index",
+                    t,
+                    f"scf.yield {i}n, LAST : index, {T}\n}}",
+                ),
+            ]
+        )
+        self.lines.append(f"{f'{i}r, ' * head.startswith('scf.while')}{t}r = {head}")
+        self.affine_loops += head.startswith("affine")
+        last = self.block([*numbers, i, i], [*short, i], carried, depth + 1)
+        self.affine_loops -= head.startswith("affine")
+        self.lines.append(tail.replace("LAST", last))
+        return f"{t}r"
 
     def branch(self, numbers, short, tensor, depth):
         result = self.let(f"scf.if {self.condition(numbers)} -> {TENSOR} {{")

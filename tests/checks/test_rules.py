@@ -213,7 +213,7 @@ def test_view(size, shift, count):
 def test_divisions(op, type):
     text = function(f"%a: {type}, %b: {type}", f"%r = arith.{op} %a, %b : {type}")
     for pair in itertools.product([-128, -127, -1, 0, 1, 127], repeat=2):
-        overflows = pair == (-128, -1) and "divs" in op
+        overflows = pair == (-128, -1) and op.endswith("si")
         arguments = pair if type == "i8" else [np.array([n], np.int8) for n in pair]
         assert passes(text, *arguments) == (pair[1] != 0 and not overflows)
 

@@ -8,15 +8,15 @@ from xdsl.dialects.builtin import ShapedType, VectorType
 from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
-from ...analysis.integer_ops import ARITHMETIC_OPS, integer_operation
+from ...analysis.integer_ops import ARITHMETIC_OPS, integer_operation, picks_a_whole_value
 from ...dialects.check import FALSE, Condition, Term, counter, for_all
 from ...dialects.check.ranges import element_type_of, is_tensor, signed_range, width_of
 from .interface import Requirements, needs_no_checks, runtime_checks
 from .shaped import same_shape
 
-# A remainder has no overflow in MLIR: INT_MIN rem -1 is 0.
-_MAY_OVERFLOW = ("divs", "ceildivs", "floordivs")
-_DIVIDES = (*_MAY_OVERFLOW, "divu", "ceildivu", "rems", "remu")
+# The remainder of INT_MIN / -1 would fit, but LLVM leaves it undefined and x86 traps on it.
+_MAY_OVERFLOW = ("divs", "ceildivs", "floordivs", "rems")
+_DIVIDES = (*_MAY_OVERFLOW, "divu", "ceildivu", "remu")
 
 
 def divides(op: Operation | type[Operation]) -> bool:
@@ -56,14 +56,14 @@ def can_divide(
 
 def elementwise(op: Operation, require: Requirements) -> None:
     """Tensor operands have the same shape."""
-    if is_tensor(op.results[0].type):
+    if is_tensor(op.results[0].type) and not picks_a_whole_value(op):
         tensors = list(dict.fromkeys(value for value in op.operands if is_tensor(value.type)))
         for other in tensors[1:]:
             same_shape(tensors[0], other, "operand sizes differ along dimension {}", require)
 
 
 def division(op: Operation, require: Requirements) -> None:
-    """divisor != 0; a signed quotient is not INT_MIN / -1. In every element."""
+    """divisor != 0; a signed division is not INT_MIN / -1. In every element."""
     elementwise(op, require)
     left, right = op.operands
     if isa(left.type, VectorType):
