@@ -1,5 +1,6 @@
 """Values on their way into and out of a program."""
 
+import sys
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, cast
@@ -14,8 +15,9 @@ from ..dialects.check.ranges import element_type_of, is_memref, is_tensor, shape
 from .dtypes import dtype_of, storage_name
 from .runtime.copying import contiguous_copy
 from .runtime.elementwise import Array
-from .runtime.memrefs import Buffer, MemRef, borrowed, row_major
+from .runtime.memrefs import Buffer, MemRef, allocate, borrowed, holding, row_major
 from .runtime.scalars import wrap
+from .runtime.tensors import Memory
 
 
 class Mismatch(Exception):
@@ -60,7 +62,10 @@ class Parameter:
                 raise Mismatch("values of this type cannot be passed")
             if is_truth or not isinstance(value, Real | self._dtype.type):
                 raise Mismatch(f"got {kind}, expected a number")
-            return self._dtype.type(value)
+            try:
+                return self._dtype.type(value)
+            except OverflowError:
+                raise Mismatch("the number is too large for any float") from None
         if not (width == 1 if is_truth else isinstance(value, Integral)):
             raise Mismatch(f"got {kind}, expected an integer")
         number = int(value)
@@ -71,6 +76,8 @@ class Parameter:
         return bool(number) if width == 1 else wrap(number, width)
 
     def _array(self, value: Any) -> Array:
+        if self._dtype is None:
+            raise Mismatch("NumPy cannot hold elements of this type")
         if not isinstance(value, np.ndarray):
             if self._is_memref:
                 raise Mismatch(f"got {type(value).__name__}, expected a NumPy array to write in")
@@ -80,6 +87,8 @@ class Parameter:
             if self._is_memref or array.dtype.newbyteorder() != self._dtype:
                 raise Mismatch(f"got dtype {array.dtype}, expected {self._dtype}")
             array = array.astype(self._dtype)
+        if self._width and 1 < self._width < 8 * array.itemsize and array.size:
+            self._require_fit(array, self._width)
         if (shape := self._shape) is not None:
             if array.ndim != len(shape):
                 raise Mismatch(
@@ -91,13 +100,33 @@ class Parameter:
                     raise Mismatch(f"got size {actual} in dimension {dimension}, expected {size}")
         return array
 
+    def _require_fit(self, array: Array, width: int) -> None:
+        """An `i4` is held in an `int8`, but not every `int8` is an `i4`."""
+        least, greatest = int(array.min()), int(array.max())
+        low = 0 if array.dtype.kind == "u" else -(1 << width - 1)
+        high = low + (1 << width) - 1
+        if least < low or greatest > high:
+            element = least if least < low else greatest
+            raise Mismatch(f"got the element {element}, expected {low} to {high}")
+
     def from_lists(self, value: Any) -> Array:
         if hasattr(value, "__array__"):
             return np.asarray(value)
         element, nested = Parameter(element_type_of(self.type)), np.array(value, object)
+        if any(isinstance(each, list | tuple) for each in nested.flat):
+            raise Mismatch("its rows differ in length")
         return np.array([element.accept(each) for each in nested.flat], self._dtype).reshape(
             nested.shape
         )
+
+    def laid_out(self, array: Array) -> Array:
+        """A copy with the strides that the type states, where it states all of them."""
+        _, strides = self._layout or (None, [])
+        if self._is_row_major or not strides or None in strides or array.ndim != len(strides):
+            return array
+        return holding(
+            allocate(Memory(sys.maxsize), array.shape, array.dtype, strides=strides), array
+        ).array
 
     def _memref(self, array: Array) -> MemRef:
         natural = row_major(array.shape)

@@ -1,6 +1,7 @@
 """Compiles the source of a loop nest with Numba. Only this module imports it.
 
-The source is the one that Python runs. Three spellings in it mean more to a compiler:
+The source is the one that Python runs. Some spellings in it mean more to a compiler:
+- `range(a, b, step)` counts its turns on unsigned words, since `b - a` can overflow;
 - `wrap(a + b)` is computed on unsigned words, since Numba assumes that signed ones never overflow;
 - `exact(a * b < c, bits)` is computed with that many bits;
 - an index that a check has covered is unsigned, which spares the test for a negative one.
@@ -20,11 +21,14 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core.cgutils import get_or_insert_function
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload
 
 from .dtypes import SCALAR_TYPES
 from .runtime import scalars, tensors
+
+_TICK = "ticks += 1\nif ticks & 0x3FFF == 0: check_signals()"
 
 
 class _Failed(Exception):
@@ -40,6 +44,33 @@ def _wrap(number: int, width: int = 64) -> Any:
 def _unsigned(number: int, width: int = 64) -> Any:
     spare = numba.uint64(64 - width)
     return numba.uint64(number) << spare >> spare
+
+
+@numba.njit
+def _turns(low: int, end: int, step: int) -> Any:
+    if end <= low:
+        return 0
+    one = numba.uint64(1)
+    turns = (numba.uint64(end) - numba.uint64(low) - one) // numba.uint64(step) + one
+    return numba.int64(min(turns, numba.uint64(2**63 - 1)))
+
+
+@intrinsic
+def _check_signals(typing_context: Any) -> Any:
+    """Lets Python's handlers run, so that Ctrl-C stops a loop."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        python, type = context.get_python_api(builder), ir.FunctionType(ir.IntType(32), [])
+        lock = python.gil_ensure()
+        status = builder.call(
+            get_or_insert_function(builder.module, type, "PyErr_CheckSignals"), []
+        )
+        python.gil_release(lock)
+        with builder.if_then(builder.trunc(status, ir.IntType(1)), likely=False):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return numba.none(), generate
 
 
 @overload(tensors.assign)
@@ -65,6 +96,8 @@ def _shared_namespace() -> dict[str, Any]:
         "unsigned": _unsigned,
         "word": numba.uint64,
         "Failed": _Failed,
+        "turns": _turns,
+        "check_signals": _check_signals,
     }
     for helper in scalars.NATIVE_HELPERS:
         namespace[helper.__name__] = numba.njit(FunctionType(helper.__code__, namespace))
@@ -84,10 +117,36 @@ class _ForNumba(ast.NodeTransformer):
         self._namespace = namespace
         self._is_checked = is_checked
 
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.generic_visit(node)
+        node.body[:0] = ast.parse("ticks = 0").body
+        return node
+
+    def visit_While(self, node: ast.While) -> ast.AST:
+        self.generic_visit(node)
+        node.body[:0] = ast.parse(_TICK).body
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.generic_visit(node)
+        # An innermost loop gets no tick, which would keep it from being vectorized.
+        if any(isinstance(inner, ast.For) for each in node.body for inner in ast.walk(each)):
+            node.body[:0] = ast.parse(_TICK).body
+        if _callee(node.iter) == "range" and len(node.iter.args) > 1:
+            low, end, step, *_ = *map(ast.unparse, node.iter.args), "1"
+            index = ast.unparse(node.target)
+            counted = ast.parse(
+                f"for {index}_turn in range(turns({low}, {end}, {step})):\n"
+                f"    {index} = wrap(word({low}) + word({index}_turn) * word({step}))"
+            ).body[0]
+            counted.body += node.body
+            return counted
+        return node
+
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         self.generic_visit(node)
         if _callee(node.value) == "fail":
-            return ast.Raise(_call("Failed", *node.value.args))
+            return ast.Raise(_call("Failed", ast.Tuple(node.value.args, ast.Load())))
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
@@ -191,7 +250,7 @@ def compile_nest(
         try:
             return run(*arguments)
         except _Failed as failed:
-            report = failed.args
+            [report] = failed.args
         except NumbaError as error:
             # It is raised before anything has run: for a store to a read-only array, say.
             warnings.warn(f"a loop stays in Python: {error}", RuntimeWarning, stacklevel=2)

@@ -12,12 +12,16 @@ from xdsl.utils.hints import isa
 from ..analysis.affine_ops import AppliedMap, affine_loops
 from ..dialects.check.ranges import is_memref, shape_of
 from ..dialects.mlir.scf import ForallOp
+from ..dialects.mlir.structured import structured
+from ..dialects.mlir.tensor import GenerateOp
 from .dtypes import storage_name
 from .registry import emitter_of, holds
 from .writer import Writer, is_shaped
 
 _NATIVE_ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f32", "f64")
-_DEEPEST_NATIVE_NEST = 8
+NESTED_LOOPS_AT_MOST = 8
+"""An op with more runs as one loop over their product, which Numba cannot compile."""
+_DEEPEST_NATIVE_NEST = 16
 _GUESSED_TRIPS = 64
 
 
@@ -34,19 +38,32 @@ def inner_ops(op: Operation) -> Iterator[Operation]:
     return (inner for region in op.regions for block in region.blocks for inner in block.ops)
 
 
+def _loop_count(op: Operation) -> int:
+    """How many loops or branches of Python the op nests, at most."""
+    if isinstance(op, scf.ParallelOp | affine.ParallelOp | ForallOp):
+        return len(op.regions[0].block.args)
+    if (view := structured(op)) is not None:
+        return view.maps[0].num_dims
+    if isinstance(op, tensor.PadOp | GenerateOp):
+        return len(op.regions[0].block.args)
+    return len(op.regions[:1])
+
+
 def _is_native(op: Operation, depth: int) -> bool:
+    loops = _loop_count(op)
     defined = [
         *op.results,
         *(arg for region in op.regions for b in region.blocks for arg in b.args),
     ]
     return (
-        depth <= _DEEPEST_NATIVE_NEST
+        loops <= NESTED_LOOPS_AT_MOST
+        and depth + loops <= _DEEPEST_NATIVE_NEST
         and all(_is_native_type(value.type) for value in (*op.operands, *defined))
         and not any(is_memref(value.type) for value in defined)
         and all(
             (emitter := emitter_of(inner))
             and holds(emitter.native, inner)
-            and _is_native(inner, depth + 1)
+            and _is_native(inner, depth + loops)
             for inner in inner_ops(op)
         )
     )

@@ -8,66 +8,28 @@ update: then every edge into them takes its value, so that a loop copies once, b
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
-from xdsl.dialects import affine, cf, func, scf, tensor
+from xdsl.dialects import func, tensor
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ..analysis.dominance import successors
 from ..dialects.check.ranges import is_tensor
 from ..dialects.mlir.scf import ForallOp
+from .flow import branch_targets, edges, same_variable
 from .registry import Storage, emitter_of
 
 Operand = tuple[Operation, int]
 
-_RUN_AT_MOST_ONCE = (scf.IfOp, scf.IndexSwitchOp, affine.IfOp)
-_PASS_THROUGH = (*_RUN_AT_MOST_ONCE, scf.ExecuteRegionOp)
+_PASS_THROUGH = (
+    "scf.if",
+    "scf.index_switch",
+    "affine.if",
+    "scf.execute_region",
+    "memref.alloca_scope",
+)
 # A check that reads elements is followed by the op that it guards, which reads them too.
 _IGNORE_ELEMENTS = ("tensor.dim", "tensor.rank", "check.require", "check.holds")
-
-
-def branch_targets(op: Operation) -> list[tuple[Block, int]]:
-    """Each successor of a `cf` terminator, with the first operand that it receives."""
-    start = 0 if isinstance(op, cf.BranchOp) else 1
-    targets: list[tuple[Block, int]] = []
-    for block in op.successors:
-        targets.append((block, start))
-        start += len(block.args)
-    return targets
-
-
-def _edges(
-    op: Operation, functions: Mapping[str, func.FuncOp]
-) -> Iterator[tuple[int, Sequence[SSAValue]]]:
-    """Each run of operands that control flow hands on: its start, and who receives it."""
-    parent = op.parent_op()
-    if op.successors:
-        yield from ((start, block.args) for block, start in branch_targets(op))
-    elif isinstance(op, func.CallOp):
-        if entry := functions[op.callee.string_value()].body.first_block:
-            yield 0, entry.args
-    elif isinstance(op, scf.ForOp | affine.ForOp | scf.WhileOp | ForallOp):
-        arguments = op.regions[0].block.args
-        carried = (
-            arguments
-            if isinstance(op, scf.WhileOp)
-            else arguments[len(arguments) - len(op.results) :]
-        )
-        yield len(op.operands) - len(carried), carried
-    elif isinstance(op, scf.ConditionOp) and isinstance(parent, scf.WhileOp):
-        yield 1, parent.after_region.block.args
-    elif op.name in ("scf.yield", "affine.yield", "memref.alloca_scope.return") and parent:
-        if isinstance(parent, scf.ForOp | affine.ForOp | scf.WhileOp):
-            arguments = parent.regions[0].block.args
-            yield 0, arguments[len(arguments) - len(op.operands) :]
-        elif not isinstance(parent, affine.ParallelOp):
-            yield 0, parent.results
-
-
-def _same_variable(op: Operation) -> Iterator[tuple[SSAValue, SSAValue]]:
-    """Each result of a loop, with the block argument whose last value it is."""
-    if isinstance(op, scf.ForOp | affine.ForOp | scf.WhileOp | ForallOp):
-        yield from zip(op.results[::-1], op.regions[-1].block.args[::-1], strict=False)
 
 
 class Ownership:
@@ -90,9 +52,54 @@ class Ownership:
             for op, index in () if self.is_wanted(receiver) else operands:
                 if not isinstance(op, func.CallOp | func.ReturnOp):
                     self._views[op.operands[index]].append(receiver)
-        for result in self._calls:
-            for operand in () if self.is_wanted(result) else result.op.operands:
+        self._view_through_calls(functions)
+        self.detached: set[SSAValue] = set()
+        """The slices that are copied out, to spare a copy of the whole tensor."""
+        for op, index in sorted(self._taken, key=lambda operand: self._order[operand[0]]):
+            self._detach_slices(op, op.operands[index])
+
+    def _view_through_calls(self, functions: Mapping[str, func.FuncOp]) -> None:
+        """A call's result is a view of each argument of which the callee can return one."""
+        pending = {
+            (result, operand, argument)
+            for result in self._calls
+            if isinstance(result.op, func.CallOp) and not self.is_wanted(result)
+            for operand, argument in zip(
+                result.op.operands, functions[result.op.callee.string_value()].args, strict=True
+            )
+            if is_tensor(operand.type)
+        }
+        while True:
+            views = {
+                argument: self._closure(argument) for argument in {each[2] for each in pending}
+            }
+            found = {
+                (result, operand, argument)
+                for result, operand, argument in pending
+                if any(
+                    op.operands[index] in views[argument] for op, index in self._incoming[result]
+                )
+            }
+            if not found:
+                return
+            for result, operand, _ in found:
                 self._views[operand].append(result)
+            pending -= found
+
+    def _detach_slices(self, taker: Operation, whole: SSAValue) -> None:
+        """Those of `whole` that are still needed after `taker` has written into it."""
+        for view in list(self._views.get(whole, ())):
+            extract, moment = view.owner, self._order[taker]
+            if (
+                isinstance(extract, tensor.ExtractSliceOp)
+                and extract.parent is taker.parent
+                and self._order[extract] < moment
+                and min(extract.static_strides.get_values(), default=1) > 0
+                and any(self._order[user] > moment for user, _ in self._find_uses(view))
+            ):
+                self._views[whole].remove(view)
+                self._storage[view] = Storage.NEW
+                self.detached.add(view)
 
     def _survey(
         self, function: func.FuncOp, functions: Mapping[str, func.FuncOp]
@@ -100,11 +107,11 @@ class Ownership:
         """Note where each tensor comes from, and give the operands that ops write into."""
         for op in function.walk():
             self._order[op] = len(self._order)
-            for start, receivers in _edges(op, functions):
+            for start, receivers in edges(op, functions):
                 for index, receiver in enumerate(receivers, start):
                     if is_tensor(receiver.type):
                         self._incoming[receiver].append((op, index))
-            for result, argument in _same_variable(op):
+            for result, argument in same_variable(op):
                 self._twin[result] = argument
                 self._views[argument].append(result)
                 if isinstance(op, ForallOp):
@@ -125,7 +132,7 @@ class Ownership:
 
     def _survey_result(self, result: OpResult, functions: Mapping[str, func.FuncOp]) -> None:
         op, emitter = result.op, emitter_of(result.op)
-        if isinstance(op, _PASS_THROUGH) or op.name == "memref.alloca_scope":
+        if op.name in _PASS_THROUGH:
             return
         if (
             isinstance(op, func.CallOp)
@@ -138,10 +145,11 @@ class Ownership:
             self._calls.append(result)
             return
         storage = emitter.storage if emitter else Storage.SHARED
-        storage = self._storage[result] = (
-            storage if isinstance(storage, Storage) else storage(result)
-        )
-        if storage is Storage.RESHAPED:
+        storage = storage if isinstance(storage, Storage) else storage(result)
+        self._storage[result] = storage if isinstance(storage, Storage) else Storage.SHARED
+        if not isinstance(storage, Storage):
+            self._views[storage].append(result)
+        elif storage is Storage.RESHAPED:
             self._views[op.operands[0]].append(result)
         elif storage is Storage.SHARED:
             for inner in op.walk():
@@ -236,7 +244,7 @@ class Ownership:
         top = op
         while top.parent_region() is not home.parent:
             parent = top.parent_op()
-            if not isinstance(parent, _RUN_AT_MOST_ONCE):
+            if parent is None or not _runs_at_most_once(parent):
                 return False
             branches[parent], top = top.parent, parent
         assert top.parent is not None
@@ -251,16 +259,18 @@ class Ownership:
                 return False
         return True
 
+    def _find_uses(self, root: SSAValue) -> Iterator[Operand]:
+        return (
+            (use.operation, use.index)
+            for value in self._closure(root)
+            for use in value.uses
+            if use.operation.name not in _IGNORE_ELEMENTS
+        )
+
     def _all_uses(self, root: SSAValue) -> list[Operand]:
         """Of the tensor and its views, the latest first."""
         if root not in self._uses:
-            uses = [
-                (use.operation, use.index)
-                for value in self._closure(root)
-                for use in value.uses
-                if use.operation.name not in _IGNORE_ELEMENTS
-            ]
-            self._uses[root] = sorted(uses, key=lambda use: -self._order[use[0]])
+            self._uses[root] = sorted(self._find_uses(root), key=lambda use: -self._order[use[0]])
         return self._uses[root]
 
     def _comes_after(
@@ -284,6 +294,10 @@ class Ownership:
         if outer.parent is block:
             return self._order[user] >= self._order[op]
         return outer.parent in later_blocks
+
+
+def _runs_at_most_once(op: Operation) -> bool:
+    return op.name in _PASS_THROUGH and all(len(region.blocks) <= 1 for region in op.regions)
 
 
 def _is_same_slice(extract: tensor.ExtractSliceOp, insert: tensor.InsertSliceOp) -> bool:

@@ -24,6 +24,7 @@ from .errors import ArgumentError, CheckFailure, MalformedProgram, NoSuchFunctio
 
 DEFAULT_MAX_ALLOCATION = 4 << 30
 _DEEPEST_CALL = 100_000
+_FAULTS = ArithmeticError, IndexError, MemoryError, RecursionError, TypeError, ValueError
 
 
 class Function:
@@ -47,17 +48,26 @@ class Function:
         }
         """For each tensor argument, whether the function writes into it."""
         self._returned_tensors = [n for n, type in enumerate(self.result_types) if is_tensor(type)]
+        self._dangling = {
+            number: compiled.reporter.add_site(op, "lifetime", f"result {number} is deallocated")
+            for number, type in enumerate(self.result_types)
+            if is_memref(type) and "lifetime" not in compiled.unit.skipped_checks
+        }
+        """For each returned memref, the check that Python code does not get a freed buffer."""
 
     def __call__(self, *arguments: Any) -> Any:
         values = self._accept(arguments)
         try:
             returned = self._run(*values)
-        except (ArithmeticError, IndexError, MemoryError, RecursionError, ValueError) as error:
+        except _FAULTS as error:
             if (explained := self._compiled.reporter.explain(error)) is None:
                 raise
             raise explained from None
         if not self._results:
             return None
+        for number, site in self._dangling.items():
+            if (returned if len(self._results) == 1 else returned[number]).buffer.freed:
+                self._compiled.reporter.fail(site)
         if len(self._results) == 1:
             result = self._results[0].release(returned)
             return materialize([result])[0] if self._returned_tensors else result

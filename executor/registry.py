@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from xdsl.ir import Operation, OpResult
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import OpTrait
 
 from ..analysis.attach import attach
@@ -25,6 +25,8 @@ class Storage(Enum):
     CONSTANT = auto()
 
 
+StorageOf = Callable[[OpResult], Storage | SSAValue]
+"""A value in place of a `Storage` is the only tensor with which the result can share memory."""
 Predicate = Callable[[Any], bool]
 EmitT = TypeVar("EmitT", bound=Callable[[Any, "Writer"], None])
 
@@ -36,7 +38,7 @@ class Emitter:
     """Whether Numba can compile its code."""
     lanes: bool | Predicate = False
     """Whether it can run for all iterations of a structured op at once."""
-    storage: Storage | Callable[[OpResult], Storage] = Storage.NEW
+    storage: Storage | StorageOf = Storage.NEW
     updates: int | None = None
     """The operand that it writes into, in place if nobody else sees that tensor."""
     guards: Callable[[Any, "Writer"], None] | None = None
@@ -50,7 +52,7 @@ def emits(
     *op_names: str,
     native: bool | Predicate = False,
     lanes: bool | Predicate = False,
-    storage: Storage | Callable[[OpResult], Storage] = Storage.NEW,
+    storage: Storage | StorageOf = Storage.NEW,
     updates: int | None = None,
     guards: Callable[[Any, "Writer"], None] | None = None,
 ) -> Callable[[EmitT], EmitT]:

@@ -13,7 +13,7 @@ from xdsl.ir import Operation
 
 from ..diagnostics import Diagnostic, Note, Position, position_of
 from ..diagnostics.diagnostic import function_of, name_of
-from ..dialects.check import Requirement, Term
+from ..dialects.check import TRUE, Requirement, Term
 from ..dialects.check.terms import Atom, apply, term
 from .errors import CheckFailure, ExecutionError, Frame
 
@@ -56,6 +56,10 @@ class Reporter:
     sites: list[Site] = field(default_factory=list[Site])
     places: list[Place | None] = field(default_factory=list[Place | None])
     """By line of the generated code, from 0."""
+
+    def add_site(self, op: Operation, kind: str, reason: str) -> int:
+        self.sites.append(Site(Place(op, ()), Requirement(TRUE, kind, reason)))
+        return len(self.sites) - 1
 
     def fail(self, number: int, *arguments: int) -> bool:
         """What generated code calls. It returns only if the run keeps going."""

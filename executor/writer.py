@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, NoReturn
@@ -214,6 +214,16 @@ class Writer:
     def take_all(self, op: Operation, start: int = 0, number: int | None = None) -> list[str]:
         return [self.take(op, index) for index in range(start, len(op.operands))[:number]]
 
+    def hand_over(self, targets: Sequence[str], terminator: Operation, start: int = 0) -> None:
+        """Assign the terminator's operands, and let go of the arrays that its block made."""
+        self.assign(targets, self.take_all(terminator, start))
+        arrays = self.names(value for value in terminator.operands if is_shaped(value.type))
+        made = [
+            name for name in dict.fromkeys(arrays) if self._homes.get(name) is terminator.parent
+        ]
+        if made and not self.is_native:
+            self.line(f"del {', '.join(made)}")
+
     def require(
         self,
         holds: str,
@@ -241,6 +251,10 @@ class Writer:
         keyword = "elif" if continues and self.unit.keeps_going else "if"
         with self.under(f"{keyword} not ({holds}):"):
             self.line(call)
+
+    def unless_failed(self, op: Operation) -> AbstractContextManager[None]:
+        failed = self._flags.pop(op, None)
+        return nullcontext() if failed is None else self.under(f"if not {failed}:")
 
     def body(self, block: Block) -> Operation:
         """Write all ops but the terminator, and return that. Arrays die at their last use."""

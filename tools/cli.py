@@ -21,6 +21,7 @@ from ..diagnostics import Diagnostic, as_json, render_text
 from ..diagnostics.positions import Source
 from ..diagnostics.render import render_report
 from .commands.inputs import CommandError
+from .commands.run import status_of
 
 _COMMANDS = ("run", "check", "explain", "plan")
 
@@ -68,7 +69,7 @@ def _explain(error: Exception) -> tuple[int, list[Diagnostic]]:
         case CheckFailure():
             return 1, [error.diagnostic]
         case ExecutionError():
-            return 1 if error.diagnostic.code == "unchecked-fault" else 2, [error.diagnostic]
+            return status_of(error), [error.diagnostic]
         case UnsupportedOp():
             return 2, [error.diagnostic]
         case _:

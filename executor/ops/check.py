@@ -207,7 +207,11 @@ def _next_named(op: Operation, name: str | None) -> Operation | None:
     """The op that a lowered check guards. It stands directly after the last of its asserts."""
     following = op.next_op if name else None
     while following is not None:
-        if following.name == name and isinstance(following.prev_op, cf.AssertOp):
-            return following
+        if isinstance(following.prev_op, cf.AssertOp):
+            if following.name == name:
+                return following
+            if following.name == "scf.forall.in_parallel":
+                # Of several inserts, nothing tells which one is meant, so none of them writes.
+                return following
         following = following.next_op
     return None

@@ -12,9 +12,10 @@ from xdsl.ir import Attribute, Block, Operation, Region
 from ...analysis.dominance import DominatorTree
 from ...dialects.check.ranges import is_tensor, width_of, wrapped
 from ..boundary import Mismatch, Parameter
-from ..ownership import branch_targets
+from ..flow import branch_targets
 from ..registry import INTERFACE, Executable, Storage, emits
 from ..reports import call_out
+from ..runtime.memrefs import MemRef
 from ..runtime.printing import RUNNER_FUNCTIONS
 from ..writer import Writer, unsupported
 from .arith import signed
@@ -81,7 +82,7 @@ def _adapted(
     inputs: Sequence[Attribute],
     outputs: Sequence[Attribute],
 ) -> Callable[..., Any]:
-    """A Python function as generated code calls it. It gets tensors that it may keep."""
+    """A Python function as generated code calls it. Tensors are copied both ways."""
     arguments, results = [Parameter(type) for type in inputs], [Parameter(type) for type in outputs]
 
     def call(*values: Any) -> Any:
@@ -90,13 +91,22 @@ def _adapted(
             for parameter, value in zip(arguments, values, strict=True)
         )
         returned: Any = call_out(function, *given)
+
+        def accept(parameter: Parameter, result: Any) -> Any:
+            value = parameter.accept(result)
+            if isinstance(value, MemRef):
+                # An argument that comes back keeps its buffer, and so its lifetime.
+                memrefs = (each for each in values if isinstance(each, MemRef))
+                return next((each for each in memrefs if each.array is result), value)
+            return value.copy() if is_tensor(parameter.type) else value
+
         try:
             if len(results) == 1:
-                return results[0].accept(returned)
+                return accept(results[0], returned)
             several = cast("Sequence[Any]", returned) if isinstance(returned, tuple | list) else ()
             if results and len(several) != len(results):
                 raise Mismatch(f"expected a tuple of {len(results)} values")
-            return tuple(map(Parameter.accept, results, several))
+            return tuple(map(accept, results, several))
         except Mismatch as mismatch:
             raise ValueError(f"{name} returned a wrong result: {mismatch}") from None
 

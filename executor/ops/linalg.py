@@ -41,17 +41,15 @@ def _run(
     w.outline(op, emit, given=given)
 
 
-def _storage(result: OpResult) -> Storage:
+def _storage(result: OpResult) -> Storage | SSAValue:
     """A body that passes an element through, or looks it up, gives a view."""
-    body = result.op.regions[0].block
+    op, body = result.op, result.op.regions[0].block
     assert body.last_op is not None
     yielded = body.last_op.operands[result.index]
     if isinstance(yielded, BlockArgument) and yielded.block is body:
-        is_array = not isinstance(result.op, GenerateOp) and _is_array(
-            result.op.operands[yielded.index]
-        )
-        return Storage.SHARED if is_array else Storage.CONSTANT
-    return Storage.SHARED if isinstance(yielded.owner, tensor.ExtractOp) else Storage.NEW
+        is_array = not isinstance(op, GenerateOp) and _is_array(op.operands[yielded.index])
+        return op.operands[yielded.index] if is_array else Storage.CONSTANT
+    return yielded.owner.tensor if isinstance(yielded.owner, tensor.ExtractOp) else Storage.NEW
 
 
 def _is_array(value: SSAValue) -> bool:

@@ -260,7 +260,11 @@ def collapse_shape(op: memref.CollapseShapeOp, w: Writer) -> None:
     _view(op, f"collapse({groups_of(op.reassociation)})", w)
 
 
-@emits("memref.reshape")
+def _shape_not_freed(op: more.ReshapeOp, w: Writer) -> None:
+    _require(f"not {_freed(op.shape, w)}", "lifetime", "use after dealloc", w)
+
+
+@emits("memref.reshape", guards=_shape_not_freed)
 def reshape(op: more.ReshapeOp, w: Writer) -> None:
     w.define(op.result, f"{w.name(op.source)}.reshape({shape_in(op.shape, w)})")
 
@@ -331,6 +335,8 @@ def _buffers_to_free(op: more_bufferization.DeallocOp, w: Writer) -> str:
 def _frees_once(op: more_bufferization.DeallocOp, w: Writer) -> None:
     holds = f"not any(buffer.freed for buffer in {_buffers_to_free(op, w)})"
     _require(holds, "lifetime", "buffer is deallocated twice", w)
+    holds = f"all(buffer.can_be_freed for buffer in {_buffers_to_free(op, w)})"
+    _require(holds, "lifetime", "buffer is a global or lives on the stack", w)
 
 
 @emits("bufferization.dealloc", guards=_frees_once)

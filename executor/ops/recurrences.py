@@ -44,6 +44,8 @@ class Plan:
     stages: Sequence[Stage]
     used: set[SSAValue]
     """The values that some stage reads."""
+    swept: tuple[int, ...] = ()
+    """The loops that take one step at a time, because no combiner describes the outputs."""
 
     @property
     def recurrences(self) -> list[Recurrence]:
@@ -150,16 +152,30 @@ def plan_lanes(iteration: Iteration, *, skips_unused: bool) -> Plan | None:
     if not all(map(_runs_on_lanes, ops)):
         return None
     rank = len(iteration.lengths)
-    pending: list[Recurrence] = []
+    steps: list[Recurrence] = []
     for output, yielded in zip(iteration.outputs, terminator.operands, strict=True):
         if (written := _loops_written(output.map)) is None:
             return None
         axes = tuple(k for k in range(rank) if k not in written and iteration.lengths[k] != "1")
-        if (recurrence := _recurrence(output, yielded, axes)) is None:
-            return None
-        pending.append(recurrence)
-
+        steps.append(Recurrence(output, axes, None, (yielded,)))
     reads = {op: free_values(op) if op.regions else op.operands for op in ops}
+    if (plan := _at_once(steps, ops, reads, skips_unused)) is not None:
+        return plan
+    if len({each.axes for each in steps}) != 1 or len(steps[0].axes) == rank:
+        return None
+    used = {*terminator.operands, *(value for op in ops for value in reads[op])}
+    return Plan([Stage(ops, steps)], used, steps[0].axes)
+
+
+def _at_once(
+    steps: Sequence[Recurrence],
+    ops: list[Operation],
+    reads: Mapping[Operation, Sequence[SSAValue]],
+    skips_unused: bool,
+) -> Plan | None:
+    pending = [r for each in steps if (r := _recurrence(each.output, each.values[0], each.axes))]
+    if len(pending) < len(steps):
+        return None
     # For each value, the accumulators whose earlier values it depends on.
     waits_for: dict[SSAValue, set[SSAValue]] = {
         argument: {argument} for each in pending if each.axes and (argument := each.output.argument)

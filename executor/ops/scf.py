@@ -8,14 +8,12 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from ...dialects.check.ranges import width_of
 from ...dialects.mlir.scf import ForallOp
-from ..nests import as_nest, can_go_native
+from ..nests import NESTED_LOOPS_AT_MOST, as_nest, can_go_native
 from ..registry import Storage, emits
 from ..reports import LoopVariable
 from ..writer import Writer, unsupported
 from .arith import signed
 from .func import write_region
-
-_NESTED_LOOPS_AT_MOST = 8
 
 
 def label(value: SSAValue, otherwise: str) -> str:
@@ -32,7 +30,7 @@ def range_of(low: str, end: str, step: str = "1") -> str:
 @contextmanager
 def loops(w: Writer, variables: Sequence[LoopVariable], ranges: Sequence[str]) -> Generator[None]:
     with ExitStack() as stack:
-        if len(variables) > _NESTED_LOOPS_AT_MOST:
+        if len(variables) > NESTED_LOOPS_AT_MOST:
             names = ", ".join(variable.name for variable in variables)
             stack.enter_context(
                 w.under(f"for {names} in product({', '.join(ranges)}):", *variables)
@@ -65,7 +63,7 @@ def counted_loop(op: Operation, w: Writer, range_text: Callable[[Writer], str]) 
     def emit(w: Writer) -> None:
         carried = carry(op, w)
         with loops(w, induction_variables(op, 1, w), [range_text(w)]):
-            w.assign(carried, w.take_all(w.body(op.regions[0].block)))
+            w.hand_over(carried, w.body(op.regions[0].block))
 
     as_nest(op, w, emit)
 
@@ -85,18 +83,18 @@ def for_loop(op: scf.ForOp, w: Writer) -> None:
         low, end, step = (f"unsigned({bound}, {width})" for bound in (low, end, step))
     positions = f"(wrap(k, {width}){' != 0' * (width == 1)} for k in {range_of(low, end, step)})"
     with loops(w, induction_variables(op, 1, w), [positions]):
-        w.assign(carried, w.take_all(w.body(op.body.block)))
+        w.hand_over(carried, w.body(op.body.block))
 
 
 def _while_turn(op: scf.WhileOp, state: Sequence[str], w: Writer) -> None:
     condition = w.body(op.before_region.block)
     passed = w.declare(op.after_region.block.args)
-    w.assign(passed, w.take_all(condition, 1))
+    w.hand_over(passed, condition, 1)
     for result, name in zip(op.results, passed, strict=True):
         w.alias(result, name)
     with w.under(f"if not {w.name(condition.operands[0])}:"):
         w.line("break")
-    w.assign(state, w.take_all(w.body(op.after_region.block)))
+    w.hand_over(state, w.body(op.after_region.block))
 
 
 @emits("scf.while", native=True)
@@ -132,7 +130,7 @@ def branches(op: Operation, w: Writer, arms: Sequence[tuple[str, Region]]) -> No
     for header, region in arms:
         if region.blocks:
             with w.under(header):
-                w.assign(results, w.take_all(w.body(region.block)))
+                w.hand_over(results, w.body(region.block))
     for result, name in zip(op.results, results, strict=True):
         w.alias(result, name)
 
@@ -166,7 +164,7 @@ def index_switch(op: scf.IndexSwitchOp, w: Writer) -> None:
 @emits("scf.execute_region", "memref.alloca_scope")
 def execute_region(op: Operation, w: Writer) -> None:
     results = w.declare(op.results)
-    write_region(op.regions[0], w, lambda terminator: w.assign(results, w.take_all(terminator)))
+    write_region(op.regions[0], w, lambda terminator: w.hand_over(results, terminator))
 
 
 @emits("scf.parallel", native=True, storage=Storage.SHARED)
@@ -195,14 +193,16 @@ def forall(op: ForallOp, w: Writer) -> None:
         with loops(
             w, induction_variables(op, len(lows), w), list(map(range_of, lows, ends, steps))
         ):
-            inserts = list(w.body(op.region.block).regions[0].ops)
+            terminator = w.body(op.region.block)
+            inserts = list(terminator.regions[0].ops)
             # Every insert must see the outputs as they were before any of them wrote.
             for source in dict.fromkeys(insert.operands[0] for insert in inserts):
                 outputs = op.region.block.args[len(lows) :]
                 if any(w.unit.ownership.may_overlap(source, output) for output in outputs):
                     w.define(source, f"{w.name(source)}.copy()")
-            for insert in inserts:
-                w.op(insert)
+            with w.unless_failed(terminator):
+                for insert in inserts:
+                    w.op(insert)
 
     as_nest(op, w, emit)
 

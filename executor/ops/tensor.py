@@ -85,7 +85,8 @@ def _slice(op: SliceOp, whole: str, w: Writer) -> str:
 
 @emits("tensor.extract_slice", native=_is_plain_slice, storage=Storage.SHARED)
 def extract_slice(op: tensor.ExtractSliceOp, w: Writer) -> None:
-    w.define(op.result, _slice(op, w.name(op.source), w))
+    is_detached = op.result in w.unit.ownership.detached
+    w.define(op.result, _slice(op, w.name(op.source), w) + ".copy()" * is_detached)
 
 
 @emits("tensor.insert_slice", native=_is_plain_slice, updates=1)

@@ -1,6 +1,6 @@
 """Writes a planned body as NumPy calls on arrays that have one axis for each loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 
 from xdsl.ir import Operation, OpResult, SSAValue
@@ -72,24 +72,22 @@ class WholeArrays:
         """`loops` writes the fallback, for the cases in which the order of iterations shows."""
         w, iteration = self._w, self._iteration
         results = iteration.op.results
-        written = [output.array for output in iteration.outputs if output.result is None]
+        has_buffers = any(output.result is None for output in iteration.outputs)
         if self._loaded and "lifetime" not in w.unit.skipped_checks:
             self._has_checks = True
-        may_fall_back = (self._has_checks and (w.unit.keeps_going or written)) or (
-            self._loaded and written
-        )
+        demands = list(self._independence())
+        if self._plan.swept:
+            demands.append(f"lanes.is_wide({tuple_of(self._lengths)}, {self._plan.swept})")
+        may_fall_back = demands or (self._has_checks and (w.unit.keeps_going or has_buffers))
         conditions = [n for n in self._lengths if not n.isdigit() or n == "0"] * (
             not self._is_total()
-        )
-        conditions += (
-            f"not np.may_share_memory({w.array(a)}, {b})" for a in self._loaded for b in written
-        )
+        ) + demands
         if may_fall_back:
             done = w.fresh("done")
             w.line(f"{done} = False")
             with w.under(f"if {' and '.join(conditions)}:") if conditions else nullcontext():
                 failures = self._compute()
-                w.line(f"{done} = not {failures}")
+                w.line(f"{done} = not {failures}" if failures else f"{done} = True")
             w.either(results, f"if {done}:", self._store, loops)
         elif conditions:
             w.either(
@@ -100,6 +98,22 @@ class WholeArrays:
             )
         else:
             self._compute_and_store()
+
+    def _independence(self) -> Iterator[str]:
+        """The conditions under which no iteration touches memory that another one writes."""
+        inputs = [each for each in self._iteration.inputs if each.argument in self._plan.used]
+        written = [each for each in self._plan.recurrences if each.output.result is None]
+        for number, recurrence in enumerate(written):
+            output = recurrence.output
+            others = [
+                *map(self._w.array, self._loaded),
+                *(r.output.array for r in written[:number]),
+            ]
+            yield from (f"not lanes.overlap({other}, {output.array})" for other in others)
+            for access in (each for each in inputs if is_memref(each.value.type)):
+                is_own_element = access.map == output.map and not recurrence.axes
+                test = "overlap_askew" if is_own_element else "overlap"
+                yield f"not lanes.{test}({access.array}, {output.array})"
 
     def _is_total(self) -> bool:
         """Whether the code is also right when some loop is empty."""
@@ -141,7 +155,7 @@ class WholeArrays:
 
     def _compute(self) -> str | None:
         w, iteration, plan = self._w, self._iteration, self._plan
-        rank, in_boxes = len(self._lengths), self._is_larger_than_operands()
+        rank, in_boxes = len(self._lengths), bool(plan.swept) or self._is_larger_than_operands()
         failures = w.let("failures", "lanes.Failures()") if self._has_checks else None
         views: dict[SSAValue, str] = {}
         for access in (*iteration.inputs, *iteration.outputs):
@@ -160,12 +174,16 @@ class WholeArrays:
             views = {
                 value: f"lanes.part({w.let('view', view)}, {box})" for value, view in views.items()
             }
-        with w.under(f"for {box} in lanes.boxes({lengths}):") if in_boxes else nullcontext():
+        boxes = f"lanes.sweep({lengths}, {plan.swept})" if plan.swept else f"lanes.boxes({lengths})"
+        with w.under(f"for {box} in {boxes}:") if in_boxes else nullcontext():
             w.lanes = Lanes(box, rank, failures, tuple(iteration.variables(w)))
             accumulators = {each.output.argument for each in self._totals}
             for value, view in views.items():
                 if value not in accumulators:
                     w.compute(value, view)
+            for recurrence, total in self._totals.items() if plan.swept else ():
+                assert recurrence.output.argument is not None
+                w.compute(recurrence.output.argument, f"np.asarray({total})")
             for value, loop in iteration.indices():
                 if value in plan.used:
                     span = f"{box}[{loop}]" if in_boxes else f"range({self._lengths[loop]})"
@@ -200,6 +218,8 @@ class WholeArrays:
     def _accumulate(self, recurrence: Recurrence, box: str | None) -> None:
         w = self._w
         values = ", ".join(map(w.typed, recurrence.values))
+        if self._plan.swept:
+            return w.line(f"{self._totals[recurrence]} = {values}")
         if recurrence.combiner is None:
             self._totals[recurrence] = values
             return
@@ -220,8 +240,8 @@ class WholeArrays:
 
     def _store(self) -> None:
         w, totals = self._w, {each.output: total for each, total in self._totals.items()}
-        if sum(output.result is None for output in totals) > 1:
-            # One buffer's new contents may be a view of another's old ones.
+        if self._plan.swept or sum(output.result is None for output in totals) > 1:
+            # A total may be a view of an input, or of another buffer's old contents.
             totals = {
                 output: w.let("total", f"np.array({total})") for output, total in totals.items()
             }

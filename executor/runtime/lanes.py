@@ -16,6 +16,8 @@ from .tensors import Shape, restrided
 Box = tuple[range, ...]
 
 _BOX_ELEMENTS = 1 << 22
+_FEWEST_SWEPT_LANES = 64
+_OVERLAP_EFFORT = 10_000
 
 
 def iota(loop: int, span: range, rank: int) -> Array:
@@ -34,6 +36,33 @@ def boxes(lengths: Shape) -> Iterator[Box]:
     for starts in product(*(range(0, n, step) for n, step in zip(lengths, steps, strict=True))):
         rows = zip(starts, steps, lengths, strict=True)
         yield tuple(range(start, min(start + step, length)) for start, step, length in rows)
+
+
+def is_wide(lengths: Shape, swept: Shape) -> bool:
+    """Whether each step of a sweep does enough to pay for its NumPy calls."""
+    return prod(n for axis, n in enumerate(lengths) if axis not in swept) >= _FEWEST_SWEPT_LANES
+
+
+def sweep(lengths: Shape, swept: Shape) -> Iterator[Box]:
+    """One step of the `swept` loops at a time, in order, with the other loops whole."""
+    box = list(whole(lengths))
+    for position in np.ndindex(*(lengths[axis] for axis in swept)):
+        for axis, index in zip(swept, position, strict=True):
+            box[axis] = range(index, index + 1)
+        yield tuple(box)
+
+
+def overlap(first: Array, second: Array) -> bool:
+    return np.may_share_memory(first, second, max_work=_OVERLAP_EFFORT)  # pyright: ignore[reportArgumentType]
+
+
+def overlap_askew(first: Array, second: Array) -> bool:
+    """Whether they overlap, but not element for element."""
+    return (
+        first is not second
+        and overlap(first, second)
+        and (first.ctypes.data, first.strides) != (second.ctypes.data, second.strides)
+    )
 
 
 def part(array: Array, box: Box) -> Array:

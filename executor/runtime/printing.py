@@ -16,7 +16,14 @@ def write(text: str) -> None:
 
 
 def _number(value: Any) -> str:
-    return str(int(value)) if np.asarray(value).dtype.kind in "biuO" else f"{float(value):g}"
+    if np.asarray(value).dtype.kind in "biuO":
+        return str(int(value))
+    return "-nan" if np.isnan(value) and np.signbit(value) else f"{float(value):g}"
+
+
+def as_unsigned(indices: Any) -> Any:
+    """MLIR's runners print an `index` so."""
+    return np.asarray(indices, np.int64).view(np.uint64)[()]
 
 
 def format_value(value: Any) -> str:
@@ -27,8 +34,6 @@ def format_value(value: Any) -> str:
 
 
 def _nested(array: Array, depth: int) -> str:
-    if array.ndim == 0:
-        return _number(array[()])
     if array.ndim == 1:
         return f"[{(',' + ' ' * (depth + 2)).join(map(_number, array))}]"
     separator = ", \n" + " " * (depth + 1)
@@ -49,9 +54,10 @@ def _describe(value: MemRef | Array, title: str) -> Array:
     return array
 
 
-def _print_memref(title: str) -> Callable[[MemRef | Array], None]:
+def _print_memref(title: str, element: str) -> Callable[[MemRef | Array], None]:
     def print_memref(value: MemRef | Array) -> None:
         array = _describe(value, title)
+        array = as_unsigned(array) if element == "Ind" else array
         write(f" data = \n{_nested(np.atleast_1d(array), 0)}\n")
 
     return print_memref
@@ -76,10 +82,10 @@ def _print_flops(flops: float) -> None:
 _ELEMENTS = ("I8", "I16", "I32", "I64", "Ind", "F16", "BF16", "F32", "F64")
 
 RUNNER_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{f"printMemref{name}": _print_memref("Unranked Memref") for name in _ELEMENTS},
+    **{f"printMemref{name}": _print_memref("Unranked Memref", name) for name in _ELEMENTS},
     **{f"printMemrefShape{name}": _print_shape for name in _ELEMENTS},
     **{
-        f"printMemref{rank}d{name}": _print_memref("Memref")
+        f"printMemref{rank}d{name}": _print_memref("Memref", name)
         for name in _ELEMENTS
         for rank in range(5)
     },

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from math import prod
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from . import elementwise
 from .elementwise import Array
+from .lanes import part
 from .tensors import Shape
 
 _SMALL_WINDOW = 32
+_LARGEST_UNFOLDED = 1 << 22
 _EXACT_IN_FLOAT64 = 1 << 53
 
 
@@ -135,6 +138,16 @@ def _compact(array: Array) -> Array:
     return array[(*(slice(1 if stride == 0 else None) for stride in array.strides), ...)]
 
 
+def _axis_to_split(left: Array, right: Array, kept: Shape) -> int | None:
+    """Where to halve a product whose overlapping windows would unfold into too large a matrix."""
+    for each in (left, right):
+        if each.size > _LARGEST_UNFOLDED:
+            low, high = byte_bounds(each)
+            if each.nbytes > high - low:
+                return next((axis for axis in kept if each.shape[axis] > 1), None)
+    return None
+
+
 def contract(initial: Array, left: Array, right: Array, lengths: Shape, axes: Shape) -> Array:
     """`initial + sum(left * right)`, as one call of `matmul`."""
     left, right = (_along(_compact(np.asarray(each)), lengths, axes) for each in (left, right))
@@ -143,6 +156,14 @@ def contract(initial: Array, left: Array, right: Array, lengths: Shape, axes: Sh
             initial = initial + left[step] * right[step]
         return initial
     kept = [axis for axis in range(len(lengths)) if axis not in axes]
+    if (axis := _axis_to_split(left, right, kept)) is not None:
+        middle = lengths[axis] // 2
+        halves: list[Array] = []
+        for span in (range(middle), range(middle, lengths[axis])):
+            box = tuple(span if k == axis else range(n) for k, n in enumerate(lengths))
+            parts = [part(each, box) for each in (initial, left, right)]
+            halves.append(contract(parts[0], parts[1], parts[2], tuple(map(len, box)), axes))
+        return np.concatenate(halves, axis)
     rows = [axis for axis in kept if right.shape[axis] == 1]
     columns = [axis for axis in kept if left.shape[axis] == 1 and axis not in rows]
     batch = [axis for axis in kept if axis not in rows and axis not in columns]

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from programs import compiled, failure_of, function
+from programs import after_pass, compiled, failure_of, function
 from support import MLIR_BIN, ROOT, mlir_opt, needs_mlir, output_of
 from xdsl_verify.executor import (
     ArgumentError,
@@ -99,7 +99,7 @@ def test_arguments(type, good, bad, complaint):
 def test_finding_a_function():
     program = load(parse("func.func @a() { return }\nfunc.func private @b() { return }"))
     assert (program.entry().name, list(program)) == ("a", ["a", "b"])
-    with pytest.raises(ArgumentError, match="no function @c .* has @a, @b"):
+    with pytest.raises(ArgumentError, match=r"no function @c .* has @a, @b"):
         program["c"]
     with pytest.raises(ArgumentError, match="cannot tell"):
         load(parse("func.func @a() { return }\nfunc.func @b() { return }")).entry()
@@ -302,6 +302,10 @@ def test_printing_is_mlir_runners(capsys):
         %lanes = vector.transfer_read %g[%c0, %c0, %c0], %pad : memref<2x2x2xf32>, vector<2x3xf32>
         vector.print %lanes : vector<2x3xf32>
         vector.print %true : i1
+        %all = arith.constant -1 : index
+        %nan = arith.constant 0xFFC00000 : f32
+        vector.print %all : index
+        vector.print %nan : f32
         vector.print %c0 : index punctuation <comma>
         return
       }"""
@@ -319,3 +323,57 @@ def test_printing_is_mlir_runners(capsys):
     )
     compiled(text)()
     assert re.sub("0x[0-9a-f]+", "", capsys.readouterr().out) == re.sub("0x[0-9a-f]+", "", native)
+
+
+def test_an_external_function_keeps_no_hold_on_a_result_and_no_buffer_alive():
+    scratch = np.zeros(1, np.int64)
+
+    def count():
+        scratch[0] += 1
+        return scratch
+
+    text = f"""
+      func.func private @count() -> {T}
+      func.func private @same({M}) -> {M}
+      func.func @main(%free: i1) -> ({T}, {M}) {{
+        %c1 = arith.constant 1 : index
+        %first = call @count() : () -> {T}
+        %second = call @count() : () -> {T}
+        %m = memref.alloc(%c1) : {M}
+        %n = call @same(%m) : ({M}) -> {M}
+        scf.if %free {{ memref.dealloc %m : {M} }}
+        return %first, %n : {T}, {M}
+      }}"""
+    run = compiled(text, externals={"count": count, "same": lambda array: array})
+    assert run(False)[0].tolist() == [1]
+    failure = failure_of(run, True)
+    assert (failure.kind, failure.reason) == ("lifetime", "result 1 is deallocated")
+
+
+@pytest.mark.parametrize(
+    ("type", "good", "bad", "complaint"),
+    [
+        ("tensor<2xi4>", np.int8([-8, 7]), np.int8([0, 8]), "the element 8, expected -8 to 7"),
+        ("tensor<?x?xi8>", [[1], [2]], [[1], [2, 3]], "its rows differ in length"),
+        ("f64", 10**308, 10**309, "too large"),
+    ],
+)
+def test_values_that_a_type_cannot_hold(type, good, bad, complaint):
+    run = compiled(function(f"%r: {type}", "", type))
+    np.testing.assert_array_equal(run(good), np.array(good, float))
+    with pytest.raises(ArgumentError, match=complaint):
+        run(bad)
+
+
+def test_a_lowered_parallel_insert_keeps_going():
+    body = f"""%p = arith.constant dense<1> : tensor<1xi64>
+      %r = scf.forall (%i) in (3) shared_outs(%o = %t) -> {T} {{
+        scf.forall.in_parallel {{
+          tensor.parallel_insert_slice %p into %o[%i] [1] [1] : tensor<1xi64> into {T}
+        }}
+      }}"""
+    failures, text = [], str(after_pass(function(f"%t: {T}", body, T), keep_going=True))
+    run = compiled(text, checks=False, on_failure=failures.append)
+    assert (run([0, 0, 0]).tolist(), failures) == ([1, 1, 1], [])
+    assert run([0, 0]).tolist() == [1, 1]
+    assert {failure.stack[0].loops for failure in failures} == {(("%i", 2),)}

@@ -126,7 +126,9 @@ INTEGER_OPS = {
     "divui": lambda a, b, u, v, w: u // v if v else None,
     "remui": lambda a, b, u, v, w: u % v if v else None,
     "ceildivui": lambda a, b, u, v, w: math.ceil(Fraction(u, v)) if v else None,
-    "remsi": lambda a, b, u, v, w: a - b * math.trunc(Fraction(a, b)) if b else None,
+    "remsi": lambda a, b, u, v, w: (
+        a - b * math.trunc(Fraction(a, b)) if quotient(math.trunc, a, b, w) is not None else None
+    ),
     "divsi": lambda a, b, u, v, w: quotient(math.trunc, a, b, w),
     "ceildivsi": lambda a, b, u, v, w: quotient(math.ceil, a, b, w),
     "floordivsi": lambda a, b, u, v, w: quotient(math.floor, a, b, w),

@@ -128,3 +128,65 @@ def test_progress_shows_on_a_terminal_once_the_work_is_long(patience, shown):
     terminal, child = pty.openpty()
     subprocess.run([sys.executable, "-c", script], stderr=child, check=True, env={"TERM": "xterm"})
     assert (b"loading [x]" in os.read(terminal, 1 << 16)) == shown
+
+
+def test_the_spinner_makes_way_for_what_the_program_prints():
+    script = (
+        "import time; from xdsl_verify.tools.commands import progress\n"
+        "progress._PATIENCE_SECONDS = 0\n"
+        "with progress.progress('running'):\n"
+        "    time.sleep(0.2); print('( 1, ', end='', flush=True); time.sleep(0.2); print('2 )')"
+    )
+    terminal, child = pty.openpty()
+    command = [sys.executable, "-c", script]
+    subprocess.run(command, stdout=child, stderr=child, check=True, env={"TERM": "xterm"})
+    assert os.read(terminal, 1 << 16).endswith(b"( 1, 2 )\r\n")
+
+
+@pytest.fixture
+def run_text(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def command(text, *words):
+        (tmp_path / "f.mlir").write_text(text)
+        return main(["run", "f.mlir", *words]), "".join(capsys.readouterr())
+
+    return command
+
+
+def test_json_keeps_what_happened_before_a_limit(run_text):
+    body = """vector.print %i : index
+      %x = tensor.extract %t[%i] : tensor<?xf32>
+      %m = memref.alloc(%i) : memref<?xf32>"""
+    text = function("%t: tensor<?xf32>, %i: index", body)
+    options = "--keep-going", "--format=json", "--max-allocation=16"
+    for size, status, errors in (("4", 1, []), ("5", 2, ["allocation"])):
+        found, printed = run_text(text, "[1]", size, *options)
+        report = json.loads(printed)
+        assert (found, [error["code"] for error in report["errors"]]) == (status, errors)
+        assert (len(report["failures"]), report["output"]) == (1, f"{size}\n")
+
+
+@pytest.mark.parametrize("type", ["memref<?xi8>", "memref<2xi8, strided<[3], offset: 1>>"])
+def test_a_function_without_results_shows_its_memrefs(run_text, type):
+    text = function(f"%m: {type}, %x: i8", f"linalg.fill ins(%x : i8) outs(%m : {type})")
+    assert run_text(text, "--entry", "@main", "[1, 2]", "7") == (
+        0,
+        f"argument 0: {type} of shape (2,) = [7, 7]\n",
+    )
+
+
+def test_results_for_which_numpy_has_no_name(run_text):
+    small = function("%r: tensor<1xf8E5M2>", "", "tensor<1xf8E5M2>")
+    assert run_text(small, "[1.5]", "-o", "out.npz") == (0, "")
+    assert run_text(small, "out.npz", "--expect", "out.npz")[0] == 0
+    assert run_text(small, "[2]", "--expect", "out.npz")[0] == 1
+    wide = function("%r: i128", "", "i128")
+    assert (
+        json.loads(run_text(wide, str(2**100), "--format=json")[1])["results"][0]["values"]
+        == 2**100
+    )
+    assert run_text(wide, "1", "-o", "out.npz") == (
+        2,
+        "error: a .npz file cannot hold result 0 of @main (i128) [usage]\n",
+    )

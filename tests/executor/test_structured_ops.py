@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import tracemalloc
 
 import ml_dtypes
 import numpy as np
@@ -17,7 +18,7 @@ from xdsl_verify.dialects.mlir.named_table import TABLE
 from xdsl_verify.dialects.mlir.structured import structured
 from xdsl_verify.executor import load
 from xdsl_verify.executor.dtypes import dtype_of
-from xdsl_verify.executor.runtime import lanes
+from xdsl_verify.executor.runtime import lanes, reductions
 from xdsl_verify.frontend import parse
 
 EXAMPLES = int(os.environ.get("EXAMPLES", "250"))
@@ -66,6 +67,11 @@ UPDATES = [
     (
         "%s = arith.xori %v, %p : i32\n%t = arith.minsi %q, %x : i32\nlinalg.yield %s, %t",
         lambda v, p, q, x, i: (p ^ v, min(q, x)),
+    ),
+    ("linalg.yield %x, %p", lambda v, p, q, x, i: (x, p)),
+    (
+        "%z = arith.index_cast %p : i32 to index\n%s = tensor.extract %table[%z] : tensor<?xi32>\nlinalg.yield %v, %s",
+        lambda v, p, q, x, i: (v, look_up(p)),
     ),
     ("%s = arith.subi %v, %p : i32\nlinalg.yield %s, %q", lambda v, p, q, x, i: (v - p, q)),
     (
@@ -162,6 +168,7 @@ def test_random_generics(random, kind):
     found = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lanes, "_BOX_ELEMENTS", random.choice([3, 1000]))
+        patch.setattr(lanes, "_FEWEST_SWEPT_LANES", random.choice([1, 1, 64]))
         run, table = compiled(text), 10 * np.arange(TABLE_SIZE, dtype=np.int32)
         actual = failure_of(lambda: found.extend(run(*arrays, table) or ()))
     if actual is not None:
@@ -191,7 +198,8 @@ def test_named_ops_agree_with_mlirs_loops(name):
     text = "\n".join(each.replace("@f(", f"@f{k}(") for k, each in enumerate(functions))
     module = parse(text)
     whole, loops = load(module), load(parse(mlir_opt(text, "--convert-linalg-to-loops")), jit=False)
-    assert "range(" not in whole.source.replace("iota(0, range(", "").replace("iota(1, range(", "")
+    # Loops are there only for operands that overlap.
+    assert whole.source.count("for d0") <= whole.source.count("if done")
     for op in module.ops:
         ours, theirs = (
             list(arguments_for(op.body.block.first_op, np.random.default_rng(0))) for _ in range(2)
@@ -325,3 +333,35 @@ def test_the_body_of_a_pad_runs_only_on_the_padding():
     )
     assert run([1, 2, 3], [8, 9]).tolist() == [8, 9, 1, 2, 3]
     assert failure_of(run, [1, 2, 3], [8]).values["index"] == 1
+
+
+@pytest.mark.parametrize(
+    ("read", "written", "expected"),
+    [
+        (slice(0, 4), slice(1, 5), [1, 3, 6, 10, 15]),
+        (slice(0, 4), slice(0, 4), [2, 4, 6, 8, 5]),
+        (slice(0, 2), slice(2, 4), [1, 2, 4, 6, 5]),
+    ],
+)
+def test_an_input_that_overlaps_the_output_sees_earlier_iterations(read, written, expected):
+    M = "memref<?xi64>"
+    run = compiled(
+        function(f"%a: {M}, %b: {M}", f"linalg.add ins(%a, %b : {M}, {M}) outs(%b : {M})")
+    )
+    memory = np.arange(1, 6)
+    run(memory[read], memory[written])
+    assert memory.tolist() == expected
+
+
+def test_a_convolution_unfolds_its_windows_in_parts(monkeypatch):
+    T = "tensor<?x?xf32>"
+    body = f"%r = linalg.conv_2d ins(%a, %k : {T}, {T}) outs(%o : {T}) -> {T}"
+    run = compiled(function(f"%a: {T}, %k: {T}, %o: {T}", body, T))
+    image, kernel = np.arange(200 * 200, dtype="f").reshape(200, 200) % 7, np.eye(16, dtype="f")
+    monkeypatch.setattr(reductions, "_LARGEST_UNFOLDED", 10_000)
+    tracemalloc.start()
+    found = run(image, kernel, np.ones((185, 185), "f"))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    np.testing.assert_array_equal(found, 1 + sum(image[k:, k:][:185, :185] for k in range(16)))
+    assert peak < 10 * image.nbytes

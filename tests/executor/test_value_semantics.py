@@ -2,6 +2,7 @@
 
 import os
 import re
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -264,6 +265,18 @@ LOOPS = {
         "{}",
         f"%s = tensor.extract_slice %t[%i] [1] [1] : {V} to tensor<1xi64>\n%w = tensor.insert %x into %s[%c0] : tensor<1xi64>\n%u = tensor.insert_slice %w into %t[%i] [1] [1] : tensor<1xi64> into {V}",
     ),
+    "region": FOR.replace(
+        "{}",
+        f"%u = scf.execute_region -> {V} {{\n{INSERT.replace('%u', '%w')}\nscf.yield %w : {V}\n}}",
+    ),
+    "slice that outlives the update": FOR.replace(
+        "{}",
+        f"%s = tensor.extract_slice %t[0] [1] [1] : {V} to tensor<1xi64>\n{INSERT.replace('%u', '%w')}\n%u = tensor.insert_slice %s into %w[0] [1] [1] : tensor<1xi64> into {V}",
+    ),
+    "call that returns no view": FOR.replace(
+        "{}",
+        f"%s = func.call @first(%t) : ({V}) -> tensor<1xi64>\n{INSERT.replace('%u', '%w')}\n%u = tensor.insert_slice %s into %w[0] [1] [1] : tensor<1xi64> into {V}",
+    ),
     "while": f"""%r, %k = scf.while (%s = %a, %j = %c0) : ({V}, index) -> ({V}, index) {{
         %go = arith.cmpi slt, %j, %n : index
         scf.condition(%go) %s, %j : {V}, index
@@ -293,6 +306,12 @@ def test_a_loop_of_updates_copies_nothing(loop):
         {INSERT}
         return %u : {V}
       }}
+      func.func private @first(%t: {V}) -> tensor<1xi64> {{
+        %c0 = arith.constant 0 : index
+        %x = tensor.extract %t[%c0] : {V}
+        %s = tensor.from_elements %x : tensor<1xi64>
+        return %s : tensor<1xi64>
+      }}
       func.func @main(%a: {V}, %n: index, %x: i64, %f: i1) -> {V} {{
         %c0 = arith.constant 0 : index
         %c1 = arith.constant 1 : index
@@ -302,5 +321,20 @@ def test_a_loop_of_updates_copies_nothing(loop):
         jit=False,
     )
     assert program["main"](np.array([7, 0, 0, 0]), 3, 7, True).tolist() == [7, 7, 7, 0]
-    # In a nest for Numba, an overlapping slice is copied: the slice, not the tensor.
-    assert ".copy()" not in re.sub(r", s_\d+\.copy\(\)", "", program.source)
+    # A slice may be copied, but not the tensor.
+    assert ".copy()" not in re.sub(r"(, s_\d+|\[:1\])\.copy\(\)", "", program.source)
+
+
+def test_a_chain_of_branches_holds_few_tensors_at_once():
+    steps = "\n".join(
+        f"%t{k + 1} = scf.if %f -> {V} {{\n%s = arith.addi %t{k}, %t{k} : {V}\nscf.yield %s : {V}\n"
+        f"}} else {{\nscf.yield %t{k} : {V}\n}}"
+        for k in range(20)
+    )
+    text = f"func.func @main(%t0: {V}, %f: i1) -> {V} {{\n{steps}\nreturn %t20 : {V}\n}}"
+    run, ones = load(parse(text))["main"], np.ones(100_000, np.int64)
+    tracemalloc.start()
+    assert run(ones, True)[0] == 2**20
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 3 * ones.nbytes

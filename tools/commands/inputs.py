@@ -9,6 +9,7 @@ from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from tokenize import TokenError
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
@@ -46,12 +47,16 @@ def read_arrays(file: str) -> "list[Array]":
         if isinstance(loaded, np.ndarray):
             return [loaded]
         with loaded:
-            return list(loaded.values())
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            members = dict(loaded)
+    except (ValueError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error) as error:
         cause = (
             "it is no such file, or it holds Python objects" if "pickle" in str(error) else error
         )
         raise CommandError(f"cannot read {file} as a .npy or .npz file: {cause}") from None
+    for name, member in members.items():
+        if isinstance(member, bytes):
+            raise CommandError(f"cannot read {file}: its member '{name}' is not an array")
+    return list(members.values())
 
 
 def as_saved_for(value: Any, type: Attribute) -> Any:
@@ -91,14 +96,15 @@ def read_arguments(words: Sequence[str], function: "Function") -> list[Any]:
 
     values = [value for word in words for value in _read_word(word)]
     for number, (value, type) in enumerate(zip(values, function.argument_types, strict=False)):
-        if is_memref(type) and isinstance(value, list | int | float):
+        if is_memref(type) and not hasattr(value, "dtype"):
             try:
                 value = Parameter(type).from_lists(value)
             except Mismatch as mismatch:
                 raise CommandError(
                     f"argument {number} of @{function.name} ({type}): {mismatch}"
                 ) from None
-        values[number] = as_saved_for(value, type)
+        value = as_saved_for(value, type)
+        values[number] = Parameter(type).laid_out(value) if is_memref(type) else value
     return values
 
 

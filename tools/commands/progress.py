@@ -1,9 +1,11 @@
 """A spinner for work that takes long. It shows only on a terminal."""
 
 import sys
-from collections.abc import Generator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
 from threading import Timer
+from typing import TextIO
 
 _PATIENCE_SECONDS = 2.0
 
@@ -19,16 +21,42 @@ def progress(activity: str) -> Generator[None]:
     from ...diagnostics.render import printable
 
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    console = Console(file=sys.stderr)
     display = Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+        *columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False
     )
     display.add_task(printable(activity), total=None)
     timer = Timer(_PATIENCE_SECONDS, display.start)
-    timer.start()
-    try:
-        yield
-    finally:
+
+    def stop() -> None:
         timer.cancel()
         timer.join()
         if display.live.is_started:
             display.stop()
+
+    timer.start()
+    try:
+        with (
+            redirect_stdout(_Interrupting(sys.stdout, stop))
+            if sys.stdout.isatty()
+            else nullcontext(),
+            redirect_stderr(_Interrupting(sys.stderr, stop)),
+        ):
+            yield
+    finally:
+        stop()
+
+
+@dataclass
+class _Interrupting:
+    """A stream that ends the spinner before it writes, so that no text is drawn over."""
+
+    stream: TextIO
+    stop: Callable[[], None]
+
+    def write(self, text: str) -> int:
+        self.stop()
+        return self.stream.write(text)
+
+    def flush(self) -> None:
+        self.stream.flush()

@@ -1,15 +1,19 @@
 """The results and failures of a run: shown, saved, compared and put into JSON."""
 
+import math
 from collections.abc import Sequence
 from typing import IO, Any
 
 import numpy as np
+from xdsl.ir import Attribute
 
 from ...diagnostics import as_json
 from ...diagnostics.render import position_as_json
+from ...dialects.check.ranges import is_memref
 from ...executor import CheckFailure, Function
+from ...executor.dtypes import storage_name
 from ...executor.runtime.elementwise import Array
-from .inputs import as_saved_for, read_arrays
+from .inputs import CommandError, as_saved_for, read_arrays
 
 _LISTED_AT_MOST = 64
 
@@ -19,15 +23,35 @@ def as_arrays(returned: Any, function: Function) -> list[Array]:
     return [np.asarray(each) for each in ([returned] if count == 1 else returned or ())]
 
 
-def show(results: Sequence[Array], function: Function) -> None:
+def show(results: Sequence[Array], arguments: Sequence[Array], function: Function) -> None:
+    """The results; for a function without any, the memrefs into which it may have written."""
     for number, (result, type) in enumerate(zip(results, function.result_types, strict=True)):
-        shape = f" of shape {result.shape}" * (result.ndim > 0)
-        text = np.array2string(result, threshold=_LISTED_AT_MOST, edgeitems=2, separator=", ")
-        print(f"result {number}: {type}{shape} =" + ("\n" if result.ndim > 1 else " ") + text)
+        _show(f"result {number}", result, type)
+    for number, type in enumerate(() if results else function.argument_types):
+        if is_memref(type):
+            _show(f"argument {number}", arguments[number], type)
+
+
+def _show(label: str, array: Array, type: Attribute) -> None:
+    shape = f" of shape {array.shape}" * (array.ndim > 0)
+    text = np.array2string(array, threshold=_LISTED_AT_MOST, edgeitems=2, separator=", ")
+    print(f"{label}: {type}{shape} =" + ("\n" if array.ndim > 1 else " ") + text)
 
 
 def save(results: Sequence[Array], file: IO[bytes]) -> None:
-    np.savez(file, allow_pickle=False, **{f"out{n}": result for n, result in enumerate(results)})
+    # NumPy's files have no name for bf16 and f8.
+    plain = (
+        each.view(f"V{each.itemsize}") if each.dtype.isbuiltin == 2 else each for each in results
+    )
+    np.savez(file, allow_pickle=False, **{f"out{n}": result for n, result in enumerate(plain)})
+
+
+def require_storable(function: Function) -> None:
+    for number, type in enumerate(function.result_types):
+        if storage_name(type) is None:
+            raise CommandError(
+                f"a .npz file cannot hold result {number} of @{function.name} ({type})"
+            )
 
 
 def read_expected(file: str, function: Function) -> list[Array]:
@@ -67,8 +91,9 @@ def _difference(got: Array, wanted: Array, rtol: float, atol: float) -> str | No
 def result_as_json(result: Array) -> dict[str, Any]:
     """The values are left out where they are many, or where JSON has no word for one."""
     plain = result if result.dtype.kind in "biuO" else result.astype(float)
-    is_listed = result.size <= _LISTED_AT_MOST and (
-        plain.dtype.kind != "f" or np.isfinite(plain).all()
+    is_listed = result.size <= _LISTED_AT_MOST and all(
+        isinstance(each, int) or (isinstance(each, float) and math.isfinite(each))
+        for each in plain.ravel().tolist()
     )
     return {
         "dtype": str(result.dtype),

@@ -4,11 +4,16 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext, redirect_stdout
 from io import StringIO
+from typing import TYPE_CHECKING
 
+from ...diagnostics import as_json
 from ...diagnostics.render import printable, render_report
 from .inputs import read_arguments, read_module, replacing
 from .options import add_format, add_skip, byte_count
 from .progress import progress
+
+if TYPE_CHECKING:
+    from ...executor import ExecutionError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +25,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a .npy file, a .npz file (one argument for each array in it), "
         "or a literal such as 3, 0.5, true or [[1, 2], [3, 4]]",
     )
-    parser.add_argument("--entry", help="the function (default: main, or the only public one)")
+    parser.add_argument(
+        "--entry",
+        type=lambda name: name.removeprefix("@"),
+        help="the function (default: main, or the only public one)",
+    )
     parser.add_argument("-o", "--output", metavar="OUT.npz", help="save the results here")
     parser.add_argument("--expect", metavar="OUT.npz", help="compare the results with these")
     parser.add_argument("--rtol", type=float, default=1e-4, help="for --expect (default: 1e-4)")
@@ -42,8 +51,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_format(parser)
 
 
+def status_of(error: "ExecutionError") -> int:
+    """A fault is the program's; a limit is not."""
+    return 1 if error.diagnostic.code == "unchecked-fault" else 2
+
+
 def run(args: Namespace) -> int:
-    from ...executor import CheckFailure, load
+    from ...executor import CheckFailure, ExecutionError, load
     from ...executor.program import DEFAULT_MAX_ALLOCATION
     from . import results as outcome
 
@@ -71,10 +85,12 @@ def run(args: Namespace) -> int:
         return 0
     function = program.entry(args.entry)
     arguments = read_arguments(args.arguments, function)
-    expected = args.expect and outcome.read_expected(args.expect, function)
+    if args.output is not None or args.expect is not None:
+        outcome.require_storable(function)
+    expected = [] if args.expect is None else outcome.read_expected(args.expect, function)
     # What the program prints must not break the JSON document.
     printed = StringIO()
-    results = None
+    results, errors = None, list[ExecutionError]()
     try:
         with (
             redirect_stdout(printed) if args.format == "json" else nullcontext(),
@@ -83,23 +99,28 @@ def run(args: Namespace) -> int:
             results = outcome.as_arrays(function(*arguments), function)
     except CheckFailure as failure:
         report(failure)
+    except ExecutionError as error:
+        if args.format == "text":
+            raise
+        errors.append(error)
 
     differences: list[str] = []
     if results is not None and not failures:
         if args.expect:
             differences = outcome.differences(results, expected, args.rtol, args.atol)
-        if args.output:
+        if args.output is not None:
             with replacing(args.output) as file:
                 outcome.save(results, file)
     if args.format == "json":
         print(
             render_report(
-                ok=not (failures or differences),
+                ok=not (failures or differences or errors),
                 function=function.name,
                 failures=list(map(outcome.failure_as_json, failures)),
                 results=results and list(map(outcome.result_as_json, results)),
                 differences=differences,
                 output=printed.getvalue(),
+                errors=[as_json(error.diagnostic) for error in errors],
             )
         )
     else:
@@ -111,5 +132,7 @@ def run(args: Namespace) -> int:
             if args.expect:
                 print(printable(f"ok: the results match {args.expect}"))
             elif not args.output:
-                outcome.show(results, function)
+                outcome.show(results, arguments, function)
+    if errors:
+        return status_of(errors[0])
     return 1 if failures or differences else 0
