@@ -43,7 +43,8 @@ def test_examples(page, monkeypatch):
 
 def test_links_lead_to_a_page_and_its_heading():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+        for target, heading in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
             text = (page.parent / target if target else page).read_text()
             titles = re.findall("^#+ (.+)", text, re.MULTILINE)
             anchors = {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}

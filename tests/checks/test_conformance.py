@@ -55,9 +55,9 @@ def test_native_code(name):
     checked = str(after_pass(CASES[name]))
     assert run(MLIR_BIN / "mlir-opt", stdin=checked).returncode == 0
     llvm = run(MLIR_BIN / "mlir-opt", TO_LLVM, stdin=checked)
-    if llvm.returncode or re.search(r"= (tensor|linalg)\.", llvm.stdout):
+    if llvm.returncode or re.search(r"= (tensor|linalg|affine)\.", llvm.stdout):
         plain = run(MLIR_BIN / "mlir-opt", TO_LLVM, stdin=CASES[name])
-        assert plain.returncode or re.search(r"= (tensor|linalg)\.", plain.stdout)
+        assert plain.returncode or re.search(r"= (tensor|linalg|affine)\.", plain.stdout)
         pytest.skip("MLIR cannot lower this op, with or without checks")
     library = min((MLIR_BIN.parent / "lib").glob("libmlir_c_runner_utils.so*"))
     # A failed assert aborts without flushing a pipe, hence stdbuf.
