@@ -1,6 +1,7 @@
 """xDSL's lexer, with strings that may hold UTF-8 or be cut short, and a quick way for the rest."""
 
 import re
+from io import BytesIO, TextIOWrapper
 
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Position, Span, Token
@@ -30,7 +31,7 @@ def decode(content: str | bytes, name: str) -> str:
         complaint = "this is MLIR bytecode, and only text is read: convert it with mlir-opt"
         raise ParseError(Span(0, 0, Input("", name)), complaint)
     try:
-        return content.decode("utf-8-sig")
+        return TextIOWrapper(BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode()
         complaint = f"this is not UTF-8 text: byte 0x{error.object[error.start]:02X} is invalid"

@@ -148,3 +148,9 @@ def test_attributes_have_the_same_limit(attribute):
     module = parse(f"module attributes {{a.b = {attribute(100)}}} {{}}")
     assert parse(str(module)).is_structurally_equivalent(module)
     assert "nested too deeply" in error_of(f"module attributes {{a.b = {attribute(5000)}}} {{}}")
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+def test_every_line_ending_ends_a_comment(ending):
+    module = parse(b"// four" + ending + b"%0 = index.constant 4" + ending, "in.mlir")
+    assert [str(position_of(op)) for op in module.ops] == ["in.mlir:2:6"]

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
+from io import BytesIO, TextIOWrapper
 from typing import Any
 
 from xdsl.context import Context
@@ -106,7 +107,7 @@ def _check_file(file: str, passes: tuple[ModulePass, ...], args: Namespace) -> I
             file, errors=[Diagnostic("file", f"{file}: {problem.strerror}")], gave_up=True
         )
         return
-    text, line_offset = content.decode(errors="surrogateescape"), 0
+    text, line_offset = TextIOWrapper(BytesIO(content), "utf-8", "surrogateescape").read(), 0
     for part in _SPLIT.split(text) if args.split_input_file else [text]:
         source = Source(name, part, line_offset)
         report = _check_source(source, passes, args)
