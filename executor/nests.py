@@ -40,12 +40,10 @@ def inner_ops(op: Operation) -> Iterator[Operation]:
 
 def _loop_count(op: Operation) -> int:
     """How many loops or branches of Python the op nests, at most."""
-    if isinstance(op, scf.ParallelOp | affine.ParallelOp | ForallOp):
+    if isinstance(op, scf.ParallelOp | affine.ParallelOp | ForallOp | tensor.PadOp | GenerateOp):
         return len(op.regions[0].block.args)
     if (view := structured(op)) is not None:
         return view.maps[0].num_dims
-    if isinstance(op, tensor.PadOp | GenerateOp):
-        return len(op.regions[0].block.args)
     return len(op.regions[:1])
 
 

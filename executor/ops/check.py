@@ -206,12 +206,10 @@ def assertion(op: cf.AssertOp, w: Writer) -> None:
 def _next_named(op: Operation, name: str | None) -> Operation | None:
     """The op that a lowered check guards. It stands directly after the last of its asserts."""
     following = op.next_op if name else None
+    # Of several parallel inserts, nothing tells which one is meant, so it guards them all.
+    names = name, "scf.forall.in_parallel"
     while following is not None:
-        if isinstance(following.prev_op, cf.AssertOp):
-            if following.name == name:
-                return following
-            if following.name == "scf.forall.in_parallel":
-                # Of several inserts, nothing tells which one is meant, so none of them writes.
-                return following
+        if following.name in names and isinstance(following.prev_op, cf.AssertOp):
+            return following
         following = following.next_op
     return None

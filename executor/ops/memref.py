@@ -39,15 +39,23 @@ def _freed(value: SSAValue, w: Writer) -> str:
     return f"{w.name(value)}_freed" if w.is_native else f"{w.name(value)}.buffer.freed"
 
 
-def not_freed(op: Operation, w: Writer) -> None:
-    if freed := [_freed(value, w) for value in dict.fromkeys(op.operands) if is_memref(value.type)]:
+def _none_freed(values: Iterable[SSAValue], w: Writer) -> None:
+    if freed := [_freed(value, w) for value in dict.fromkeys(values) if is_memref(value.type)]:
         _require(" and ".join(f"not {each}" for each in freed), "lifetime", "use after dealloc", w)
+
+
+def not_freed(op: Operation, w: Writer) -> None:
+    _none_freed(op.operands, w)
+
+
+def _require_freeable(is_live: str, is_on_heap: str, w: Writer) -> None:
+    _require(is_live, "lifetime", "buffer is deallocated twice", w)
+    _require(is_on_heap, "lifetime", "buffer is a global or lives on the stack", w)
 
 
 def _can_be_freed(op: Operation, w: Writer) -> None:
     buffer = f"{w.name(op.operands[0])}.buffer"
-    _require(f"not {buffer}.freed", "lifetime", "buffer is deallocated twice", w)
-    _require(f"{buffer}.can_be_freed", "lifetime", "buffer is a global or lives on the stack", w)
+    _require_freeable(f"not {buffer}.freed", f"{buffer}.can_be_freed", w)
 
 
 def dynamic_sizes(result: SSAValue, operands: Iterable[SSAValue], w: Writer) -> str:
@@ -261,7 +269,7 @@ def collapse_shape(op: memref.CollapseShapeOp, w: Writer) -> None:
 
 
 def _shape_not_freed(op: more.ReshapeOp, w: Writer) -> None:
-    _require(f"not {_freed(op.shape, w)}", "lifetime", "use after dealloc", w)
+    _none_freed([op.shape], w)
 
 
 @emits("memref.reshape", guards=_shape_not_freed)
@@ -332,14 +340,12 @@ def _buffers_to_free(op: more_bufferization.DeallocOp, w: Writer) -> str:
     return f"memrefs.buffers_to_free({', '.join(lists)})"
 
 
-def _frees_once(op: more_bufferization.DeallocOp, w: Writer) -> None:
-    holds = f"not any(buffer.freed for buffer in {_buffers_to_free(op, w)})"
-    _require(holds, "lifetime", "buffer is deallocated twice", w)
-    holds = f"all(buffer.can_be_freed for buffer in {_buffers_to_free(op, w)})"
-    _require(holds, "lifetime", "buffer is a global or lives on the stack", w)
+def _all_can_be_freed(op: more_bufferization.DeallocOp, w: Writer) -> None:
+    each = f"for buffer in {_buffers_to_free(op, w)}"
+    _require_freeable(f"not any(buffer.freed {each})", f"all(buffer.can_be_freed {each})", w)
 
 
-@emits("bufferization.dealloc", guards=_frees_once)
+@emits("bufferization.dealloc", guards=_all_can_be_freed)
 def dealloc_unless_retained(op: more_bufferization.DeallocOp, w: Writer) -> None:
     with w.under(f"for buffer in {_buffers_to_free(op, w)}:"):
         w.line("buffer.freed = True")

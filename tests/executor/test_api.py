@@ -377,3 +377,26 @@ def test_a_lowered_parallel_insert_keeps_going():
     assert (run([0, 0, 0]).tolist(), failures) == ([1, 1, 1], [])
     assert run([0, 0]).tolist() == [1, 1]
     assert {failure.stack[0].loops for failure in failures} == {(("%i", 2),)}
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (
+            "%s = memref.alloca() : memref<1xindex>\nbufferization.dealloc (%s : memref<1xindex>) if (%bad)",
+            "buffer is a global or lives on the stack",
+        ),
+        (
+            f"""%s = memref.alloc() : memref<1xindex>
+            %c0 = arith.constant 0 : index
+            memref.store %c0, %s[%c0] : memref<1xindex>
+            scf.if %bad {{ memref.dealloc %s : memref<1xindex> }}
+            %v = memref.reshape %m(%s) : ({M}, memref<1xindex>) -> {M}""",
+            "use after dealloc",
+        ),
+    ],
+)
+def test_lifetimes_of_conditional_deallocs_and_of_shapes(body, reason):
+    run = compiled(function(f"%m: {M}, %bad: i1", body))
+    assert failure_of(run, np.zeros(0, int), False) is None
+    assert failure_of(run, np.zeros(0, int), True).reason == reason

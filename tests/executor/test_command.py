@@ -16,18 +16,25 @@ from xdsl_verify.tools.cli import main
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run_text(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
+    def command(text, *words):
+        (tmp_path / "f.mlir").write_text(text)
+        return main(["run", "f.mlir", *words]), "".join(capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def run(run_text):
     def command(*words, type="tensor<?x?xf32>"):
         text = function(
             f"%a: {type}, %i: index",
             f"%d = tensor.dim %a, %i : {type}\n%r = arith.addf %a, %a : {type}",
             type,
         )
-        (tmp_path / "f.mlir").write_text(text)
-        status = main(["run", "f.mlir", *words])
-        return status, "".join(capsys.readouterr())
+        return run_text(text, *words)
 
     return command
 
@@ -141,17 +148,6 @@ def test_the_spinner_makes_way_for_what_the_program_prints():
     command = [sys.executable, "-c", script]
     subprocess.run(command, stdout=child, stderr=child, check=True, env={"TERM": "xterm"})
     assert os.read(terminal, 1 << 16).endswith(b"( 1, 2 )\r\n")
-
-
-@pytest.fixture
-def run_text(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def command(text, *words):
-        (tmp_path / "f.mlir").write_text(text)
-        return main(["run", "f.mlir", *words]), "".join(capsys.readouterr())
-
-    return command
 
 
 def test_json_keeps_what_happened_before_a_limit(run_text):

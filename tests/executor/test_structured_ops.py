@@ -200,6 +200,7 @@ def test_named_ops_agree_with_mlirs_loops(name):
     whole, loops = load(module), load(parse(mlir_opt(text, "--convert-linalg-to-loops")), jit=False)
     # Loops are there only for operands that overlap.
     assert whole.source.count("for d0") <= whole.source.count("if done")
+    assert "lanes.sweep" not in whole.source
     for op in module.ops:
         ours, theirs = (
             list(arguments_for(op.body.block.first_op, np.random.default_rng(0))) for _ in range(2)
