@@ -1,5 +1,5 @@
 """Facts about IR: dominance, aliasing and liveness, value bounds."""
 
-from .bounds import Bounds, ValueBounds, value_bounds
+from .bounds.interface import Bounds, ValueBounds, value_bounds
 
 __all__ = ["Bounds", "ValueBounds", "value_bounds"]

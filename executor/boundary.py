@@ -10,8 +10,8 @@ from xdsl.dialects.builtin import MemRefType, ShapedType
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from ..analysis.layouts import has_identity_layout, strided_layout
-from ..dialects.check.ranges import element_type_of, is_memref, is_tensor, shape_of, width_of
+from ..dialects.types import element_type_of, is_memref, is_tensor, shape_of, width_of
+from ..semantics.layouts import has_identity_layout, strided_layout
 from .dtypes import dtype_of, storage_name
 from .runtime.copying import contiguous_copy
 from .runtime.elementwise import Array

@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.dialects.builtin import IndexType, IntegerType, Signedness
 from xdsl.ir import Attribute
 
-from ..dialects.check.ranges import element_type_of
+from ..dialects.types import element_type_of
 
 SCALAR_TYPES: dict[str, type[np.generic]] = {
     "i1": np.bool_,

@@ -13,13 +13,13 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from ..dialects.check.ranges import is_memref, is_tensor
+from ..dialects.types import is_memref, is_tensor
 from ..frontend import parse
 from ..passes.insert_checks import insert_checks, validate_kinds, warn_of
 from ..passes.optimize_checks import optimize_checks
 from ..verifiers import verify
 from .boundary import Mismatch, Parameter, materialize
-from .compiler import Compiled, Options
+from .codegen.compiler import Compiled, Options
 from .errors import ArgumentError, CheckFailure, MalformedProgram, NoSuchFunction
 
 DEFAULT_MAX_ALLOCATION = 4 << 30

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import OpTrait
 
-from ..analysis.attach import attach
+from ..semantics.table import attach
 
 if TYPE_CHECKING:
-    from .writer import Writer
+    from .codegen.writer import Writer
 
 
 class Storage(Enum):

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.parser import Parser
 from xdsl.tools.command_line_tool import CommandLineTool
 
-from ..dialects.mlir.mending import replaces
+from ..dialects.compat import replaces
 from .contexts import is_registered
 from .reader import LINE_OFFSET, Reader
 

@@ -25,14 +25,6 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ..dialects.check import ranges
-from ..dialects.check.ranges import (
-    INDEX_MAX,
-    element_type_of,
-    is_memref,
-    is_tensor,
-    shape_of,
-    width_of,
-)
 from ..dialects.check.terms import (
     FUNCTIONS,
     AllOf,
@@ -46,6 +38,7 @@ from ..dialects.check.terms import (
     sides,
 )
 from ..dialects.mlir.tensor import RankOp
+from ..dialects.types import INDEX_MAX, element_type_of, is_memref, is_tensor, shape_of, width_of
 
 _INDEX = IndexType()
 _PREDICATES = {

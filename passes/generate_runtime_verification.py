@@ -6,7 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ..analysis.collector import collector_paused
+from ..analysis.garbage_collection import collector_paused
 from .insert_checks import InsertChecksPass
 from .lower_checks import LowerChecksPass
 from .optimize_checks import OptimizeChecksPass

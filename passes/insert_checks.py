@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Block, Operation
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
-from ..analysis.collector import collector_paused
+from ..analysis.garbage_collection import collector_paused
 from ..diagnostics.diagnostic import name_of
 from ..diagnostics.positions import position_of
 from ..diagnostics.render import printable

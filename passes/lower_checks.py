@@ -13,7 +13,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.traits import IsolatedFromAbove
 from xdsl.utils.exceptions import PassFailedException
 
-from ..analysis.collector import collector_paused
+from ..analysis.garbage_collection import collector_paused
 from ..diagnostics.assert_messages import AssertMessage, op_text
 from ..diagnostics.positions import origin_of, position_in, position_of
 from ..dialects.check import HoldsOp, RequireOp

@@ -9,8 +9,8 @@ from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from ..analysis.check_outcomes import Nest, Outcome, judge_checks
-from ..analysis.collector import collector_paused
+from ..analysis.bounds.check_outcomes import Nest, Outcome, judge_checks
+from ..analysis.garbage_collection import collector_paused
 from ..dialects.check import HoldsOp, RequireOp
 
 

@@ -10,15 +10,28 @@ from support import BIN, ROOT, run
 from xdsl_verify.frontend import parse
 from xdsl_verify.verifiers import verify
 
-PAGES = ["README.md", "docs/checks.md", "docs/optimizer.md", "docs/running.md"]
+# These pages have tests of their own, which set up what their examples need.
+TESTED_ELSEWHERE = {
+    "buffer-plans",
+    "development",
+    "reading",
+    "static-verifiers",
+    "your-own-dialect",
+}
+PAGES = [
+    "README.md",
+    *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md") if p.stem not in TESTED_ELSEWHERE),
+]
 LAYERS = [
     "dialects",
     "diagnostics",
     "frontend",
+    "semantics",
     "analysis",
     "verifiers",
     "passes",
     "executor",
+    "compare",
     "tools",
 ]
 
@@ -52,11 +65,10 @@ def test_links_lead_to_a_page_and_its_heading():
 
 
 def test_every_folder_of_code_is_packaged():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = {
-        path.parent.relative_to(ROOT) for layer in LAYERS for path in (ROOT / layer).rglob("*.py")
-    }
-    assert {".".join(["xdsl_verify", *folder.parts]) for folder in folders} == set(listed)
+    setuptools = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    folders = {path.parent.name for path in ROOT.glob("*/__init__.py")}
+    assert folders == set(LAYERS)
+    assert setuptools["package-dir"] == {f"xdsl_verify.{name}": name for name in folders}
 
 
 @pytest.mark.parametrize("layer", LAYERS)

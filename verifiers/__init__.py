@@ -1,6 +1,6 @@
 """The interfaces, and the rules: run-time ones, static ones, and those of buffer plans."""
 
-from ..analysis.attach import attach
+from ..semantics.table import attach
 from .plans import (
     Access,
     Accesses,

@@ -2,55 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import cast
 
-from xdsl.dialects.builtin import (
-    ContainerType,
-    IndexType,
-    IntegerType,
-    MemRefType,
-    ShapedType,
-    TensorType,
-    UnrankedMemRefType,
-    UnrankedTensorType,
-)
 from xdsl.ir import Attribute
 
+from ..types import (
+    INDEX_MAX,
+    INDEX_WIDTH,
+    element_type_of,
+    is_memref,
+    is_tensor,
+    shape_of,
+    width_of,
+)
 from .terms import READS, Atom, Compare, Condition, ForAll, Term, atoms_of, subconditions
-
-INDEX_WIDTH = 64
-INDEX_MAX = 2 ** (INDEX_WIDTH - 1) - 1
 
 Range = tuple[int, int]
 Widths = tuple[int, ...]
 """For each operand, the bits of its integers."""
-
-
-def width_of(type: Attribute) -> int | None:
-    """The bits of an integer or index type."""
-    if isinstance(type, IndexType):
-        return INDEX_WIDTH
-    return type.bitwidth if isinstance(type, IntegerType) else None
-
-
-def element_type_of(type: Attribute) -> Attribute:
-    """The type of the elements, or the type itself for a scalar."""
-    if isinstance(type, ContainerType):
-        return cast("ContainerType[Attribute]", type).get_element_type()
-    return type
-
-
-def is_memref(type: Attribute) -> bool:
-    return isinstance(type, MemRefType | UnrankedMemRefType)
-
-
-def is_tensor(type: Attribute) -> bool:
-    return isinstance(type, TensorType | UnrankedTensorType)
-
-
-def shape_of(type: Attribute) -> tuple[int, ...] | None:
-    """The sizes in a ranked type, where a dynamic one is negative."""
-    return type.get_shape() if isinstance(type, ShapedType) else None
 
 
 def signed_range(width: int) -> Range:

@@ -39,12 +39,12 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.hints import isa
 
+from ..compat import Printed, compared_as, parses, prints, retype, verifies
 from . import builtin as builtin
 from .affine_dma import DmaStartOp, DmaWaitOp
 from .affine_syntax import MapOfValues, parse_subscripts, print_subscripts, renumbered
 from .arith import ATOMIC_KINDS
 from .memref_ops import Prefetch
-from .mending import Printed, compared_as, parses, prints, retype, verifies
 from .shapes import expect, expect_operand_per_marker, ranked_shape
 from .syntax import (
     BARE,

@@ -32,8 +32,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from .constants import SparseElementsAttr
-from .mending import (
+from ..compat import (
     allow_unranked,
     has_form,
     optional_property,
@@ -43,6 +42,7 @@ from .mending import (
     retype,
     verifies,
 )
+from .constants import SparseElementsAttr
 from .shapes import (
     BOOL_LIKE,
     FLOAT_LIKE,

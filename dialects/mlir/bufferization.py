@@ -17,8 +17,9 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from .mending import has_form, moves_attributes, optional_property, retype, verifies
-from .shapes import ANY_MEMREF, ANY_TENSOR, expect, expect_same_element, shape_of, sizes_agree
+from ..compat import has_form, moves_attributes, optional_property, retype, verifies
+from ..types import shape_of
+from .shapes import ANY_MEMREF, ANY_TENSOR, expect, expect_same_element, sizes_agree
 from .syntax import PAREN, parse_typed_operands, print_typed_operands, print_values
 
 
@@ -86,18 +87,18 @@ moves_attributes(
 @verifies(bufferization.ToTensorOp, bufferization.ToBufferOp)
 def verify_conversion(op: Operation) -> None:
     expect_same_element(op.operands[0], op.results[0])
-    same = shape_of(op.operands[0]) == shape_of(op.results[0])
+    same = shape_of(op.operands[0].type) == shape_of(op.results[0].type)
     expect(same, "the tensor and the buffer must have the same shape")
 
 
 @verifies(bufferization.CloneOp)
 def verify_clone(op: bufferization.CloneOp) -> None:
     expect_same_element(op.input, op.output)
-    expect(sizes_agree(shape_of(op.input), shape_of(op.output)), "the shapes must agree")
+    expect(sizes_agree(shape_of(op.input.type), shape_of(op.output.type)), "the shapes must agree")
 
 
 @verifies(bufferization.MaterializeInDestinationOp)
 def verify_materialization(op: bufferization.MaterializeInDestinationOp) -> None:
     expect_same_element(op.source, op.dest)
-    expect(sizes_agree(shape_of(op.source), shape_of(op.dest)), "the shapes must agree")
+    expect(sizes_agree(shape_of(op.source.type), shape_of(op.dest.type)), "the shapes must agree")
     expect(not op.result or op.result.type == op.dest.type, "the result must have dest's type")

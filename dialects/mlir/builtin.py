@@ -21,9 +21,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
+from ..compat import optional_property, parses, prints, replaces
 from . import constants as constants
 from . import resources as resources
-from .mending import optional_property, parses, prints, replaces
 
 
 def _allow_any_operand(method: str, kind: AffineBinaryOpKind) -> None:

@@ -3,7 +3,7 @@
 from xdsl.dialects import cf
 from xdsl.dialects.builtin import DenseArrayBase, i32
 
-from .mending import has_form, optional_property
+from ..compat import has_form, optional_property
 
 optional_property(cf.ConditionalBranchOp, "branch_weights", DenseArrayBase.constr(i32))
 has_form(

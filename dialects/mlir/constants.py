@@ -21,7 +21,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
-from .mending import replaces
+from ..compat import replaces
 from .resources import resource_data
 from .shapes import expect
 

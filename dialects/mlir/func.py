@@ -27,7 +27,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure, SymbolTable
 
-from .mending import has_form, optional_property, parses, prints
+from ..compat import has_form, optional_property, parses, prints
 from .shapes import expect
 from .syntax import PAREN, print_attributes, print_types, print_values, with_attributes
 

@@ -18,7 +18,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from .mending import allow_unranked
+from ..compat import allow_unranked
 from .shapes import BOOL_LIKE, FLOAT_LIKE, expect_same_container, with_element
 from .syntax import print_attributes, print_types, print_values, with_attributes
 

@@ -25,6 +25,20 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
+from ..compat import (
+    Printed,
+    after_creation,
+    compared_as,
+    has_form,
+    moves_attributes,
+    optional_property,
+    parses,
+    prints,
+    reads_form,
+    retype,
+    verifies,
+)
+from ..types import shape_of
 from .arith import ATOMIC_KINDS
 from .builtin import memory_space_of
 from .constants import SparseElementsAttr
@@ -40,27 +54,7 @@ from .memref_ops import (
     expect_full_index,
     is_contiguous,
 )
-from .mending import (
-    Printed,
-    after_creation,
-    compared_as,
-    has_form,
-    moves_attributes,
-    optional_property,
-    parses,
-    prints,
-    reads_form,
-    retype,
-    verifies,
-)
-from .shapes import (
-    ANY_MEMREF,
-    element_of,
-    expect,
-    ranked_shape,
-    shape_of,
-    sizes_agree,
-)
+from .shapes import ANY_MEMREF, element_of, expect, ranked_shape, sizes_agree
 from .syntax import (
     BARE,
     INDEX,
@@ -114,7 +108,7 @@ reads_form(
 @verifies(memref.CopyOp, memref.MemorySpaceCastOp)
 def verify_same_elements(op: Operation) -> None:
     source, destination = (*op.operands, *op.results)
-    before, after = shape_of(source), shape_of(destination)
+    before, after = shape_of(source.type), shape_of(destination.type)
     expect(
         sizes_agree(before, after) if isinstance(op, memref.CopyOp) else before == after,
         "Expected source and destination to have the same shape.",
@@ -210,7 +204,10 @@ def group_operands(op: memref.DmaStartOp) -> None:
     if op.operands and "operandSegmentSizes" not in op.attributes:
         groups: list[int] = []
         for _ in ("source", "destination"):
-            groups += [1, len(shape_of(op.operands[min(sum(groups), len(op.operands) - 1)]) or ())]
+            groups += [
+                1,
+                len(shape_of(op.operands[min(sum(groups), len(op.operands) - 1)].type) or ()),
+            ]
         groups += [1, 1, len(op.operands) - sum(groups) - 2]
         op.attributes["operandSegmentSizes"] = DenseArrayBase.from_list(i32, groups)
 

@@ -17,7 +17,7 @@ from xdsl.printer import Printer
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRLexer
 
-from .mending import replaces
+from ..compat import replaces
 
 _BLOB = "_xdsl_verify_blob"
 _ALIGNMENT_DIGITS = 8

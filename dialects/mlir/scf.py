@@ -38,7 +38,7 @@ from xdsl.traits import (
     SingleBlockImplicitTerminator,
 )
 
-from .mending import optional_property, parses, prints
+from ..compat import optional_property, parses, prints
 from .shapes import expect, expect_operand_per_marker
 from .syntax import (
     INDEX,

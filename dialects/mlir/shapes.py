@@ -29,6 +29,8 @@ from xdsl.irdl import (
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
+from ..types import shape_of
+
 ANY_TENSOR: AttrConstraint = base(TensorType) | base(UnrankedTensorType)
 ANY_MEMREF: AttrConstraint = base(MemRefType) | base(UnrankedMemRefType)
 RANKED: AttrConstraint = base(TensorType) | base(MemRefType)
@@ -51,11 +53,6 @@ SIGNLESS_OR_INDEX = irdl_to_attr_constraint(AnySignlessIntegerType | IndexType)
 def expect(holds: object, complaint: str) -> None:
     if not holds:
         raise VerifyException(complaint)
-
-
-def shape_of(value: SSAValue) -> tuple[int, ...] | None:
-    """None for a scalar and for an unranked value."""
-    return value.type.get_shape() if isinstance(value.type, ShapedType) else None
 
 
 def ranked_shape(value: SSAValue) -> tuple[int, ...]:
@@ -101,7 +98,7 @@ def expect_same_container(first: SSAValue, second: SSAValue) -> None:
         scalar = element_of(value) is value.type
         return None if scalar else value.type.name.removeprefix("unranked_")
 
-    if kind(first) != kind(second) or not sizes_agree(shape_of(first), shape_of(second)):
+    if kind(first) != kind(second) or not sizes_agree(shape_of(first.type), shape_of(second.type)):
         raise VerifyException(f"shapes differ: {first.type} and {second.type}")
 
 
@@ -119,7 +116,7 @@ def expect_reshapable(source: SSAValue, shape: SSAValue, result: SSAValue) -> No
         f"element types of source and result {shape.type.name} types should be the same",
     )
     expect(len(ranked_shape(shape)) == 1, f"shape {shape.type.name} must have a rank one")
-    if (sizes := shape_of(result)) is not None:
+    if (sizes := shape_of(result.type)) is not None:
         expect(
             ranked_shape(shape) == (len(sizes),),
             f"length of shape operand differs from the result's {shape.type.name} rank",

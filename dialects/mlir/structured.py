@@ -7,8 +7,8 @@ from xdsl.dialects.linalg.abstract_ops import NamedOperation
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
-from .linalg import MapOp
-from .named_ops import NAMED_OPS, identity_map, iterators_of, maps_of
+from .linalg.named_ops import NAMED_OPS, identity_map, iterators_of, maps_of
+from .linalg.ops import MapOp
 from .shapes import ranked_shape
 
 __all__ = ["STRUCTURED_OPS", "Structured", "structured"]

@@ -31,7 +31,8 @@ from xdsl.irdl import (
 from xdsl.traits import Pure, RecursiveMemoryEffect, SingleBlockImplicitTerminator
 from xdsl.utils.exceptions import VerifyException
 
-from .mending import has_form, moves_attributes, replaces, retype, verifies
+from ..compat import has_form, moves_attributes, replaces, retype, verifies
+from ..types import shape_of
 from .shapes import (
     ANY_TENSOR,
     SIGNLESS_OR_INDEX,
@@ -42,7 +43,6 @@ from .shapes import (
     expect_same_container,
     expect_same_element,
     ranked_shape,
-    shape_of,
 )
 from .syntax import INDEX
 
@@ -225,7 +225,7 @@ moves_attributes(
 
 @verifies(tensor.ReshapeOp)
 def verify_reshape(op: tensor.ReshapeOp) -> None:
-    before, after = shape_of(op.source), shape_of(op.result)
+    before, after = shape_of(op.source.type), shape_of(op.result.type)
     if before is not None and after is not None and DYNAMIC_INDEX not in (*before, *after):
         same = prod(before) == prod(after)
         expect(same, "source and result tensor should have the same number of elements")
@@ -237,7 +237,7 @@ _verify_stock_expansion = tensor.ExpandShapeOp.verify_
 
 @replaces("verify_", tensor.ExpandShapeOp)
 def verify_expansion(op: tensor.ExpandShapeOp) -> None:
-    if not op.operands or shape_of(op.operands[0]) != ():
+    if not op.operands or shape_of(op.operands[0].type) != ():
         return _verify_stock_expansion(op)
     op.get_irdl_definition().verify(op)
     shape = ranked_shape(op.result)

@@ -10,7 +10,7 @@ from xdsl.irdl import AnyAttr, IRDLOperation, OptOperandDef, irdl_attr_definitio
 from xdsl.parser import Parser
 from xdsl.utils.str_enum import StrEnum
 
-from .mending import optional_property, parses, redefine_operands, rewind
+from ..compat import optional_property, parses, redefine_operands, rewind
 from .syntax import InAngleBrackets, with_attributes
 
 

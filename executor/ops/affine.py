@@ -15,13 +15,14 @@ from xdsl.ir.affine import (
 )
 from xdsl.utils.hints import isa
 
-from ...analysis.affine_ops import AppliedMap, affine_loops, applied_map
-from ...dialects.check.ranges import signed_range, width_of
+from ...dialects.check.ranges import signed_range
 from ...dialects.mlir.affine import DelinearizeIndexOp, LinearizeIndexOp
 from ...dialects.mlir.arith import ATOMIC_KINDS
-from ..nests import as_nest
+from ...dialects.types import width_of
+from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map
+from ..codegen.nests import as_nest
+from ..codegen.writer import Writer, unsupported
 from ..registry import emits
-from ..writer import Writer, unsupported
 from .memref import combined, load_element, not_freed, store_element
 from .scf import branches, counted_loop, induction_variables, loops, range_of
 

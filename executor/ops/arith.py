@@ -8,13 +8,14 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAt
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
-from ...analysis.integer_ops import BINARY_OPERATIONS, INTEGER_OPERATIONS, predicate_of
-from ...dialects.check.ranges import element_type_of, is_memref, shape_of, width_of, wrapped
+from ...dialects.check.ranges import wrapped
 from ...dialects.mlir.constants import constant_bytes, splat_bytes
+from ...dialects.types import element_type_of, is_memref, shape_of, width_of
+from ...semantics.integer_ops import BINARY_OPERATIONS, INTEGER_OPERATIONS, predicate_of
+from ..codegen.writer import Writer, is_shaped, unsupported
 from ..dtypes import dtype_of
 from ..registry import Storage, emits
 from ..runtime.elementwise import Array, narrow
-from ..writer import Writer, is_shaped, unsupported
 
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}

@@ -9,14 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from ...diagnostics.assert_messages import AssertMessage
 from ...diagnostics.positions import position_in
 from ...dialects.check import TRUE, HoldsOp, Requirement, RequireOp
-from ...dialects.check.ranges import (
-    element_type_of,
-    index_test,
-    must_be_guarded,
-    width_for,
-    width_of,
-    widths_of,
-)
+from ...dialects.check.ranges import index_test, must_be_guarded, width_for, widths_of
 from ...dialects.check.syntax import format_polynomial
 from ...dialects.check.terms import (
     FUNCTIONS,
@@ -31,9 +24,10 @@ from ...dialects.check.terms import (
     ordering,
     sides,
 )
+from ...dialects.types import element_type_of, width_of
+from ..codegen.writer import Writer
 from ..registry import emits
 from ..reports import Place, Site
-from ..writer import Writer
 from .arith import signed
 
 

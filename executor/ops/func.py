@@ -10,14 +10,15 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Attribute, Block, Operation, Region
 
 from ...analysis.dominance import DominatorTree
-from ...dialects.check.ranges import is_tensor, width_of, wrapped
+from ...dialects.check.ranges import wrapped
+from ...dialects.types import is_tensor, width_of
 from ..boundary import Mismatch, Parameter
+from ..codegen.writer import Writer, unsupported
 from ..flow import branch_targets
 from ..registry import INTERFACE, Executable, Storage, emits
 from ..reports import call_out
 from ..runtime.memrefs import MemRef
 from ..runtime.printing import RUNNER_FUNCTIONS
-from ..writer import Writer, unsupported
 from .arith import signed
 from .memref import not_freed
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from xdsl.ir import Operation, SSAValue
 
+from ..codegen.writer import Writer
 from ..registry import emits
 from ..runtime.scalars import LIBM_FUNCTIONS
-from ..writer import Writer
 from .arith import bits, is_scalar, narrowed, on_arrays, set_from_numpy, signed
 
 # NumPy and Numba agree on these to the last bit. `T` is the type of the result.

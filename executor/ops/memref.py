@@ -7,18 +7,18 @@ from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...analysis.layouts import has_identity_layout, strided_layout
-from ...analysis.symbols import SliceOp, groups_of, kept_dimensions
 from ...dialects.check import TRUE, Requirement
-from ...dialects.check.ranges import is_memref, shape_of, width_of
 from ...dialects.check.terms import variable
 from ...dialects.mlir import bufferization as more_bufferization
 from ...dialects.mlir import memref as more
 from ...dialects.mlir.arith import ATOMIC_KINDS
+from ...dialects.types import is_memref, shape_of, width_of
+from ...semantics.layouts import has_identity_layout, strided_layout
+from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
+from ..codegen.writer import Writer, tuple_of, unsupported
 from ..registry import Storage, emits
 from ..reports import Place, Site
 from ..runtime.memrefs import DEFAULT_ALIGNMENT
-from ..writer import Writer, tuple_of, unsupported
 from .arith import FLOAT_OPERATIONS, constant_array, scalar_operation
 
 

@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 from xdsl.dialects import scf
 from xdsl.ir import Operation, Region, SSAValue
 
-from ...dialects.check.ranges import width_of
 from ...dialects.mlir.scf import ForallOp
-from ..nests import NESTED_LOOPS_AT_MOST, as_nest, can_go_native
+from ...dialects.types import width_of
+from ..codegen.nests import NESTED_LOOPS_AT_MOST, as_nest, can_go_native
+from ..codegen.writer import Writer, unsupported
 from ..registry import Storage, emits
 from ..reports import LoopVariable
-from ..writer import Writer, unsupported
 from .arith import signed
 from .func import write_region
 

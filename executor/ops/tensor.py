@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from xdsl.dialects import tensor
 from xdsl.ir import Operation, SSAValue
 
-from ...analysis.symbols import SliceOp, groups_of, kept_dimensions
-from ...dialects.check.ranges import shape_of
 from ...dialects.mlir.tensor import GatherOp, ParallelInsertSliceOp, ScatterOp
+from ...dialects.types import shape_of
+from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
+from ..codegen.writer import Writer, tuple_of
 from ..registry import Storage, emits
-from ..writer import Writer, tuple_of
 from .memref import dynamic_sizes, load_element, shape_in, slice_lists, store_element
 
 _LARGEST_PLAIN_STRIDE = 1 << 20

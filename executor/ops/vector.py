@@ -5,10 +5,10 @@ from xdsl.dialects.builtin import IndexType, StringAttr
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
-from ...dialects.check.ranges import element_type_of
 from ...dialects.mlir.vector import PrintPunctuationAttr
+from ...dialects.types import element_type_of
+from ..codegen.writer import Writer, is_shaped, tuple_of, unsupported
 from ..registry import emits
-from ..writer import Writer, is_shaped, tuple_of, unsupported
 from .memref import not_freed
 
 _PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}

@@ -10,8 +10,8 @@ import math
 import z3
 from xdsl.dialects import arith
 
-from xdsl_verify.dialects.check.ranges import element_type_of, shape_of, width_of
 from xdsl_verify.dialects.check.terms import AllOf, AnyOf, Compare
+from xdsl_verify.dialects.types import element_type_of, shape_of, width_of
 
 TRIPS = 2
 

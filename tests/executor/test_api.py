@@ -16,8 +16,8 @@ from xdsl_verify.executor import (
     MalformedProgram,
     UnsupportedOp,
     load,
-    tiers,
 )
+from xdsl_verify.executor.codegen import tiers
 from xdsl_verify.frontend import parse
 
 SUM = ROOT / "examples/sum.mlir"
@@ -279,7 +279,7 @@ def test_only_a_long_run_is_compiled(monkeypatch):
 
 
 def test_a_long_run_without_numba(monkeypatch):
-    monkeypatch.setitem(sys.modules, "xdsl_verify.executor.native", None)
+    monkeypatch.setitem(sys.modules, "xdsl_verify.executor.codegen.native", None)
     monkeypatch.setattr(tiers, "_WORTH_COMPILING", 10)
     assert load(SUM)["main"](np.ones(100, int), 100) == 100
 

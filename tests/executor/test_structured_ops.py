@@ -13,13 +13,13 @@ from reading.test_structured import uses
 
 from programs import compiled, failure_of, function
 from support import mlir_opt, needs_mlir
-from xdsl_verify.analysis.loops import loop_sources
-from xdsl_verify.dialects.mlir.named_table import TABLE
+from xdsl_verify.dialects.mlir.linalg.named_table import TABLE
 from xdsl_verify.dialects.mlir.structured import structured
 from xdsl_verify.executor import load
 from xdsl_verify.executor.dtypes import dtype_of
 from xdsl_verify.executor.runtime import lanes, reductions
 from xdsl_verify.frontend import parse
+from xdsl_verify.semantics.loops import loop_sources
 
 EXAMPLES = int(os.environ.get("EXAMPLES", "250"))
 TABLE_SIZE = 5

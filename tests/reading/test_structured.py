@@ -7,9 +7,9 @@ from xdsl.ir import Block, BlockArgument
 from xdsl.ir.affine import AffineMap
 
 from support import mlir_opt, needs_mlir
-from xdsl_verify.dialects.mlir import linalg
-from xdsl_verify.dialects.mlir.named_table import TABLE
-from xdsl_verify.dialects.mlir.scalar_bodies import ARITY
+from xdsl_verify.dialects.mlir.linalg import ops as linalg
+from xdsl_verify.dialects.mlir.linalg.named_table import TABLE
+from xdsl_verify.dialects.mlir.linalg.scalar_bodies import ARITY
 from xdsl_verify.dialects.mlir.structured import structured
 from xdsl_verify.frontend import parse
 

@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ...analysis.check_outcomes import judge_checks
+    from ...analysis.bounds.check_outcomes import judge_checks
     from ...executor import MalformedProgram
     from ...passes.insert_checks import insert_checks
     from ...verifiers import verify

@@ -15,7 +15,7 @@ from typing import IO, TYPE_CHECKING, Any, cast
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
-from ...dialects.check.ranges import is_memref
+from ...dialects.types import is_memref
 from ...frontend import parse
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute
 
 from ...diagnostics import as_json
 from ...diagnostics.render import position_as_json
-from ...dialects.check.ranges import is_memref
+from ...dialects.types import is_memref
 from ...executor import CheckFailure, Function
 from ...executor.dtypes import storage_name
 from ...executor.runtime.elementwise import Array

@@ -1,6 +1,6 @@
 """Buffer-reuse plans: their validator, and a planner to start from."""
 
-from ...analysis.buffer_effects import (
+from ...semantics.buffer_effects import (
     Access,
     Accesses,
     BufferEffects,

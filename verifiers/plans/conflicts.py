@@ -7,10 +7,10 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation
 
-from ...analysis.buffer_effects import is_memref
-from ...analysis.buffers import Buffer, Write, WriteKind
-from ...analysis.liveness import roots_by
-from ...analysis.timeline import covers
+from ...analysis.buffers.liveness import roots_by
+from ...analysis.buffers.record import Buffer, Write, WriteKind
+from ...analysis.buffers.timeline import covers
+from ...semantics.buffer_effects import is_memref
 from .memory import UNBOUNDED, Cell, Space
 from .placement import Placement
 

@@ -1,8 +1,8 @@
 """Conflicts as diagnostics."""
 
-from ...analysis.buffer_trace import READS
-from ...analysis.buffers import Buffer
-from ...analysis.timeline import covers
+from ...analysis.buffers.record import Buffer
+from ...analysis.buffers.timeline import covers
+from ...analysis.buffers.trace import READS
 from ...diagnostics import Diagnostic, Note
 from ...diagnostics.diagnostic import name_of
 from .conflicts import Conflict

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
-from ...analysis.buffers import Buffer
+from ...analysis.buffers.record import Buffer
 
 UNBOUNDED = 2**63
 

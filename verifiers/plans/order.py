@@ -4,7 +4,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from xdsl.ir import Operation, OpResult
 
-from ...analysis.buffers import Storage
+from ...analysis.buffers.record import Storage
 from ...diagnostics import Diagnostic, Note
 from .names import defining_op, value_name
 from .plan import ops_of

@@ -8,12 +8,12 @@ from xdsl.dialects.builtin import ComplexType, IntegerAttr, MemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...analysis.buffer_effects import Origin
-from ...analysis.buffers import Buffer, Storage
+from ...analysis.buffers.liveness import reachable
+from ...analysis.buffers.record import Buffer, Storage
 from ...analysis.control_flow import constant_of
-from ...analysis.layouts import element_bytes, has_identity_layout
-from ...analysis.liveness import reachable
 from ...diagnostics import Diagnostic, Note
+from ...semantics.buffer_effects import Origin
+from ...semantics.layouts import element_bytes, has_identity_layout
 from .memory import UNBOUNDED, Cell, Space
 from .names import defining_op, value_name
 from .plan import StatedPlan

@@ -8,10 +8,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ...analysis.buffer_effects import is_buffer
-from ...analysis.buffer_trace import is_function
+from ...analysis.buffers.trace import is_function
 from ...diagnostics import Diagnostic, Note
 from ...dialects.plan import AssignOp, ExternalOp, ReleaseOp, SlotOp
+from ...semantics.buffer_effects import is_buffer
 from .names import defining_op, value_name, written_name
 
 MAX_CAPACITY = 2**63 - 1

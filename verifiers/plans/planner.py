@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ...analysis.buffer_effects import Origin, is_memref
-from ...analysis.buffers import Buffer, Storage, Write, WriteKind
-from ...analysis.liveness import Liveness, first_reaching, reachable
-from ...analysis.timeline import covers
+from ...analysis.buffers.liveness import Liveness, first_reaching, reachable
+from ...analysis.buffers.record import Buffer, Storage, Write, WriteKind
+from ...analysis.buffers.timeline import covers
+from ...semantics.buffer_effects import Origin, is_memref
 from .packing import Request, pack
 from .plan import MAX_CAPACITY, BufferPlan, arguments_of, functions_in, only_function, state_plan
 from .sizes import SizeOracle, memory_space_of, size_of

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import cache
 
-from ...analysis.buffer_effects import Origin
-from ...analysis.buffers import Buffer, Touch
-from ...analysis.liveness import reachable
-from ...analysis.timeline import Segment, covers
+from ...analysis.buffers.liveness import reachable
+from ...analysis.buffers.record import Buffer, Touch
+from ...analysis.buffers.timeline import Segment, covers
 from ...diagnostics import Diagnostic, Note
+from ...semantics.buffer_effects import Origin
 from .names import defining_op, value_name
 from .placement import Placement
 

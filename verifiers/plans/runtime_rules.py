@@ -4,11 +4,11 @@ from xdsl.dialects.builtin import MemRefType, TensorType
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...analysis.buffer_rules import element_size
-from ...analysis.buffer_trace import is_function
-from ...analysis.layouts import has_identity_layout
+from ...analysis.buffers.trace import is_function
 from ...dialects.check import any_of, product
 from ...dialects.plan import AssignOp, ExternalOp, LimitOp, ReleaseOp, SlotOp
+from ...semantics.buffer_rules import element_size
+from ...semantics.layouts import has_identity_layout
 from ..runtime.interface import Requirements, needs_no_checks, runtime_checks
 from .plan import ops_of
 from .sizes import is_allocated, static_size

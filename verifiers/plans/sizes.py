@@ -8,12 +8,12 @@ from xdsl.dialects.builtin import IntegerAttr, MemRefType, NoneAttr
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
-from ...analysis.buffer_effects import is_memref
-from ...analysis.buffer_rules import element_size
 from ...analysis.control_flow import constant_of
-from ...analysis.layouts import has_identity_layout, strided_layout
-from ...dialects.check.ranges import shape_of
 from ...dialects.mlir.structured import structured
+from ...dialects.types import shape_of
+from ...semantics.buffer_effects import is_memref
+from ...semantics.buffer_rules import element_size
+from ...semantics.layouts import has_identity_layout, strided_layout
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

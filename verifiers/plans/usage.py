@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ...analysis.buffer_effects import Origin
-from ...analysis.buffers import Buffer, Storage, WriteKind
-from ...analysis.liveness import first_reaching
-from ...analysis.timeline import covers, merged
+from ...analysis.buffers.liveness import first_reaching
+from ...analysis.buffers.record import Buffer, Storage, WriteKind
+from ...analysis.buffers.timeline import covers, merged
 from ...diagnostics.diagnostic import function_of
+from ...semantics.buffer_effects import Origin
 from .memory import UNBOUNDED
 from .placement import Placement
 

@@ -18,9 +18,9 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 
-from ...analysis.collector import collector_paused
+from ...analysis.buffers.liveness import Liveness
 from ...analysis.control_flow import PARALLEL_LOOPS
-from ...analysis.liveness import Liveness
+from ...analysis.garbage_collection import collector_paused
 from ...diagnostics import Diagnostic, Note
 from ...diagnostics.diagnostic import function_of, name_of
 from ...diagnostics.render import printable

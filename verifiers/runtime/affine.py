@@ -4,9 +4,9 @@ from xdsl.dialects import affine
 from xdsl.ir import Operation
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind
 
-from ...analysis.affine_ops import AppliedMap, affine_loops, applied_map
 from ...dialects.check import Term
 from ...dialects.mlir import affine as more
+from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map
 from .interface import Requirements, needs_no_checks, runtime_checks
 from .shaped import OUT_OF_BOUNDS
 

@@ -8,9 +8,10 @@ from xdsl.dialects.builtin import ShapedType, VectorType
 from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
-from ...analysis.integer_ops import ARITHMETIC_OPS, integer_operation, picks_a_whole_value
 from ...dialects.check import FALSE, Condition, Term, counter, for_all
-from ...dialects.check.ranges import element_type_of, is_tensor, signed_range, width_of
+from ...dialects.check.ranges import signed_range
+from ...dialects.types import element_type_of, is_tensor, width_of
+from ...semantics.integer_ops import ARITHMETIC_OPS, integer_operation, picks_a_whole_value
 from .interface import Requirements, needs_no_checks, runtime_checks
 from .shaped import same_shape
 

@@ -10,9 +10,6 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.traits import OpTrait
 from xdsl.utils.hints import isa
 
-from ...analysis.attach import attach
-from ...analysis.layouts import has_identity_layout, strided_layout
-from ...analysis.symbols import Symbols
 from ...dialects.check import KINDS, TRUE, Condition, Requirement, Term, any_of, product
 from ...dialects.check.terms import (
     ZERO,
@@ -24,6 +21,9 @@ from ...dialects.check.terms import (
     term,
     variable,
 )
+from ...semantics.layouts import has_identity_layout, strided_layout
+from ...semantics.symbols import Symbols
+from ...semantics.table import attach, rules
 
 
 class Requirements(Symbols):
@@ -176,11 +176,9 @@ def _nothing(op: Operation, require: Requirements) -> None:
 
 def requirements_of(op: Operation) -> Requirements | None:
     """What the op's rules require, or None if it has no rule."""
-    rules = [trait.rule for trait in op.get_traits_of_type(RuntimeVerifiable)]
-    if not rules:
+    if not (found := rules(op, RuntimeVerifiable)):
         return None
     require = Requirements()
-    # Traits form a set; the order of checks must not depend on it.
-    for rule in sorted(rules, key=lambda rule: getattr(rule, "__qualname__", "")):
-        rule(op, require)
+    for each in found:
+        each.rule(op, require)
     return require

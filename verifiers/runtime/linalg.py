@@ -9,11 +9,11 @@ from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr
 
-from ...analysis.loops import loop_sources
 from ...dialects.check import FALSE, Condition, Term, any_of, counter, for_all
 from ...dialects.check.terms import ZERO, apply, term
-from ...dialects.mlir import linalg as more
+from ...dialects.mlir.linalg import ops as more
 from ...dialects.mlir.structured import STRUCTURED_OPS, Structured, structured
+from ...semantics.loops import loop_sources
 from .arith import can_divide, divides
 from .interface import Requirements, needs_no_checks, runtime_checks
 from .shaped import same_shape

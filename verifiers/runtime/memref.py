@@ -8,13 +8,13 @@ from xdsl.ir import Operation
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.utils.hints import isa
 
-from ...analysis.layouts import element_bytes, has_identity_layout, strided_layout
-from ...analysis.symbols import groups_of
 from ...dialects.check import any_of, product
-from ...dialects.check.ranges import element_type_of
 from ...dialects.check.terms import term
 from ...dialects.mlir import bufferization as more_bufferization
 from ...dialects.mlir import memref as more
+from ...dialects.types import element_type_of
+from ...semantics.layouts import element_bytes, has_identity_layout, strided_layout
+from ...semantics.symbols import groups_of
 from .interface import Requirements, needs_no_checks, row_major, runtime_checks
 from .shaped import OUT_OF_BOUNDS, cast_shape, collapse_shape
 

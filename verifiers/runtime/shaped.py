@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from xdsl.dialects import bufferization, memref, tensor
 from xdsl.ir import Operation, SSAValue
 
-from ...analysis.symbols import SliceOp, groups_of
 from ...dialects.check import Term, counter, for_all, product
-from ...dialects.check.ranges import shape_of
 from ...dialects.check.terms import ONE
 from ...dialects.mlir import memref as more_memref
 from ...dialects.mlir import tensor as more_tensor
+from ...dialects.types import shape_of
+from ...semantics.symbols import SliceOp, groups_of
 from .interface import Requirements, runtime_checks
 
 OUT_OF_BOUNDS = "out-of-bounds access"

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from xdsl.dialects import tensor
 from xdsl.ir import SSAValue
 
-from ...analysis.symbols import kept_dimensions
 from ...dialects.check import counter, for_all
-from ...dialects.check.ranges import INDEX_MAX, shape_of
 from ...dialects.check.terms import ONE, ZERO
 from ...dialects.mlir import tensor as more
+from ...dialects.types import INDEX_MAX, shape_of
+from ...semantics.symbols import kept_dimensions
 from .interface import Requirements, needs_no_checks, runtime_checks
 from .shaped import OUT_OF_BOUNDS, matches_result_type, slice_fits
 

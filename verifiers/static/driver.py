@@ -23,6 +23,7 @@ from xdsl.ir import Operation
 from xdsl.traits import IsTerminator, SymbolOpInterface, SymbolTable
 
 from ...diagnostics import Diagnostic
+from ...semantics import table
 from . import control_flow, symbols
 from .codes import Code
 from .links import flatten
@@ -62,7 +63,7 @@ class _Profile:
         self.is_registered = not issubclass(op_class, UnregisteredOp)
         self.is_terminator = op_class.get_trait(IsTerminator) is not None
         self.is_symbol_table = op_class.get_trait(SymbolTable) is not None
-        rules = [*op_class.get_traits_of_type(StaticVerifiable), *extra]
+        rules = [*table.rules(op_class, StaticVerifiable), *extra]
         rules.sort(key=lambda rule: (rule.stage, type(rule).__name__, repr(rule)))
         self.stages = [list(stage) for _, stage in groupby(rules, lambda rule: rule.stage)]
         self.claimed = {rule.attribute for rule in rules if isinstance(rule, symbols.RefersTo)}

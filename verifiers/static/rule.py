@@ -9,8 +9,8 @@ from typing import Any, ClassVar, TypeVar, cast
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import OpTrait
 
-from ...analysis.attach import attach
 from ...diagnostics import Diagnostic, Note, position_of
+from ...semantics.table import attach
 
 T = TypeVar("T")
 Rule = TypeVar("Rule", bound=Callable[[Any], None])

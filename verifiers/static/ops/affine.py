@@ -9,9 +9,9 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import ConstantLike, is_side_effect_free
 from xdsl.utils.hints import isa
 
-from ....analysis.affine_ops import AppliedMap, affine_loops
-from ....analysis.attach import attach
 from ....dialects.mlir import affine as more
+from ....semantics.affine_ops import AppliedMap, affine_loops
+from ....semantics.table import attach
 from ..codes import Code
 from ..control_flow import RegionArguments, SingleBlocks, Yields, expect_parent
 from ..rule import StaticVerifiable, Verification, Violation, counted, static_checks

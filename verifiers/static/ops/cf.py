@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from xdsl.dialects import cf
 from xdsl.ir import SSAValue
 
-from ....analysis.attach import attach
+from ....semantics.table import attach
 from ..codes import Code
 from ..control_flow import BranchArguments
 from ..rule import Violation

@@ -4,7 +4,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
-from ....analysis.attach import attach
+from ....semantics.table import attach
 from ..codes import Code
 from ..control_flow import RegionArguments, Yields, expect_parent
 from ..rule import Violation, static_checks

@@ -11,8 +11,8 @@ from xdsl.ir import Attribute, Operation
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.utils.hints import isa
 
-from ....analysis.attach import attach
 from ....dialects.mlir.structured import STRUCTURED_OPS, Structured, structured
+from ....semantics.table import attach
 from ..codes import Code
 from ..control_flow import Yields, expect_arguments, expect_parent
 from ..rule import Stage, StaticVerifiable, Verification, Violation, counted, listed, static_checks

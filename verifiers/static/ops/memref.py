@@ -15,8 +15,8 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, TypedAttribute
 from xdsl.utils.hints import isa
 
-from ....analysis.attach import attach
 from ....dialects.mlir.arith import ATOMIC_KINDS
+from ....semantics.table import attach
 from ..codes import Code
 from ..control_flow import RegionArguments, SingleBlocks, Yields
 from ..rule import Violation, counted, static_checks

@@ -11,9 +11,9 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnrankedM
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
-from ....analysis.attach import attach
-from ....analysis.layouts import has_identity_layout, strided_layout
 from ....dialects.mlir.memref import TransposeOp
+from ....semantics.layouts import has_identity_layout, strided_layout
+from ....semantics.table import attach
 from ..codes import Code
 from ..rule import Verification, Violation, static_checks
 from ..shapes import Shape, expect_rank, expect_type, may_equal, shape_of, spelled

@@ -2,7 +2,7 @@
 
 from xdsl.dialects import ml_program
 
-from ....analysis.attach import attach
+from ....semantics.table import attach
 from ..symbols import RefersTo
 
 

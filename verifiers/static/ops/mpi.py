@@ -2,7 +2,7 @@
 
 from xdsl.dialects import mpi
 
-from ....analysis.attach import attach
+from ....semantics.table import attach
 from ..channels import Receives, Sends
 
 ANY_TAG = -1  # `MPI_ANY_TAG` in both MPICH and Open MPI

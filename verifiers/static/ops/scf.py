@@ -6,7 +6,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, Operation
 
-from ....analysis.attach import attach
+from ....semantics.table import attach
 from ..codes import Code
 from ..control_flow import RegionArguments, SingleBlocks, Yields, expect_arguments
 from ..rule import TypesOf, Violation, listed, static_checks

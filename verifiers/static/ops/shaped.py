@@ -8,8 +8,8 @@ from xdsl.dialects import memref, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Attribute, Operation
 
-from ....analysis.symbols import SliceOp, groups_of
 from ....dialects.check import FALSE
+from ....semantics.symbols import SliceOp, groups_of
 from ...runtime import requirements_of
 from ..codes import Code
 from ..rule import StaticVerifiable, Verification, Violation

@@ -7,8 +7,8 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, ShapedType
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.type import get_element_type_or_self
 
-from ....analysis.attach import attach
 from ....dialects.mlir import tensor as more
+from ....semantics.table import attach
 from ..codes import Code
 from ..control_flow import RegionArguments, Yields, expect_parent
 from ..rule import Violation, counted, static_checks

@@ -2,7 +2,7 @@
 
 from xdsl.dialects import tosa
 
-from ....analysis.attach import attach
+from ....semantics.table import attach
 from ..control_flow import Yields
 from ..rule import static_checks
 from ..shapes import expect_shape, expect_type, shape_of

@@ -1,0 +1,185 @@
+"""Value-bounds rules for integer arithmetic: the arith, index and affine dialects."""
+
+from functools import reduce
+
+from xdsl.dialects import affine, arith
+from xdsl.dialects.builtin import DenseIntElementsAttr, IntegerAttr
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ...dialects.check import FALSE, TRUE, Condition, Term
+from ...dialects.check.ranges import wrapped
+from ...dialects.check.terms import ONE, ZERO, negation, term
+from ...dialects.mlir import affine as more_affine
+from ...dialects.mlir import index
+from ...dialects.types import element_type_of, shape_of, width_of
+from ...semantics.affine_ops import applied_map
+from ...semantics.integer_ops import (
+    ARITHMETIC_OPS,
+    elementwise_source,
+    integer_operation,
+    predicate_of,
+)
+from .interface import Bounds, value_bounds
+from .prover import Definition
+
+_MOST_ELEMENTS = 16
+
+
+@value_bounds(arith.ConstantOp, index.ConstantOp, index.BoolConstantOp)
+def constant(op: Operation, facts: Bounds) -> None:
+    value, result = op.properties["value"], op.results[0]
+    if isa(value, IntegerAttr):
+        facts.define_wrapping(result, term(value.value.data))
+        if width_of(result.type) == 1:
+            facts.define_condition(result, TRUE if value.value.data else FALSE)
+    elif isa(value, DenseIntElementsAttr):
+        width = width_of(element_type_of(result.type))
+        if width and len(value.get_shape()) <= 1 and len(value) <= _MOST_ELEMENTS:
+            facts.define_elements(result, [term(wrapped(n, width)) for n in value.get_values()])
+
+
+def _compare(predicate: str, left: Term, right: Term, facts: Bounds) -> Condition | None:
+    if predicate in ("eq", "ne"):
+        return left.equals(right) if predicate == "eq" else left.differs(right)
+    if predicate[1] == "g":
+        left, right = right, left
+    in_order = left < right if predicate[2] == "t" else left <= right
+    if predicate[0] == "s":
+        return in_order
+    # Read as unsigned, a negative number is greater than all others.
+    if facts.proves(right >= 0):
+        return (left >= 0) & in_order
+    return (right < 0) | in_order if facts.proves(left >= 0) else None
+
+
+def _logic(name: str, op: Operation, facts: Bounds) -> Condition | None:
+    if name not in ("and", "or", "xor", "select"):
+        return None
+    first, second, *third = map(facts.condition, op.operands)
+    if name in ("and", "or"):
+        return first & second if name == "and" else first | second
+    not_first, not_second = negation(first), negation(second)
+    assert not_first is not None
+    assert not_second is not None
+    if name == "xor":
+        return (first & not_second) | (not_first & second)
+    return (first & second) | (not_first & third[0])
+
+
+def _unsigned(value: SSAValue, facts: Bounds) -> Term:
+    if (width := width_of(value.type) or 0) == 1:
+        return facts.select(facts.condition(value), ONE, ZERO)
+    signed = facts.value(value)
+    if facts.proves(signed >= 0):
+        return signed
+    cases = (signed >= 0, signed), (signed < 0, signed + (1 << width))
+    return facts.symbol((0, (1 << width) - 1), Definition(cases=cases))
+
+
+def _divide(name: str, left: Term, right: Term, facts: Bounds) -> Term | None:
+    if not facts.proves(right >= 1):
+        return None
+    if name not in ("floordivs", "ceildivs") and not facts.proves(left >= 0):
+        highs = (right - 1,)
+        lows = {"remu": (ZERO,), "rems": (1 - right,)}.get(name)
+        most = facts.prover.range_of(right)[1]
+        return lows and facts.symbol((-most, most), Definition(lows=lows, highs=highs))
+    if name.startswith("rem"):
+        return facts.apply("mod", left, right)
+    return facts.apply("floordiv", left + right - 1 if "ceil" in name else left, right)
+
+
+def _binary(name: str, left: Term, right: Term, width: int, facts: Bounds) -> Term | None:
+    def are_natural(*terms: Term) -> bool:
+        return all(facts.proves(each >= 0) for each in terms)
+
+    shift = right.constant if right.constant in range(width) else None
+    match name:
+        case "add":
+            return left + right
+        case "sub":
+            return left - right
+        case "mul":
+            return left * right
+        case "mins" | "maxs":
+            return facts.apply(name[:3], left, right)
+        case "minu" | "maxu" if are_natural(left, right):
+            return facts.apply(name[:3], left, right)
+        case "and" | "minu":
+            highs = tuple(filter(are_natural, (left, right)))
+            limits = 0, (1 << width - 1) - 1
+            return facts.symbol(limits, Definition(lows=(ZERO,), highs=highs)) if highs else None
+        case "shl" if shift is not None:
+            return left * (1 << shift)
+        case "shrs" | "shru" if shift is not None and (name == "shrs" or are_natural(left)):
+            return facts.apply("floordiv", left, term(1 << shift))
+        case _:
+            return _divide(name, left, right, facts) if "div" in name or "rem" in name else None
+
+
+def arithmetic(op: Operation, facts: Bounds) -> None:
+    """Scalar integer ops give terms and conditions; an op on tensors keeps their shape."""
+    result, operands, name = op.results[0], op.operands, integer_operation(op)
+    if (width := width_of(result.type)) is None:
+        if source := elementwise_source(op):
+            for each in op.results:
+                facts.define_shape(each, facts.shape(source))
+        elif name == "select" and shape_of(result.type):
+            facts.define_either_shape(result, operands[1], operands[2])
+        return
+    if name is None:
+        return
+    if width == 1:
+        if name == "cmp":
+            left, right = facts.values(operands)
+            condition = _compare(predicate_of(op), left, right, facts)
+        else:
+            condition = _logic(name, op, facts)
+        if condition is not None:
+            facts.define_condition(result, condition)
+        return
+    match name:
+        case "casts":
+            exact = facts.value(operands[0])
+        case "castu":
+            exact = _unsigned(operands[0], facts)
+        case "select":
+            chosen, other = facts.values(operands[1:])
+            exact = facts.select(facts.condition(operands[0]), chosen, other, result)
+        case _:
+            left, right = facts.values(operands)
+            exact = _binary(name, left, right, width, facts)
+    if exact is not None:
+        facts.define_wrapping(result, exact)
+
+
+for _op_class in ARITHMETIC_OPS:
+    if "constant" not in _op_class.name:
+        value_bounds(_op_class)(arithmetic)
+
+
+@value_bounds(affine.ApplyOp, affine.MinOp, more_affine.MaxOp)
+def affine_map(op: Operation, facts: Bounds) -> None:
+    function = op.name.removeprefix("affine.")
+    results = [facts.wrap(result) for result in facts.affine_map(*applied_map(op))]
+    facts.define(op.results[0], reduce(lambda a, b: facts.apply(function, a, b), results))
+
+
+@value_bounds(more_affine.DelinearizeIndexOp)
+def delinearize(op: more_affine.DelinearizeIndexOp, facts: Bounds) -> None:
+    basis = facts.mixed(op.static_basis, op.dynamic_basis)
+    rest = facts.value(op.operands[0])
+    for result, size in zip(op.results[:0:-1], reversed(basis), strict=False):
+        facts.define(result, facts.apply("mod", rest, size))
+        rest = facts.apply("floordiv", rest, size)
+    facts.define(op.results[0], rest)
+
+
+@value_bounds(more_affine.LinearizeIndexOp)
+def linearize(op: more_affine.LinearizeIndexOp, facts: Bounds) -> None:
+    total, *rest = facts.values(op.multi_index)
+    basis = facts.mixed(op.static_basis, op.dynamic_basis)
+    for position, size in zip(rest, basis[len(basis) - len(rest) :], strict=True):
+        total = total * size + position
+    facts.define_wrapping(op.results[0], total)

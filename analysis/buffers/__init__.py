@@ -1,0 +1,1 @@
+"""How a function uses storage: which values alias, and when each is live."""

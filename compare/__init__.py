@@ -1,0 +1,1 @@
+"""Whether one program refines another: inputs, verdicts, the pass to blame, and reduction."""

@@ -1,0 +1,45 @@
+"""What a type says about its values: their width, their elements and their shape."""
+
+from typing import cast
+
+from xdsl.dialects.builtin import (
+    ContainerType,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    ShapedType,
+    TensorType,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+)
+from xdsl.ir import Attribute
+
+INDEX_WIDTH = 64
+INDEX_MAX = 2 ** (INDEX_WIDTH - 1) - 1
+
+
+def width_of(type: Attribute) -> int | None:
+    """The bits of an integer or index type."""
+    if isinstance(type, IndexType):
+        return INDEX_WIDTH
+    return type.bitwidth if isinstance(type, IntegerType) else None
+
+
+def element_type_of(type: Attribute) -> Attribute:
+    """The type of the elements, or the type itself for a scalar."""
+    if isinstance(type, ContainerType):
+        return cast("ContainerType[Attribute]", type).get_element_type()
+    return type
+
+
+def is_memref(type: Attribute) -> bool:
+    return isinstance(type, MemRefType | UnrankedMemRefType)
+
+
+def is_tensor(type: Attribute) -> bool:
+    return isinstance(type, TensorType | UnrankedTensorType)
+
+
+def shape_of(type: Attribute) -> tuple[int, ...] | None:
+    """The sizes in a ranked type, where a dynamic one is negative."""
+    return type.get_shape() if isinstance(type, ShapedType) else None

@@ -1,0 +1,126 @@
+"""A module's functions, as one Python source and the namespace in which it has run."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import SSAValue
+
+from ..dtypes import SCALAR_TYPES
+from ..errors import CheckFailure, UnsupportedOp
+from ..ops.func import write_function
+from ..reports import Reporter, call_out
+from ..runtime import elementwise, lanes, memrefs, printing, reductions, scalars, tensors
+from .ownership import Ownership
+from .tiers import Nest, first_turns
+from .writer import Unit, Writer
+
+_FREEING_OPS = ("memref.dealloc", "memref.realloc", "bufferization.dealloc")
+
+
+@dataclass(frozen=True)
+class Options:
+    skipped_checks: Collection[str]
+    is_checked: bool
+    """Whether the inserted checks keep every access in bounds."""
+    on_failure: Callable[[CheckFailure], object] | None
+    externals: Mapping[str, Callable[..., Any]]
+    max_allocation: int
+    jit: bool | None
+    observe: Callable[[SSAValue, Any], object] | None
+
+
+class Compiled:
+    def __init__(self, module: ModuleOp, options: Options) -> None:
+        symbols = {
+            name.data: op
+            for op in module.ops
+            if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr)
+        }
+        self.functions = {name: op for name, op in symbols.items() if isinstance(op, func.FuncOp)}
+        op_names = {op.name for op in module.walk()}
+        self.has_calls = not op_names.isdisjoint(("func.call", "func.call_indirect"))
+        skipped = {*options.skipped_checks, *["lifetime"] * op_names.isdisjoint(_FREEING_OPS)}
+        self.reporter = Reporter(f"<generated {id(self):x}>", options.on_failure)
+        self.unit = Unit(
+            self.functions,
+            symbols,
+            Ownership(self.functions),
+            self.reporter,
+            options.externals,
+            skipped,
+            options.observe is not None,
+            options.max_allocation,
+            self._namespace(options),
+        )
+        self.unsupported: dict[func.FuncOp, UnsupportedOp] = {}
+        self._write_functions()
+        self.source = self._link(options)
+
+    def _namespace(self, options: Options) -> dict[str, Any]:
+        modules = (elementwise, lanes, memrefs, printing, reductions, tensors)
+        helpers = (*scalars.NATIVE_HELPERS, scalars.wrap, scalars.unsigned, scalars.exact, product)
+        return {
+            **SCALAR_TYPES,
+            **{module.__name__.rpartition(".")[2]: module for module in modules},
+            **{helper.__name__: helper for helper in helpers},
+            "np": np,
+            "libm": scalars.libm,
+            "memory": tensors.Memory(options.max_allocation),
+            "fail": self.reporter.fail,
+            "first_turns": first_turns(options.jit),
+            "observe": partial(call_out, options.observe) if options.observe else None,
+        }
+
+    def _write_functions(self) -> None:
+        unit = self.unit
+        defined = [op for op in self.functions.values() if not op.is_declaration]
+        unit.global_names |= {op: unit.fresh(op.sym_name.data) for op in defined}
+        callers: dict[func.FuncOp, list[func.FuncOp]] = {}
+        for op in defined:
+            writer, unit.callees = Writer(unit, op, {}), []
+            try:
+                write_function(op, writer)
+                unit.definitions.append(writer.lines)
+            except UnsupportedOp as error:
+                self.unsupported[op] = error
+            for callee in unit.callees:
+                callers.setdefault(callee, []).append(op)
+        broken = list(self.unsupported)
+        for callee in broken:
+            for caller in callers.get(callee, ()):
+                if caller not in self.unsupported:
+                    self.unsupported[caller] = self.unsupported[callee]
+                    broken.append(caller)
+
+    def _link(self, options: Options) -> str:
+        unit, reporter = self.unit, self.reporter
+        texts = ["\n".join(text for text, _ in lines) for lines in unit.definitions]
+        source = "\n\n\n".join(texts) + "\n"
+        reporter.places = [
+            place for lines in unit.definitions for place in (*(p for _, p in lines), None, None)
+        ]
+        try:
+            exec(compile(source, reporter.filename, "exec"), unit.namespace)
+        except (MemoryError, ValueError) as error:
+            raise reporter.explain(error) or error from None
+        sources = {text.removeprefix("def ").partition("(")[0]: text for text in texts}
+        for name in unit.nests:
+            unit.namespace[name] = Nest(
+                unit.namespace[name],
+                sources[name],
+                reporter.fail,
+                jit=options.jit,
+                is_checked=options.is_checked,
+            )
+        return source
+
+    def python_function(self, op: func.FuncOp) -> Callable[..., Any]:
+        if op in self.unsupported:
+            raise self.unsupported[op]
+        return self.unit.namespace[self.unit.global_names[op]]

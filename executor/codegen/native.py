@@ -1,0 +1,261 @@
+"""Compiles the source of a loop nest with Numba. Only this module imports it.
+
+The source is the one that Python runs. Some spellings in it mean more to a compiler:
+- `range(a, b, step)` counts its turns on unsigned words, since `b - a` can overflow;
+- `wrap(a + b)` is computed on unsigned words, since Numba assumes that signed ones never overflow;
+- `exact(a * b < c, bits)` is computed with that many bits;
+- an index that a check has covered is unsigned, which spares the test for a negative one.
+"""
+
+# Numba and llvmlite ship no usable types.
+# pyright: basic, reportAttributeAccessIssue=false, reportCallIssue=false
+
+import ast
+import math
+import warnings
+from collections.abc import Callable
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core.cgutils import get_or_insert_function
+from numba.core.errors import NumbaError
+from numba.extending import intrinsic, overload
+
+from ..dtypes import SCALAR_TYPES
+from ..runtime import scalars, tensors
+
+_TICK = "ticks += 1\nif ticks & 0x3FFF == 0: check_signals()"
+
+
+class _Failed(Exception):
+    """Carries the arguments of `fail` out of native code."""
+
+
+@numba.njit
+def _wrap(number: int, width: int = 64) -> Any:
+    return numba.int64(number) << (64 - width) >> (64 - width)
+
+
+@numba.njit
+def _unsigned(number: int, width: int = 64) -> Any:
+    spare = numba.uint64(64 - width)
+    return numba.uint64(number) << spare >> spare
+
+
+@numba.njit
+def _turns(low: int, end: int, step: int) -> Any:
+    if end <= low:
+        return 0
+    one = numba.uint64(1)
+    turns = (numba.uint64(end) - numba.uint64(low) - one) // numba.uint64(step) + one
+    return numba.int64(min(turns, numba.uint64(2**63 - 1)))
+
+
+@intrinsic
+def _check_signals(typing_context: Any) -> Any:
+    """Lets Python's handlers run, so that Ctrl-C stops a loop."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        python, type = context.get_python_api(builder), ir.FunctionType(ir.IntType(32), [])
+        lock = python.gil_ensure()
+        status = builder.call(
+            get_or_insert_function(builder.module, type, "PyErr_CheckSignals"), []
+        )
+        python.gil_release(lock)
+        with builder.if_then(builder.trunc(status, ir.IntType(1)), likely=False):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return numba.none(), generate
+
+
+@overload(tensors.assign)
+def _assign(target: Any, source: Any) -> Callable[[Any, Any], None]:
+    def assign(target: Any, source: Any) -> None:
+        if target.shape != source.shape:
+            raise ValueError("the shapes of the slice and its source differ")
+        if target.ctypes.data != source.ctypes.data or target.strides != source.strides:
+            for position in np.ndindex(target.shape):
+                target[position] = source[position]
+
+    return assign
+
+
+@cache
+def _shared_namespace() -> dict[str, Any]:
+    namespace: dict[str, Any] = {
+        **SCALAR_TYPES,
+        "np": np,
+        "libm": math,
+        "tensors": tensors,
+        "wrap": _wrap,
+        "unsigned": _unsigned,
+        "word": numba.uint64,
+        "Failed": _Failed,
+        "turns": _turns,
+        "check_signals": _check_signals,
+    }
+    for helper in scalars.NATIVE_HELPERS:
+        namespace[helper.__name__] = numba.njit(FunctionType(helper.__code__, namespace))
+    return namespace
+
+
+def _call(function: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(ast.Name(function, ast.Load()), list(arguments), [])
+
+
+def _callee(node: ast.AST) -> str | None:
+    return node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
+
+
+class _ForNumba(ast.NodeTransformer):
+    def __init__(self, namespace: dict[str, Any], is_checked: bool) -> None:
+        self._namespace = namespace
+        self._is_checked = is_checked
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.generic_visit(node)
+        node.body[:0] = ast.parse("ticks = 0").body
+        return node
+
+    def visit_While(self, node: ast.While) -> ast.AST:
+        self.generic_visit(node)
+        node.body[:0] = ast.parse(_TICK).body
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.generic_visit(node)
+        # An innermost loop gets no tick, which would keep it from being vectorized.
+        if any(isinstance(inner, ast.For) for each in node.body for inner in ast.walk(each)):
+            node.body[:0] = ast.parse(_TICK).body
+        if _callee(node.iter) == "range" and len(node.iter.args) > 1:
+            low, end, step, *_ = *map(ast.unparse, node.iter.args), "1"
+            index = ast.unparse(node.target)
+            counted = ast.parse(
+                f"for {index}_turn in range(turns({low}, {end}, {step})):\n"
+                f"    {index} = wrap(word({low}) + word({index}_turn) * word({step}))"
+            ).body[0]
+            counted.body += node.body
+            return counted
+        return node
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        self.generic_visit(node)
+        if _callee(node.value) == "fail":
+            return ast.Raise(_call("Failed", ast.Tuple(node.value.args, ast.Load())))
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.generic_visit(node)
+        if self._is_checked:
+            parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+            if not any(isinstance(part, ast.Slice) for part in parts):
+                words = [p if isinstance(p, ast.Constant) else _call("word", p) for p in parts]
+                node.slice = words[0] if len(words) == 1 else ast.Tuple([*words], ast.Load())
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if _callee(node) == "wrap":
+            node.args[0] = _on_words(node.args[0])
+        elif _callee(node) == "exact":
+            name, leaves = f"exact{len(self._namespace)}", []
+            self._namespace[name] = _comparison(
+                node.args[0], ast.literal_eval(node.args[1]), leaves
+            )
+            return _call(name, ast.Tuple([_call("i64", leaf) for leaf in leaves], ast.Load()))
+        return node
+
+
+def _on_words(node: ast.expr) -> ast.expr:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Mult):
+        return ast.BinOp(_on_words(node.left), node.op, _on_words(node.right))
+    return _call("word", node)
+
+
+_RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Eq: "==", ast.NotEq: "!="}
+Build = Callable[[ir.IRBuilder, list[ir.Value]], Any]
+
+
+def _comparison(root: ast.expr, width: int, leaves: list[ast.expr]) -> Any:
+    """An intrinsic that evaluates `root` with `width` bits, from a tuple of its `leaves`."""
+    wide = ir.IntType(width)
+
+    def plan(node: ast.expr) -> Build:
+        match node:
+            case ast.Constant(value=int(number)):
+                return lambda builder, values: wide(number)
+            case ast.UnaryOp(op=ast.USub(), operand=operand):
+                return plan(ast.BinOp(ast.Constant(0), ast.Sub(), operand))
+            case ast.BinOp(left, operator, right):
+                operation, sides = type(operator).__name__, [plan(left), plan(right)]
+            case ast.Call(func=ast.Name(id="min" | "max" as operation), args=arguments):
+                sides = [plan(argument) for argument in arguments]
+            case ast.Compare(left, relations, others):
+                operation = [_RELATIONS[type(relation)] for relation in relations]
+                sides = [plan(side) for side in (left, *others)]
+            case _:
+                leaves.append(node)
+                position = len(leaves) - 1
+                return lambda builder, values: builder.sext(values[position], wide)
+        return lambda builder, values: _apply(
+            builder, operation, [side(builder, values) for side in sides]
+        )
+
+    build = plan(root)
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        return build(builder, [builder.extract_value(arguments[0], k) for k in range(len(leaves))])
+
+    return intrinsic(lambda typing_context, values: (numba.boolean(values), generate))
+
+
+def _apply(builder: ir.IRBuilder, operation: str | list[str], sides: list[Any]) -> Any:
+    if isinstance(operation, list):
+        holds = ir.IntType(1)(1)
+        for relation, left, right in zip(operation, sides, sides[1:], strict=False):
+            holds = builder.and_(holds, builder.icmp_signed(relation, left, right))
+        return holds
+    left, right = sides
+    if operation in ("Add", "Sub", "Mult"):
+        return getattr(builder, operation[:3].lower())(left, right)
+    if operation in ("min", "max"):
+        return builder.select(
+            builder.icmp_signed("<" if operation == "min" else ">", left, right), left, right
+        )
+    # A check's divisor is positive.
+    remainder = builder.srem(left, right)
+    rounds = builder.icmp_signed("<", remainder, left.type(0))
+    if operation == "Mod":
+        return builder.select(rounds, builder.add(remainder, right), remainder)
+    return builder.sub(builder.sdiv(left, right), builder.zext(rounds, left.type))
+
+
+def compile_nest(
+    source: str, python: Callable[..., Any], fail: Callable[..., bool], *, is_checked: bool
+) -> Callable[..., Any]:
+    """`python`, as native code. Unless `is_checked`, Numba tests every index itself."""
+    namespace = {**python.__globals__, **_shared_namespace()}
+    tree = ast.fix_missing_locations(_ForNumba(namespace, is_checked).visit(ast.parse(source)))
+    exec(compile(tree, "<nest>", "exec"), namespace)
+    options = {"error_model": "numpy", "boundscheck": not is_checked, "nogil": True}
+    run = numba.njit(namespace[python.__name__], **options)
+
+    def call(*arguments: Any) -> Any:
+        nonlocal run
+        try:
+            return run(*arguments)
+        except _Failed as failed:
+            [report] = failed.args
+        except NumbaError as error:
+            # It is raised before anything has run: for a store to a read-only array, say.
+            warnings.warn(f"a loop stays in Python: {error}", RuntimeWarning, stacklevel=2)
+            run = python
+            return run(*arguments)
+        return fail(*report)
+
+    return call

@@ -1,0 +1,166 @@
+"""Which loop nests Numba can compile, and how much work a run of one will be."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from xdsl.dialects import affine, arith, memref, scf, tensor
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, VectorType
+from xdsl.dialects.utils import get_dynamic_index_list
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir.affine import AffineConstantExpr
+from xdsl.utils.hints import isa
+
+from ...dialects.mlir.scf import ForallOp
+from ...dialects.mlir.structured import structured
+from ...dialects.mlir.tensor import GenerateOp
+from ...dialects.types import is_memref, shape_of
+from ...semantics.affine_ops import AppliedMap, affine_loops
+from ..dtypes import storage_name
+from ..registry import emitter_of, holds
+from .writer import Writer, is_shaped
+
+_NATIVE_ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f32", "f64")
+NESTED_LOOPS_AT_MOST = 8
+"""An op with more runs as one loop over their product, which Numba cannot compile."""
+_DEEPEST_NATIVE_NEST = 16
+_GUESSED_TRIPS = 64
+
+
+def _is_native_type(type: Attribute) -> bool:
+    is_unranked = is_shaped(type) and shape_of(type) is None
+    return (
+        storage_name(type) in _NATIVE_ELEMENTS
+        and not is_unranked
+        and not isinstance(type, VectorType)
+    )
+
+
+def inner_ops(op: Operation) -> Iterator[Operation]:
+    return (inner for region in op.regions for block in region.blocks for inner in block.ops)
+
+
+def _loop_count(op: Operation) -> int:
+    """How many loops or branches of Python the op nests, at most."""
+    if isinstance(op, scf.ParallelOp | affine.ParallelOp | ForallOp | tensor.PadOp | GenerateOp):
+        return len(op.regions[0].block.args)
+    if (view := structured(op)) is not None:
+        return view.maps[0].num_dims
+    return len(op.regions[:1])
+
+
+def _is_native(op: Operation, depth: int) -> bool:
+    loops = _loop_count(op)
+    defined = [
+        *op.results,
+        *(arg for region in op.regions for b in region.blocks for arg in b.args),
+    ]
+    return (
+        loops <= NESTED_LOOPS_AT_MOST
+        and depth + loops <= _DEEPEST_NATIVE_NEST
+        and all(_is_native_type(value.type) for value in (*op.operands, *defined))
+        and not any(is_memref(value.type) for value in defined)
+        and all(
+            (emitter := emitter_of(inner))
+            and holds(emitter.native, inner)
+            and _is_native(inner, depth + loops)
+            for inner in inner_ops(op)
+        )
+    )
+
+
+def can_go_native(op: Operation, writer: Writer) -> bool:
+    """Callbacks cannot run in native code, so a run that keeps going stays in Python."""
+    unit = writer.unit
+    return not (writer.is_native or unit.keeps_going or unit.observes) and _is_native(op, 0)
+
+
+def as_nest(
+    op: Operation,
+    writer: Writer,
+    emit: Callable[[Writer], None],
+    trips: Sequence[str] = (),
+    given: Sequence[str] = (),
+) -> None:
+    """Write the loop `op` with `emit`, as a function of its own if Numba can compile that.
+
+    `trips` are the lengths of its loops, where its operands do not tell them. `given` are
+    the variables that it reads beside the values of the IR.
+    """
+    if can_go_native(op, writer):
+        writer.outline(op, emit, " * ".join([*trips, _Work(op, writer).of(op)]), given)
+    else:
+        emit(writer)
+
+
+class _Work:
+    """A Python expression, valid before the nest, for about how many ops it will run."""
+
+    def __init__(self, nest: Operation, writer: Writer) -> None:
+        self._nest = nest
+        self._writer = writer
+
+    def of(self, op: Operation, outer_trips: str = str(_GUESSED_TRIPS)) -> str:
+        trips = [self._trips(*bounds) or outer_trips for bounds in self._bounds(op)]
+        if isinstance(op, scf.WhileOp):
+            trips = [str(_GUESSED_TRIPS)]
+        # A loop whose length depends on the loop around it is taken to be half a triangle or tile.
+        guess = f"min({trips[0]}, {_GUESSED_TRIPS * 4})" if trips else outer_trips
+        inner = list(inner_ops(op))
+        steps = " + ".join(
+            [str(len(inner)), *(self.of(each, guess) for each in inner if each.regions)]
+        )
+        return " * ".join([*trips, f"({steps})" if "+" in steps else steps])
+
+    def _bounds(self, op: Operation) -> Sequence[Sequence[SSAValue | int | None]]:
+        match op:
+            case scf.ForOp():
+                return [(op.lb, op.ub, op.step)]
+            case scf.ParallelOp():
+                return list(zip(op.lowerBound, op.upperBound, op.step, strict=True))
+            case ForallOp():
+                columns = (
+                    get_dynamic_index_list(static.get_values(), dynamic, DYNAMIC_INDEX)
+                    for static, dynamic in (
+                        (op.staticLowerBound, op.dynamicLowerBound),
+                        (op.staticUpperBound, op.dynamicUpperBound),
+                        (op.staticStep, op.dynamicStep),
+                    )
+                )
+                return list(zip(*columns, strict=True))
+            case affine.ForOp() | affine.ParallelOp():
+                return [
+                    (_simple(loop.lower), _simple(loop.upper), loop.step)
+                    for loop in affine_loops(op)
+                ]
+            case _:
+                return []
+
+    def _trips(self, *bounds: SSAValue | int | None) -> str | None:
+        low, end, step = map(self._known, bounds)
+        if end is None:
+            return None
+        length = end if low in (None, "0") else f"({end} - {low})"
+        return length if step in (None, "1") else f"({length} // max({step}, 1))"
+
+    def _known(self, value: SSAValue | int | None) -> str | None:
+        if not isinstance(value, SSAValue):
+            return None if value is None else str(value)
+        owner = value.owner
+        if not self._nest.is_ancestor(owner):
+            return self._writer.name(value)
+        if isinstance(owner, arith.ConstantOp) and isa(owner.value, IntegerAttr):
+            return str(owner.value.value.data)
+        if isinstance(owner, tensor.DimOp | memref.DimOp) and not self._nest.is_ancestor(
+            owner.source.owner
+        ):
+            dimension, rank = self._known(owner.index) or "", len(shape_of(owner.source.type) or ())
+            if dimension.isdigit() and int(dimension) < rank:
+                return self._writer.dim(owner.source, int(dimension))
+        return None
+
+
+def _simple(bound: AppliedMap) -> SSAValue | int | None:
+    """The constant, or else the first operand, as a rough stand-in for the bound."""
+    result = bound.map.results[0]
+    return (
+        result.value if isinstance(result, AffineConstantExpr) else next(iter(bound.operands), None)
+    )

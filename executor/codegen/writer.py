@@ -1,0 +1,396 @@
+"""Writes the Python source of one function. The emitters in `ops/` call it."""
+
+import re
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any, NoReturn
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import DYNAMIC_INDEX, FunctionType, ShapedType
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from ...diagnostics import Diagnostic, position_of
+from ...diagnostics.diagnostic import name_of
+from ...dialects.types import element_type_of, is_memref, is_tensor, shape_of, width_of
+from ..dtypes import storage_name
+from ..errors import UnsupportedOp
+from ..registry import emitter_of
+from ..reports import LoopVariable, Place, Reporter, Site
+from .ownership import Operand, Ownership
+
+# Python compiles at most 20 nested loops, and a structured op can need half of them.
+_DEEPEST_INDENT = 9
+
+Line = tuple[str, Place | None]
+
+
+def is_shaped(type: Attribute) -> bool:
+    return isinstance(type, ShapedType) or is_tensor(type) or is_memref(type)
+
+
+def tuple_of(items: Iterable[object]) -> str:
+    texts = list(map(str, items))
+    return f"({', '.join(texts)}{',' * (len(texts) == 1)})"
+
+
+def unsupported(op: Operation, why: str) -> NoReturn:
+    raise UnsupportedOp(Diagnostic.at(op, "unsupported", f"cannot run {name_of(op)}: {why}"))
+
+
+def free_values(op: Operation) -> list[SSAValue]:
+    """What an op and the ops inside it read from outside."""
+    inside: set[SSAValue] = {value for block in op.walk_blocks() for value in block.args}
+    inside.update(result for inner in op.walk() for result in inner.results)
+    used = (operand for inner in op.walk() for operand in inner.operands)
+    return [value for value in dict.fromkeys(used) if value not in inside]
+
+
+@dataclass
+class Unit:
+    """What the functions of one module share."""
+
+    functions: Mapping[str, func.FuncOp]
+    symbols: Mapping[str, Operation]
+    ownership: Ownership
+    reporter: Reporter
+    externals: Mapping[str, Callable[..., Any]]
+    skipped_checks: Collection[str]
+    """The kinds of check to leave out, where the IR holds them or the executor makes them."""
+    observes: bool
+    max_allocation: int
+    namespace: dict[str, Any]
+    definitions: list[list[Line]] = field(default_factory=list[list[Line]])
+    global_names: dict[Operation, str] = field(default_factory=dict[Operation, str])
+    nests: list[str] = field(default_factory=list[str])
+    """The functions that Numba can compile."""
+    callees: list[func.FuncOp] = field(default_factory=list[func.FuncOp])
+    _numbers: "count[int]" = field(default_factory=count)
+
+    @property
+    def keeps_going(self) -> bool:
+        return self.reporter.on_failure is not None
+
+    def fresh(self, hint: str | None) -> str:
+        """A new identifier. No name of the runtime ends in a number like this."""
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", hint or "").strip("_")[:40]
+        return f"{stem if stem[:1].isalpha() else 'v' + stem}_{next(self._numbers)}"
+
+    def bind(self, hint: str, value: object) -> str:
+        """Give generated code an object by name, so that no text of the IR enters the source."""
+        name = self.fresh(hint.upper())
+        self.namespace[name] = value
+        return name
+
+
+@dataclass
+class Lanes:
+    """The state while a body is written for all iterations at once."""
+
+    box: str
+    rank: int
+    failures: str | None
+    loops: tuple[LoopVariable, ...]
+    mask: str | None = None
+    values: set[SSAValue] = field(default_factory=set[SSAValue])
+    """The values that NumPy arrays or scalars hold."""
+
+
+class Writer:
+    def __init__(self, unit: Unit, op: Operation, names: dict[SSAValue, str]) -> None:
+        self.unit = unit
+        self.lines: list[Line] = []
+        self.place: Place = Place(op, ())
+        self.lanes: Lanes | None = None
+        self.is_native = False
+        """In a nest for Numba, a memref is its bare array, beside a flag `NAME_freed`."""
+        self._names = names
+        self._indent = 0
+        self._block: Block | None = None
+        self._homes: dict[str, Block | None] = {}
+        self._flags: dict[Operation, str] = {}
+        self._targets: dict[SSAValue, str] = {}
+        """The variables that the branches of an if-else agree on for these values."""
+        self._taken: dict[Operand, str] = {}
+
+    def line(self, text: str) -> None:
+        self.lines.append(("    " * self._indent + text, self.place))
+
+    @contextmanager
+    def under(self, header: str, *variables: LoopVariable) -> Generator[None]:
+        """Indent the lines written inside. `variables` are shown by the failures there."""
+        self.line(header)
+        outer, start = self.place, len(self.lines)
+        self.place, self._indent = Place(outer.op, outer.loops + variables), self._indent + 1
+        yield
+        if all(text.lstrip().startswith("#") for text, _ in self.lines[start:]):
+            self.line("pass")
+        self.place, self._indent = outer, self._indent - 1
+
+    def name(self, value: SSAValue) -> str:
+        """A variable, or the literal of an integer constant."""
+        return self._names[value]
+
+    def names(self, values: Iterable[SSAValue]) -> list[str]:
+        return [self._names[value] for value in values]
+
+    def array(self, value: SSAValue) -> str:
+        is_wrapped = is_memref(value.type) and not self.is_native
+        return f"{self.name(value)}.array" if is_wrapped else self.name(value)
+
+    def typed(self, value: SSAValue) -> str:
+        """The value as a NumPy array or scalar."""
+        if width_of(value.type) and not (self.lanes and value in self.lanes.values):
+            return f"{self.dtype(value.type)}({self.name(value)})"
+        return self.name(value)
+
+    def dtype(self, type: Attribute) -> str:
+        return storage_name(type) or unsupported(self.place.op, f"NumPy cannot hold {type}")
+
+    def dim(self, value: SSAValue, dimension: int) -> str:
+        shape = shape_of(value.type)
+        is_static = shape is not None and shape[dimension] >= 0
+        return (
+            str(shape[dimension])
+            if shape and is_static
+            else f"{self.array(value)}.shape[{dimension}]"
+        )
+
+    def mixed(self, static: Iterable[int], dynamic: Iterable[SSAValue]) -> list[str]:
+        operands = iter(dynamic)
+        return [self.name(next(operands)) if n == DYNAMIC_INDEX else str(n) for n in static]
+
+    def element(self, array: str, position: Sequence[str], type: Attribute) -> str:
+        """Reads one element as a scalar."""
+        read, width = f"{array}[{', '.join(position) or '()'}]", width_of(type)
+        return read if width is None else f"{'bool' if width == 1 else 'int'}({read})"
+
+    def fresh(self, hint: str | None = None) -> str:
+        name = self.unit.fresh(hint)
+        self._homes[name] = self._block
+        return name
+
+    def declare(self, values: Iterable[SSAValue]) -> list[str]:
+        """Give each value a new variable, to be assigned later."""
+        return [self.alias(value, self.fresh(value.name_hint)) for value in values]
+
+    def alias(self, value: SSAValue, name: str) -> str:
+        self._names[value] = name
+        return name
+
+    def let(self, hint: str | None, expression: str) -> str:
+        """A variable or literal that holds `expression`."""
+        if re.fullmatch(r"-\d+|\w+", expression):
+            return expression
+        name = self.fresh(hint)
+        self.line(f"{name} = {expression}")
+        return name
+
+    def define(self, value: SSAValue, expression: str) -> str:
+        if (target := self._targets.get(value)) is None:
+            return self.alias(value, self.let(value.name_hint, expression))
+        self.assign([target], [expression])
+        return self.alias(value, target)
+
+    def compute(self, value: SSAValue, expression: str) -> None:
+        """Define a value that NumPy computes: in a body, it may differ between iterations."""
+        self.define(value, expression)
+        if self.lanes:
+            self.lanes.values.add(value)
+
+    def assign(self, targets: Sequence[str], sources: Sequence[str]) -> None:
+        """All at once, as block arguments receive their values."""
+        if moves := [pair for pair in zip(targets, sources, strict=True) if pair[0] != pair[1]]:
+            self.line(" = ".join(", ".join(side) for side in zip(*moves, strict=True)))
+
+    def take(self, op: Operation, index: int) -> str:
+        """The operand, copied if its receiver may write into it and somebody else still sees it."""
+        if (op, index) in self._taken:
+            return self._taken[op, index]
+        name = self.name(op.operands[index])
+        return f"{name}.copy()" if self.unit.ownership.must_copy(op, index) else name
+
+    def take_all(self, op: Operation, start: int = 0, number: int | None = None) -> list[str]:
+        return [self.take(op, index) for index in range(start, len(op.operands))[:number]]
+
+    def hand_over(self, targets: Sequence[str], terminator: Operation, start: int = 0) -> None:
+        """Assign the terminator's operands, and let go of the arrays that its block made."""
+        self.assign(targets, self.take_all(terminator, start))
+        arrays = self.names(value for value in terminator.operands if is_shaped(value.type))
+        made = [
+            name for name in dict.fromkeys(arrays) if self._homes.get(name) is terminator.parent
+        ]
+        if made and not self.is_native:
+            self.line(f"del {', '.join(made)}")
+
+    def require(
+        self,
+        holds: str,
+        site: Site,
+        values: Sequence[str],
+        guarded: Operation | None,
+        *,
+        continues: bool = False,
+    ) -> None:
+        """Report `site` unless `holds`. With `continues`, only if the check before it held."""
+        number = len(self.unit.reporter.sites)
+        arguments = ", ".join([str(number), *values, *(each.name for each in self.place.loops)])
+        if lanes := self.lanes:
+            place = Place(site.place.op, site.place.loops + lanes.loops)
+            self.unit.reporter.sites.append(replace(site, place=place))
+            holds = holds if lanes.mask is None else f"({holds}) | ~{lanes.mask}"
+            return self.line(f"{lanes.failures}.check({holds}, {lanes.box}, {arguments})")
+        self.unit.reporter.sites.append(site)
+        call = f"fail({arguments})"
+        if self.unit.keeps_going and guarded is not None:
+            if guarded not in self._flags:
+                self._flags[guarded] = self.fresh("failed")
+                self.line(f"{self._flags[guarded]} = False")
+            call = f"{self._flags[guarded]} = {call}"
+        keyword = "elif" if continues and self.unit.keeps_going else "if"
+        with self.under(f"{keyword} not ({holds}):"):
+            self.line(call)
+
+    def unless_failed(self, op: Operation) -> AbstractContextManager[None]:
+        failed = self._flags.pop(op, None)
+        return nullcontext() if failed is None else self.under(f"if not {failed}:")
+
+    def body(self, block: Block) -> Operation:
+        """Write all ops but the terminator, and return that. Arrays die at their last use."""
+        outer, self._block = self._block, block
+        *ops, terminator = block.ops
+        numbers = {op: number for number, op in enumerate(ops)}
+        last_uses: dict[str, int] = {}
+        dying: dict[int, list[str]] = {}
+        self.observe(block.args)
+        for number, op in enumerate(ops):
+            self.op(op)
+            for result in op.results:
+                name = self._names[result]
+                if is_shaped(result.type) and self._homes.get(name) is block and not self.is_native:
+                    uses = (_number_in(use.operation, block, numbers) for use in result.uses)
+                    last_uses[name] = max(number, last_uses.get(name, 0), *uses)
+                    dying.setdefault(last_uses[name], []).append(name)
+            if dead := [n for n in dict.fromkeys(dying.get(number, ())) if last_uses[n] == number]:
+                self.line(f"del {', '.join(dead)}")
+        self._block = outer
+        return terminator
+
+    def op(self, op: Operation) -> None:
+        outer, self.place = self.place, Place(op, self.place.loops)
+        if (emitter := emitter_of(op)) is None:
+            unsupported(op, "the executor has no implementation of it")
+        for type in (result.type for result in op.results):
+            if not (width_of(type) or isinstance(type, FunctionType)):
+                self.dtype(type)
+        if op.regions and (position := position_of(op)):
+            self.line(f"# {op.name}, line {position.line}")
+        if emitter.guards:
+            emitter.guards(op, self)
+
+        def emit(writer: Writer) -> None:
+            emitter.emit(op, writer)
+
+        def run() -> None:
+            is_deep = op.regions and self._indent > _DEEPEST_INDENT
+            return (
+                self.outline(op, emit)
+                if is_deep and not (self.is_native or self.lanes)
+                else emit(self)
+            )
+
+        if (failed := self._flags.pop(op, None)) is None:
+            run()
+        else:
+            self.either(op.results, f"if {failed}:", lambda: self._zeros(op), run)
+        self.observe(op.results)
+        self.place = outer
+
+    def either(
+        self,
+        results: Sequence[SSAValue],
+        header: str,
+        first: Callable[[], None],
+        second: Callable[[], None],
+    ) -> None:
+        """An if-else whose branches both define `results`."""
+        merged = [self.fresh(result.name_hint) for result in results]
+        outer, self._block = self._block, None
+        self._targets.update(zip(results, merged, strict=True))
+        for text, branch in ((header, first), ("else:", second)):
+            with self.under(text):
+                branch()
+                self.assign(merged, self.names(results))
+        self._block = outer
+        for result, name in zip(results, merged, strict=True):
+            self._targets.pop(result, None)
+            self.alias(result, name)
+
+    def _zeros(self, op: Operation) -> None:
+        """What a failed op yields."""
+        for result in op.results:
+            type, width = result.type, width_of(result.type)
+            sizes = tuple_of(max(size, 0) for size in shape_of(type) or ())
+            if is_memref(type):
+                self.define(result, f"memrefs.allocate(memory, {sizes}, {self.dtype(type)})")
+            elif is_shaped(type):
+                self.define(result, f"memory.zeros({sizes}, {self.dtype(type)})")
+            else:
+                self.define(
+                    result, f"{self.dtype(type)}(0)" if not width else "0" if width > 1 else "False"
+                )
+
+    def observe(self, values: Iterable[SSAValue]) -> None:
+        for value in values if self.unit.observes else ():
+            if is_tensor(value.type) or is_memref(value.type):
+                self.line(f"observe({self.unit.bind('value', value)}, {self.array(value)})")
+
+    def outline(
+        self,
+        op: Operation,
+        emit: "Callable[[Writer], None]",
+        work: str | None = None,
+        given: Sequence[str] = (),
+    ) -> None:
+        """Write `op` as a function of its own: a nest for Numba, if `work` estimates its steps.
+
+        With `given`, it starts from these variables, and takes none of the op's operands.
+        """
+        inner = Writer(self.unit, op, self._names)
+        inner.place, inner.is_native = self.place, work is not None
+        arguments = {name: name for name in (*given, *(each.name for each in self.place.loops))}
+        for index in () if given else range(len(op.operands)):
+            if self.unit.ownership.must_copy(op, index):
+                name = inner._taken[op, index] = self.let("copy", self.take(op, index))
+                arguments[name] = name
+        for value in free_values(op):
+            if (name := self.name(value)).isidentifier() and name not in ("True", "False"):
+                arguments[name] = self.array(value) if inner.is_native else name
+                if (
+                    inner.is_native
+                    and is_memref(value.type)
+                    and "lifetime" not in self.unit.skipped_checks
+                ):
+                    arguments[f"{name}_freed"] = f"{name}.buffer.freed"
+        function = self.unit.fresh("nest" if inner.is_native else op.name.partition(".")[2])
+        with inner.under(f"def {function}({', '.join(arguments)}):"):
+            emit(inner)
+            inner.line(f"return {', '.join(inner.names(op.results))}".rstrip())
+        self.unit.definitions.append(inner.lines)
+        if work is not None:
+            self.unit.nests.append(function)
+            function = f"{function}.sized({work})"
+        call = f"{function}({', '.join(arguments.values())})"
+        self.line(f"{', '.join(self.declare(op.results))} = {call}" if op.results else call)
+        for result in op.results if inner.is_native else ():
+            if not is_shaped(result.type) and not width_of(element_type_of(result.type)):
+                # Numba returns every float as a Python float.
+                self.line(f"{self.name(result)} = {self.dtype(result.type)}({self.name(result)})")
+
+
+def _number_in(op: Operation | None, block: Block, numbers: Mapping[Operation, int]) -> int:
+    """Of the op in `block` that holds `op`; past the end for the terminator and other blocks."""
+    while op is not None and op.parent is not block:
+        op = op.parent_op()
+    return len(numbers) if op is None else numbers.get(op, len(numbers))

@@ -1,0 +1,149 @@
+"""The linalg dialect, and the tensor ops that have a body."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import ShapedType, VectorType
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir.affine import AffineMap
+
+from ....dialects.mlir.linalg.ops import PackOp, SoftmaxOp, UnPackOp
+from ....dialects.mlir.structured import STRUCTURED_OPS, structured
+from ....dialects.mlir.tensor import GenerateOp
+from ....dialects.types import shape_of
+from ....semantics.loops import loop_sources
+from ...codegen.nests import as_nest
+from ...codegen.writer import Writer, tuple_of
+from ...registry import Storage, emits
+from ..memref import dynamic_sizes, not_freed
+from .iteration import Access, Iteration, write_loops
+from .recurrences import plan_lanes
+from .whole_arrays import WholeArrays
+
+
+def _run(
+    op: Operation, w: Writer, describe: Callable[[Writer], Iteration], given: Sequence[str] = ()
+) -> None:
+    """Write the op as a function of its own, so that its temporaries die when it ends."""
+
+    def as_loops(w: Writer) -> None:
+        as_nest(op, w, lambda w: write_loops(describe(w), w), describe(w).lengths, given)
+
+    if (plan := plan_lanes(describe(w), skips_unused=not w.unit.observes)) is None:
+        return as_loops(w)
+
+    def emit(w: Writer) -> None:
+        iteration = describe(w)
+        iteration = replace(iteration, lengths=[w.let("n", n) for n in iteration.lengths])
+        WholeArrays(iteration, plan, w).write(lambda: as_loops(w))
+
+    w.outline(op, emit, given=given)
+
+
+def _storage(result: OpResult) -> Storage | SSAValue:
+    """A body that passes an element through, or looks it up, gives a view."""
+    op, body = result.op, result.op.regions[0].block
+    assert body.last_op is not None
+    yielded = body.last_op.operands[result.index]
+    if isinstance(yielded, BlockArgument) and yielded.block is body:
+        is_array = not isinstance(op, GenerateOp) and _is_array(op.operands[yielded.index])
+        return op.operands[yielded.index] if is_array else Storage.CONSTANT
+    return yielded.owner.tensor if isinstance(yielded.owner, tensor.ExtractOp) else Storage.NEW
+
+
+def _is_array(value: SSAValue) -> bool:
+    return isinstance(value.type, ShapedType) and not isinstance(value.type, VectorType)
+
+
+@emits(*(op_class.name for op_class in STRUCTURED_OPS), storage=_storage, guards=not_freed)
+def structured_op(op: Operation, w: Writer) -> None:
+    view = structured(op)
+    assert view is not None
+    split = len(view.inputs)
+
+    def describe(w: Writer) -> Iteration:
+        arguments, results = iter(view.body.args), iter(op.results)
+        accesses = [
+            Access(
+                value,
+                w.array(value) if _is_array(value) else None,
+                map,
+                next(arguments, None),
+                next(results, None) if number >= split else None,
+            )
+            for number, (value, map) in enumerate(
+                zip((*view.inputs, *view.outputs), view.maps, strict=True)
+            )
+        ]
+        lengths = [w.dim(*source) for source in loop_sources(view)]
+        return Iteration(op, view.body, lengths, accesses[:split], accesses[split:])
+
+    _run(op, w, describe)
+
+
+def _filling(op: Operation, start: str, w: Writer) -> Iteration:
+    """Of an op whose body gives each element of its result, from the position."""
+    result, body = op.results[0], op.regions[0].block
+    shape = shape_of(result.type) or ()
+    lengths = [str(size) if size >= 0 else f"{start}.shape[{d}]" for d, size in enumerate(shape)]
+    output = Access(result, start, AffineMap.identity(len(shape)), None, result)
+    return Iteration(op, body, lengths, (), [output], body.args)
+
+
+@emits("tensor.generate", storage=_storage)
+def generate(op: GenerateOp, w: Writer) -> None:
+    sizes = dynamic_sizes(op.result, op.dynamicExtents, w)
+    start = w.let("empty", f"memory.splat(0, {sizes}, {w.dtype(op.result.type)})")
+    _run(op, w, lambda w: _filling(op, start, w), [start])
+
+
+@emits("tensor.pad")
+def pad(op: tensor.PadOp, w: Writer) -> None:
+    source, body = w.name(op.source), op.region.block
+    lows, highs = (
+        w.mixed(op.static_low.get_values(), op.low),
+        w.mixed(op.static_high.get_values(), op.high),
+    )
+    padded = f"memory.pad({source}, {tuple_of(lows)}, {tuple_of(highs)}, {{}})"
+    *ops, _ = body.ops
+    if all(each.name == "arith.constant" for each in ops) and not any(
+        a.first_use for a in body.args
+    ):
+        w.define(op.result, padded.format(w.name(w.body(body).operands[0])))
+        return
+
+    def is_inside(position: list[str]) -> str:
+        rows = enumerate(zip(position, lows, strict=True))
+        return " and ".join(f"0 <= {at} - {low} < {source}.shape[{d}]" for d, (at, low) in rows)
+
+    start = w.let("padded", padded.format(0))
+    if lows:
+        iteration = _filling(op, start, w)
+        as_nest(
+            op, w, lambda w: write_loops(iteration, w, is_inside), iteration.lengths, given=[start]
+        )
+    else:
+        w.alias(op.result, start)
+
+
+@emits("linalg.softmax", guards=not_freed)
+def softmax(op: SoftmaxOp, w: Writer) -> None:
+    values = f"tensors.softmax({w.array(op.input)}, {op.dimension.value.data})"
+    if op.results:
+        w.define(op.results[0], values)
+    else:
+        w.line(f"tensors.assign({w.array(op.output)}, {values})")
+
+
+@emits("linalg.pack", "linalg.unpack", storage=Storage.SHARED)
+def relayout(op: PackOp | UnPackOp, w: Writer) -> None:
+    order = op.outer_dims_perm.get_values() if op.outer_dims_perm else ()
+    arguments = (
+        f"{w.name(op.source)}, {w.name(op.dest)}.shape, {op.inner_dims_pos.get_values()}, {order}"
+    )
+    if isinstance(op, UnPackOp):
+        w.define(op.result, f"tensors.unpack({arguments})")
+    else:
+        padding = "0" if op.padding_value is None else w.name(op.padding_value)
+        w.define(op.result, f"tensors.pack(memory, {arguments}, {padding})")

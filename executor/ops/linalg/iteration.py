@@ -1,0 +1,90 @@
+"""An op that runs a body at every point of a box, and the plain loops that can always run it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.linalg.ops import IndexOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir.affine import AffineMap
+
+from ....dialects.types import element_type_of
+from ...codegen.writer import Writer
+from ...registry import emits
+from ...reports import LoopVariable
+from ..affine import expression
+from ..memref import store_element
+from ..scf import loops, range_of
+
+
+@dataclass(frozen=True)
+class Access:
+    """An operand of the body. `array` is None for a scalar, which every iteration gets whole."""
+
+    value: SSAValue
+    array: str | None
+    map: AffineMap
+    argument: SSAValue | None
+    result: SSAValue | None = None
+
+
+@dataclass(frozen=True)
+class Iteration:
+    op: Operation
+    body: Block
+    lengths: Sequence[str]
+    inputs: Sequence[Access]
+    outputs: Sequence[Access]
+    positions: Sequence[SSAValue] = ()
+    """The arguments of the body that are its loop indices, where it has such."""
+
+    def indices(self) -> list[tuple[SSAValue, int]]:
+        """Each value that is the index of a loop, with that loop."""
+        asked = [(op.result, op.dim.value.data) for op in self.body.ops if isinstance(op, IndexOp)]
+        return [*asked, *((value, loop) for loop, value in enumerate(self.positions))]
+
+    def variables(self, w: Writer) -> list[LoopVariable]:
+        return [
+            LoopVariable(self.op, f"d{k}", w.unit.fresh(f"d{k}")) for k in range(len(self.lengths))
+        ]
+
+
+@emits("linalg.index", native=True, lanes=True)
+def index(op: Operation, w: Writer) -> None:
+    """The op around it has named it already."""
+
+
+def write_loops(
+    iteration: Iteration, w: Writer, skips: Callable[[list[str]], str] | None = None
+) -> None:
+    """Iterations in order, one element at a time; but none at a position where `skips` holds."""
+    targets: list[str] = []
+    for output in iteration.outputs:
+        assert output.array is not None
+        targets.append(
+            output.array
+            if output.result is None
+            else w.define(output.result, f"{output.array}.copy()")
+        )
+    variables = iteration.variables(w)
+    names = [variable.name for variable in variables]
+
+    def position(access: Access) -> list[str]:
+        return [expression(result, names, (), wraps=False) for result in access.map.results]
+
+    with loops(w, variables, [range_of("0", length) for length in iteration.lengths]):
+        if skips is not None:
+            with w.under(f"if {skips(names)}:"):
+                w.line("continue")
+        for value, loop in iteration.indices():
+            w.alias(value, names[loop])
+        arrays = [*(access.array for access in iteration.inputs), *targets]
+        for access, array in zip((*iteration.inputs, *iteration.outputs), arrays, strict=True):
+            if (argument := access.argument) is not None and argument.first_use:
+                type = element_type_of(argument.type)
+                w.define(
+                    argument,
+                    w.element(array, position(access), type) if array else w.name(access.value),
+                )
+        yielded = w.names(w.body(iteration.body).operands)
+        for output, target, value in zip(iteration.outputs, targets, yielded, strict=True):
+            store_element(target, position(output), value, w)

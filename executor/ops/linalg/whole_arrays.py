@@ -1,0 +1,274 @@
+"""Writes a planned body as NumPy calls on arrays that have one axis for each loop."""
+
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
+
+from ....dialects.types import is_memref
+from ...codegen.writer import Lanes, Writer, tuple_of
+from ..affine import expression
+from .iteration import Access, Iteration
+from .recurrences import READS, Plan, Recurrence, has_checks, linear_form
+
+
+def _permuted_loops(map: AffineMap) -> list[int] | None:
+    """The loop of each dimension, if the map is a selection of loops in some order."""
+    loops = [result.position for result in map.results if isinstance(result, AffineDimExpr)]
+    return loops if len(set(loops)) == len(map.results) else None
+
+
+def _transposed(array: str, order: list[int]) -> str:
+    return array if order == sorted(order) else f"{array}.transpose({', '.join(map(str, order))})"
+
+
+def _indexed(array: str, picks: list[str]) -> str:
+    """A view, even where `picks` leave no axis."""
+    if all(pick == ":" for pick in picks):
+        return array
+    return f"{array}[{', '.join(picks if ':' in picks or 'None' in picks else [*picks, '...'])}]"
+
+
+def _on_loops(array: str, map: AffineMap, lengths: list[str]) -> str:
+    """A view of `array` with one axis for each loop; a copy only if an index divides."""
+    rank = len(lengths)
+    varying = tuple(e for e in map.results if not isinstance(e, AffineConstantExpr))
+    if (loops := _permuted_loops(AffineMap(rank, 0, varying))) is not None:
+        if len(varying) < len(map.results):
+            picks = [
+                str(e.value) if isinstance(e, AffineConstantExpr) else ":" for e in map.results
+            ]
+            array = _indexed(array, picks)
+        array = _transposed(array, sorted(range(len(loops)), key=loops.__getitem__))
+        return _indexed(array, [":" if loop in loops else "None" for loop in range(rank)])
+    forms = [linear_form(result, rank) for result in map.results]
+    if None not in forms:
+        return f"lanes.window({array}, {tuple_of(lengths)}, {forms})"
+    indices = [f"lanes.iota({k}, range({length}), {rank})" for k, length in enumerate(lengths)]
+    positions = tuple_of(expression(result, indices, (), wraps=False) for result in map.results)
+    return f"lanes.gather({array}, {positions}, {rank}, lenient=False)"
+
+
+class WholeArrays:
+    def __init__(self, iteration: Iteration, plan: Plan, w: Writer) -> None:
+        self._iteration = iteration
+        self._plan = plan
+        self._w = w
+        self._lengths = list(iteration.lengths)
+        self._totals: dict[Recurrence, str] = {}
+        self._last_users = {value: op for op in plan.ops() for value in op.operands}
+        for recurrence in plan.recurrences:
+            for value in recurrence.values:
+                self._last_users.pop(value, None)
+        self._has_checks = any(has_checks(op) for stage in plan.stages for op in stage.ops)
+        self._loaded = [
+            op.operands[0]
+            for op in plan.ops()
+            if op.name in READS and is_memref(op.operands[0].type)
+        ]
+
+    def write(self, loops: Callable[[], None]) -> None:
+        """`loops` writes the fallback, for the cases in which the order of iterations shows."""
+        w, iteration = self._w, self._iteration
+        results = iteration.op.results
+        has_buffers = any(output.result is None for output in iteration.outputs)
+        if self._loaded and "lifetime" not in w.unit.skipped_checks:
+            self._has_checks = True
+        demands = list(self._independence())
+        if self._plan.swept:
+            demands.append(f"lanes.is_wide({tuple_of(self._lengths)}, {self._plan.swept})")
+        may_fall_back = demands or (self._has_checks and (w.unit.keeps_going or has_buffers))
+        conditions = [n for n in self._lengths if not n.isdigit() or n == "0"] * (
+            not self._is_total()
+        ) + demands
+        if may_fall_back:
+            done = w.fresh("done")
+            w.line(f"{done} = False")
+            with w.under(f"if {' and '.join(conditions)}:") if conditions else nullcontext():
+                failures = self._compute()
+                w.line(f"{done} = not {failures}" if failures else f"{done} = True")
+            w.either(results, f"if {done}:", self._store, loops)
+        elif conditions:
+            w.either(
+                results,
+                f"if {' and '.join(conditions)}:",
+                self._compute_and_store,
+                self._keep_outputs,
+            )
+        else:
+            self._compute_and_store()
+
+    def _independence(self) -> Iterator[str]:
+        """The conditions under which no iteration touches memory that another one writes."""
+        inputs = [each for each in self._iteration.inputs if each.argument in self._plan.used]
+        written = [each for each in self._plan.recurrences if each.output.result is None]
+        for number, recurrence in enumerate(written):
+            output = recurrence.output
+            others = [
+                *map(self._w.array, self._loaded),
+                *(r.output.array for r in written[:number]),
+            ]
+            yield from (f"not lanes.overlap({other}, {output.array})" for other in others)
+            for access in (each for each in inputs if is_memref(each.value.type)):
+                is_own_element = access.map == output.map and not recurrence.axes
+                test = "overlap_askew" if is_own_element else "overlap"
+                yield f"not lanes.{test}({access.array}, {output.array})"
+
+    def _is_total(self) -> bool:
+        """Whether the code is also right when some loop is empty."""
+        accesses = (*self._iteration.inputs, *self._iteration.outputs)
+        rank = len(self._lengths)
+        return (
+            not self._has_checks
+            and all(_permuted_loops(access.map) is not None for access in accesses)
+            and all(len(output.map.results) == rank for output in self._iteration.outputs)
+            and not any(op.name in READS for op in self._plan.ops())
+        )
+
+    def _keep_outputs(self) -> None:
+        for output in self._iteration.outputs:
+            if output.result is not None:
+                self._w.define(output.result, f"{output.array}.copy()")
+
+    def _compute_and_store(self) -> None:
+        if failures := self._compute():
+            with self._w.under(f"if {failures}:"):
+                self._w.line(f"fail(*{failures}.first())")
+        self._store()
+
+    def _is_larger_than_operands(self) -> bool:
+        """Whether a temporary could have more elements than any input or output."""
+        recurrences, rank = self._plan.recurrences, len(self._lengths)
+        if not recurrences or not all(each.axes for each in recurrences):
+            return False
+        if any(len(_permuted_loops(each.map) or ()) == rank for each in self._iteration.inputs):
+            return False
+        casts = ("arith.ext", "arith.trunc", "arith.sitofp", "arith.uitofp", "arith.constant")
+        mixes = (op for op in self._plan.ops() if not op.name.startswith(casts))
+        varying = {each.argument for each in self._iteration.inputs if each.array}
+        varying.update(value for value, _ in self._iteration.indices())
+        for op in self._plan.ops():
+            if not varying.isdisjoint(op.operands):
+                varying.update(op.results)
+        return any(len(varying.intersection(op.operands)) > 1 for op in mixes)
+
+    def _compute(self) -> str | None:
+        w, iteration, plan = self._w, self._iteration, self._plan
+        rank, in_boxes = len(self._lengths), bool(plan.swept) or self._is_larger_than_operands()
+        failures = w.let("failures", "lanes.Failures()") if self._has_checks else None
+        views: dict[SSAValue, str] = {}
+        for access in (*iteration.inputs, *iteration.outputs):
+            if access.argument is not None and access.argument in plan.used:
+                if access.array is None:
+                    w.alias(access.argument, w.name(access.value))
+                else:
+                    views[access.argument] = self._view(access)
+        self._totals = {each: self._view(each.output) for each in plan.recurrences if each.axes}
+        box, lengths = f"lanes.whole({tuple_of(self._lengths)})", tuple_of(self._lengths)
+        if in_boxes:
+            self._totals = {
+                each: w.let("total", f"{view}.copy()") for each, view in self._totals.items()
+            }
+            box = w.fresh("box")
+            views = {
+                value: f"lanes.part({w.let('view', view)}, {box})" for value, view in views.items()
+            }
+        boxes = f"lanes.sweep({lengths}, {plan.swept})" if plan.swept else f"lanes.boxes({lengths})"
+        with w.under(f"for {box} in {boxes}:") if in_boxes else nullcontext():
+            w.lanes = Lanes(box, rank, failures, tuple(iteration.variables(w)))
+            accumulators = {each.output.argument for each in self._totals}
+            for value, view in views.items():
+                if value not in accumulators:
+                    w.compute(value, view)
+            for recurrence, total in self._totals.items() if plan.swept else ():
+                assert recurrence.output.argument is not None
+                w.compute(recurrence.output.argument, f"np.asarray({total})")
+            for value, loop in iteration.indices():
+                if value in plan.used:
+                    span = f"{box}[{loop}]" if in_boxes else f"range({self._lengths[loop]})"
+                    w.compute(value, f"lanes.iota({loop}, {span}, {rank})")
+            for stage in plan.stages:
+                for op in stage.ops:
+                    w.op(op)
+                    self._release_after(op)
+                for recurrence in stage.recurrences:
+                    self._accumulate(recurrence, box if in_boxes else None)
+            w.lanes = None
+        return failures
+
+    def _release_after(self, op: Operation) -> None:
+        """Free each temporary at its last use, so that the next one reuses its warm memory."""
+        w = self._w
+        assert w.lanes is not None
+        dead = [
+            w.name(value)
+            for value in dict.fromkeys(op.operands)
+            if isinstance(value, OpResult)
+            and value in w.lanes.values
+            and self._last_users.get(value) is op
+        ]
+        if dead:
+            w.line(f"del {', '.join(dead)}")
+
+    def _view(self, access: Access) -> str:
+        assert access.array is not None
+        return _on_loops(access.array, access.map, self._lengths)
+
+    def _accumulate(self, recurrence: Recurrence, box: str | None) -> None:
+        w = self._w
+        values = ", ".join(map(w.typed, recurrence.values))
+        if self._plan.swept:
+            return w.line(f"{self._totals[recurrence]} = {values}")
+        if recurrence.combiner is None:
+            self._totals[recurrence] = values
+            return
+        initial, lengths = self._totals[recurrence], tuple_of(self._lengths)
+        if box is not None:
+            initial, lengths = f"lanes.part({initial}, {box})", f"tuple(map(len, {box}))"
+        arguments = f"{initial}, {values}, {lengths}, {tuple_of(recurrence.axes)}"
+        if recurrence.combiner in ("contract", "last_where"):
+            total = f"reductions.{recurrence.combiner}({arguments})"
+        else:
+            total = f"reductions.reduce({recurrence.combiner!r}, {arguments})"
+        if (argument := recurrence.output.argument) is not None and argument in self._plan.used:
+            w.compute(argument, f"reductions.running({recurrence.combiner!r}, {arguments})")
+        if box is None:
+            self._totals[recurrence] = w.let("total", total)
+        else:
+            w.line(f"{initial}[...] = {total}")
+
+    def _store(self) -> None:
+        w, totals = self._w, {each.output: total for each, total in self._totals.items()}
+        if self._plan.swept or sum(output.result is None for output in totals) > 1:
+            # A total may be a view of an input, or of another buffer's old contents.
+            totals = {
+                output: w.let("total", f"np.array({total})") for output, total in totals.items()
+            }
+        stored: set[str] = set()
+        for output in self._iteration.outputs:
+            if output not in totals:
+                assert output.result is not None
+                w.alias(output.result, "None")
+            elif output.result is not None and (loops := _permuted_loops(output.map)) is not None:
+                total = (
+                    f"np.array({totals[output]})" if totals[output] in stored else totals[output]
+                )
+                stored.add(total)
+                w.define(output.result, self._as_result(total, loops, output.result))
+            else:
+                target = (
+                    output.array
+                    if output.result is None
+                    else w.define(output.result, f"{output.array}.copy()")
+                )
+                assert target is not None
+                w.line(f"{_on_loops(target, output.map, self._lengths)}[...] = {totals[output]}")
+
+    def _as_result(self, total: str, loops: list[int], result: SSAValue) -> str:
+        w = self._w
+        shape = tuple_of(length if k in loops else 1 for k, length in enumerate(self._lengths))
+        function = "filled" if w.unit.ownership.is_wanted(result) else "spread"
+        array = f"lanes.{function}({total}, {shape}, {w.dtype(result.type)})"
+        array = _indexed(array, [":" if k in loops else "0" for k in range(len(self._lengths))])
+        return _transposed(array, [sorted(loops).index(loop) for loop in loops])

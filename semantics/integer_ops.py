@@ -1,0 +1,57 @@
+"""The arith, math and index ops, with one name for each operation that has two spellings."""
+
+from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ..dialects.mlir import arith as more_arith
+from ..dialects.mlir import index
+from ..dialects.mlir import math as more_math
+from ..dialects.types import shape_of, width_of
+
+ARITHMETIC_OPS: tuple[type[Operation], ...] = (
+    *(*arith.Arith.operations, *more_arith.OPS),
+    *(*math.Math.operations, *more_math.OPS),
+    *index.OPS,
+)
+
+_ARITHMETIC_CLASSES = frozenset(ARITHMETIC_OPS)
+
+BINARY_OPERATIONS = (
+    *("add", "sub", "mul", "and", "or", "xor", "shl", "shrs", "shru"),
+    *("mins", "minu", "maxs", "maxu", "rems", "remu"),
+    *("divs", "divu", "ceildivs", "ceildivu", "floordivs"),
+)
+
+INTEGER_OPERATIONS = {
+    **{f"arith.{name}i": name for name in (*BINARY_OPERATIONS, "cmp")},
+    **{f"index.{name}": name for name in (*BINARY_OPERATIONS, "cmp", "casts", "castu")},
+    **dict.fromkeys(("arith.extsi", "arith.trunci", "arith.index_cast"), "casts"),
+    **dict.fromkeys(("arith.extui", "arith.index_castui"), "castu"),
+    "arith.select": "select",
+}
+
+
+def integer_operation(op: Operation | type[Operation]) -> str | None:
+    return INTEGER_OPERATIONS.get(op.name)
+
+
+def picks_a_whole_value(op: Operation) -> bool:
+    """A select by one bit, whose two tensors or memrefs need not agree in their sizes."""
+    return isinstance(op, arith.SelectOp) and width_of(op.cond.type) is not None
+
+
+def elementwise_source(op: Operation) -> SSAValue | None:
+    """The operand whose shape the results of an elementwise op on ranked values have."""
+    if type(op) not in _ARITHMETIC_CLASSES or picks_a_whole_value(op):
+        return None
+    return next((operand for operand in op.operands if shape_of(operand.type)), None)
+
+
+def predicate_of(op: Operation) -> str:
+    """`eq`, `slt`, `uge` and so on, for `arith.cmpi` and `index.cmp`."""
+    if isa(number := op.properties.get("predicate"), IntegerAttr):
+        return arith.CMPI_COMPARISON_OPERATIONS[number.value.data]
+    assert isinstance(op, index.CmpOp)
+    return str(op.pred.data)

@@ -1,0 +1,122 @@
+"""Reading an op's operands as terms: what run-time rules and value-bounds rules share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects import memref, tensor
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, DenseArrayBase, IntegerAttr, IntegerType
+from xdsl.ir import SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+    AffineMap,
+    AffineSymExpr,
+)
+
+from ..dialects.check import Term
+from ..dialects.check.terms import term
+from ..dialects.mlir.tensor import ParallelInsertSliceOp
+from ..dialects.types import shape_of
+
+SliceOp = (
+    tensor.ExtractSliceOp
+    | tensor.InsertSliceOp
+    | ParallelInsertSliceOp
+    | memref.SubviewOp
+    | memref.ReinterpretCastOp
+)
+
+
+class Symbols(ABC):
+    @abstractmethod
+    def value(self, value: SSAValue) -> Term:
+        """An integer or index value, read as signed."""
+
+    @abstractmethod
+    def read(self, kind: str, value: SSAValue, *arguments: Term) -> Term:
+        """Something about a shaped value that its type does not tell."""
+
+    def values(self, values: Iterable[SSAValue]) -> list[Term]:
+        return [self.value(value) for value in values]
+
+    def mixed(
+        self, static: DenseArrayBase[IntegerType] | Sequence[int], dynamic: Iterable[SSAValue]
+    ) -> list[Term]:
+        """A list such as `[%a, 4]`: the static entries, with an operand for each dynamic one."""
+        entries = static if isinstance(static, Sequence) else static.get_values()
+        operands = iter(dynamic)
+        return [self.value(next(operands)) if n == DYNAMIC_INDEX else term(n) for n in entries]
+
+    def sizes_of(self, result: SSAValue, dynamic: Iterable[SSAValue]) -> list[Term]:
+        """The sizes in the type of `result`, with an operand for each dynamic one."""
+        return self.mixed(shape_of(result.type) or (), dynamic)
+
+    def rank(self, value: SSAValue) -> Term:
+        shape = shape_of(value.type)
+        return self.read("rank", value) if shape is None else term(len(shape))
+
+    def dim(self, value: SSAValue, dimension: Term | int) -> Term:
+        dimension = term(dimension)
+        shape, known = shape_of(value.type), dimension.constant
+        if shape is not None and known is not None and shape[known] >= 0:
+            return term(shape[known])
+        return self.read("dim", value, dimension)
+
+    def shape(self, value: SSAValue) -> list[Term]:
+        """The sizes of a ranked value; none for a scalar."""
+        return [
+            term(size) if size >= 0 else self.read("dim", value, term(dimension))
+            for dimension, size in enumerate(shape_of(value.type) or ())
+        ]
+
+    def element(self, value: SSAValue, indices: Iterable[Term | int]) -> Term:
+        """An element of a ranked value that holds integers."""
+        return self.read("element", value, *map(term, indices))
+
+    def affine_map(self, map: AffineMap, operands: Iterable[SSAValue]) -> list[Term]:
+        inputs = self.values(operands)
+        dims, symbols = inputs[: map.num_dims], inputs[map.num_dims :]
+        return [self.affine(result, dims, symbols) for result in map.results]
+
+    def affine(self, expr: AffineExpr, dims: Sequence[Term], symbols: Sequence[Term] = ()) -> Term:
+        match expr:
+            case AffineDimExpr():
+                return dims[expr.position]
+            case AffineSymExpr():
+                return symbols[expr.position]
+            case AffineBinaryOpExpr():
+                left, right = (self.affine(side, dims, symbols) for side in (expr.lhs, expr.rhs))
+                return self.affine_operation(expr.kind, left, right)
+            case _:
+                assert isinstance(expr, AffineConstantExpr)
+                return term(expr.value)
+
+    def affine_operation(self, kind: AffineBinaryOpKind, left: Term, right: Term) -> Term:
+        match kind:
+            case AffineBinaryOpKind.Add:
+                return left + right
+            case AffineBinaryOpKind.Mul:
+                return left * right
+            case AffineBinaryOpKind.Mod:
+                return left % right
+            case AffineBinaryOpKind.FloorDiv:
+                return left // right
+            case AffineBinaryOpKind.CeilDiv:
+                return left.ceil_div(right)
+
+
+def kept_dimensions(sizes: Sequence[int], reduced: Sequence[int]) -> list[int]:
+    """Which of a slice's static `sizes` remain in its `reduced` shape: unit ones may be dropped."""
+    kept: list[int] = []
+    for dimension, size in enumerate(sizes):
+        needed = len(reduced) - len(kept)
+        if needed and (size != 1 or reduced[len(kept)] == 1 or len(sizes) - dimension == needed):
+            kept.append(dimension)
+    return kept
+
+
+def groups_of(reassociation: ArrayAttr[ArrayAttr[IntegerAttr]]) -> list[list[int]]:
+    return [[index.value.data for index in group] for group in reassociation]

@@ -1,0 +1,91 @@
+"""The one table of rules: which interfaces each op has.
+
+A rule is a trait. An op gets one in three ways, which count in this order:
+
+1. from the table, by the op's name, so that the rule holds whichever class defines the op;
+2. from the `traits` of its class;
+3. from `attach`, in the order of the calls.
+
+So the rules that users give come after ours, however late ours are imported.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+from xdsl.ir import Operation, OpTraits
+from xdsl.irdl import IRDLOperation
+from xdsl.traits import OpTrait
+
+Interface = TypeVar("Interface", bound=OpTrait)
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_BY_NAME: dict[str, list[OpTrait]] = {}
+# xDSL keeps traits in a set, which forgets their order.
+_ATTACHED: dict[type, list[OpTrait]] = {}
+
+
+def add_rule(trait: OpTrait, *op_names: str) -> None:
+    """Give `trait` to every op with one of these names."""
+    for name in op_names:
+        _BY_NAME.setdefault(name, []).append(trait)
+    _rules_of_class.cache_clear()
+
+
+def rule(interface: Callable[[Any], OpTrait], *op_names: str) -> Callable[[Function], Function]:
+    """Make the decorated function the `interface` of the ops with these names."""
+
+    def register(function: Function) -> Function:
+        add_rule(interface(function), *op_names)
+        return function
+
+    return register
+
+
+def attach(op_class: type[Operation], trait: OpTrait) -> None:
+    """Add `trait` to this class alone.
+
+    `add_trait` would not do: some xDSL ops share one traits object.
+    """
+    inherited = op_class.traits
+    op_class.traits = OpTraits(lambda: (*inherited, trait))
+    if issubclass(op_class, IRDLOperation):
+        op_class.get_irdl_definition().traits = op_class.traits
+    _ATTACHED.setdefault(op_class, []).append(trait)
+    _rules_of_class.cache_clear()
+
+
+def rules(op: Operation | type[Operation], interface: type[Interface]) -> tuple[Interface, ...]:
+    """All the rules of one interface that an op has, the earliest first."""
+    op_class = op if isinstance(op, type) else type(op)
+    # `add_trait` replaces the set, so with the set in the key the answer is never stale.
+    return _rules_of_class(op_class, op_class.traits.traits, interface)
+
+
+def rule_of(op: Operation | type[Operation], interface: type[Interface]) -> Interface | None:
+    """The op's rule for an interface that takes one: of several, the latest wins."""
+    found = rules(op, interface)
+    return found[-1] if found else None
+
+
+@cache
+def _rules_of_class(
+    op_class: type[Operation], traits: frozenset[OpTrait], interface: type[OpTrait]
+) -> tuple[Any, ...]:
+    attached = [
+        trait
+        for base in reversed(op_class.__mro__)
+        for trait in _ATTACHED.get(base, ())
+        if trait in traits
+    ]
+    declared = sorted((trait for trait in traits if trait not in attached), key=_stable_order)
+    every = (*_BY_NAME.get(op_class.name, ()), *declared, *attached)
+    found = [trait for trait in every if isinstance(trait, interface)]
+    # A rule that was given twice stands once, at its later place.
+    return tuple(trait for at, trait in enumerate(found) if trait not in found[at + 1 :])
+
+
+def _stable_order(trait: OpTrait) -> list[str]:
+    """The same in every process, which a hash or an address is not."""
+    fields = getattr(trait, "__dict__", {}).values()
+    return [type(trait).__name__, *(getattr(each, "__qualname__", "") for each in fields)]
