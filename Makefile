@@ -3,12 +3,12 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCHMARKS ?= loops passes views reading static plans
 
-.PHONY: demo test lint bench bench-minilm
+.PHONY: demo test lint bench bench-minilm bytecode
 
 demo: $(VENV)/.base
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev bytecode
 	$(BIN)/lit --succinct --verbose tests/lit
 	$(BIN)/pytest --quiet --numprocesses=auto
 
@@ -17,12 +17,17 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/basedpyright --pythonpath $(BIN)/python
 
-bench: $(VENV)/.dev
+bench: $(VENV)/.dev bytecode
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
 
 bench-minilm: $(VENV)/.dev
 	$(BIN)/pip install --quiet --editable '.[minilm]'
 	$(BIN)/python benchmarks/minilm.py
+
+# pip compiles what it installs, but not an editable tree. Where Python may not write bytecode
+# itself, each start of the command would compile it again.
+bytecode: | $(BIN)/python
+	@$(BIN)/python -m compileall -q $(dir $(wildcard */py.typed))
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
