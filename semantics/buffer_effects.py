@@ -77,7 +77,8 @@ class BufferEffects:
 
     def origin(self, result: SSAValue, origin: Origin, *aliases: SSAValue) -> None:
         """Say where the storage of `result` comes from, and which values it may be instead."""
-        if result in self.origins:
+        if is_buffer(result):
+            self.views.pop(result, None)
             self.origins[result] = origin
             self.aliases[result] = list(aliases)
 

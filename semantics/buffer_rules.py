@@ -1,6 +1,7 @@
 """The buffer effects of MLIR's own ops."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
 
 from xdsl.dialects.builtin import MemRefType, TensorType
@@ -13,18 +14,27 @@ from ..dialects.mlir.structured import Structured, structured
 from ..dialects.types import element_type_of, shape_of
 from .buffer_effects import Access, BufferEffects, BufferTrait, Origin, ViewOf, is_buffer, is_memref
 from .layouts import element_bytes, has_identity_layout
+from .table import rule, rules
 
 Rule = Callable[[Operation, BufferEffects], None]
-_RULES: dict[str, Rule] = {}
+
+
+@dataclass(frozen=True)
+class BufferRule(BufferTrait):
+    """All that an op does to buffers, as a function. Any later rule or trait replaces it."""
+
+    function: Rule
+
+    def describe(self, op: Operation, effects: BufferEffects) -> None:
+        self.function(op, effects)
 
 
 def describe(op: Operation, effects: BufferEffects) -> bool:
     """Narrow `effects` down to what `op` does. False if nothing is known about it."""
-    if traits := op.get_traits_of_type(BufferTrait):
+    if traits := rules(op, BufferTrait):
         for trait in traits:
-            trait.describe(op, effects)
-    elif rule := _RULES.get(op.name):
-        rule(op, effects)
+            if trait is traits[-1] or not isinstance(trait, BufferRule):
+                trait.describe(op, effects)
     elif op.name.startswith("linalg.") and (parts := structured(op)):
         _structured(op, parts, effects)
     elif op.get_trait(ConstantLike):
@@ -46,19 +56,15 @@ _element_bytes = lru_cache(maxsize=64)(element_bytes)
 
 
 def _rule(names: str) -> Callable[[Rule], Rule]:
-    def register(rule: Rule) -> Rule:
-        _RULES.update(dict.fromkeys(names.split(), rule))
-        return rule
-
-    return register
+    return rule(BufferRule, *names.split())
 
 
 def _every_operand(access: Access) -> Rule:
-    def rule(op: Operation, effects: BufferEffects) -> None:
+    def narrow(op: Operation, effects: BufferEffects) -> None:
         for index in effects.accesses:
             effects.access(index, access)
 
-    return rule
+    return narrow
 
 
 _rule("""
