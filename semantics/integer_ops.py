@@ -16,7 +16,7 @@ ARITHMETIC_OPS: tuple[type[Operation], ...] = (
     *index.OPS,
 )
 
-_ARITHMETIC_CLASSES = frozenset(ARITHMETIC_OPS)
+_ARITHMETIC_NAMES = frozenset(op.name for op in ARITHMETIC_OPS)
 
 BINARY_OPERATIONS = (
     *("add", "sub", "mul", "and", "or", "xor", "shl", "shrs", "shru"),
@@ -44,7 +44,7 @@ def picks_a_whole_value(op: Operation) -> bool:
 
 def elementwise_source(op: Operation) -> SSAValue | None:
     """The operand whose shape the results of an elementwise op on ranked values have."""
-    if type(op) not in _ARITHMETIC_CLASSES or picks_a_whole_value(op):
+    if op.name not in _ARITHMETIC_NAMES or picks_a_whole_value(op):
         return None
     return next((operand for operand in op.operands if shape_of(operand.type)), None)
 

@@ -26,8 +26,8 @@ _ATTACHED: dict[type, list[OpTrait]] = {}
 
 
 def add_rule(trait: OpTrait, *op_names: str) -> None:
-    """Give `trait` to every op with one of these names."""
-    for name in op_names:
+    """Give `trait` to every op with one of these names. A string may list several, with spaces."""
+    for name in " ".join(op_names).split():
         _BY_NAME.setdefault(name, []).append(trait)
     _rules_of_class.cache_clear()
 

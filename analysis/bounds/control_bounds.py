@@ -12,11 +12,12 @@ from ...dialects.mlir.scf import ForallOp
 from ...dialects.types import INDEX_WIDTH, shape_of, width_of
 from ...semantics.affine_ops import affine_loops, applied_map
 from ...semantics.integer_ops import elementwise_source, picks_a_whole_value
-from .interface import Bounds, value_bounds
+from ...semantics.table import rule
+from .interface import Bounds, ValueBounds
 from .shape_bounds import destination_of
 
 
-@value_bounds(cf.AssertOp)
+@rule(ValueBounds, "cf.assert")
 def assertion(op: cf.AssertOp, facts: Bounds) -> None:
     if not facts.keep_going:
         facts.prover.assume_if_possible(facts.condition(op.arg))
@@ -94,7 +95,7 @@ def _carry_shapes(loop: scf.ForOp | affine.ForOp | ForallOp, facts: Bounds) -> N
             facts.define_shape(result, facts.shape(initial))
 
 
-@value_bounds(scf.ForOp)
+@rule(ValueBounds, "scf.for")
 def for_loop(op: scf.ForOp, facts: Bounds) -> None:
     _carry_shapes(op, facts)
     low, end, step = bounds = facts.values((op.lb, op.ub, op.step))
@@ -105,7 +106,7 @@ def for_loop(op: scf.ForOp, facts: Bounds) -> None:
             facts.define(op.body.block.args[0], position)
 
 
-@value_bounds(scf.WhileOp)
+@rule(ValueBounds, "scf.while")
 def while_loop(op: scf.WhileOp, facts: Bounds) -> None:
     with facts.inside(op.before_region):
         pass
@@ -119,7 +120,7 @@ def while_loop(op: scf.WhileOp, facts: Bounds) -> None:
                 facts.define_shape(argument, facts.shape(value))
 
 
-@value_bounds(scf.ParallelOp, ForallOp)
+@rule(ValueBounds, "scf.parallel", "scf.forall")
 def parallel(op: scf.ParallelOp | ForallOp, facts: Bounds) -> None:
     if isinstance(op, ForallOp):
         _carry_shapes(op, facts)
@@ -135,7 +136,7 @@ def parallel(op: scf.ParallelOp | ForallOp, facts: Bounds) -> None:
             facts.define(position, facts.induction([low], [end], step))
 
 
-@value_bounds(affine.ForOp, affine.ParallelOp)
+@rule(ValueBounds, "affine.for", "affine.parallel")
 def affine_loop(op: affine.ForOp | affine.ParallelOp, facts: Bounds) -> None:
     if isinstance(op, affine.ForOp):
         _carry_shapes(op, facts)
@@ -145,7 +146,7 @@ def affine_loop(op: affine.ForOp | affine.ParallelOp, facts: Bounds) -> None:
             facts.define(position, facts.induction(lows, ends, term(loop.step)))
 
 
-@value_bounds(scf.IfOp, affine.IfOp)
+@rule(ValueBounds, "scf.if", "affine.if")
 def branch(op: scf.IfOp | affine.IfOp, facts: Bounds) -> None:
     if isinstance(op, scf.IfOp):
         condition = facts.condition(op.cond)

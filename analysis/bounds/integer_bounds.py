@@ -2,7 +2,6 @@
 
 from functools import reduce
 
-from xdsl.dialects import affine, arith
 from xdsl.dialects.builtin import DenseIntElementsAttr, IntegerAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
@@ -11,7 +10,6 @@ from ...dialects.check import FALSE, TRUE, Condition, Term
 from ...dialects.check.ranges import wrapped
 from ...dialects.check.terms import ONE, ZERO, negation, term
 from ...dialects.mlir import affine as more_affine
-from ...dialects.mlir import index
 from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.affine_ops import applied_map
 from ...semantics.integer_ops import (
@@ -20,13 +18,14 @@ from ...semantics.integer_ops import (
     integer_operation,
     predicate_of,
 )
-from .interface import Bounds, value_bounds
+from ...semantics.table import add_rule, rule
+from .interface import Bounds, ValueBounds
 from .prover import Definition
 
 _MOST_ELEMENTS = 16
 
 
-@value_bounds(arith.ConstantOp, index.ConstantOp, index.BoolConstantOp)
+@rule(ValueBounds, "arith.constant", "index.constant", "index.bool.constant")
 def constant(op: Operation, facts: Bounds) -> None:
     value, result = op.properties["value"], op.results[0]
     if isa(value, IntegerAttr):
@@ -154,19 +153,17 @@ def arithmetic(op: Operation, facts: Bounds) -> None:
         facts.define_wrapping(result, exact)
 
 
-for _op_class in ARITHMETIC_OPS:
-    if "constant" not in _op_class.name:
-        value_bounds(_op_class)(arithmetic)
+add_rule(ValueBounds(arithmetic), *(op.name for op in ARITHMETIC_OPS if "constant" not in op.name))
 
 
-@value_bounds(affine.ApplyOp, affine.MinOp, more_affine.MaxOp)
+@rule(ValueBounds, "affine.apply", "affine.min", "affine.max")
 def affine_map(op: Operation, facts: Bounds) -> None:
     function = op.name.removeprefix("affine.")
     results = [facts.wrap(result) for result in facts.affine_map(*applied_map(op))]
     facts.define(op.results[0], reduce(lambda a, b: facts.apply(function, a, b), results))
 
 
-@value_bounds(more_affine.DelinearizeIndexOp)
+@rule(ValueBounds, "affine.delinearize_index")
 def delinearize(op: more_affine.DelinearizeIndexOp, facts: Bounds) -> None:
     basis = facts.mixed(op.static_basis, op.dynamic_basis)
     rest = facts.value(op.operands[0])
@@ -176,7 +173,7 @@ def delinearize(op: more_affine.DelinearizeIndexOp, facts: Bounds) -> None:
     facts.define(op.results[0], rest)
 
 
-@value_bounds(more_affine.LinearizeIndexOp)
+@rule(ValueBounds, "affine.linearize_index")
 def linearize(op: more_affine.LinearizeIndexOp, facts: Bounds) -> None:
     total, *rest = facts.values(op.multi_index)
     basis = facts.mixed(op.static_basis, op.dynamic_basis)

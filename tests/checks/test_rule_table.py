@@ -7,6 +7,7 @@ from checks.rule_cases import CASES, MLIR_CASES, module_text, op_name
 
 from support import ROOT, mlir_opt, needs_mlir
 from xdsl_verify.frontend import new_context, parse
+from xdsl_verify.semantics.table import rules as rules_of
 from xdsl_verify.verifiers import RuntimeVerifiable, requirements_of
 
 DIALECTS = "affine arith bufferization cf func index linalg math memref scf tensor"
@@ -43,7 +44,7 @@ def entries(case):
 
 
 def rules(op_class):
-    return {trait.rule for trait in op_class.get_traits_of_type(RuntimeVerifiable)}
+    return {trait.rule for trait in rules_of(op_class, RuntimeVerifiable)}
 
 
 def test_the_table_lists_each_check_and_no_other():

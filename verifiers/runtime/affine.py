@@ -7,12 +7,13 @@ from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind
 from ...dialects.check import Term
 from ...dialects.mlir import affine as more
 from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map
-from .interface import Requirements, needs_no_checks, runtime_checks
+from ...semantics.table import add_rule, rule
+from .interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
 from .shaped import OUT_OF_BOUNDS
 
 _DIVISIONS = (AffineBinaryOpKind.FloorDiv, AffineBinaryOpKind.CeilDiv, AffineBinaryOpKind.Mod)
 
-needs_no_checks(affine.YieldOp, more.LinearizeIndexOp, more.PrefetchOp)
+add_rule(CANNOT_FAIL, "affine.yield", "affine.linearize_index", "affine.prefetch")
 
 
 def _positive(divisor: Term, require: Requirements) -> None:
@@ -33,13 +34,13 @@ def _divisors(applied: AppliedMap, require: Requirements) -> None:
         _positive(require.affine(divisor, inputs[:split], inputs[split:]), require)
 
 
-@runtime_checks(affine.ApplyOp, affine.MinOp, more.MaxOp, affine.IfOp)
+@rule(RuntimeVerifiable, "affine.apply", "affine.min", "affine.max", "affine.if")
 def apply(op: Operation, require: Requirements) -> None:
     """divisor > 0, in every floordiv, ceildiv and mod."""
     _divisors(applied_map(op), require)
 
 
-@runtime_checks(affine.ForOp, affine.ParallelOp)
+@rule(RuntimeVerifiable, "affine.for", "affine.parallel")
 def loop(op: affine.ForOp | affine.ParallelOp, require: Requirements) -> None:
     """divisor > 0, in every floordiv, ceildiv and mod of a bound."""
     for each in affine_loops(op):
@@ -47,7 +48,7 @@ def loop(op: affine.ForOp | affine.ParallelOp, require: Requirements) -> None:
         _divisors(each.upper, require)
 
 
-@runtime_checks(affine.LoadOp, affine.StoreOp)
+@rule(RuntimeVerifiable, "affine.load", "affine.store")
 def access(op: affine.LoadOp | affine.StoreOp, require: Requirements) -> None:
     """divisor > 0; 0 <= index < size, for every result of the map."""
     applied = applied_map(op)
@@ -55,7 +56,7 @@ def access(op: affine.LoadOp | affine.StoreOp, require: Requirements) -> None:
     require.in_bounds(require.affine_map(*applied), require.shape(op.memref), OUT_OF_BOUNDS)
 
 
-@runtime_checks(more.DelinearizeIndexOp)
+@rule(RuntimeVerifiable, "affine.delinearize_index")
 def delinearize(op: more.DelinearizeIndexOp, require: Requirements) -> None:
     """Each element of the basis that divides is > 0."""
     basis = require.mixed(op.static_basis, op.dynamic_basis)

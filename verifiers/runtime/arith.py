@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import product as every
 
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import ShapedType, VectorType
 from xdsl.ir import Operation
 from xdsl.utils.hints import isa
@@ -12,7 +11,8 @@ from ...dialects.check import FALSE, Condition, Term, counter, for_all
 from ...dialects.check.ranges import signed_range
 from ...dialects.types import element_type_of, is_tensor, width_of
 from ...semantics.integer_ops import ARITHMETIC_OPS, integer_operation, picks_a_whole_value
-from .interface import Requirements, needs_no_checks, runtime_checks
+from ...semantics.table import add_rule
+from .interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
 from .shaped import same_shape
 
 # The remainder of INT_MIN / -1 would fit, but LLVM leaves it undefined and x86 traps on it.
@@ -83,10 +83,10 @@ def division(op: Operation, require: Requirements) -> None:
         can_divide(op, require.value(left), require.value(right), require)
 
 
-for _op_class in ARITHMETIC_OPS:
-    if divides(_op_class):
-        runtime_checks(_op_class)(division)
-    elif _op_class.name.startswith("index.") or _op_class is arith.ConstantOp:
-        needs_no_checks(_op_class)
+for _op in ARITHMETIC_OPS:
+    if divides(_op):
+        add_rule(RuntimeVerifiable(division), _op.name)
+    elif _op.name.startswith("index.") or _op.name == "arith.constant":
+        add_rule(CANNOT_FAIL, _op.name)
     else:
-        runtime_checks(_op_class)(elementwise)
+        add_rule(RuntimeVerifiable(elementwise), _op.name)

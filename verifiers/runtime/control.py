@@ -2,32 +2,19 @@
 
 from collections.abc import Iterable
 
-from xdsl.dialects import builtin, cf, func, scf
+from xdsl.dialects import scf
 
-from ...dialects.check import HoldsOp, RequireOp, Term
-from ...dialects.mlir import func as more_func
+from ...dialects.check import Term
 from ...dialects.mlir import scf as more
-from .interface import Requirements, needs_no_checks, runtime_checks
+from ...semantics.table import add_rule, rule
+from .interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
 
-needs_no_checks(
-    *cf.Cf.operations,
-    builtin.ModuleOp,
-    func.FuncOp,
-    func.CallOp,
-    func.ReturnOp,
-    more_func.CallIndirectOp,
-    more_func.ConstantOp,
-    scf.ConditionOp,
-    scf.ExecuteRegionOp,
-    scf.IfOp,
-    scf.IndexSwitchOp,
-    scf.ReduceOp,
-    scf.ReduceReturnOp,
-    scf.WhileOp,
-    scf.YieldOp,
-    more.InParallelOp,
-    HoldsOp,
-    RequireOp,
+add_rule(
+    CANNOT_FAIL,
+    "cf.assert cf.br cf.cond_br cf.switch builtin.module func.func func.call func.return",
+    "func.call_indirect func.constant scf.condition scf.execute_region scf.if scf.index_switch",
+    "scf.reduce scf.reduce.return scf.while scf.yield scf.forall.in_parallel check.holds",
+    "check.require",
 )
 
 
@@ -43,19 +30,19 @@ def _positive(steps: Iterable[Term], require: Requirements, unsigned: bool = Fal
         )
 
 
-@runtime_checks(scf.ForOp)
+@rule(RuntimeVerifiable, "scf.for")
 def for_loop(op: scf.ForOp, require: Requirements) -> None:
     """step > 0."""
     _positive([require.value(op.step)], require, unsigned="unsignedCmp" in op.properties)
 
 
-@runtime_checks(scf.ParallelOp)
+@rule(RuntimeVerifiable, "scf.parallel")
 def parallel(op: scf.ParallelOp, require: Requirements) -> None:
     """step > 0, in every loop."""
     _positive(require.values(op.step), require)
 
 
-@runtime_checks(more.ForallOp)
+@rule(RuntimeVerifiable, "scf.forall")
 def forall(op: more.ForallOp, require: Requirements) -> None:
     """step > 0, in every loop."""
     _positive(require.mixed(op.staticStep, op.dynamicStep), require)

@@ -167,11 +167,16 @@ def runtime_checks(*op_classes: type[Operation]) -> Callable[[RuleT], RuleT]:
 
 def needs_no_checks(*op_classes: type[Operation]) -> None:
     """Declare that these ops cannot fail, so that they are not listed as unchecked."""
-    runtime_checks(*op_classes)(_nothing)
+    for op_class in op_classes:
+        attach(op_class, CANNOT_FAIL)
 
 
 def _nothing(op: Operation, require: Requirements) -> None:
     pass
+
+
+CANNOT_FAIL = RuntimeVerifiable(_nothing)
+"""The rule of an op that needs nothing of its operands."""
 
 
 def requirements_of(op: Operation) -> Requirements | None:

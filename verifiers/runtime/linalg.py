@@ -5,7 +5,6 @@ from math import prod
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ShapedType
-from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr
 
@@ -14,16 +13,17 @@ from ...dialects.check.terms import ZERO, apply, term
 from ...dialects.mlir.linalg import ops as more
 from ...dialects.mlir.structured import STRUCTURED_OPS, Structured, structured
 from ...semantics.loops import loop_sources
+from ...semantics.table import add_rule, rule
 from .arith import can_divide, divides
-from .interface import Requirements, needs_no_checks, runtime_checks
+from .interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
 from .shaped import same_shape
 
 _ENUMERATED_AT_MOST = 4096
 
-needs_no_checks(linalg.YieldOp, linalg.IndexOp)
+add_rule(CANNOT_FAIL, "linalg.yield", "linalg.index")
 
 
-@runtime_checks(*STRUCTURED_OPS)
+@rule(RuntimeVerifiable, *(op.name for op in STRUCTURED_OPS))
 def structured_op(op: Operation, require: Requirements) -> None:
     """Operands agree on each loop's length; 0 <= computed index < size on every iteration."""
     view = structured(op)
@@ -146,14 +146,14 @@ def _hidden_divisions(view: Structured, lengths: list[Term], require: Requiremen
             can_divide(op, dividend, divisor, require, lengths, require.has_failed())
 
 
-@runtime_checks(more.SoftmaxOp)
+@rule(RuntimeVerifiable, "linalg.softmax")
 def softmax(op: Operation, require: Requirements) -> None:
     """Input and output have the same shape."""
     source, target = op.operands
     same_shape(source, target, "input and output sizes differ along dimension {}", require)
 
 
-@runtime_checks(more.PackOp, more.UnPackOp)
+@rule(RuntimeVerifiable, "linalg.pack", "linalg.unpack")
 def pack(op: more.PackOp | more.UnPackOp, require: Requirements) -> None:
     """tile > 0; the packed sizes are the tiles and ceil(size / tile).
 

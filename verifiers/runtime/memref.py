@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from xdsl.dialects import bufferization, memref, vector
+from xdsl.dialects import memref, vector
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
 from xdsl.ir import Operation
 from xdsl.ir.affine import AffineDimExpr
@@ -10,46 +10,42 @@ from xdsl.utils.hints import isa
 
 from ...dialects.check import any_of, product
 from ...dialects.check.terms import term
-from ...dialects.mlir import bufferization as more_bufferization
 from ...dialects.mlir import memref as more
 from ...dialects.types import element_type_of
 from ...semantics.layouts import element_bytes, has_identity_layout, strided_layout
 from ...semantics.symbols import groups_of
-from .interface import Requirements, needs_no_checks, row_major, runtime_checks
+from ...semantics.table import add_rule, rule
+from .interface import (
+    CANNOT_FAIL,
+    Requirements,
+    RuntimeVerifiable,
+    row_major,
+)
 from .shaped import OUT_OF_BOUNDS, cast_shape, collapse_shape
 
-needs_no_checks(
-    memref.AllocaScopeOp,
-    memref.AllocaScopeReturnOp,
-    memref.DeallocOp,
-    memref.ExtractAlignedPointerAsIndexOp,
-    memref.ExtractStridedMetaDataOp,
-    memref.GetGlobalOp,
-    memref.GlobalOp,
-    memref.MemorySpaceCastOp,
-    memref.RankOp,
-    more.AtomicYieldOp,
-    more.DistinctObjectsOp,
-    more.PrefetchOp,
-    more.TransposeOp,
-    bufferization.CloneOp,
-    bufferization.ToBufferOp,
-    bufferization.ToTensorOp,
-    more_bufferization.DeallocOp,
-    more_bufferization.DeallocTensorOp,
-    vector.PrintOp,
+add_rule(
+    CANNOT_FAIL,
+    "memref.alloca_scope memref.alloca_scope.return memref.dealloc",
+    "memref.extract_aligned_pointer_as_index memref.extract_strided_metadata memref.get_global",
+    "memref.global memref.memory_space_cast memref.rank memref.atomic_yield",
+    "memref.distinct_objects memref.prefetch memref.transpose bufferization.clone",
+    "bufferization.to_buffer bufferization.to_tensor bufferization.dealloc",
+    "bufferization.dealloc_tensor vector.print",
 )
 
 Access = memref.LoadOp | memref.StoreOp | memref.AtomicRMWOp | more.GenericAtomicRMWOp
 
 
-@runtime_checks(memref.LoadOp, memref.StoreOp, memref.AtomicRMWOp, more.GenericAtomicRMWOp)
+@rule(
+    RuntimeVerifiable,
+    "memref.load memref.store memref.atomic_rmw memref.generic_atomic_rmw",
+)
 def access(op: Access, require: Requirements) -> None:
     """0 <= index < size, in every dimension."""
     require.in_bounds(op.indices, require.shape(op.memref), OUT_OF_BOUNDS)
 
 
-@runtime_checks(memref.CastOp)
+@rule(RuntimeVerifiable, "memref.cast")
 def cast(op: memref.CastOp, require: Requirements) -> None:
     """As tensor.cast; then the offset and each stride that the result's layout fixes."""
     cast_shape(op, require)
@@ -96,7 +92,7 @@ def cast(op: memref.CastOp, require: Requirements) -> None:
             )
 
 
-@runtime_checks(memref.CollapseShapeOp)
+@rule(RuntimeVerifiable, "memref.collapse_shape")
 def collapse_contiguous(op: memref.CollapseShapeOp, require: Requirements) -> None:
     """As tensor.collapse_shape; and each group is contiguous, its dimensions of size 1 aside."""
     collapse_shape(op, require)
@@ -124,7 +120,7 @@ def collapse_contiguous(op: memref.CollapseShapeOp, require: Requirements) -> No
             )
 
 
-@runtime_checks(memref.ViewOp)
+@rule(RuntimeVerifiable, "memref.view")
 def view(op: memref.ViewOp, require: Requirements) -> None:
     """size >= 0; 0 <= shift and shift + bytes of the view <= bytes of the source."""
     sizes = require.sizes_of(op.result, op.sizes)
@@ -144,19 +140,19 @@ def view(op: memref.ViewOp, require: Requirements) -> None:
     )
 
 
-@runtime_checks(memref.ReinterpretCastOp)
+@rule(RuntimeVerifiable, "memref.reinterpret_cast")
 def reinterpret_cast(op: memref.ReinterpretCastOp, require: Requirements) -> None:
     """size >= 0."""
     require.sizes(require.mixed(op.static_sizes, op.sizes))
 
 
-@runtime_checks(more.ReallocOp)
+@rule(RuntimeVerifiable, "memref.realloc")
 def realloc(op: Operation, require: Requirements) -> None:
     """size >= 0."""
     require.sizes(require.sizes_of(op.results[0], op.operands[1:]))
 
 
-@runtime_checks(memref.AssumeAlignmentOp)
+@rule(RuntimeVerifiable, "memref.assume_alignment")
 def assume_alignment(op: memref.AssumeAlignmentOp, require: Requirements) -> None:
     """The address of the first element is a multiple of the alignment."""
     layout, width = require.layout(op.memref), element_bytes(element_type_of(op.memref.type))
@@ -174,7 +170,7 @@ def assume_alignment(op: memref.AssumeAlignmentOp, require: Requirements) -> Non
     )
 
 
-@runtime_checks(vector.TransferReadOp, vector.TransferWriteOp)
+@rule(RuntimeVerifiable, "vector.transfer_read", "vector.transfer_write")
 def transfer(op: vector.TransferReadOp | vector.TransferWriteOp, require: Requirements) -> None:
     """0 <= index; the last position is in range, except along a dimension not `in_bounds`."""
     lanes = op.result.type if isinstance(op, vector.TransferReadOp) else op.vector.type

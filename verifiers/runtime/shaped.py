@@ -7,16 +7,15 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.check import Term, counter, for_all, product
 from ...dialects.check.terms import ONE
-from ...dialects.mlir import memref as more_memref
-from ...dialects.mlir import tensor as more_tensor
 from ...dialects.types import shape_of
 from ...semantics.symbols import SliceOp, groups_of
-from .interface import Requirements, runtime_checks
+from ...semantics.table import rule
+from .interface import Requirements, RuntimeVerifiable
 
 OUT_OF_BOUNDS = "out-of-bounds access"
 
 
-@runtime_checks(tensor.DimOp, memref.DimOp)
+@rule(RuntimeVerifiable, "tensor.dim", "memref.dim")
 def dim(op: tensor.DimOp | memref.DimOp, require: Requirements) -> None:
     """0 <= index < rank."""
     index, rank = require.value(op.index), require.rank(op.source)
@@ -31,7 +30,7 @@ def dim(op: tensor.DimOp | memref.DimOp, require: Requirements) -> None:
     )
 
 
-@runtime_checks(tensor.CastOp, more_tensor.BitcastOp)
+@rule(RuntimeVerifiable, "tensor.cast", "tensor.bitcast")
 def cast_shape(op: Operation, require: Requirements) -> None:
     """rank(source) == rank(result); each size that becomes static has that value."""
     source, target = op.operands[0], shape_of(op.results[0].type)
@@ -53,13 +52,13 @@ def cast_shape(op: Operation, require: Requirements) -> None:
             )
 
 
-@runtime_checks(tensor.EmptyOp, more_tensor.GenerateOp, memref.AllocOp, memref.AllocaOp)
+@rule(RuntimeVerifiable, "tensor.empty", "tensor.generate", "memref.alloc", "memref.alloca")
 def allocate(op: Operation, require: Requirements) -> None:
     """size >= 0, in every dimension."""
     require.sizes(require.sizes_of(op.results[0], op.operands))
 
 
-@runtime_checks(bufferization.AllocTensorOp)
+@rule(RuntimeVerifiable, "bufferization.alloc_tensor")
 def alloc_tensor(op: bufferization.AllocTensorOp, require: Requirements) -> None:
     """size >= 0, in every dimension."""
     if op.copy is None:
@@ -107,7 +106,7 @@ def slice_fits(op: SliceOp, whole: SSAValue, require: Requirements) -> list[Term
     return sizes
 
 
-@runtime_checks(tensor.ExtractSliceOp, memref.SubviewOp)
+@rule(RuntimeVerifiable, "tensor.extract_slice", "memref.subview")
 def read_slice(op: tensor.ExtractSliceOp | memref.SubviewOp, require: Requirements) -> None:
     """size >= 0; 0 <= offset < dim; 0 <= offset + (size - 1) * stride < dim.
 
@@ -125,7 +124,7 @@ def matches_result_type(
             require.same_size(sizes[dimension], expected, f"{reason} {dimension}", dimension)
 
 
-@runtime_checks(tensor.ExpandShapeOp, memref.ExpandShapeOp)
+@rule(RuntimeVerifiable, "tensor.expand_shape", "memref.expand_shape")
 def expand_shape(op: tensor.ExpandShapeOp | memref.ExpandShapeOp, require: Requirements) -> None:
     """size >= 0; the sizes of each group multiply to the source's size."""
     sizes = require.mixed(op.static_output_shape, op.operands[1:])
@@ -147,7 +146,7 @@ def expand_shape(op: tensor.ExpandShapeOp | memref.ExpandShapeOp, require: Requi
         )
 
 
-@runtime_checks(tensor.CollapseShapeOp)
+@rule(RuntimeVerifiable, "tensor.collapse_shape")
 def collapse_shape(
     op: tensor.CollapseShapeOp | memref.CollapseShapeOp, require: Requirements
 ) -> None:
@@ -158,7 +157,7 @@ def collapse_shape(
     matches_result_type(op, sizes, reason, require)
 
 
-@runtime_checks(tensor.ReshapeOp, more_memref.ReshapeOp)
+@rule(RuntimeVerifiable, "tensor.reshape", "memref.reshape")
 def reshape(op: Operation, require: Requirements) -> None:
     """size >= 0; sizes agree with the result's type, and multiply to the source's count."""
     source, shape = op.operands
@@ -205,7 +204,7 @@ def same_shape(first: SSAValue, second: SSAValue, reason: str, require: Requirem
         )
 
 
-@runtime_checks(memref.CopyOp, bufferization.MaterializeInDestinationOp)
+@rule(RuntimeVerifiable, "memref.copy", "bufferization.materialize_in_destination")
 def copy(op: Operation, require: Requirements) -> None:
     """Source and target have the same rank and the same sizes."""
     source, target = op.operands

@@ -10,25 +10,26 @@ from ...dialects.check.terms import ONE, ZERO
 from ...dialects.mlir import tensor as more
 from ...dialects.types import INDEX_MAX, shape_of
 from ...semantics.symbols import kept_dimensions
-from .interface import Requirements, needs_no_checks, runtime_checks
+from ...semantics.table import add_rule, rule
+from .interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
 from .shaped import OUT_OF_BOUNDS, matches_result_type, slice_fits
 
-needs_no_checks(tensor.FromElementsOp, tensor.YieldOp, more.RankOp)
+add_rule(CANNOT_FAIL, "tensor.from_elements", "tensor.yield", "tensor.rank")
 
 
-@runtime_checks(tensor.ExtractOp)
+@rule(RuntimeVerifiable, "tensor.extract")
 def extract(op: tensor.ExtractOp, require: Requirements) -> None:
     """0 <= index < size, in every dimension."""
     require.in_bounds(op.indices, require.shape(op.tensor), OUT_OF_BOUNDS)
 
 
-@runtime_checks(tensor.InsertOp)
+@rule(RuntimeVerifiable, "tensor.insert")
 def insert(op: tensor.InsertOp, require: Requirements) -> None:
     """0 <= index < size, in every dimension."""
     require.in_bounds(op.indices, require.shape(op.dest), OUT_OF_BOUNDS)
 
 
-@runtime_checks(tensor.InsertSliceOp, more.ParallelInsertSliceOp)
+@rule(RuntimeVerifiable, "tensor.insert_slice", "tensor.parallel_insert_slice")
 def insert_slice(
     op: tensor.InsertSliceOp | more.ParallelInsertSliceOp, require: Requirements
 ) -> None:
@@ -40,13 +41,13 @@ def insert_slice(
         require.same_size(size, sizes[member], reason, dimension)
 
 
-@runtime_checks(tensor.SplatOp)
+@rule(RuntimeVerifiable, "tensor.splat")
 def splat(op: tensor.SplatOp, require: Requirements) -> None:
     """size >= 0, in every dimension."""
     require.sizes(require.sizes_of(op.result, op.dynamicSizes))
 
 
-@runtime_checks(tensor.PadOp)
+@rule(RuntimeVerifiable, "tensor.pad")
 def pad(op: tensor.PadOp, require: Requirements) -> None:
     """0 <= low + size + high < 2^63, and it is the result's size where that is static."""
     lows, highs = require.mixed(op.static_low, op.low), require.mixed(op.static_high, op.high)
@@ -64,7 +65,7 @@ def pad(op: tensor.PadOp, require: Requirements) -> None:
             )
 
 
-@runtime_checks(tensor.ConcatOp)
+@rule(RuntimeVerifiable, "tensor.concat")
 def concat(op: tensor.ConcatOp, require: Requirements) -> None:
     """The inputs agree in all other dimensions; their sizes add up to the result's."""
     result = op.result.type.get_shape()
@@ -107,14 +108,14 @@ def _coordinates(
         )
 
 
-@runtime_checks(more.GatherOp)
+@rule(RuntimeVerifiable, "tensor.gather")
 def gather(op: more.GatherOp, require: Requirements) -> None:
     """Every coordinate is in range, and with `unique` none repeats."""
     dims = op.gather_dims.get_values()
     _coordinates(op.source, op.indices, dims, op.unique is not None, require)
 
 
-@runtime_checks(more.ScatterOp)
+@rule(RuntimeVerifiable, "tensor.scatter")
 def scatter(op: more.ScatterOp, require: Requirements) -> None:
     """Every coordinate is in range and none repeats; the source has a slice for each."""
     dims = op.scatter_dims.get_values()
