@@ -1,10 +1,14 @@
 """Ways to change one of xDSL's classes in place, so that IR built by others is mended too."""
 
+from abc import ABCMeta
 from collections.abc import Callable, Sequence
+from inspect import getattr_static
+from itertools import takewhile
 from typing import Any, TypeVar, cast
 
+from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import TensorType, UnrankedTensorType
-from xdsl.ir import Attribute, Operation, OpTraits, SSAValue
+from xdsl.ir import Attribute, Dialect, Operation, OpTraits, SSAValue
 from xdsl.irdl import (
     AttrConstraint,
     IRDLAttrConstraint,
@@ -15,6 +19,7 @@ from xdsl.irdl import (
     RangeOf,
     VarConstraint,
     VariadicDef,
+    irdl_op_definition,
     irdl_to_attr_constraint,
     single_range_constr_coercion,
 )
@@ -33,7 +38,48 @@ from xdsl.utils.exceptions import ParseError
 
 Function = TypeVar("Function")
 Rule = TypeVar("Rule", bound=Callable[..., None])
+Op = TypeVar("Op", bound=IRDLOperation)
 OpClass = type[IRDLOperation]
+
+
+def stock_dialect(name: str) -> Dialect:
+    """xDSL's own dialect of this name, which is empty if xDSL has none."""
+    return get_all_dialects().get(name, lambda: Dialect(name))()
+
+
+def backport(ours: type[Op]) -> type[Op]:
+    """`irdl_op_definition` for an op of MLIR's that xDSL lacks, or lacks in some releases.
+
+    Where xDSL defines the op, the result is xDSL's class, since its passes know no other. That
+    class then gets our accessors, properties, verifier and any syntax that it lacks, and counts
+    as a subclass of our bases, so the rest of our code need not care which it has.
+    """
+    defined = stock_dialect(ours.name.partition(".")[0]).operations
+    stock = next((cls for cls in defined if cls.name == ours.name), None)
+    ours = irdl_op_definition(ours)
+    if stock is None or not issubclass(stock, IRDLOperation):
+        return ours
+    for name, wanted in ours.get_irdl_definition().properties.items():
+        if name not in stock.get_irdl_definition().properties:
+            optional_property(stock, name, wanted.constr, wanted.default_value)
+    for base in takewhile(lambda base: base not in IRDLOperation.__mro__, ours.__mro__):
+        cast(ABCMeta, base).register(stock)
+        for name, member in vars(base).items():
+            lacks_syntax = name in ("parse", "print") and not _overrides(stock, name)
+            if lacks_syntax or not (name.startswith("__") or hasattr(stock, name)):
+                replaces(name, stock)(member)
+    verify_stock = stock.verify_
+
+    @replaces("verify_", stock)
+    def _(op: Op) -> None:
+        verify_stock(op)
+        ours.verify_(op)
+
+    return cast(type[Op], stock)
+
+
+def _overrides(cls: OpClass, name: str) -> bool:
+    return getattr_static(cls, name) is not getattr_static(IRDLOperation, name)
 
 
 def replaces(name: str, *classes: type) -> Callable[[Function], Function]:

@@ -1,10 +1,10 @@
-"""Puts our dialects and mends into a `Context`, and lets whatever is there already win."""
+"""Puts our dialects and patches into a `Context`, and lets whatever is there already win."""
 
 # A Context offers no way to look at a dialect's factory, or to replace it.
 # pyright: reportPrivateUsage=false
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 
 from xdsl.context import Context
@@ -12,7 +12,8 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 from xdsl.universe import Universe
 
-from ..dialects.mlir import MENDED_DIALECTS, Completed
+from ..dialects.compat import stock_dialect
+from ..dialects.mlir import EXTENDED_DIALECTS, Completed
 
 Factories = dict[str, Callable[[], Dialect]]
 
@@ -22,13 +23,18 @@ def _lazy(module: str, name: str) -> Callable[[], Dialect]:
 
 
 OWN_DIALECTS: Factories = {"check": _lazy("check", "Check"), "plan": _lazy("plan", "Plan")}
-_INDEX: Factories = {"index": _lazy("mlir.index", "Index")}
+_STOCK = get_all_dialects()
+_MLIR: Factories = {name: Completed(partial(stock_dialect, name)) for name in EXTENDED_DIALECTS}
+_NOT_IN_XDSL = {name: factory for name, factory in _MLIR.items() if name not in _STOCK}
 
 
 def complete(factories: Factories) -> None:
-    """Make the factories of MLIR's dialects bring our mends along."""
-    for name in MENDED_DIALECTS:
-        if name in factories and not isinstance(factories[name], Completed):
+    """Make the factories of MLIR's dialects bring our additions along.
+
+    A dialect that xDSL lacks and another project supplies is that project's, and is left alone.
+    """
+    for name in EXTENDED_DIALECTS:
+        if name in _STOCK and name in factories and not isinstance(factories[name], Completed):
             factories[name] = Completed(factories[name])
 
 
@@ -36,7 +42,7 @@ def is_registered(ctx: Context) -> bool:
     return isinstance(ctx._registered_dialects.get("builtin"), Completed)
 
 
-def add_missing_dialects(ctx: Context, factories: Factories = _INDEX) -> None:
+def add_missing_dialects(ctx: Context, factories: Factories = _NOT_IN_XDSL) -> None:
     for name, factory in factories.items():
         if name not in ctx.registered_dialect_names:
             ctx.register_dialect(name, factory)
@@ -47,11 +53,9 @@ def register(ctx: Context) -> None:
 
     Call it after registering your own dialects: they, and the ops in them, win over ours.
     """
-    stock = get_all_dialects()
-    mended = {name: stock[name] for name in MENDED_DIALECTS}
-    add_missing_dialects(ctx, mended | _INDEX | OWN_DIALECTS)
+    add_missing_dialects(ctx, _MLIR | OWN_DIALECTS)
     complete(ctx._registered_dialects)
-    for name in MENDED_DIALECTS:
+    for name in EXTENDED_DIALECTS:
         if name in ctx._loaded_dialects:
             dialect = ctx._loaded_dialects[name] = ctx._registered_dialects[name]()
             for op in dialect.operations:
@@ -63,7 +67,7 @@ def register(ctx: Context) -> None:
 
 @cache
 def _installed_dialects() -> Factories:
-    return get_all_dialects() | Universe.get_multiverse().all_dialects
+    return _STOCK | Universe.get_multiverse().all_dialects
 
 
 def new_context(*, allow_unregistered: bool = False) -> Context:

@@ -1,7 +1,7 @@
 """What xDSL lacks of MLIR 22, in a module per dialect.
 
-Importing a module mends xDSL's own classes in place. Its `OPS` and `ATTRIBUTES` list the classes
-that xDSL does not have. Nothing is imported until its dialect is used.
+Importing a module patches xDSL's own classes in place. Its `OPS` and `ATTRIBUTES` list the classes
+that it backports. Nothing is imported until its dialect is used.
 """
 
 from collections.abc import Callable
@@ -10,9 +10,9 @@ from importlib import import_module
 
 from xdsl.ir import Dialect
 
-__all__ = ["MENDED_DIALECTS", "Completed"]
+__all__ = ["EXTENDED_DIALECTS", "MENDED_DIALECTS", "Completed"]
 
-MENDED_DIALECTS = (
+EXTENDED_DIALECTS = (
     "affine",
     "arith",
     "bufferization",
@@ -20,6 +20,7 @@ MENDED_DIALECTS = (
     "cf",
     "func",
     "gpu",
+    "index",
     "linalg",
     "math",
     "memref",
@@ -27,6 +28,8 @@ MENDED_DIALECTS = (
     "tensor",
     "vector",
 )
+"""The dialects that have a module here, whether or not xDSL has them."""
+MENDED_DIALECTS = EXTENDED_DIALECTS  # Its name in release 0.1.
 
 
 @dataclass(frozen=True)

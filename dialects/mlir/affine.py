@@ -25,7 +25,6 @@ from xdsl.ir.affine import AffineExpr, AffineMap, AffineSet
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
-    irdl_op_definition,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -39,7 +38,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.hints import isa
 
-from ..compat import Printed, compared_as, parses, prints, retype, verifies
+from ..compat import Printed, backport, compared_as, parses, prints, retype, verifies
 from . import builtin as builtin
 from .affine_dma import DmaStartOp, DmaWaitOp
 from .affine_syntax import MapOfValues, parse_subscripts, print_subscripts, renumbered
@@ -67,7 +66,7 @@ def _arity(space: AffineMap | AffineSet) -> int:
     return space.num_dims + space.num_symbols
 
 
-@irdl_op_definition
+@backport
 class MaxOp(IRDLOperation):
     """Its operands are `arguments`, as those of xDSL's `MinOp` are."""
 
@@ -90,7 +89,7 @@ def _verify_basis(static: Sequence[int], dynamic: Sequence[SSAValue], indices: i
     expect_operand_per_marker(static, dynamic, "basis elements")
 
 
-@irdl_op_definition
+@backport
 class DelinearizeIndexOp(IRDLOperation):
     name = "affine.delinearize_index"
     linear_index = operand_def(IndexType)
@@ -125,7 +124,7 @@ class DelinearizeIndexOp(IRDLOperation):
         expect(all(n > 0 or n == DYNAMIC_INDEX for n in basis), "the basis must be positive")
 
 
-@irdl_op_definition
+@backport
 class LinearizeIndexOp(IRDLOperation):
     name = "affine.linearize_index"
     multi_index = var_operand_def(IndexType)
@@ -161,7 +160,7 @@ class LinearizeIndexOp(IRDLOperation):
         _verify_basis(self.static_basis.get_values(), self.dynamic_basis, len(self.multi_index))
 
 
-@irdl_op_definition
+@backport
 class PrefetchOp(Prefetch):
     name = "affine.prefetch"
     map = prop_def(AffineMapAttr)

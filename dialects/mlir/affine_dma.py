@@ -6,10 +6,11 @@ from typing import ClassVar, Self
 from xdsl.dialects.builtin import AffineMapAttr, MemRefType
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineMap
-from xdsl.irdl import IRDLOperation, attr_def, irdl_op_definition, var_operand_def
+from xdsl.irdl import IRDLOperation, attr_def, var_operand_def
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
+from ..compat import backport
 from .affine_syntax import parse_subscripts, print_subscripts
 from .shapes import expect
 from .syntax import BARE, INDEX, parse_indices, print_types, print_values
@@ -68,7 +69,7 @@ class Transfer(IRDLOperation):
             expect(all(index.type == INDEX for index in indices), "subscripts must be indices")
 
 
-@irdl_op_definition
+@backport
 class DmaStartOp(Transfer):
     name = "affine.dma_start"
     MAPS: ClassVar = ("src_map", "dst_map", "tag_map")
@@ -77,7 +78,7 @@ class DmaStartOp(Transfer):
     dst_map = attr_def(AffineMapAttr)
 
 
-@irdl_op_definition
+@backport
 class DmaWaitOp(Transfer):
     name = "affine.dma_wait"
     MAPS: ClassVar = ("tag_map",)

@@ -21,7 +21,6 @@ from xdsl.irdl import (
     ParamAttrConstraint,
     VarConstraint,
     base,
-    irdl_op_definition,
     operand_def,
     opt_prop_def,
     result_def,
@@ -34,6 +33,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..compat import (
     allow_unranked,
+    backport,
     has_form,
     optional_property,
     parses,
@@ -74,13 +74,13 @@ _INTEGER_OR_INDEX = base(IntegerType) | base(IndexType)
 _INDEX_CASTABLE = like(_INTEGER_OR_INDEX) | MemRefType.constr(_INTEGER_OR_INDEX)
 
 
-@irdl_op_definition
+@backport
 class RemFOp(arith.FloatingPointLikeBinaryOperation):
     name = "arith.remf"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class IndexCastUIOp(IRDLOperation):
     name = "arith.index_castui"
     input = operand_def(_INDEX_CASTABLE)
@@ -99,14 +99,14 @@ class _ScalingCast(IRDLOperation):
     fastmath = opt_prop_def(FastMathFlagsAttr)
 
 
-@irdl_op_definition
+@backport
 class ScalingExtFOp(_ScalingCast):
     name = "arith.scaling_extf"
     traits = traits_def(Pure())
     assembly_format = f"$input `,` $scale {_FASTMATH} {_SCALED_CAST}"
 
 
-@irdl_op_definition
+@backport
 class ScalingTruncFOp(_ScalingCast):
     name = "arith.scaling_truncf"
     roundingmode = opt_prop_def(IntegerAttr[I32])

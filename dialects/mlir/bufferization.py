@@ -9,7 +9,6 @@ from xdsl.irdl import (
     AnyAttr,
     AttrSizedOperandSegments,
     IRDLOperation,
-    irdl_op_definition,
     operand_def,
     var_operand_def,
     var_result_def,
@@ -17,13 +16,13 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from ..compat import has_form, moves_attributes, optional_property, retype, verifies
+from ..compat import backport, has_form, moves_attributes, optional_property, retype, verifies
 from ..types import shape_of
 from .shapes import ANY_MEMREF, ANY_TENSOR, expect, expect_same_element, sizes_agree
 from .syntax import PAREN, parse_typed_operands, print_typed_operands, print_values
 
 
-@irdl_op_definition
+@backport
 class DeallocOp(IRDLOperation):
     name = "bufferization.dealloc"
     memrefs = var_operand_def(ANY_MEMREF)
@@ -57,7 +56,7 @@ class DeallocOp(IRDLOperation):
         expect(len(self.retained) == len(self.results), "expected one result per retained memref")
 
 
-@irdl_op_definition
+@backport
 class DeallocTensorOp(IRDLOperation):
     name = "bufferization.dealloc_tensor"
     tensor = operand_def(ANY_TENSOR)

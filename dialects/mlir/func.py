@@ -14,7 +14,6 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Region
 from xdsl.irdl import (
     IRDLOperation,
-    irdl_op_definition,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -27,14 +26,14 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure, SymbolTable
 
-from ..compat import has_form, optional_property, parses, prints
+from ..compat import backport, has_form, optional_property, parses, prints
 from .shapes import expect
 from .syntax import PAREN, print_attributes, print_types, print_values, with_attributes
 
 Dictionaries = ArrayAttr[DictionaryAttr]
 
 
-@irdl_op_definition
+@backport
 class ConstantOp(IRDLOperation):
     name = "func.constant"
     value = prop_def(FlatSymbolRefAttrConstr)
@@ -50,7 +49,7 @@ class ConstantOp(IRDLOperation):
         )
 
 
-@irdl_op_definition
+@backport
 class CallIndirectOp(IRDLOperation):
     name = "func.call_indirect"
     callee = operand_def(FunctionType)

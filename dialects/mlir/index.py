@@ -4,11 +4,10 @@ from enum import auto
 
 from xdsl.dialects.builtin import BoolAttr, IndexType, IntegerAttr, IntegerType, i1
 from xdsl.dialects.utils import EnumAttribute
-from xdsl.ir import Attribute, Dialect, Operation, SpacedOpaqueSyntaxAttribute, SSAValue
+from xdsl.ir import Attribute, Operation, SpacedOpaqueSyntaxAttribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
-    irdl_op_definition,
     operand_def,
     prop_def,
     result_def,
@@ -17,6 +16,7 @@ from xdsl.irdl import (
 from xdsl.traits import NoMemoryEffect, Pure
 from xdsl.utils.str_enum import StrEnum
 
+from ..compat import backport
 from .shapes import expect
 from .syntax import INDEX
 
@@ -31,121 +31,121 @@ class BinaryOperation(IRDLOperation):
         super().__init__(operands=[lhs, rhs], result_types=[INDEX])
 
 
-@irdl_op_definition
+@backport
 class AddOp(BinaryOperation):
     name = "index.add"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class SubOp(BinaryOperation):
     name = "index.sub"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class MulOp(BinaryOperation):
     name = "index.mul"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class DivSOp(BinaryOperation):
     name = "index.divs"
     traits = traits_def(NoMemoryEffect())
 
 
-@irdl_op_definition
+@backport
 class DivUOp(BinaryOperation):
     name = "index.divu"
     traits = traits_def(NoMemoryEffect())
 
 
-@irdl_op_definition
+@backport
 class CeilDivSOp(BinaryOperation):
     name = "index.ceildivs"
     traits = traits_def(NoMemoryEffect())
 
 
-@irdl_op_definition
+@backport
 class CeilDivUOp(BinaryOperation):
     name = "index.ceildivu"
     traits = traits_def(NoMemoryEffect())
 
 
-@irdl_op_definition
+@backport
 class FloorDivSOp(BinaryOperation):
     name = "index.floordivs"
     traits = traits_def(NoMemoryEffect())
 
 
-@irdl_op_definition
+@backport
 class RemSOp(BinaryOperation):
     name = "index.rems"
     traits = traits_def(NoMemoryEffect())
 
 
-@irdl_op_definition
+@backport
 class RemUOp(BinaryOperation):
     name = "index.remu"
     traits = traits_def(NoMemoryEffect())
 
 
-@irdl_op_definition
+@backport
 class MaxSOp(BinaryOperation):
     name = "index.maxs"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class MaxUOp(BinaryOperation):
     name = "index.maxu"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class MinSOp(BinaryOperation):
     name = "index.mins"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class MinUOp(BinaryOperation):
     name = "index.minu"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class ShlOp(BinaryOperation):
     name = "index.shl"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class ShrSOp(BinaryOperation):
     name = "index.shrs"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class ShrUOp(BinaryOperation):
     name = "index.shru"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class AndOp(BinaryOperation):
     name = "index.and"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class OrOp(BinaryOperation):
     name = "index.or"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class XOrOp(BinaryOperation):
     name = "index.xor"
     traits = traits_def(Pure())
@@ -164,13 +164,13 @@ class CastOperation(IRDLOperation):
         expect(one_index, "exactly one of operand and result must be of type index")
 
 
-@irdl_op_definition
+@backport
 class CastSOp(CastOperation):
     name = "index.casts"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class CastUOp(CastOperation):
     name = "index.castu"
     traits = traits_def(Pure())
@@ -194,7 +194,7 @@ class CmpPredicateAttr(EnumAttribute[CmpPredicate], SpacedOpaqueSyntaxAttribute)
     name = "index.cmp_predicate"
 
 
-@irdl_op_definition
+@backport
 class CmpOp(IRDLOperation):
     name = "index.cmp"
     pred = prop_def(CmpPredicateAttr)
@@ -205,7 +205,7 @@ class CmpOp(IRDLOperation):
     assembly_format = "$pred `` `(` $lhs `,` $rhs `)` attr-dict"
 
 
-@irdl_op_definition
+@backport
 class SizeOfOp(IRDLOperation):
     name = "index.sizeof"
     result = result_def(IndexType)
@@ -213,7 +213,7 @@ class SizeOfOp(IRDLOperation):
     assembly_format = "attr-dict"
 
 
-@irdl_op_definition
+@backport
 class ConstantOp(IRDLOperation):
     name = "index.constant"
     value = prop_def(IntegerAttr.constr(INDEX))
@@ -222,7 +222,7 @@ class ConstantOp(IRDLOperation):
     assembly_format = "attr-dict $value"
 
 
-@irdl_op_definition
+@backport
 class BoolConstantOp(IRDLOperation):
     name = "index.bool.constant"
     value = prop_def(BoolAttr)
@@ -232,7 +232,8 @@ class BoolConstantOp(IRDLOperation):
 
 
 OPS = (
-    *BinaryOperation.__subclasses__(),
+    *(AddOp, SubOp, MulOp, DivSOp, DivUOp, CeilDivSOp, CeilDivUOp, FloorDivSOp, RemSOp, RemUOp),
+    *(MaxSOp, MaxUOp, MinSOp, MinUOp, ShlOp, ShrSOp, ShrUOp, AndOp, OrOp, XOrOp),
     *(CastSOp, CastUOp, CmpOp, SizeOfOp, ConstantOp, BoolConstantOp),
 )
-Index = Dialect("index", list(OPS), [CmpPredicateAttr])
+ATTRIBUTES = (CmpPredicateAttr,)

@@ -8,7 +8,6 @@ from xdsl.dialects.builtin import i1
 from xdsl.irdl import (
     IRDLOperation,
     VarConstraint,
-    irdl_op_definition,
     operand_def,
     prop_def,
     result_def,
@@ -18,14 +17,14 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from ..compat import allow_unranked
+from ..compat import allow_unranked, backport
 from .shapes import BOOL_LIKE, FLOAT_LIKE, expect_same_container, with_element
 from .syntax import print_attributes, print_types, print_values, with_attributes
 
 _FLAGS = "(`fastmath` `` $fastmath^)? attr-dict `:`"
 
 
-@irdl_op_definition
+@backport
 class ErfcOp(math.FloatingPointLikeUnaryMathOperation):
     name = "math.erfc"
     traits = traits_def(Pure())
@@ -36,7 +35,7 @@ class _FloatOperation(IRDLOperation):
     fastmath = prop_def(FastMathFlagsAttr, default_value=FastMathFlagsAttr("none"))
 
 
-@irdl_op_definition
+@backport
 class ClampFOp(_FloatOperation):
     name = "math.clampf"
     value = operand_def(_FloatOperation.T)
@@ -47,7 +46,7 @@ class ClampFOp(_FloatOperation):
     assembly_format = f"$value `to` ` ` `[` $min `,` $max `]` {_FLAGS} type($result)"
 
 
-@irdl_op_definition
+@backport
 class SincosOp(_FloatOperation):
     name = "math.sincos"
     operand = operand_def(_FloatOperation.T)
@@ -79,25 +78,25 @@ class Classification(_FloatOperation):
         expect_same_container(self.operand, self.result)
 
 
-@irdl_op_definition
+@backport
 class IsFiniteOp(Classification):
     name = "math.isfinite"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class IsInfOp(Classification):
     name = "math.isinf"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class IsNaNOp(Classification):
     name = "math.isnan"
     traits = traits_def(Pure())
 
 
-@irdl_op_definition
+@backport
 class IsNormalOp(Classification):
     name = "math.isnormal"
     traits = traits_def(Pure())

@@ -24,7 +24,6 @@ from xdsl.irdl import (
     RangeOf,
     RangeVarConstraint,
     VarConstraint,
-    irdl_op_definition,
     operand_def,
     opt_operand_def,
     opt_prop_def,
@@ -40,6 +39,7 @@ from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, NoMemoryEffect, Pure, SingleBlockImplicitTerminator
 from xdsl.utils.hints import isa
 
+from ..compat import backport
 from .builtin import has_identity_layout
 from .shapes import (
     ANY_MEMREF,
@@ -72,7 +72,7 @@ def expect_full_index(buffer: SSAValue, indices: Sequence[SSAValue]) -> None:
     expect(len(indices) == rank, f"expected {rank} indices, got {len(indices)}")
 
 
-@irdl_op_definition
+@backport
 class ReshapeOp(IRDLOperation):
     name = "memref.reshape"
     source = operand_def(ANY_MEMREF)
@@ -87,7 +87,7 @@ class ReshapeOp(IRDLOperation):
         expect(identity, "source and result must have the identity layout")
 
 
-@irdl_op_definition
+@backport
 class ReallocOp(IRDLOperation):
     name = "memref.realloc"
     source = operand_def(MemRefType)
@@ -112,7 +112,7 @@ class ReallocOp(IRDLOperation):
         expect_operand_per_marker(ranked_shape(self.result), self.operands[1:], "sizes")
 
 
-@irdl_op_definition
+@backport
 class TransposeOp(IRDLOperation):
     """MLIR calls the operand `in`, which Python reserves."""
 
@@ -165,7 +165,7 @@ class TransposeOp(IRDLOperation):
             )
 
 
-@irdl_op_definition
+@backport
 class AtomicYieldOp(IRDLOperation):
     name = "memref.atomic_yield"
     result = operand_def()
@@ -176,7 +176,7 @@ class AtomicYieldOp(IRDLOperation):
         HasParent(GenericAtomicRMWOp).verify(self)
 
 
-@irdl_op_definition
+@backport
 class GenericAtomicRMWOp(IRDLOperation):
     name = "memref.generic_atomic_rmw"
     T: ClassVar = VarConstraint.get("T", AnySignlessIntegerType | AnyFloat)
@@ -240,7 +240,7 @@ class Prefetch(IRDLOperation):
         expect(0 <= self.localityHint.value.data <= 3, "the locality hint must be in [0, 3]")
 
 
-@irdl_op_definition
+@backport
 class PrefetchOp(Prefetch):
     name = "memref.prefetch"
 
@@ -249,7 +249,7 @@ class PrefetchOp(Prefetch):
         expect_full_index(self.memref, self.indices)
 
 
-@irdl_op_definition
+@backport
 class DistinctObjectsOp(IRDLOperation):
     name = "memref.distinct_objects"
     TYPES: ClassVar = RangeVarConstraint("TYPES", RangeOf(MemRefType.constr()))

@@ -19,7 +19,6 @@ from xdsl.ir import Block, BlockArgument, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
-    irdl_op_definition,
     lazy_traits_def,
     opt_prop_def,
     prop_def,
@@ -38,7 +37,7 @@ from xdsl.traits import (
     SingleBlockImplicitTerminator,
 )
 
-from ..compat import optional_property, parses, prints
+from ..compat import backport, optional_property, parses, prints
 from .shapes import expect, expect_operand_per_marker
 from .syntax import (
     INDEX,
@@ -59,7 +58,7 @@ from .syntax import (
 from .tensor import ParallelInsertSliceOp
 
 
-@irdl_op_definition
+@backport
 class InParallelOp(IRDLOperation):
     name = "scf.forall.in_parallel"
     region = region_def("single_block")
@@ -86,7 +85,7 @@ class InParallelOp(IRDLOperation):
                 expect(shared, "may insert only into an argument of shared_outs")
 
 
-@irdl_op_definition
+@backport
 class ForallOp(IRDLOperation):
     name = "scf.forall"
     dynamicLowerBound = var_operand_def(IndexType)

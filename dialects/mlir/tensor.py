@@ -19,7 +19,6 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
-    irdl_op_definition,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -31,7 +30,7 @@ from xdsl.irdl import (
 from xdsl.traits import Pure, RecursiveMemoryEffect, SingleBlockImplicitTerminator
 from xdsl.utils.exceptions import VerifyException
 
-from ..compat import has_form, moves_attributes, replaces, retype, verifies
+from ..compat import backport, has_form, moves_attributes, replaces, retype, verifies
 from ..types import shape_of
 from .shapes import (
     ANY_TENSOR,
@@ -47,7 +46,7 @@ from .shapes import (
 from .syntax import INDEX
 
 
-@irdl_op_definition
+@backport
 class RankOp(IRDLOperation):
     name = "tensor.rank"
     tensor = operand_def(ANY_TENSOR)
@@ -59,7 +58,7 @@ class RankOp(IRDLOperation):
         super().__init__(operands=[tensor], result_types=[INDEX])
 
 
-@irdl_op_definition
+@backport
 class BitcastOp(IRDLOperation):
     name = "tensor.bitcast"
     source = operand_def(ANY_TENSOR)
@@ -78,7 +77,7 @@ class BitcastOp(IRDLOperation):
         )
 
 
-@irdl_op_definition
+@backport
 class GenerateOp(IRDLOperation):
     name = "tensor.generate"
     dynamicExtents = var_operand_def(IndexType)
@@ -117,7 +116,7 @@ def _verify_coordinates(
         raise VerifyException(f"expected {full} or {reduced}, got {slices.type}")
 
 
-@irdl_op_definition
+@backport
 class GatherOp(IRDLOperation):
     name = "tensor.gather"
     source = operand_def(TensorType)
@@ -136,7 +135,7 @@ class GatherOp(IRDLOperation):
         _verify_coordinates(self.source, self.indices, self.result, dims, "gather_dims")
 
 
-@irdl_op_definition
+@backport
 class ScatterOp(IRDLOperation):
     name = "tensor.scatter"
     source = operand_def(TensorType)
@@ -168,7 +167,7 @@ def _drops_only_ones(sizes: Sequence[int], shape: Sequence[int]) -> bool:
     return not remaining
 
 
-@irdl_op_definition
+@backport
 class ParallelInsertSliceOp(IRDLOperation):
     name = "tensor.parallel_insert_slice"
     source = operand_def(TensorType)

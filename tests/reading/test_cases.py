@@ -1,4 +1,4 @@
-"""Every mend, by example: valid.mlir and invalid.mlir, with mlir-opt and stock xDSL as oracles."""
+"""Every patch, by example: valid.mlir and invalid.mlir, with mlir-opt and stock xDSL as oracles."""
 
 import json
 import re
@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 from reading.cases import print_both_ways, read_cases
-from xdsl.dialects import get_all_dialects
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
 
 from support import MLIR_BIN, mlir_opt, needs_mlir, output_of, run
-from xdsl_verify.dialects.mlir import MENDED_DIALECTS
+from xdsl_verify.dialects.compat import stock_dialect
+from xdsl_verify.dialects.mlir import EXTENDED_DIALECTS
 from xdsl_verify.frontend import new_context, parse
 
 VALID = read_cases("valid.mlir")
@@ -76,8 +76,8 @@ def printed_by_stock_xdsl():
 
 
 @pytest.mark.parametrize("name", VALID)
-def test_xdsl_still_needs_the_mend(name):
-    """When this fails, xDSL has caught up: delete the mend, and move the case to unchanged.mlir."""
+def test_xdsl_still_needs_the_patch(name):
+    """When this fails, xDSL has caught up: delete the patch, and move the case to unchanged.mlir."""
     assert printed_by_stock_xdsl()[name] != print_both_ways(read(VALID[name]))
 
 
@@ -89,13 +89,13 @@ def test_what_xdsl_handled_prints_as_it_did():
         assert print_both_ways(read(text)) == stock[name]
 
 
-@pytest.mark.parametrize("dialect", MENDED_DIALECTS)
+@pytest.mark.parametrize("dialect", EXTENDED_DIALECTS)
 def test_xdsl_still_lacks_the_ops_that_we_define(dialect):
     """When this fails, xDSL's class is already the one in use: delete ours."""
     new_context().get_dialect(dialect)
     defined = vars(sys.modules[f"xdsl_verify.dialects.mlir.{dialect}"]).get("OPS", ())
     ours = {op.name for op in defined if op.__module__.startswith("xdsl_verify")}
-    assert not ours & {op.name for op in get_all_dialects()[dialect]().operations}
+    assert not ours & {op.name for op in stock_dialect(dialect).operations}
 
 
 def side(text, number):

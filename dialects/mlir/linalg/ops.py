@@ -21,7 +21,6 @@ from xdsl.irdl import (
     SameVariadicOperandSize,
     VarOperandDef,
     base,
-    irdl_op_definition,
     operand_def,
     region_def,
     var_operand_def,
@@ -31,7 +30,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
-from ...compat import allow_parents, parses, prints, redefine_operands, replaces, verifies
+from ...compat import allow_parents, backport, parses, prints, redefine_operands, replaces, verifies
 from ..shapes import RANKED, element_of, expect, ranked_shape, tensor_types
 from ..syntax import BARE, PAREN, SQUARE, parse_arrow_types, with_attributes
 from .named_ops import NAMED_OPS, ElementwiseKindAttr, TypeFnAttr
@@ -101,7 +100,7 @@ def _verify_body(op: Operation, outputs: Sequence[SSAValue]) -> None:
     expect(len(tensor_types(op.operands)) in (0, len(op.operands)), "mixes tensors and memrefs")
 
 
-@irdl_op_definition
+@backport
 class MapOp(IRDLOperation):
     name = "linalg.map"
     inputs = var_operand_def(RANKED)

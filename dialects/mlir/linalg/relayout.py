@@ -15,7 +15,6 @@ from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
     VarConstraint,
-    irdl_op_definition,
     operand_def,
     opt_operand_def,
     opt_prop_def,
@@ -27,6 +26,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import NoMemoryEffect
 
+from ...compat import backport
 from ..shapes import (
     RANKED,
     element_of,
@@ -90,7 +90,7 @@ class Relayout(IRDLOperation):
         )
 
 
-@irdl_op_definition
+@backport
 class PackOp(Relayout):
     name = "linalg.pack"
     source = operand_def(TensorType)
@@ -114,7 +114,7 @@ class PackOp(Relayout):
             expect(whole, f"without a padding value, the tile must divide dimension {dim}")
 
 
-@irdl_op_definition
+@backport
 class UnPackOp(Relayout):
     name = "linalg.unpack"
     source = operand_def(TensorType)
@@ -127,7 +127,7 @@ class UnPackOp(Relayout):
         self.verify_tiling(self.dest, self.source, tuple(self.inner_tiles))
 
 
-@irdl_op_definition
+@backport
 class SoftmaxOp(IRDLOperation):
     name = "linalg.softmax"
     input = operand_def(RANKED)

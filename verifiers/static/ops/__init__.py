@@ -27,8 +27,8 @@ _DIALECTS = {
 
 def load_rules(op_class: type[Operation]) -> None:
     dialect = op_class.name.partition(".")[0]
-    # Unmended, xDSL's verifiers reject some valid MLIR.
-    if dialect in mlir.MENDED_DIALECTS:
+    # Unpatched, xDSL's verifiers reject some valid MLIR.
+    if dialect in mlir.EXTENDED_DIALECTS:
         import_module(f".{dialect}", mlir.__name__)
     if dialect in _DIALECTS:
         import_module(f".{dialect}", __name__)
