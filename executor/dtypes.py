@@ -1,8 +1,8 @@
 """How MLIR's types are held at run time."""
 
+from importlib import import_module
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from xdsl.dialects.builtin import IndexType, IntegerType, Signedness
 from xdsl.ir import Attribute
@@ -14,13 +14,11 @@ SCALAR_TYPES: dict[str, type[np.generic]] = {
     **{f"i{width}": np.dtype(f"int{width}").type for width in (8, 16, 32, 64)},
     **{f"ui{width}": np.dtype(f"uint{width}").type for width in (8, 16, 32, 64)},
     "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
     "f32": np.float32,
     "f64": np.float64,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
 }
-"""By the names that generated code uses."""
+"""By the names that generated code uses. A type of ml_dtypes joins when it is first met."""
+_IN_ML_DTYPES = {"bf16": "bfloat16", "f8E5M2": "float8_e5m2", "f8E4M3FN": "float8_e4m3fn"}
 
 
 def storage_name(type: Attribute) -> str | None:
@@ -28,6 +26,11 @@ def storage_name(type: Attribute) -> str | None:
     element = element_type_of(type)
     if isinstance(element, IndexType):
         return "i64"
+    if element.name in _IN_ML_DTYPES and element.name not in SCALAR_TYPES:
+        # Importing it can take longer than all the rest of a small run.
+        SCALAR_TYPES[element.name] = getattr(
+            import_module("ml_dtypes"), _IN_ML_DTYPES[element.name]
+        )
     if not isinstance(element, IntegerType):
         return element.name if element.name in SCALAR_TYPES else None
     if element.bitwidth == 1:

@@ -66,7 +66,6 @@ class Compiled:
         modules = (elementwise, lanes, memrefs, printing, reductions, tensors)
         helpers = (*scalars.NATIVE_HELPERS, scalars.wrap, scalars.unsigned, scalars.exact, product)
         return {
-            **SCALAR_TYPES,
             **{module.__name__.rpartition(".")[2]: module for module in modules},
             **{helper.__name__: helper for helper in helpers},
             "np": np,
@@ -100,6 +99,7 @@ class Compiled:
 
     def _link(self, options: Options) -> str:
         unit, reporter = self.unit, self.reporter
+        unit.namespace.update(SCALAR_TYPES)
         texts = ["\n".join(text for text, _ in lines) for lines in unit.definitions]
         source = "\n\n\n".join(texts) + "\n"
         reporter.places = [
