@@ -10,7 +10,10 @@ from .positions import Position
 REPORT_VERSION = 1
 EXCERPT_WIDTH = 160
 
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
+# Control characters, line separators, and the marks that change the direction of text.
+_CONTROL_CHARACTER = re.compile(
+    r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
+)
 
 
 def printable(text: str) -> str:

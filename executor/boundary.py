@@ -14,7 +14,7 @@ from ..dialects.types import element_type_of, is_memref, is_tensor, shape_of, wi
 from ..semantics.layouts import has_identity_layout, strided_layout
 from .dtypes import dtype_of, storage_name
 from .runtime.copying import contiguous_copy
-from .runtime.elementwise import Array
+from .runtime.elementwise import Array, narrow
 from .runtime.memrefs import Buffer, MemRef, allocate, borrowed, holding, row_major
 from .runtime.scalars import wrap
 from .runtime.tensors import Memory
@@ -60,10 +60,13 @@ class Parameter:
         if (width := self._width) is None:
             if self._dtype is None:
                 raise Mismatch("values of this type cannot be passed")
-            if is_truth or not isinstance(value, Real | self._dtype.type):
+            if isinstance(value, self._dtype.type):
+                return value
+            if is_truth or not isinstance(value, Real):
                 raise Mismatch(f"got {kind}, expected a number")
             try:
-                return self._dtype.type(value)
+                with np.errstate(over="ignore"):
+                    return self._dtype.type(value)
             except OverflowError:
                 raise Mismatch("the number is too large for any float") from None
         if not (width == 1 if is_truth else isinstance(value, Integral)):
@@ -118,6 +121,29 @@ class Parameter:
         return np.array([element.accept(each) for each in nested.flat], self._dtype).reshape(
             nested.shape
         )
+
+    def from_default_dtype(self, array: Array) -> Array:
+        """An `int64`, `float64` or `complex128` array, converted as its numbers would be singly.
+
+        Any other array stays as it is, and so does one whose kind of number the type cannot hold.
+        """
+        dtype, width = self._dtype, self._width
+        if dtype is None or array.dtype not in (np.int64, np.float64, np.complex128):
+            return array
+        if width is None:
+            with np.errstate(over="ignore"):
+                fits = array.dtype.kind != "c" or dtype.kind == "c"
+                return array.astype(dtype, copy=False) if fits else array
+        if array.size == 0:
+            return array.astype(dtype)
+        if array.dtype != np.int64:
+            return array
+        for extreme in (array.min(), array.max()):
+            self._scalar(extreme)
+        if width == 1 or width >= 64:
+            return array.astype(dtype, copy=False)
+        bits = array & (1 << width) - 1 if dtype.kind == "u" else narrow(array, width)
+        return np.asarray(bits, dtype)
 
     def laid_out(self, array: Array) -> Array:
         """A copy with the strides that the type states, where it states all of them."""

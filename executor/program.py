@@ -1,9 +1,7 @@
 """`load`, and the program and functions that it gives."""
 
 import os
-import sys
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from ..dialects.recursion import recursion_limit
 from ..dialects.types import is_memref, is_tensor
 from ..frontend import parse
 from ..passes.insert_checks import insert_checks, validate_kinds, warn_of
@@ -21,6 +20,7 @@ from ..verifiers import verify
 from .boundary import Mismatch, Parameter, materialize
 from .codegen.compiler import Compiled, Options
 from .errors import ArgumentError, CheckFailure, MalformedProgram, NoSuchFunction
+from .runtime.limits import LimitReached
 
 DEFAULT_MAX_ALLOCATION = 4 << 30
 _DEEPEST_CALL = 100_000
@@ -36,7 +36,8 @@ class Function:
         self.result_types = op.function_type.outputs.data
         self._run = np.errstate(all="ignore")(compiled.python_function(op))
         if compiled.has_calls:
-            self._run = _deep_stack()(self._run)
+            # Calls between Python functions take no C stack, so the limit can be this high.
+            self._run = recursion_limit.raised_to(_DEEPEST_CALL)(self._run)
         self._compiled = compiled
         self._parameters = [Parameter(type) for type in self.argument_types]
         self._results = [Parameter(type) for type in self.result_types]
@@ -59,7 +60,7 @@ class Function:
         values = self._accept(arguments)
         try:
             returned = self._run(*values)
-        except _FAULTS as error:
+        except (LimitReached, *_FAULTS) as error:
             if (explained := self._compiled.reporter.explain(error)) is None:
                 raise
             raise explained from None
@@ -98,17 +99,6 @@ class Function:
             ):
                 values[number] = tensor.copy()
         return values
-
-
-@contextmanager
-def _deep_stack() -> Generator[None]:
-    """Calls between Python functions take no C stack, so the limit can safely be this high."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _DEEPEST_CALL))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
 
 
 class Program(Mapping[str, Function]):

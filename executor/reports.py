@@ -6,7 +6,7 @@ Nothing is recorded while the program runs. The Python stack holds all that a re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -16,8 +16,10 @@ from ..diagnostics.diagnostic import function_of, name_of
 from ..dialects.check import TRUE, Requirement, Term
 from ..dialects.check.terms import Atom, apply, term
 from .errors import CheckFailure, ExecutionError, Frame
+from .runtime.limits import LimitReached
 
 _CALLS_SHOWN = 12
+_LOOPS = ("scf.for", "scf.forall", "scf.parallel", "scf.while", "affine.for", "affine.parallel")
 _HOW_TO_ALLOW_EMPTY_SLICES = (
     'it touches no element; to allow it, pass --skip empty-slice or skip=["empty-slice"]'
 )
@@ -120,23 +122,44 @@ class Reporter:
         frames: list[tuple[FrameType, int]] = []
         traceback = error.__traceback__
         while traceback is not None:
-            frames.append((traceback.tb_frame, traceback.tb_lineno))
+            frames.append((traceback.tb_frame, _line_of(traceback)))
             traceback = traceback.tb_next
-        if any(frame.f_code is call_out.__code__ for frame, _ in frames):
+        is_users = any(frame.f_code is call_out.__code__ for frame, _ in frames)
+        if is_users and not isinstance(error, LimitReached):
             return None
         frames.reverse()
         if (innermost := next(self._places(iter(frames)), None)) is None:
             return None
         calls = self._calls(iter(frames))
         trail = [innermost, *calls[calls[:1] == [innermost] :]]
-        if isinstance(error, RecursionError):
+        op = innermost[0].op
+        if isinstance(error, LimitReached):
+            compiled = None if error.line is None else self.places[error.line - 1]
+            op = _loop_around(op if compiled is None else compiled.op)
+            code, cause = error.code, str(error)
+        elif isinstance(error, RecursionError):
             code, cause = "call-depth", f"calls are nested more than {len(calls)} deep"
         elif isinstance(error, MemoryError):
             code, cause = "allocation", str(error) or "out of memory"
         else:
             code, cause = "unchecked-fault", f"cannot go on: {error}"
-        op = innermost[0].op
         return ExecutionError(Diagnostic.at(op, code, f"{name_of(op)}: {cause}", _notes(trail)))
+
+
+def _line_of(traceback: TracebackType) -> int:
+    """A signal can arrive at a loop's closing jump, to which Python gives no line."""
+    lines = traceback.tb_frame.f_code.co_lines()
+    return traceback.tb_lineno or max(
+        (line for start, _, line in lines if line and start <= traceback.tb_lasti), default=1
+    )
+
+
+def _loop_around(op: Operation) -> Operation:
+    """The innermost loop that is or holds the op, or else the op."""
+    outer: Operation | None = op
+    while outer is not None and outer.name not in _LOOPS:
+        outer = outer.parent_op()
+    return outer or op
 
 
 def call_out(function: Callable[..., object], *arguments: object) -> object:

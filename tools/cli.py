@@ -7,23 +7,26 @@ not do its job.
 import os
 import re
 import sys
-from argparse import ArgumentParser
+import traceback
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
-from typing import cast
+from typing import TextIO, cast
 
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span
 
-from ..diagnostics import Diagnostic, as_json, render_text
+from ..diagnostics import Diagnostic, Note, as_json, render_text
 from ..diagnostics.positions import Source
 from ..diagnostics.render import render_report
 from .commands.inputs import CommandError
 from .commands.run import status_of
 
 _COMMANDS = ("run", "check", "explain", "plan")
+_SHOW_TRACEBACK = "XDSL_VERIFY_TRACEBACK"
 
 
 def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
@@ -43,7 +46,7 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
 
 
 def _explain(error: Exception) -> tuple[int, list[Diagnostic]]:
-    """The exit status for an error that users can meet, and what to tell them."""
+    """The exit status for an error, and what to tell the user."""
     if isinstance(error, ParseError):
         span = cast("Span[str]", error.span)
         source = Source(span.input.name, span.input.content, span.line_offset)
@@ -52,7 +55,22 @@ def _explain(error: Exception) -> tuple[int, list[Diagnostic]]:
     if isinstance(error, CommandError):
         return 2, [Diagnostic("usage", str(error))]
     if isinstance(error, OSError):
-        return 2, [Diagnostic("file", f"{error.filename or 'input or output'}: {error.strerror}")]
+        cause = error.strerror or str(error)
+        return 2, [Diagnostic("file", f"{error.filename or 'input or output'}: {cause}")]
+    if isinstance(error, MemoryError):
+        return 2, [Diagnostic("allocation", str(error) or "out of memory")]
+    if type(error).__module__.endswith("executor.errors"):
+        return _explain_execution(error)
+    return 2, [_internal_error(error)]
+
+
+def _internal_error(error: Exception) -> Diagnostic:
+    summary = traceback.format_exception_only(error)[0].strip()
+    advice = f"this is a bug in xdsl-verify or a plugin; {_SHOW_TRACEBACK}=1 shows where"
+    return Diagnostic("internal", f"internal error: {summary[:500]}", notes=(Note(advice),))
+
+
+def _explain_execution(error: Exception) -> tuple[int, list[Diagnostic]]:
     from ..executor import (
         ArgumentError,
         CheckFailure,
@@ -73,7 +91,7 @@ def _explain(error: Exception) -> tuple[int, list[Diagnostic]]:
         case UnsupportedOp():
             return 2, [error.diagnostic]
         case _:
-            raise error
+            return 2, [_internal_error(error)]
 
 
 def _escape_what_cannot_be_encoded(stream: object) -> None:
@@ -81,29 +99,50 @@ def _escape_what_cannot_be_encoded(stream: object) -> None:
         stream.reconfigure(errors="backslashreplace")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+def _drop_unwritable(stream: TextIO) -> None:
+    """Without this, Python meets the full disk or closed pipe once more as it exits."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _report(diagnostics: Sequence[Diagnostic], format: str) -> None:
+    if format == "json":
+        with suppress(OSError):
+            print(render_report(ok=False, errors=list(map(as_json, diagnostics))), flush=True)
+            return
+    with suppress(OSError):
+        print("\n".join(map(render_text, diagnostics)), file=sys.stderr)
+
+
+def _parse(words: Sequence[str]) -> Namespace:
     parser, commands = _parsers()
     if words and words[0] in commands:
         # Only a command's own parser lets options stand between its positional arguments.
-        args = commands[words[0]].parse_intermixed_args(words[1:])
-    else:
-        args = parser.parse_args(words)
-    _escape_what_cannot_be_encoded(sys.stdout)
+        return commands[words[0]].parse_intermixed_args(words[1:])
+    return parser.parse_args(words)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and give its exit status."""
+    args = Namespace()
     try:
+        args = _parse(sys.argv[1:] if argv is None else argv)
+        _escape_what_cannot_be_encoded(sys.stdout)
         status = args.run(args)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Without this, Python reports the closed pipe once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2
     except Exception as error:
+        if os.environ.get(_SHOW_TRACEBACK, "0") not in ("", "0"):
+            traceback.print_exc()
         status, diagnostics = _explain(error)
-    if getattr(args, "format", "text") == "json":
-        print(render_report(ok=False, errors=list(map(as_json, diagnostics))))
-    else:
-        print("\n".join(map(render_text, diagnostics)), file=sys.stderr)
-    return status
+        _report(diagnostics, getattr(args, "format", "text"))
+        return status
+    finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            _drop_unwritable(stream)

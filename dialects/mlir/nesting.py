@@ -1,8 +1,8 @@
 """How deep input may nest. xDSL parses, verifies, clones and prints by recursion."""
 
-import sys
-
 from xdsl.parser import BaseParser
+
+from ..recursion import recursion_limit
 
 MAX_NESTING = 128
 _FRAMES_PER_LEVEL = 40
@@ -18,4 +18,4 @@ def check_nesting(parser: BaseParser, depth: int, what: str) -> None:
         return
     if depth > MAX_NESTING:
         parser.raise_error(f"{what} nested too deeply: the limit is {MAX_NESTING} levels")
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_NESTING * _FRAMES_PER_LEVEL))
+    recursion_limit.raise_to(MAX_NESTING * _FRAMES_PER_LEVEL)

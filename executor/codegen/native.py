@@ -27,8 +27,11 @@ from numba.extending import intrinsic, overload
 
 from ..dtypes import SCALAR_TYPES
 from ..runtime import scalars, tensors
+from ..runtime.limits import LimitReached
+from .polling import Polling
 
-_TICK = "ticks += 1\nif ticks & 0x3FFF == 0: check_signals()"
+_POLLED_LINE = np.zeros(1, np.int64)
+"""The line of the loop that a signal stopped. Only the main thread gets signals."""
 
 
 class _Failed(Exception):
@@ -56,8 +59,8 @@ def _turns(low: int, end: int, step: int) -> Any:
 
 
 @intrinsic
-def _check_signals(typing_context: Any) -> Any:
-    """Lets Python's handlers run, so that Ctrl-C stops a loop."""
+def _poll(typing_context: Any, line: Any) -> Any:
+    """Lets Python's signal handlers run, so that Ctrl-C or a timeout stops a loop."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
         python, type = context.get_python_api(builder), ir.FunctionType(ir.IntType(32), [])
@@ -67,10 +70,12 @@ def _check_signals(typing_context: Any) -> Any:
         )
         python.gil_release(lock)
         with builder.if_then(builder.trunc(status, ir.IntType(1)), likely=False):
+            word = ir.IntType(64)
+            builder.store(arguments[0], word(_POLLED_LINE.ctypes.data).inttoptr(word.as_pointer()))
             context.call_conv.return_exc(builder)
         return context.get_dummy_value()
 
-    return numba.none(), generate
+    return numba.none(numba.int64), generate
 
 
 @overload(tensors.assign)
@@ -97,7 +102,7 @@ def _shared_namespace() -> dict[str, Any]:
         "word": numba.uint64,
         "Failed": _Failed,
         "turns": _turns,
-        "check_signals": _check_signals,
+        "poll": _poll,
     }
     for helper in scalars.NATIVE_HELPERS:
         namespace[helper.__name__] = numba.njit(FunctionType(helper.__code__, namespace))
@@ -116,32 +121,6 @@ class _ForNumba(ast.NodeTransformer):
     def __init__(self, namespace: dict[str, Any], is_checked: bool) -> None:
         self._namespace = namespace
         self._is_checked = is_checked
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        self.generic_visit(node)
-        node.body[:0] = ast.parse("ticks = 0").body
-        return node
-
-    def visit_While(self, node: ast.While) -> ast.AST:
-        self.generic_visit(node)
-        node.body[:0] = ast.parse(_TICK).body
-        return node
-
-    def visit_For(self, node: ast.For) -> ast.AST:
-        self.generic_visit(node)
-        # An innermost loop gets no tick, which would keep it from being vectorized.
-        if any(isinstance(inner, ast.For) for each in node.body for inner in ast.walk(each)):
-            node.body[:0] = ast.parse(_TICK).body
-        if _callee(node.iter) == "range" and len(node.iter.args) > 1:
-            low, end, step, *_ = *map(ast.unparse, node.iter.args), "1"
-            index = ast.unparse(node.target)
-            counted = ast.parse(
-                f"for {index}_turn in range(turns({low}, {end}, {step})):\n"
-                f"    {index} = wrap(word({low}) + word({index}_turn) * word({step}))"
-            ).body[0]
-            counted.body += node.body
-            return counted
-        return node
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         self.generic_visit(node)
@@ -240,7 +219,8 @@ def compile_nest(
 ) -> Callable[..., Any]:
     """`python`, as native code. Unless `is_checked`, Numba tests every index itself."""
     namespace = {**python.__globals__, **_shared_namespace()}
-    tree = ast.fix_missing_locations(_ForNumba(namespace, is_checked).visit(ast.parse(source)))
+    tree = _ForNumba(namespace, is_checked).visit(Polling().visit(ast.parse(source)))
+    ast.fix_missing_locations(tree)
     exec(compile(tree, "<nest>", "exec"), namespace)
     options = {"error_model": "numpy", "boundscheck": not is_checked, "nogil": True}
     run = numba.njit(namespace[python.__name__], **options)
@@ -251,6 +231,11 @@ def compile_nest(
             return run(*arguments)
         except _Failed as failed:
             [report] = failed.args
+        except LimitReached as limit:
+            if _POLLED_LINE[0]:
+                limit.line = python.__code__.co_firstlineno + int(_POLLED_LINE[0]) - 1
+                _POLLED_LINE[0] = 0
+            raise
         except NumbaError as error:
             # It is raised before anything has run: for a store to a read-only array, say.
             warnings.warn(f"a loop stays in Python: {error}", RuntimeWarning, stacklevel=2)

@@ -16,17 +16,6 @@ from xdsl_verify.tools.cli import main
 
 
 @pytest.fixture
-def run_text(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def command(text, *words):
-        (tmp_path / "f.mlir").write_text(text)
-        return main(["run", "f.mlir", *words]), "".join(capsys.readouterr())
-
-    return command
-
-
-@pytest.fixture
 def run(run_text):
     def command(*words, type="tensor<?x?xf32>"):
         text = function(

@@ -2,19 +2,18 @@
 
 import ast
 import os
+import re
 import sys
-import zipfile
-import zlib
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from tokenize import TokenError
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
+from ...diagnostics.render import printable
 from ...dialects.types import is_memref
 from ...frontend import parse
 
@@ -23,10 +22,16 @@ if TYPE_CHECKING:
     from ...executor.runtime.elementwise import Array
 
 _WORDS = {"true": True, "false": False, "inf": float("inf"), "nan": float("nan")}
+_NUMBERED = re.compile(r"(arg|out|arr_)([0-9]{1,9})")
 
 
 class CommandError(Exception):
     """The command cannot do its job: exit status 2."""
+
+
+def warn(message: str) -> None:
+    """Tell of something that does not change the exit status."""
+    print(printable(f"warning: {message}"), file=sys.stderr)
 
 
 def read_text(file: str) -> tuple[bytes, str]:
@@ -38,41 +43,63 @@ def read_module(file: str, *, allow_unregistered: bool = False) -> ModuleOp:
     return parse(*read_text(file), allow_unregistered=allow_unregistered)
 
 
-def read_arrays(file: str) -> "list[Array]":
-    """The array of a .npy file, or those of a .npz file in the order in which they were saved."""
+def read_named_arrays(file: str) -> "dict[str, Array]":
+    """The arrays of a .npz file by name, or the one of a .npy file under the name "".
+
+    They stand in the order of their numbers if all have one, and else as they were saved.
+    """
     import numpy as np
 
-    try:
-        loaded = np.load(file)
-        if isinstance(loaded, np.ndarray):
-            return [loaded]
-        with loaded:
-            members = dict(loaded)
-    except (ValueError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error) as error:
-        cause = (
-            "it is no such file, or it holds Python objects" if "pickle" in str(error) else error
-        )
-        raise CommandError(f"cannot read {file} as a .npy or .npz file: {cause}") from None
+    with open(file, "rb") as stream:
+        try:
+            loaded = np.load(stream)
+            members = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+        except Exception as error:
+            # Damage shows as any error of NumPy, zipfile or a decompressor.
+            is_pickle = "pickle" in str(error)
+            cause = "it is no such file, or it holds Python objects" if is_pickle else error
+            raise CommandError(f"cannot read {file} as a .npy or .npz file: {cause}") from None
     for name, member in members.items():
         if isinstance(member, bytes):
             raise CommandError(f"cannot read {file}: its member '{name}' is not an array")
-    return list(members.values())
+    numbered = [
+        (found[1], int(found[2]), found[0]) for found in map(_NUMBERED.fullmatch, members) if found
+    ]
+    if len(numbered) < len(members):
+        return members
+    return {name: members[name] for *_, name in sorted(numbered)}
+
+
+def read_arrays(file: str) -> "list[Array]":
+    """The arrays of a .npy or .npz file, in order."""
+    return list(read_named_arrays(file).values())
+
+
+def number_in(name: str, prefix: str) -> int | None:
+    """3 for the name `arg3` and the prefix `arg`."""
+    found = _NUMBERED.fullmatch(name)
+    return int(found[2]) if found and found[1] == prefix else None
 
 
 def as_saved_for(value: Any, type: Attribute) -> Any:
-    """NumPy's files have no name for bf16 and f8, and hold them as raw bytes."""
+    """An array from a file, with the dtype of `type` where the file's own says nothing against it.
+
+    NumPy's files hold bf16 and f8 as raw bytes. Its default dtypes are converted as literals are,
+    with a `Mismatch` for an integer that does not fit.
+    """
     import numpy as np
 
+    from ...executor.boundary import Parameter
     from ...executor.dtypes import dtype_of, storage_name
 
-    if storage_name(type) and isinstance(value, np.ndarray):
-        array = cast("Array", value)
-        dtype = dtype_of(type)
-        if array.dtype.kind == "V" and array.itemsize == dtype.itemsize and dtype.isbuiltin == 2:
-            return array.view(dtype)
-        # The layout in a file is an accident, but a memref's type prescribes one.
-        return np.asarray(array, array.dtype.newbyteorder("="), order="C")
-    return value
+    if not (storage_name(type) and isinstance(value, np.ndarray)):
+        return value
+    array, dtype = cast("Array", value), dtype_of(type)
+    if array.dtype.kind == "V" and array.itemsize == dtype.itemsize and dtype.isbuiltin == 2:
+        array = array.view(dtype)
+    # The layout in a file is an accident, but a memref's type prescribes one.
+    array = np.asarray(array, array.dtype.newbyteorder("="), order="C")
+    return Parameter(type).from_default_dtype(array)
 
 
 class _Words(ast.NodeTransformer):
@@ -80,30 +107,51 @@ class _Words(ast.NodeTransformer):
         return ast.Constant(_WORDS[node.id]) if node.id in _WORDS else node
 
 
-def _read_word(word: str) -> list[Any]:
+def _read_word(word: str) -> list[tuple[int | None, Any]]:
+    """The values that a word gives, each with the number of its argument if it states one."""
     if word.lower().endswith((".npy", ".npz")):
-        return read_arrays(word)
+        arrays = read_named_arrays(word)
+        results = [name for name in arrays if number_in(name, "out") is not None]
+        if results and any(number_in(name, "arg") is not None for name in arrays):
+            warn(f"{word}: not used as arguments: {', '.join(results)}")
+            arrays = {name: array for name, array in arrays.items() if name not in results}
+        return [(number_in(name, "arg"), array) for name, array in arrays.items()]
     try:
-        return [ast.literal_eval(_Words().visit(ast.parse(word.strip(), mode="eval")))]
-    except (SyntaxError, ValueError, TypeError):
+        return [(None, ast.literal_eval(_Words().visit(ast.parse(word.strip(), mode="eval"))))]
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         raise CommandError(
             f"'{word}' is neither a .npy or .npz file nor a literal such as 3, 0.5, true or [1, 2]"
         ) from None
 
 
+def _in_order(given: Sequence[tuple[int | None, Any]]) -> list[Any]:
+    """Each numbered value at its place, and the others in the gaps."""
+    numbers = [number for number, _ in given if number is not None]
+    if len(set(numbers)) < len(numbers):
+        # Several files count from 0, so the order of the files decides.
+        return [value for _, value in given]
+    if (last := max(numbers, default=-1)) >= len(given):
+        missing = next(number for number in range(last) if number not in numbers)
+        raise CommandError(f"an array is named arg{last}, but none is named arg{missing}")
+    placed = {number: value for number, value in given if number is not None}
+    others = (value for number, value in given if number is None)
+    return [placed[number] if number in placed else next(others) for number in range(len(given))]
+
+
 def read_arguments(words: Sequence[str], function: "Function") -> list[Any]:
+    """The values that the words of a command line give for the arguments of `function`."""
     from ...executor.boundary import Mismatch, Parameter
 
-    values = [value for word in words for value in _read_word(word)]
+    values = _in_order([each for word in words for each in _read_word(word)])
     for number, (value, type) in enumerate(zip(values, function.argument_types, strict=False)):
-        if is_memref(type) and not hasattr(value, "dtype"):
-            try:
+        try:
+            if is_memref(type) and not hasattr(value, "dtype"):
                 value = Parameter(type).from_lists(value)
-            except Mismatch as mismatch:
-                raise CommandError(
-                    f"argument {number} of @{function.name} ({type}): {mismatch}"
-                ) from None
-        value = as_saved_for(value, type)
+            value = as_saved_for(value, type)
+        except Mismatch as mismatch:
+            raise CommandError(
+                f"argument {number} of @{function.name} ({type}): {mismatch}"
+            ) from None
         values[number] = Parameter(type).laid_out(value) if is_memref(type) else value
     return values
 
@@ -122,4 +170,4 @@ def replacing(path: str | Path) -> Generator[IO[bytes]]:
                 yield file
             os.replace(file.name, target)
     except OSError as error:
-        raise CommandError(f"cannot write {path}: {error.strerror}") from None
+        raise CommandError(f"cannot write {path}: {error.strerror or error}") from None

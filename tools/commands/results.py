@@ -1,8 +1,8 @@
 """The results and failures of a run: shown, saved, compared and put into JSON."""
 
 import math
-from collections.abc import Sequence
-from typing import IO, Any
+from collections.abc import Mapping, Sequence
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from xdsl.ir import Attribute
@@ -11,62 +11,136 @@ from ...diagnostics import as_json
 from ...diagnostics.render import position_as_json
 from ...dialects.types import is_memref
 from ...executor import CheckFailure, Function
+from ...executor.boundary import Mismatch
 from ...executor.dtypes import storage_name
 from ...executor.runtime.elementwise import Array
-from .inputs import CommandError, as_saved_for, read_arrays
+from .inputs import CommandError, as_saved_for, number_in, read_named_arrays, warn
 
 _LISTED_AT_MOST = 64
 
 
-def as_arrays(returned: Any, function: Function) -> list[Array]:
-    count = len(function.result_types)
-    return [np.asarray(each) for each in ([returned] if count == 1 else returned or ())]
+class Output(NamedTuple):
+    """What a run leaves behind: a result, or the contents of a memref argument."""
+
+    is_result: bool
+    number: int
+    type: Attribute
+
+    @property
+    def name(self) -> str:
+        """In a .npz file."""
+        return f"{'out' if self.is_result else 'arg'}{self.number}"
+
+    def __str__(self) -> str:
+        return f"{'result' if self.is_result else 'argument'} {self.number}"
 
 
-def show(results: Sequence[Array], arguments: Sequence[Array], function: Function) -> None:
+def outputs_of(function: Function) -> list[Output]:
+    """The results, then the memref arguments."""
+    arguments = enumerate(function.argument_types)
+    return [
+        *(Output(True, number, type) for number, type in enumerate(function.result_types)),
+        *(Output(False, number, type) for number, type in arguments if is_memref(type)),
+    ]
+
+
+def collect(returned: Any, arguments: Sequence[Any], function: Function) -> dict[Output, Array]:
+    """The outputs of a call that has returned."""
+    results = [returned] if len(function.result_types) == 1 else returned
+    return {
+        output: np.asarray((results if output.is_result else arguments)[output.number])
+        for output in outputs_of(function)
+    }
+
+
+def show(outputs: Mapping[Output, Array]) -> None:
     """The results; for a function without any, the memrefs into which it may have written."""
-    for number, (result, type) in enumerate(zip(results, function.result_types, strict=True)):
-        _show(f"result {number}", result, type)
-    for number, type in enumerate(() if results else function.argument_types):
-        if is_memref(type):
-            _show(f"argument {number}", arguments[number], type)
+    for output in [each for each in outputs if each.is_result] or outputs:
+        _show(str(output), outputs[output], output.type)
 
 
 def _show(label: str, array: Array, type: Attribute) -> None:
-    shape = f" of shape {array.shape}" * (array.ndim > 0)
+    shape = f" of shape {array.shape}" if array.ndim else ""
     text = np.array2string(array, threshold=_LISTED_AT_MOST, edgeitems=2, separator=", ")
     print(f"{label}: {type}{shape} =" + ("\n" if array.ndim > 1 else " ") + text)
 
 
-def save(results: Sequence[Array], file: IO[bytes]) -> None:
-    # NumPy's files have no name for bf16 and f8.
-    plain = (
-        each.view(f"V{each.itemsize}") if each.dtype.isbuiltin == 2 else each for each in results
-    )
-    np.savez(file, allow_pickle=False, **{f"out{n}": result for n, result in enumerate(plain)})
+def save(outputs: Mapping[Output, Array], file: IO[bytes]) -> None:
+    """Write a .npz file. It has no name for bf16 and f8, which it holds as raw bytes."""
+    arrays = {
+        output.name: array.view(f"V{array.itemsize}") if array.dtype.isbuiltin == 2 else array
+        for output, array in outputs.items()
+    }
+    np.savez(file, allow_pickle=False, **arrays)
 
 
 def require_storable(function: Function) -> None:
-    for number, type in enumerate(function.result_types):
-        if storage_name(type) is None:
+    """Refuse a function with an output that NumPy cannot hold."""
+    for output in outputs_of(function):
+        if storage_name(output.type) is None:
             raise CommandError(
-                f"a .npz file cannot hold result {number} of @{function.name} ({type})"
+                f"a .npz file cannot hold {output} of @{function.name} ({output.type})"
             )
 
 
-def read_expected(file: str, function: Function) -> list[Array]:
-    arrays = read_arrays(file)
-    typed = [as_saved_for(*pair) for pair in zip(arrays, function.result_types, strict=False)]
-    return typed + arrays[len(typed) :]
+class Expected(NamedTuple):
+    """The contents of a file for `--expect`."""
+
+    arrays: dict[Output, Array]
+    misfit: str | None = None
+    """Why the file's arrays cannot be paired with the function's outputs."""
+
+
+def read_expected(file: str, function: Function) -> Expected:
+    """`argN` is for that memref argument. The other arrays are for the outputs left, in order."""
+    outputs, named = outputs_of(function), read_named_arrays(file)
+    if not outputs:
+        raise CommandError(
+            f"--expect has nothing to compare: @{function.name} has no result or memref argument"
+        )
+    paired = {
+        each: named[each.name] for each in outputs if not each.is_result and each.name in named
+    }
+    others = {name: array for name, array in named.items() if number_in(name, "arg") is None}
+    if not paired and not others:
+        others = named
+    unpaired = [each for each in outputs if each not in paired]
+    results = len(function.result_types)
+    if len(others) not in (results, len(unpaired)) or not named:
+        if not results:
+            raise CommandError(
+                f"--expect cannot pair the {len(named)} arrays of {file} with the memref arguments "
+                f"of @{function.name}; name them {', '.join(each.name for each in outputs)}"
+            )
+        return Expected(
+            {}, f"the function gives {results} results, but the file holds {len(others)}"
+        )
+    for place, name in enumerate(others):
+        if number_in(name, "out") not in (None, place):
+            return Expected({}, f"the file holds {name} where out{place} should be")
+    paired |= zip(unpaired, others.values(), strict=False)
+    if missing := [each.name for each in outputs if each not in paired]:
+        warn(f"{file} holds no {', '.join(missing)}, so those memrefs are not compared")
+    for output, array in paired.items():
+        try:
+            paired[output] = as_saved_for(array, output.type)
+        except Mismatch as mismatch:
+            raise CommandError(f"{file}: {output} ({output.type}): {mismatch}") from None
+    return Expected(paired)
 
 
 def differences(
-    results: Sequence[Array], expected: Sequence[Array], rtol: float, atol: float
+    outputs: Mapping[Output, Array], expected: Expected, rtol: float, atol: float
 ) -> list[str]:
-    if len(results) != len(expected):
-        return [f"the function gives {len(results)} results, but the file holds {len(expected)}"]
-    found = (_difference(*pair, rtol, atol) for pair in zip(results, expected, strict=True))
-    return [f"result {number} {text}" for number, text in enumerate(found) if text]
+    """A sentence for each output that is not as expected."""
+    if expected.misfit:
+        return [expected.misfit]
+    return [
+        f"{output} {text}"
+        for output, array in outputs.items()
+        if output in expected.arrays
+        and (text := _difference(array, expected.arrays[output], rtol, atol))
+    ]
 
 
 def _difference(got: Array, wanted: Array, rtol: float, atol: float) -> str | None:
@@ -88,7 +162,20 @@ def _difference(got: Array, wanted: Array, rtol: float, atol: float) -> str | No
     )
 
 
-def result_as_json(result: Array) -> dict[str, Any]:
+def as_json_list(
+    outputs: Mapping[Output, Array] | None, *, are_results: bool
+) -> list[dict[str, Any]] | None:
+    """The results, or the memref arguments with their numbers. None if the run did not end."""
+    if outputs is None:
+        return None
+    return [
+        _array_as_json(array) | ({} if are_results else {"argument": output.number})
+        for output, array in outputs.items()
+        if output.is_result == are_results
+    ]
+
+
+def _array_as_json(result: Array) -> dict[str, Any]:
     """The values are left out where they are many, or where JSON has no word for one."""
     plain = result if result.dtype.kind in "biuO" else result.astype(float)
     is_listed = result.size <= _LISTED_AT_MOST and all(
