@@ -1,65 +1,19 @@
-"""The edges between an op's blocks, and the values that each edge hands on."""
+"""The order of blocks, and the edges between them where no `Flow` states any."""
 
-from collections.abc import Iterable, Sequence
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 from itertools import product
-from typing import NamedTuple
 
-from xdsl.dialects import affine, arith, cf, scf
-from xdsl.dialects.builtin import IntegerAttr
-from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.ir.affine import AffineConstantExpr
-from xdsl.utils.hints import isa
+from xdsl.ir import Block, Operation, Region
 
+from ..semantics.flow import Edge, edges_of, exit_blocks
+from ..semantics.loops import is_parallel_loop
 from .dominance import DominatorTree
 
-Move = tuple[SSAValue, SSAValue]
 
-LOOPS = ("scf.for", "affine.for")
-# At most one of their regions runs, once.
-CHOICES = ("scf.if", "scf.index_switch", "scf.execute_region", "affine.if", "memref.alloca_scope")
-FOLLOWED = frozenset((*LOOPS, *CHOICES, "scf.while"))
-BRANCHES = (cf.BranchOp, cf.ConditionalBranchOp, cf.SwitchOp)
-PARALLEL_LOOPS = frozenset(("scf.forall", "scf.parallel", "affine.parallel"))
-
-
-class Edge(NamedTuple):
-    """None stands for the op itself: its start as a source, its end as a target."""
-
-    source: Block | None
-    target: Block | None
-    moves: Sequence[Move] = ()
-
-
-def constant_of(value: SSAValue) -> int | None:
-    op = value.owner
-    if isinstance(op, arith.ConstantOp) and isa(op.value, IntegerAttr):
-        return op.value.value.data
-    return None
-
-
-def region_edges(op: Operation) -> list[Edge]:
-    """The edges into and out of the regions of an op that is one of `FOLLOWED`."""
-    if op.name in LOOPS:
-        body = op.regions[0].block
-        inits = op.operands[len(op.operands) - len(op.results) :]
-        edges = [
-            _edge(None, body, inits, body.args[1:]),
-            _edge(body, body, _yielded(body), body.args[1:]),
-            _edge(body, None, _yielded(body), op.results),
-        ]
-        return edges if _surely_runs(op) else [*edges, _edge(None, None, inits, op.results)]
-    if op.name == "scf.while":
-        before, after = (region.block for region in op.regions)
-        return [
-            _edge(None, before, op.operands, before.args),
-            _edge(before, after, _yielded(before)[1:], after.args),
-            _edge(before, None, _yielded(before)[1:], op.results),
-            _edge(after, before, _yielded(after), before.args),
-        ]
-    edges = [Edge(None, region.first_block) for region in op.regions]
-    return edges + [_edge(block, None, _yielded(block), op.results) for block in exit_blocks(op)]
+def is_followed(op: Operation) -> bool:
+    """Whether the op's `Flow` tells the one order in which its regions or successors run."""
+    return bool(edges_of(op)) and not is_parallel_loop(op)
 
 
 def any_order_edges(op: Operation) -> list[Edge]:
@@ -69,7 +23,8 @@ def any_order_edges(op: Operation) -> list[Edge]:
     edges += [Edge(None, entry, list(product(op.operands, entry.args))) for entry in entries]
     for block in exit_blocks(op):
         edges.append(Edge(block, None))
-        edges += [Edge(block, to, list(product(_yielded(block), to.args))) for to in entries]
+        yielded = block.last_op.operands if block.last_op else ()
+        edges += [Edge(block, to, list(product(yielded, to.args))) for to in entries]
     return edges
 
 
@@ -78,14 +33,8 @@ def branch_edges(block: Block) -> list[Edge]:
     op = block.last_op
     if op is None or not op.successors:
         return []
-    if not isinstance(op, BRANCHES):
-        return [Edge(block, to, list(product(op.operands, to.args))) for to in op.successors]
-    # After the condition, if there is one, come the arguments of each successor in turn.
-    operands = iter(op.operands[0 if isinstance(op, cf.BranchOp) else 1 :])
-    return [
-        Edge(block, to, [(value, arg) for arg, value in zip(to.args, operands, strict=False)])
-        for to in op.successors
-    ]
+    anywhere = (Edge(block, to, list(product(op.operands, to.args))) for to in op.successors)
+    return list(edges_of(op) or anywhere)
 
 
 def block_order(region: Region) -> list[Block]:
@@ -110,31 +59,3 @@ def block_order(region: Region) -> list[Block]:
         order.append(heappop(ready)[1])
         sorter.done(order[-1])
     return order
-
-
-def exit_blocks(op: Operation) -> list[Block]:
-    blocks = (block for region in op.regions for block in region.blocks)
-    return [block for block in blocks if not (block.last_op and block.last_op.successors)]
-
-
-def _edge(
-    source: Block | None, target: Block | None, values: Iterable[SSAValue], to: Iterable[SSAValue]
-) -> Edge:
-    return Edge(source, target, list(zip(values, to, strict=False)))
-
-
-def _yielded(block: Block) -> Sequence[SSAValue]:
-    return block.last_op.operands if block.last_op else ()
-
-
-def _surely_runs(loop: Operation) -> bool:
-    if isinstance(loop, scf.ForOp):
-        lower, upper = constant_of(loop.lb), constant_of(loop.ub)
-        # Negative bounds would be ordered the other way in an unsigned loop.
-        return lower is not None and upper is not None and 0 <= lower < upper
-    assert isinstance(loop, affine.ForOp)
-    match loop.lowerBoundMap.data.results, loop.upperBoundMap.data.results:
-        case [AffineConstantExpr(value=lower)], [AffineConstantExpr(value=upper)]:
-            return lower < upper
-        case _:
-            return False

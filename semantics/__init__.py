@@ -1,1 +1,13 @@
-"""What ops mean: the table of rules, and the interfaces that every later layer reads."""
+"""What ops mean: the table of rules, and the interfaces that every later layer reads.
+
+An op states its result's shape, its loops and its control flow once. `ops/` does so for MLIR's
+ops; for your own, list the interface among its traits, or `attach` it.
+"""
+
+from . import ops as ops
+from .flow import Edge, Flow
+from .loops import Loop, Loops, Size
+from .shapes import Like, ResultShape
+from .symbols import Symbols
+
+__all__ = ["Edge", "Flow", "Like", "Loop", "Loops", "ResultShape", "Size", "Symbols"]

@@ -9,10 +9,7 @@ from xdsl.dialects.builtin import AffineMapAttr, IntegerAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
-
-class AppliedMap(NamedTuple):
-    map: AffineMap
-    operands: Sequence[SSAValue]
+from .loops import AppliedMap
 
 
 class AffineLoop(NamedTuple):

@@ -92,7 +92,7 @@ def _reshape(op: Operation, effects: BufferEffects) -> None:
 
 
 @_rule("""
-    tensor.extract tensor.concat tensor.pad tensor.from_elements tensor.splat tensor.generate
+    tensor.extract tensor.concat tensor.from_elements tensor.splat
     tensor.gather tensor.parallel_insert_slice bufferization.clone check.require printf.print_format
     vector.load vector.maskedload vector.expandload vector.gather vector.transfer_read
     affine.vector_load

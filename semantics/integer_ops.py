@@ -8,15 +8,13 @@ from xdsl.utils.hints import isa
 from ..dialects.mlir import arith as more_arith
 from ..dialects.mlir import index
 from ..dialects.mlir import math as more_math
-from ..dialects.types import shape_of, width_of
+from ..dialects.types import width_of
 
 ARITHMETIC_OPS: tuple[type[Operation], ...] = (
     *(*arith.Arith.operations, *more_arith.OPS),
     *(*math.Math.operations, *more_math.OPS),
     *index.OPS,
 )
-
-_ARITHMETIC_NAMES = frozenset(op.name for op in ARITHMETIC_OPS)
 
 BINARY_OPERATIONS = (
     *("add", "sub", "mul", "and", "or", "xor", "shl", "shrs", "shru"),
@@ -42,11 +40,12 @@ def picks_a_whole_value(op: Operation) -> bool:
     return isinstance(op, arith.SelectOp) and width_of(op.cond.type) is not None
 
 
-def elementwise_source(op: Operation) -> SSAValue | None:
-    """The operand whose shape the results of an elementwise op on ranked values have."""
-    if op.name not in _ARITHMETIC_NAMES or picks_a_whole_value(op):
-        return None
-    return next((operand for operand in op.operands if shape_of(operand.type)), None)
+def constant_of(value: SSAValue) -> int | None:
+    """The integer that an `arith.constant` gives."""
+    op = value.owner
+    if isinstance(op, arith.ConstantOp) and isa(op.value, IntegerAttr):
+        return op.value.value.data
+    return None
 
 
 def predicate_of(op: Operation) -> str:

@@ -1,19 +1,79 @@
-"""The loops of a structured op."""
+"""The `Loops` interface: the counted loops around an op's body."""
 
-from xdsl.ir import SSAValue
-from xdsl.ir.affine import AffineDimExpr
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..dialects.mlir.structured import Structured
+from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.traits import OpTrait
+
+from .table import rule_of
+
+if TYPE_CHECKING:
+    from ..dialects.mlir.structured import Structured
 
 
-def loop_sources(view: Structured) -> list[tuple[SSAValue, int]]:
-    """For each loop, the first operand and dimension that it indexes directly.
+class Size(NamedTuple):
+    """The size of a shaped value in one dimension."""
 
-    As in MLIR, that dimension's size is the loop's length.
+    value: SSAValue
+    dimension: int
+
+
+class AppliedMap(NamedTuple):
+    """An affine map with the values of its dimensions and symbols."""
+
+    map: AffineMap
+    operands: Sequence[SSAValue]
+
+
+Bound = int | SSAValue | Size | AppliedMap
+
+
+class Loop(NamedTuple):
+    """`range(lower, upper, step)`. It runs from a map's greatest result, to a map's least."""
+
+    variables: Sequence[SSAValue]
+    """The values in the body that hold the loop's position."""
+    lower: Bound
+    upper: Bound
+    step: int | SSAValue = 1
+    is_parallel: bool = False
+    """Whether its iterations may run at the same time."""
+    is_unsigned: bool = False
+
+
+@dataclass(frozen=True)
+class Loops(OpTrait):
+    """`rule(op)` gives the loops around the op's first region, the outermost first.
+
+    The checks of their steps, the ranges of their variables, and hoisting follow from it.
     """
-    sources: dict[int, tuple[SSAValue, int]] = {}
+
+    rule: Callable[[Any], Sequence[Loop]]
+
+
+def loops_of(op: Operation) -> Sequence[Loop] | None:
+    """None for an op that is no loop. An op of rank 0 has no loops, and runs its body once."""
+    trait = rule_of(op, Loops) if op.regions else None
+    return trait and trait.rule(op)
+
+
+def is_parallel_loop(op: Operation) -> bool:
+    """Whether the op is a loop such as `scf.forall`, whose iterations may all run at once."""
+    loops = None if op.name.startswith("linalg.") else loops_of(op)
+    return loops is not None and all(loop.is_parallel for loop in loops)
+
+
+def loop_sources(view: "Structured") -> list[Size]:
+    """The lengths of a structured op's loops.
+
+    As in MLIR, each is the size of the first dimension that the loop indexes directly.
+    """
+    sources: dict[int, Size] = {}
     for operand, map in zip((*view.inputs, *view.outputs), view.maps, strict=True):
         for dimension, expr in enumerate(map.results):
-            if isinstance(expr, AffineDimExpr):
-                sources.setdefault(expr.position, (operand, dimension))
+            if isinstance(expr, AffineDimExpr) and expr.position not in sources:
+                sources[expr.position] = Size(operand, dimension)
     return [sources[loop] for loop in range(len(view.iterators))]

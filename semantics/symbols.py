@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from xdsl.dialects import memref, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, DenseArrayBase, IntegerAttr, IntegerType
@@ -17,7 +18,7 @@ from xdsl.ir.affine import (
 )
 
 from ..dialects.check import Term
-from ..dialects.check.terms import term
+from ..dialects.check.terms import compound, term, variable
 from ..dialects.mlir.tensor import ParallelInsertSliceOp
 from ..dialects.types import shape_of
 
@@ -31,6 +32,8 @@ SliceOp = (
 
 
 class Symbols(ABC):
+    """Gives the terms for values and their sizes. A rule needs no more to state a formula."""
+
     @abstractmethod
     def value(self, value: SSAValue) -> Term:
         """An integer or index value, read as signed."""
@@ -106,6 +109,24 @@ class Symbols(ABC):
                 return left // right
             case AffineBinaryOpKind.CeilDiv:
                 return left.ceil_div(right)
+
+
+class NumberedSymbols(Symbols):
+    """Knows only what types say, and numbers the values in the order in which they are read."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[SSAValue, int] = {}
+
+    def value(self, value: SSAValue) -> Term:
+        return _variable(self._numbers.setdefault(value, len(self._numbers)))
+
+    def read(self, kind: str, value: SSAValue, *arguments: Term) -> Term:
+        return _compound(kind, self._numbers.setdefault(value, len(self._numbers)), *arguments)
+
+
+# Ops of one kind and rank give the same terms again and again.
+_variable = lru_cache(maxsize=256)(variable)
+_compound = lru_cache(maxsize=1024)(compound)
 
 
 def kept_dimensions(sizes: Sequence[int], reduced: Sequence[int]) -> list[int]:

@@ -32,11 +32,13 @@ def add_rule(trait: OpTrait, *op_names: str) -> None:
     _rules_of_class.cache_clear()
 
 
-def rule(interface: Callable[[Any], OpTrait], *op_names: str) -> Callable[[Function], Function]:
-    """Make the decorated function the `interface` of the ops with these names."""
+def rule(
+    interface: Callable[..., OpTrait], *op_names: str, **options: object
+) -> Callable[[Function], Function]:
+    """Give `interface(function, **options)` to the ops with these names."""
 
     def register(function: Function) -> Function:
-        add_rule(interface(function), *op_names)
+        add_rule(interface(function, **options), *op_names)
         return function
 
     return register

@@ -115,6 +115,10 @@ class Facts(Symbols):
         known = self._conditions.get(value)
         return self.value(value) < 0 if known is None else known
 
+    def has_shape(self, value: SSAValue) -> bool:
+        """Whether a shape was defined for it."""
+        return value in self._shapes
+
     def known_shape(self, value: SSAValue) -> Sequence[Term] | None:
         """The sizes of a ranked value, or of an unranked one that was cast from it."""
         return self._shapes.get(value) if shape_of(value.type) is None else self.shape(value)

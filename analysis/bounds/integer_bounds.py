@@ -14,8 +14,8 @@ from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.affine_ops import applied_map
 from ...semantics.integer_ops import (
     ARITHMETIC_OPS,
-    elementwise_source,
     integer_operation,
+    picks_a_whole_value,
     predicate_of,
 )
 from ...semantics.table import add_rule, rule
@@ -118,13 +118,10 @@ def _binary(name: str, left: Term, right: Term, width: int, facts: Bounds) -> Te
 
 
 def arithmetic(op: Operation, facts: Bounds) -> None:
-    """Scalar integer ops give terms and conditions; an op on tensors keeps their shape."""
+    """Scalar integer ops give terms and conditions; a select keeps the sizes that agree."""
     result, operands, name = op.results[0], op.operands, integer_operation(op)
     if (width := width_of(result.type)) is None:
-        if source := elementwise_source(op):
-            for each in op.results:
-                facts.define_shape(each, facts.shape(source))
-        elif name == "select" and shape_of(result.type):
+        if picks_a_whole_value(op) and shape_of(result.type):
             facts.define_either_shape(result, operands[1], operands[2])
         return
     if name is None:

@@ -20,13 +20,20 @@ from ...dialects.check.terms import (
     compare,
     negation,
 )
-from ...dialects.types import INDEX_MAX
+from ...dialects.types import INDEX_MAX, width_of
+from ...semantics.loops import loops_of
 from ...semantics.table import attach, rule_of
 from ..dominance import DominatorTree
+from .derived_facts import CarriedShapes, define_loop_variables, define_result_shapes
 from .facts import Facts
 
 Rule = Callable[[Any, "Bounds"], None]
 RuleT = TypeVar("RuleT", bound=Rule)
+
+# The executor fails these on a freed buffer, or outside one, and they then give an empty value.
+_FAIL_WITHOUT_A_CHECK = frozenset(
+    ("bufferization.to_tensor", "bufferization.clone", "memref.realloc", "memref.reinterpret_cast")
+)
 
 
 @dataclass(frozen=True)
@@ -73,8 +80,7 @@ class Bounds(Facts):
     ) -> None:
         super().__init__()
         self.keep_going = keep_going
-        self.kept_shapes: dict[SSAValue, bool] = {}
-        """By loop-carried argument: whether every iteration keeps its shape."""
+        self._carried_shapes = CarriedShapes(self, keep_going=keep_going)
         self._verdicts = verdicts
         self._seeks_failures = seeks_failures
         self._loop: Loop | None = None
@@ -142,8 +148,8 @@ class Bounds(Facts):
                     pass
         else:
             may_fail = op in self._may_fail
-            if (op.regions or not may_fail) and (trait := rule_of(op, ValueBounds)):
-                trait.rule(op, self)
+            if op.regions or not may_fail:
+                self._learn_from(op)
             for region in op.regions:
                 if region not in self._walked:
                     with self.inside(region):
@@ -152,6 +158,18 @@ class Bounds(Facts):
                 self.forget(result)
         for result in op.results:
             self.number(result)
+
+    def _learn_from(self, op: Operation) -> None:
+        """State what the op's interfaces tell, and walk the regions that they describe."""
+        gives_shaped = bool(op.results) and width_of(op.results[0].type) is None
+        if gives_shaped and not (self.keep_going and op.name in _FAIL_WITHOUT_A_CHECK):
+            define_result_shapes(op, self)
+        if trait := rule_of(op, ValueBounds):
+            trait.rule(op, self)
+        if (loops := loops_of(op)) is not None and op.regions[0] not in self._walked:
+            self._carried_shapes.define(op)
+            with self.inside(op.regions[0], is_loop=True):
+                define_loop_variables(op, loops, self)
 
     def _judge(self, check: RequireOp) -> None:
         condition = self._instantiate(check.condition.data, tuple(check.operands), ())

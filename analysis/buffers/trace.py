@@ -9,8 +9,9 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator
 
 from ...dialects import plan
 from ...semantics.buffer_effects import Access, BufferEffects, Origin, is_buffer, is_memref
+from ...semantics.flow import Edge, edges_of, exit_blocks
+from ...semantics.loops import is_parallel_loop
 from .. import control_flow
-from ..control_flow import Edge
 from .record import Buffer, Handover, Reference, Storage, Touch, Write, WriteKind
 from .timeline import Construct, Scope
 
@@ -54,7 +55,7 @@ class Tracer:
         for argument in (arg for entry in entries for arg in entry.args if is_buffer(arg)):
             self._define(argument, Origin.OUTSIDE, function, point)
         edges = [Edge(None, entry) for entry in entries]
-        edges += [Edge(block, None) for block in control_flow.exit_blocks(function)]
+        edges += [Edge(block, None) for block in exit_blocks(function)]
         self._construct(function, scope, edges, follows_terminators=False)
         self.storage.end = self._moment(scope)
         self.timeline.close(scope)
@@ -101,7 +102,7 @@ class Tracer:
                 if operand not in self.defined:
                     self.storage.early_uses.append((op, operand))
             is_followed = op.next_op is None and (
-                isinstance(op, control_flow.BRANCHES) or (follows_terminator and not op.successors)
+                control_flow.is_followed(op) if op.successors else follows_terminator
             )
             if not is_followed:
                 self._op(op, scope)
@@ -141,7 +142,7 @@ class Tracer:
     def _alias(self, value: SSAValue, target: Buffer, op: Operation, point: int) -> None:
         source, same_bytes = self._reference(value)
         # What an op or a callee returns may be any part of its operand.
-        is_passed_on = op.name == "arith.select" or op.name in control_flow.FOLLOWED
+        is_passed_on = op.name == "arith.select" or control_flow.is_followed(op)
         is_passed_on |= op.get_trait(IsTerminator) is not None
         target.may_be(source, same_bytes=same_bytes and is_passed_on)
         self.storage.handovers.append(
@@ -154,8 +155,8 @@ class Tracer:
         elif not op.regions:
             if _has_buffers(op) or isinstance(op, CallOp):
                 self._apply(self._effects(op), (), scope)
-        elif op.name in control_flow.FOLLOWED:
-            self._construct(op, scope, control_flow.region_edges(op), follows_terminators=True)
+        elif control_flow.is_followed(op):
+            self._construct(op, scope, edges_of(op), follows_terminators=True)
         elif isinstance(op, ModuleOp) or (is_function(op) and not _has_buffers(op)):
             pass
         elif (inner := self._inner_accesses(op)) is not None:
@@ -172,7 +173,7 @@ class Tracer:
 
     def _inner_accesses(self, op: Operation) -> list[tuple[SSAValue, Access]] | None:
         """What a body of scalar code does to buffers from outside. None for any other body."""
-        if op.name in control_flow.PARALLEL_LOOPS:
+        if is_parallel_loop(op):
             return None
         users: list[Operation] = []
         for inner in op.walk():
@@ -207,7 +208,7 @@ class Tracer:
         point = self._moment(scope)
         for value in filter(is_buffer, (*op.operands, *op.results)):
             self._touch(value, Access.READ, op, point)
-        yields = [block.last_op for block in control_flow.exit_blocks(op) if block.last_op]
+        yields = [block.last_op for block in exit_blocks(op) if block.last_op]
         for result in filter(is_memref, op.results):
             target = self._reference(result).buffer
             for value in (v for last in yields for v in last.operands if is_memref(v)):

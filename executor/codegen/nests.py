@@ -2,18 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from xdsl.dialects import affine, arith, memref, scf, tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, VectorType
-from xdsl.dialects.utils import get_dynamic_index_list
+from xdsl.dialects import memref, scf, tensor
+from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr
-from xdsl.utils.hints import isa
 
-from ...dialects.mlir.scf import ForallOp
-from ...dialects.mlir.structured import structured
-from ...dialects.mlir.tensor import GenerateOp
 from ...dialects.types import is_memref, shape_of
-from ...semantics.affine_ops import AppliedMap, affine_loops
+from ...semantics.integer_ops import constant_of
+from ...semantics.loops import AppliedMap, Bound, Loop, Size, loops_of
 from ..dtypes import storage_name
 from ..registry import emitter_of, holds
 from .writer import Writer, is_shaped
@@ -40,11 +36,8 @@ def inner_ops(op: Operation) -> Iterator[Operation]:
 
 def _loop_count(op: Operation) -> int:
     """How many loops or branches of Python the op nests, at most."""
-    if isinstance(op, scf.ParallelOp | affine.ParallelOp | ForallOp | tensor.PadOp | GenerateOp):
-        return len(op.regions[0].block.args)
-    if (view := structured(op)) is not None:
-        return view.maps[0].num_dims
-    return len(op.regions[:1])
+    loops = loops_of(op)
+    return len(op.regions[:1] if loops is None else loops)
 
 
 def _is_native(op: Operation, depth: int) -> bool:
@@ -99,7 +92,9 @@ class _Work:
         self._writer = writer
 
     def of(self, op: Operation, outer_trips: str = str(_GUESSED_TRIPS)) -> str:
-        trips = [self._trips(*bounds) or outer_trips for bounds in self._bounds(op)]
+        # The caller knows the lengths of the loops that run over a shape.
+        loops = [loop for loop in loops_of(op) or () if not isinstance(loop.upper, Size)]
+        trips = [self._trips(loop) or outer_trips for loop in loops]
         if isinstance(op, scf.WhileOp):
             trips = [str(_GUESSED_TRIPS)]
         # A loop whose length depends on the loop around it is taken to be half a triangle or tile.
@@ -110,32 +105,10 @@ class _Work:
         )
         return " * ".join([*trips, f"({steps})" if "+" in steps else steps])
 
-    def _bounds(self, op: Operation) -> Sequence[Sequence[SSAValue | int | None]]:
-        match op:
-            case scf.ForOp():
-                return [(op.lb, op.ub, op.step)]
-            case scf.ParallelOp():
-                return list(zip(op.lowerBound, op.upperBound, op.step, strict=True))
-            case ForallOp():
-                columns = (
-                    get_dynamic_index_list(static.get_values(), dynamic, DYNAMIC_INDEX)
-                    for static, dynamic in (
-                        (op.staticLowerBound, op.dynamicLowerBound),
-                        (op.staticUpperBound, op.dynamicUpperBound),
-                        (op.staticStep, op.dynamicStep),
-                    )
-                )
-                return list(zip(*columns, strict=True))
-            case affine.ForOp() | affine.ParallelOp():
-                return [
-                    (_simple(loop.lower), _simple(loop.upper), loop.step)
-                    for loop in affine_loops(op)
-                ]
-            case _:
-                return []
-
-    def _trips(self, *bounds: SSAValue | int | None) -> str | None:
-        low, end, step = map(self._known, bounds)
+    def _trips(self, loop: Loop) -> str | None:
+        low, end, step = (
+            self._known(_rough(bound)) for bound in (loop.lower, loop.upper, loop.step)
+        )
         if end is None:
             return None
         length = end if low in (None, "0") else f"({end} - {low})"
@@ -147,8 +120,8 @@ class _Work:
         owner = value.owner
         if not self._nest.is_ancestor(owner):
             return self._writer.name(value)
-        if isinstance(owner, arith.ConstantOp) and isa(owner.value, IntegerAttr):
-            return str(owner.value.value.data)
+        if (constant := constant_of(value)) is not None:
+            return str(constant)
         if isinstance(owner, tensor.DimOp | memref.DimOp) and not self._nest.is_ancestor(
             owner.source.owner
         ):
@@ -158,8 +131,10 @@ class _Work:
         return None
 
 
-def _simple(bound: AppliedMap) -> SSAValue | int | None:
-    """The constant, or else the first operand, as a rough stand-in for the bound."""
+def _rough(bound: Bound) -> SSAValue | int | None:
+    """For an affine map, its constant or else its first operand, as a stand-in."""
+    if not isinstance(bound, AppliedMap):
+        return None if isinstance(bound, Size) else bound
     result = bound.map.results[0]
     return (
         result.value if isinstance(result, AffineConstantExpr) else next(iter(bound.operands), None)

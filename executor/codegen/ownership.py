@@ -14,20 +14,13 @@ from xdsl.dialects import func, tensor
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ...analysis.dominance import successors
-from ...dialects.mlir.scf import ForallOp
 from ...dialects.types import is_tensor
-from ..flow import branch_targets, edges, same_variable
+from ...semantics.flow import branch_targets, carried_values, edges_of, is_choice
+from ...semantics.loops import is_parallel_loop
 from ..registry import Storage, emitter_of
 
 Operand = tuple[Operation, int]
 
-_PASS_THROUGH = (
-    "scf.if",
-    "scf.index_switch",
-    "affine.if",
-    "scf.execute_region",
-    "memref.alloca_scope",
-)
 # A check that reads elements is followed by the op that it guards, which reads them too.
 _IGNORE_ELEMENTS = ("tensor.dim", "tensor.rank", "check.require", "check.holds")
 
@@ -107,14 +100,14 @@ class Ownership:
         """Note where each tensor comes from, and give the operands that ops write into."""
         for op in function.walk():
             self._order[op] = len(self._order)
-            for start, receivers in edges(op, functions):
-                for index, receiver in enumerate(receivers, start):
-                    if is_tensor(receiver.type):
-                        self._incoming[receiver].append((op, index))
-            for result, argument in same_variable(op):
+            twins = dict(carried_values(op))
+            for operand, receiver in _handed_on(op, functions):
+                if is_tensor(receiver.type) and receiver not in twins:
+                    self._incoming[receiver].append(operand)
+            for result, argument in twins.items():
                 self._twin[result] = argument
                 self._views[argument].append(result)
-                if isinstance(op, ForallOp):
+                if is_parallel_loop(op):
                     # Its inserts write into the argument until the loop ends.
                     self._never_taken.add(argument)
                     self._wanted.add(argument)
@@ -132,7 +125,7 @@ class Ownership:
 
     def _survey_result(self, result: OpResult, functions: Mapping[str, func.FuncOp]) -> None:
         op, emitter = result.op, emitter_of(result.op)
-        if op.name in _PASS_THROUGH:
+        if is_choice(op):
             return
         if (
             isinstance(op, func.CallOp)
@@ -296,8 +289,21 @@ class Ownership:
         return outer.parent in later_blocks
 
 
+def _handed_on(
+    op: Operation, functions: Mapping[str, func.FuncOp]
+) -> Iterator[tuple[Operand, SSAValue]]:
+    """Each operand that a call or the op's control flow hands on, with what receives it."""
+    if isinstance(op, func.CallOp) and (
+        entry := functions[op.callee.string_value()].body.first_block
+    ):
+        yield from (((op, argument.index), argument) for argument in entry.args)
+    for edge in edges_of(op):
+        sender = (edge.source and edge.source.last_op) or op
+        yield from (((sender, n), to) for n, (_, to) in enumerate(edge.moves, edge.start))
+
+
 def _runs_at_most_once(op: Operation) -> bool:
-    return op.name in _PASS_THROUGH and all(len(region.blocks) <= 1 for region in op.regions)
+    return is_choice(op) and all(len(region.blocks) <= 1 for region in op.regions)
 
 
 def _is_same_slice(extract: tensor.ExtractSliceOp, insert: tensor.InsertSliceOp) -> bool:

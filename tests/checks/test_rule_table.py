@@ -7,6 +7,7 @@ from checks.rule_cases import CASES, MLIR_CASES, module_text, op_name
 
 from support import ROOT, mlir_opt, needs_mlir
 from xdsl_verify.frontend import new_context, parse
+from xdsl_verify.semantics import ResultShape
 from xdsl_verify.semantics.table import rules as rules_of
 from xdsl_verify.verifiers import RuntimeVerifiable, requirements_of
 
@@ -44,7 +45,8 @@ def entries(case):
 
 
 def rules(op_class):
-    return {trait.rule for trait in rules_of(op_class, RuntimeVerifiable)}
+    shapes = [shape for shape in rules_of(op_class, ResultShape) if shape.checked_as]
+    return {trait.rule for trait in (*shapes, *rules_of(op_class, RuntimeVerifiable))}
 
 
 def test_the_table_lists_each_check_and_no_other():
@@ -67,7 +69,7 @@ def test_every_op_has_a_rule_and_every_rule_a_case():
         "memref.dma_wait",
     }
     tried = {rule for case in CASES for rule in rules(type(checked_op(case)))}
-    assert {rule.__name__ for op in classes for rule in rules(op) - tried} == {"_nothing"}
+    assert {rule.__name__ for op in classes for rule in rules(op) - tried} <= {"_nothing"}
 
 
 @needs_mlir

@@ -10,9 +10,9 @@ from xdsl.utils.hints import isa
 
 from ...analysis.buffers.liveness import reachable
 from ...analysis.buffers.record import Buffer, Storage
-from ...analysis.control_flow import constant_of
 from ...diagnostics import Diagnostic, Note
 from ...semantics.buffer_effects import Origin
+from ...semantics.integer_ops import constant_of
 from ...semantics.layouts import element_bytes, has_identity_layout
 from .memory import UNBOUNDED, Cell, Space
 from .names import defining_op, value_name

@@ -8,11 +8,11 @@ from xdsl.dialects.builtin import IntegerAttr, MemRefType, NoneAttr
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
-from ...analysis.control_flow import constant_of
 from ...dialects.mlir.structured import structured
 from ...dialects.types import shape_of
 from ...semantics.buffer_effects import is_memref
 from ...semantics.buffer_rules import element_size
+from ...semantics.integer_ops import constant_of
 from ...semantics.layouts import has_identity_layout, strided_layout
 
 if TYPE_CHECKING:

@@ -19,12 +19,12 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.buffers.liveness import Liveness
-from ...analysis.control_flow import PARALLEL_LOOPS
 from ...analysis.garbage_collection import collector_paused
 from ...diagnostics import Diagnostic, Note
 from ...diagnostics.diagnostic import function_of, name_of
 from ...diagnostics.render import printable
 from ...dialects.plan import LimitOp
+from ...semantics.loops import is_parallel_loop
 from .conflicts import Conflict, find_conflicts
 from .explain import explain
 from .names import defining_op, value_name
@@ -167,6 +167,6 @@ def _assumptions(placement: Placement) -> Iterator[Note]:
 
 def _parallel_loop_around(value: SSAValue) -> Operation | None:
     op = defining_op(value).parent_op()
-    while op is not None and op.name not in PARALLEL_LOOPS:
+    while op is not None and not is_parallel_loop(op):
         op = op.parent_op()
     return op

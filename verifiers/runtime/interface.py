@@ -13,26 +13,27 @@ from xdsl.utils.hints import isa
 from ...dialects.check import KINDS, TRUE, Condition, Requirement, Term, any_of, product
 from ...dialects.check.terms import (
     ZERO,
-    compound,
     map_terms,
     negation,
     renumber,
     subjects,
     term,
-    variable,
 )
+from ...dialects.types import INDEX_MAX, shape_of
 from ...semantics.layouts import has_identity_layout, strided_layout
-from ...semantics.symbols import Symbols
-from ...semantics.table import attach, rules
+from ...semantics.loops import Loop, loops_of
+from ...semantics.shapes import ResultShape
+from ...semantics.symbols import NumberedSymbols
+from ...semantics.table import attach, rule_of, rules
 
 
-class Requirements(Symbols):
+class Requirements(NumberedSymbols):
     """What one op needs of its operands. A rule records terms here, and builds no IR."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.checks: list[Requirement] = []
         self.gaps: list[str] = []
-        self._numbers: dict[SSAValue, int] = {}
 
     def that(
         self,
@@ -93,12 +94,6 @@ class Requirements(Symbols):
         """Name a part of the op that no condition covers."""
         self.gaps.append(what)
 
-    def value(self, value: SSAValue) -> Term:
-        return _variable(self._number(value))
-
-    def read(self, kind: str, value: SSAValue, *arguments: Term) -> Term:
-        return _compound(kind, self._number(value), *arguments)
-
     def layout(self, value: SSAValue) -> tuple[Term, list[Term]] | None:
         """The offset and strides of a ranked memref, in elements; None if it is not strided."""
         assert isa(value.type, MemRefType)
@@ -112,19 +107,11 @@ class Requirements(Symbols):
             for dimension, stride in enumerate(strides)
         ]
 
-    def _number(self, value: SSAValue) -> int:
-        return self._numbers.setdefault(value, len(self._numbers))
-
     def with_operands(self) -> list[tuple[Requirement, list[SSAValue]]]:
         """Each check, renumbered over just the values that it reads."""
         values = list(self._numbers)
         compacted = map(_compact, self.checks)
         return [(check, [values[number] for number in used]) for check, used in compacted]
-
-
-# Ops of one kind and rank give the same terms again and again.
-_variable = lru_cache(maxsize=256)(variable)
-_compound = lru_cache(maxsize=1024)(compound)
 
 
 @lru_cache(maxsize=4096)
@@ -176,14 +163,58 @@ def _nothing(op: Operation, require: Requirements) -> None:
 
 
 CANNOT_FAIL = RuntimeVerifiable(_nothing)
-"""The rule of an op that needs nothing of its operands."""
+"""The rule of an op that needs nothing, beyond what follows from its shape and its loops."""
 
 
 def requirements_of(op: Operation) -> Requirements | None:
-    """What the op's rules require, or None if it has no rule."""
-    if not (found := rules(op, RuntimeVerifiable)):
+    """What the op requires, or None if it has no rule.
+
+    First comes what follows from its result's shape and its loops, then each rule in its turn.
+    """
+    found, shape = rules(op, RuntimeVerifiable), rule_of(op, ResultShape)
+    if not found and not (shape and shape.checked_as):
         return None
     require = Requirements()
+    if shape and shape.checked_as and isinstance(sizes := shape.rule(op, require), Sequence):
+        result_sizes_fit(op, sizes, shape.checked_as, require)
+    for number, loop in enumerate(loops_of(op) or ()):
+        _loop_advances(loop, number, require)
     for each in found:
         each.rule(op, require)
     return require
+
+
+def result_sizes_fit(
+    op: Operation, sizes: Sequence[Term], noun: str, require: Requirements
+) -> None:
+    """0 <= size < 2^63, and it is the result's size where that is static."""
+    # A size that the op computes is judged last, and only where the type leaves it open.
+    is_given = [size.atom is not None or size.constant is not None for size in sizes]
+    require.sizes(size if given else ZERO for size, given in zip(sizes, is_given, strict=True))
+    rows = list(enumerate(zip(sizes, shape_of(op.results[0].type) or (), strict=False)))
+    for dimension, (size, static) in rows:
+        if static >= 0:
+            reason = f"{noun} does not match static result size along dimension {dimension}"
+            require.same_size(size, static, reason, dimension)
+    for dimension, (size, static) in rows:
+        if static < 0 and not is_given[dimension] and not size.is_never_negative:
+            require.that(
+                size.is_index_of(INDEX_MAX + 1),
+                f"{noun} is negative or overflows along dimension {dimension}",
+                "size {size} in dimension {dimension}",
+                size=size,
+                dimension=dimension,
+            )
+
+
+def _loop_advances(loop: Loop, number: int, require: Requirements) -> None:
+    """step > 0."""
+    step = term(loop.step) if isinstance(loop.step, int) else require.value(loop.step)
+    require.that(
+        step.differs(0) if loop.is_unsigned else step > 0,
+        "step must be positive",
+        "step {step} in loop {loop}",
+        kind="loop-step",
+        step=step,
+        loop=number,
+    )

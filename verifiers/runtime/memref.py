@@ -4,7 +4,6 @@ from itertools import combinations
 
 from xdsl.dialects import memref, vector
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
-from xdsl.ir import Operation
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.utils.hints import isa
 
@@ -13,6 +12,7 @@ from ...dialects.check.terms import term
 from ...dialects.mlir import memref as more
 from ...dialects.types import element_type_of
 from ...semantics.layouts import element_bytes, has_identity_layout, strided_layout
+from ...semantics.shapes import result_sizes
 from ...semantics.symbols import groups_of
 from ...semantics.table import add_rule, rule
 from .interface import (
@@ -21,7 +21,7 @@ from .interface import (
     RuntimeVerifiable,
     row_major,
 )
-from .shaped import OUT_OF_BOUNDS, cast_shape, collapse_shape
+from .shaped import OUT_OF_BOUNDS, cast_shape
 
 add_rule(
     CANNOT_FAIL,
@@ -94,8 +94,7 @@ def cast(op: memref.CastOp, require: Requirements) -> None:
 
 @rule(RuntimeVerifiable, "memref.collapse_shape")
 def collapse_contiguous(op: memref.CollapseShapeOp, require: Requirements) -> None:
-    """As tensor.collapse_shape; and each group is contiguous, its dimensions of size 1 aside."""
-    collapse_shape(op, require)
+    """Each group is contiguous, its dimensions of size 1 aside."""
     if (layout := require.layout(op.src)) is None:
         return require.cannot_check("a layout that is not strided")
     shape, strides = require.shape(op.src), layout[1]
@@ -122,12 +121,10 @@ def collapse_contiguous(op: memref.CollapseShapeOp, require: Requirements) -> No
 
 @rule(RuntimeVerifiable, "memref.view")
 def view(op: memref.ViewOp, require: Requirements) -> None:
-    """size >= 0; 0 <= shift and shift + bytes of the view <= bytes of the source."""
-    sizes = require.sizes_of(op.result, op.sizes)
-    require.sizes(sizes)
+    """0 <= shift and shift + bytes of the view <= bytes of the source."""
     if (width := element_bytes(op.result.type.element_type)) is None:
         return require.cannot_check("elements of unknown size")
-    shift, needed = require.value(op.byte_shift), product(sizes) * width
+    shift, needed = require.value(op.byte_shift), product(result_sizes(op, require)) * width
     [size] = require.shape(op.source)
     require.that(
         (shift >= 0) & (shift + needed <= size),
@@ -138,18 +135,6 @@ def view(op: memref.ViewOp, require: Requirements) -> None:
         offset=shift,
         size=size,
     )
-
-
-@rule(RuntimeVerifiable, "memref.reinterpret_cast")
-def reinterpret_cast(op: memref.ReinterpretCastOp, require: Requirements) -> None:
-    """size >= 0."""
-    require.sizes(require.mixed(op.static_sizes, op.sizes))
-
-
-@rule(RuntimeVerifiable, "memref.realloc")
-def realloc(op: Operation, require: Requirements) -> None:
-    """size >= 0."""
-    require.sizes(require.sizes_of(op.results[0], op.operands[1:]))
 
 
 @rule(RuntimeVerifiable, "memref.assume_alignment")

@@ -1,16 +1,15 @@
 """The rules that tensors and memrefs share."""
 
-from collections.abc import Sequence
-
-from xdsl.dialects import bufferization, memref, tensor
+from xdsl.dialects import memref, tensor
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.check import Term, counter, for_all, product
 from ...dialects.check.terms import ONE
 from ...dialects.types import shape_of
+from ...semantics.shapes import result_sizes
 from ...semantics.symbols import SliceOp, groups_of
 from ...semantics.table import rule
-from .interface import Requirements, RuntimeVerifiable
+from .interface import Requirements, RuntimeVerifiable, result_sizes_fit
 
 OUT_OF_BOUNDS = "out-of-bounds access"
 
@@ -50,19 +49,6 @@ def cast_shape(op: Operation, require: Requirements) -> None:
                 dimension=dimension,
                 expected=expected,
             )
-
-
-@rule(RuntimeVerifiable, "tensor.empty", "tensor.generate", "memref.alloc", "memref.alloca")
-def allocate(op: Operation, require: Requirements) -> None:
-    """size >= 0, in every dimension."""
-    require.sizes(require.sizes_of(op.results[0], op.operands))
-
-
-@rule(RuntimeVerifiable, "bufferization.alloc_tensor")
-def alloc_tensor(op: bufferization.AllocTensorOp, require: Requirements) -> None:
-    """size >= 0, in every dimension."""
-    if op.copy is None:
-        require.sizes(require.sizes_of(op.tensor, op.dynamic_sizes))
 
 
 def slice_fits(op: SliceOp, whole: SSAValue, require: Requirements) -> list[Term]:
@@ -115,22 +101,10 @@ def read_slice(op: tensor.ExtractSliceOp | memref.SubviewOp, require: Requiremen
     slice_fits(op, op.source, require)
 
 
-def matches_result_type(
-    op: Operation, sizes: Sequence[Term], reason: str, require: Requirements
-) -> None:
-    """Require each of `sizes` to be what the result's type says, where it says anything."""
-    for dimension, expected in enumerate(shape_of(op.results[0].type) or ()):
-        if expected >= 0:
-            require.same_size(sizes[dimension], expected, f"{reason} {dimension}", dimension)
-
-
 @rule(RuntimeVerifiable, "tensor.expand_shape", "memref.expand_shape")
 def expand_shape(op: tensor.ExpandShapeOp | memref.ExpandShapeOp, require: Requirements) -> None:
-    """size >= 0; the sizes of each group multiply to the source's size."""
-    sizes = require.mixed(op.static_output_shape, op.operands[1:])
-    require.sizes(sizes)
-    reason = "output shape does not match static result size along dimension"
-    matches_result_type(op, sizes, reason, require)
+    """The sizes of each group multiply to the source's size."""
+    sizes = result_sizes(op, require)
     groups = groups_of(op.reassociation) or [range(len(sizes))]
     for dimension, (group, size) in enumerate(
         zip(groups, require.shape(op.src) or [ONE], strict=True)
@@ -144,17 +118,6 @@ def expand_shape(op: tensor.ExpandShapeOp | memref.ExpandShapeOp, require: Requi
             dimension=dimension,
             size=size,
         )
-
-
-@rule(RuntimeVerifiable, "tensor.collapse_shape")
-def collapse_shape(
-    op: tensor.CollapseShapeOp | memref.CollapseShapeOp, require: Requirements
-) -> None:
-    """The sizes of each group multiply to the result's size, where that is static."""
-    shape = require.shape(op.src)
-    sizes = [product(shape[member] for member in group) for group in groups_of(op.reassociation)]
-    reason = "product of input dims does not match static result size along dimension"
-    matches_result_type(op, sizes, reason, require)
 
 
 @rule(RuntimeVerifiable, "tensor.reshape", "memref.reshape")
@@ -171,9 +134,7 @@ def reshape(op: Operation, require: Requirements) -> None:
         total = require.read("product", shape)
     else:
         sizes = [require.element(shape, [dimension]) for dimension in range(length.constant)]
-        require.sizes(sizes)
-        reason = "shape operand value does not match static result size along dimension"
-        matches_result_type(op, sizes, reason, require)
+        result_sizes_fit(op, sizes, "shape operand value", require)
         total = product(sizes)
     is_ranked = shape_of(source.type) is not None
     count = product(require.shape(source)) if is_ranked else require.read("count", source)

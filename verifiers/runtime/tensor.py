@@ -8,11 +8,11 @@ from xdsl.ir import SSAValue
 from ...dialects.check import counter, for_all
 from ...dialects.check.terms import ONE, ZERO
 from ...dialects.mlir import tensor as more
-from ...dialects.types import INDEX_MAX, shape_of
+from ...dialects.types import shape_of
 from ...semantics.symbols import kept_dimensions
 from ...semantics.table import add_rule, rule
 from .interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
-from .shaped import OUT_OF_BOUNDS, matches_result_type, slice_fits
+from .shaped import OUT_OF_BOUNDS, slice_fits
 
 add_rule(CANNOT_FAIL, "tensor.from_elements", "tensor.yield", "tensor.rank")
 
@@ -39,30 +39,6 @@ def insert_slice(
     for dimension, (size, member) in enumerate(zip(require.shape(op.source), kept, strict=True)):
         reason = f"source size does not match slice size along dimension {dimension}"
         require.same_size(size, sizes[member], reason, dimension)
-
-
-@rule(RuntimeVerifiable, "tensor.splat")
-def splat(op: tensor.SplatOp, require: Requirements) -> None:
-    """size >= 0, in every dimension."""
-    require.sizes(require.sizes_of(op.result, op.dynamicSizes))
-
-
-@rule(RuntimeVerifiable, "tensor.pad")
-def pad(op: tensor.PadOp, require: Requirements) -> None:
-    """0 <= low + size + high < 2^63, and it is the result's size where that is static."""
-    lows, highs = require.mixed(op.static_low, op.low), require.mixed(op.static_high, op.high)
-    sizes = [sum(row, ZERO) for row in zip(lows, require.shape(op.source), highs, strict=True)]
-    reason = "padded size does not match static result size along dimension"
-    matches_result_type(op, sizes, reason, require)
-    for dimension, static in enumerate(op.result.type.get_shape()):
-        if static < 0 and not sizes[dimension].is_never_negative:
-            require.that(
-                sizes[dimension].is_index_of(INDEX_MAX + 1),
-                f"padded size is negative or overflows along dimension {dimension}",
-                "size {size} in dimension {dimension}",
-                size=sizes[dimension],
-                dimension=dimension,
-            )
 
 
 @rule(RuntimeVerifiable, "tensor.concat")
