@@ -19,11 +19,11 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, TypeAttribute
 from xdsl.ir.affine import AffineMap, AffineSet
-from xdsl.parser import Parser
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from ..dialects.mlir import builtin as builtin
+from ..dialects.compat import OpenParser
 from ..dialects.mlir.affine_syntax import ExpressionParser
+from ..dialects.mlir.builtin import AnyMemRef, canonical_memref
 from ..dialects.mlir.constants import Dense
 from ..dialects.mlir.literals import ConstantType, parse_dense, parse_sparse
 from ..dialects.mlir.nesting import check_nesting
@@ -40,7 +40,9 @@ _BLOB = re.compile(r'"0x[0-9a-fA-F]{8,}"')
 _ALIAS_DEFINITION = re.compile(r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|//.*|([#!][\w$.-]+)\s*=(?!=)')
 
 
-class AttributeReader(Parser):
+class AttributeReader(OpenParser):
+    """The half of `Reader` that reads attributes, types and locations."""
+
     def _start_attributes(self) -> None:
         self._attribute_depth = 0
         self._read_before: dict[str, Any] = {}
@@ -60,7 +62,7 @@ class AttributeReader(Parser):
         if found is None:
             return self._nested(parse)
         if found[0] in self._read_before:
-            self._resume_from(found.end())
+            self.resume_from(found.end())
         else:
             self._read_before[found[0]] = parse()
         return self._read_before[found[0]]
@@ -71,16 +73,16 @@ class AttributeReader(Parser):
     def parse_optional_type(self) -> TypeAttribute | None:
         return self._cached(_PLAIN_SHAPED_TYPE, super().parse_optional_type)
 
-    def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
+    def parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
         text, name = self.lexer.input.content, attr_or_dialect_name
         is_unknown = self.ctx.allow_unregistered and name not in self.ctx.registered_dialect_names
         if not (is_unknown and "." not in name and _NAMELESS_BODY.match(text, self.pos)):
-            return super()._parse_extended_type_or_attribute(name, is_type)
-        body = self._parse_dialect_symbol_body()
+            return super().parse_extended_type_or_attribute(name, is_type)
+        body = self.parse_dialect_symbol_body()
         return VerbatimType(f"!{name}<{body}>") if is_type else VerbatimAttr(f"#{name}<{body}>")
 
-    def _parse_attribute_entry(self) -> tuple[str, Attribute]:
-        name, value = super()._parse_attribute_entry()
+    def parse_attribute_entry(self) -> tuple[str, Attribute]:
+        name, value = super().parse_attribute_entry()
         may_have_type = isinstance(value, UnregisteredAttr | VerbatimAttr | StringAttr)
         if may_have_type and self.parse_optional_punctuation(":"):
             return name, VerbatimAttr(f"{value} : {self.parse_type()}")
@@ -89,24 +91,27 @@ class AttributeReader(Parser):
     def parse_dimension_list(self) -> list[int]:
         """xDSL loses the last `x` of `tensor<4 x f32>`."""
         sizes: list[int] = []
-        while self._current_token.kind in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
+        while self.current_token.kind in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
             start = self.pos
             sizes.append(self.parse_shape_dimension())
             if sizes[-1].bit_length() > 63 and sizes[-1] != DYNAMIC_INDEX:
                 self.raise_error("a size must be less than 2^63", start)
             delimiter = self.pos
-            if not self._parse_optional_shape_delimiter():
+            if not self.parse_optional_shape_delimiter():
                 break
-            if self._current_token.kind not in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
-                self._resume_from(delimiter)
+            if self.current_token.kind not in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
+                self.resume_from(delimiter)
         return sizes
 
-    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
+    def parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
         start = self.pos
-        type = super()._parse_optional_integer_or_float_type()
+        type = super().parse_optional_integer_or_float_type()
         if isinstance(type, IntegerType) and type.bitwidth > _WIDEST_INTEGER:
             self.raise_error(f"an integer type has at most {_WIDEST_INTEGER} bits", start)
         return cast(TypeAttribute | None, type)
+
+    def parse_memref_attrs(self) -> AnyMemRef:
+        return canonical_memref(super().parse_memref_attrs())
 
     def parse_affine_map(self) -> AffineMap:
         return ExpressionParser(self).parse_affine_map()
@@ -117,33 +122,33 @@ class AttributeReader(Parser):
     def parse_dense_int_or_fp_elements_attr(self, type: ConstantType | None) -> Dense:
         return parse_dense(self, type)
 
-    def _parse_optional_builtin_parametrized_attr(self) -> Attribute | None:
+    def parse_optional_builtin_parametrized_attr(self) -> Attribute | None:
         if self.parse_optional_keyword("sparse"):
             return parse_sparse(self, None)
-        return super()._parse_optional_builtin_parametrized_attr()
+        return super().parse_optional_builtin_parametrized_attr()
 
-    def _parse_builtin_dense_resource_attr(self) -> DenseResourceAttr:
+    def parse_builtin_dense_resource_attr(self) -> DenseResourceAttr:
         return parse_resource(self, None)
 
-    def _parse_resource(self, dialect_name: str, interface: OpAsmDialectInterface) -> None:
+    def parse_resource(self, dialect_name: str, interface: OpAsmDialectInterface) -> None:
         if dialect_name != "builtin":
-            return super()._parse_resource(dialect_name, interface)
+            return super().parse_resource(dialect_name, interface)
         key = self.parse_identifier_or_str_literal(" for resource handle")
         self.parse_punctuation(":")
-        span = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a hex string").span
+        span = self.parse_token(MLIRTokenKind.STRING_LIT, "expected a hex string").span
         if span.len % 2 or not _BLOB.fullmatch(span.input.content, span.start, span.end):
             complaint = "a resource must be 0x, 4 bytes of alignment and its data, all in hex"
             self.raise_error(complaint, span.start)
         blob_named(self, key).literal = span
 
-    def _parse_external_resources(self) -> None:
+    def parse_external_resources(self) -> None:
         """They belong to tools, such as the pipeline of a crash reproducer: skip them."""
 
         def skip_entry() -> None:
             self.parse_identifier_or_str_literal()
             self.parse_punctuation(":")
-            if self._current_token.kind is MLIRTokenKind.L_BRACE:
-                self._nested(self._parse_external_resources)
+            if self.current_token.kind is MLIRTokenKind.L_BRACE:
+                self._nested(self.parse_external_resources)
             else:
                 self.parse_attribute()
 
@@ -154,19 +159,19 @@ class AttributeReader(Parser):
         here, self._aliases_read_early = self.pos, {}
         for found in _ALIAS_DEFINITION.finditer(self.lexer.input.content, here):
             if found[1]:
-                self._resume_from(found.start())
-                super()._parse_alias_def()
+                self.resume_from(found.start())
+                super().parse_alias_def()
                 self._aliases_read_early[found.start()] = self.pos
-        self._resume_from(here)
+        self.resume_from(here)
 
-    def _parse_alias_def(self) -> None:
+    def parse_alias_def(self) -> None:
         if self._aliases_read_early and self.pos in self._aliases_read_early:
-            self._resume_from(self._aliases_read_early[self.pos])
+            self.resume_from(self._aliases_read_early[self.pos])
         else:
-            super()._parse_alias_def()
+            super().parse_alias_def()
 
-    def _parse_location(self) -> LocationAttr:
-        token = self._current_token
+    def parse_location(self) -> LocationAttr:
+        token = self.current_token
         is_unknown_alias = (
             token.kind is MLIRTokenKind.HASH_IDENT and token.text not in self.attribute_aliases
         )
@@ -179,15 +184,15 @@ class AttributeReader(Parser):
         if (file := self.parse_optional_str_literal()) is not None:
             if self.parse_optional_punctuation(":"):
                 return self._parse_file_position(file)
-            self._resume_from(token.span.start)
-        return self._nested(super()._parse_location)
+            self.resume_from(token.span.start)
+        return self._nested(super().parse_location)
 
     def _parse_fused_location(self) -> FusedLoc:
         metadata: Attribute = NoneAttr()
         if self.parse_optional_punctuation("<"):
             metadata = self.parse_attribute()
             self.parse_punctuation(">")
-        parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
+        parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self.parse_location)
         return FusedLoc(tuple(parts), metadata)
 
     def _parse_file_position(self, file: str) -> FileLineColLoc:

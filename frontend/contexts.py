@@ -1,8 +1,5 @@
 """Puts our dialects and patches into a `Context`, and lets whatever is there already win."""
 
-# A Context offers no way to look at a dialect's factory, or to replace it.
-# pyright: reportPrivateUsage=false
-
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
@@ -12,7 +9,7 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 from xdsl.universe import Universe
 
-from ..dialects.compat import stock_dialect
+from ..dialects.compat import dialect_factories, reload_dialect, stock_dialect
 from ..dialects.mlir import EXTENDED_DIALECTS, Completed
 
 Factories = dict[str, Callable[[], Dialect]]
@@ -39,10 +36,12 @@ def complete(factories: Factories) -> None:
 
 
 def is_registered(ctx: Context) -> bool:
-    return isinstance(ctx._registered_dialects.get("builtin"), Completed)
+    """Whether `ctx` has our additions."""
+    return isinstance(dialect_factories(ctx).get("builtin"), Completed)
 
 
 def add_missing_dialects(ctx: Context, factories: Factories = _NOT_IN_XDSL) -> None:
+    """Register those of `factories` whose names are free."""
     for name, factory in factories.items():
         if name not in ctx.registered_dialect_names:
             ctx.register_dialect(name, factory)
@@ -54,15 +53,9 @@ def register(ctx: Context) -> None:
     Call it after registering your own dialects: they, and the ops in them, win over ours.
     """
     add_missing_dialects(ctx, _MLIR | OWN_DIALECTS)
-    complete(ctx._registered_dialects)
+    complete(dialect_factories(ctx))
     for name in EXTENDED_DIALECTS:
-        if name in ctx._loaded_dialects:
-            dialect = ctx._loaded_dialects[name] = ctx._registered_dialects[name]()
-            for op in dialect.operations:
-                ctx._loaded_ops.setdefault(op.name, op)
-            for attribute in dialect.attributes:
-                if attribute.name not in ctx._loaded_attrs | ctx._loaded_types:
-                    ctx.load_attr_or_type(attribute)
+        reload_dialect(ctx, name)
 
 
 @cache

@@ -11,6 +11,8 @@ _CONTEXT = 120
 
 
 class _ClippedError(ParseError):
+    """A syntax error that quotes only the text around its place."""
+
     def __str__(self) -> str:
         span = cast(Span[str], self.span)
         start = max(span.input.get_start_of_line(span.start), span.start - _CONTEXT)

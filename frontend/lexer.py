@@ -7,12 +7,12 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Position, Span, Token
 from xdsl.utils.mlir_lexer import (
     KIND_BY_PUNCTUATION_SPELLING,
-    MLIRLexer,
     MLIRToken,
     MLIRTokenKind,
     StringLiteral,
 )
 
+from ..dialects.compat import OpenLexer
 from .errors import brief
 
 _BYTECODE = b"ML\xefR"
@@ -39,7 +39,9 @@ def decode(content: str | bytes, name: str) -> str:
         raise brief(ParseError(span, complaint)) from None
 
 
-class Lexer(MLIRLexer):
+class Lexer(OpenLexer):
+    """It finds the commonest tokens with one regular expression, and leaves the rest to xDSL."""
+
     previous_end = 0
     """Where the token before the latest one ends."""
 
@@ -63,18 +65,18 @@ class Lexer(MLIRLexer):
                 error.msg = f"this is not text: it holds the byte 0x{ord(character):02X}"
             raise
 
-    def _lex_string_literal(self, start_pos: Position) -> MLIRToken:
+    def lex_string_literal(self, start_pos: Position) -> MLIRToken:
         text = self.input.content
         self.pos, has_escapes = start_pos + 1, False
         # `find` crosses a model's weights many times faster than a regular expression does.
         end = text.find('"', self.pos)
         if end > 0 and all(text.find(special, self.pos, end) < 0 for special in "\\\n\v\f"):
             self.pos = end
-        self._consume_regex(_PLAIN_CHARACTERS)
-        while self._consume_regex(_ESCAPE):
+        self.consume_regex(_PLAIN_CHARACTERS)
+        while self.consume_regex(_ESCAPE):
             has_escapes = True
-            self._consume_regex(_PLAIN_CHARACTERS)
-        if (last := self._get_chars()) != '"':
+            self.consume_regex(_PLAIN_CHARACTERS)
+        if (last := self.get_chars()) != '"':
             if last == "\\" and self.pos + 1 < self.input.len:
                 raise ParseError(Span(self.pos - 1, self.pos, self.input), "unknown escape")
             complaint = (

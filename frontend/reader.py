@@ -42,12 +42,14 @@ def _implied_ops(op: Operation) -> Iterator[Operation]:
 
 
 class Reader(AttributeReader):
+    """The parser behind `parse`, and behind `Parser(ctx, ...)` once `ctx` has our dialects."""
+
     def __init__(self, ctx: Context, input: str | bytes, name: str = "<unknown>") -> None:
         text = decode(input, name)
         super().__init__(ctx, "", name)
-        self._parser_state.lexer = self._lexer = Lexer(replace(self.lexer.input, content=text))
+        self._lexer = Lexer(replace(self.lexer.input, content=text))
         try:
-            self._resume_from(0)
+            self.read_with(self._lexer)
         except ParseError as error:
             raise brief(error) from None
         self._start_attributes()
@@ -60,7 +62,7 @@ class Reader(AttributeReader):
 
     def error_in_op(self, cause: Exception) -> ParseError:
         """`cause`, placed at the op that was being read."""
-        span = self._open_ops[-1] if self._open_ops else self._current_token.span
+        span = self._open_ops[-1] if self._open_ops else self.current_token.span
         reason = str(cause) or type(cause).__name__
         subject = f"cannot read {span.text}: " if self._open_ops else ""
         return brief(ParseError(span, subject + reason))
@@ -82,14 +84,14 @@ class Reader(AttributeReader):
         except Exception as error:  # An op's own `parse` may fail in any way.
             raise self.error_in_op(error) from error
 
-    def _parse_op_result_list(self) -> list[tuple[Span[str], int]]:
-        results = super()._parse_op_result_list()
-        self._open_ops.append(self._current_token.span)
+    def parse_op_result_list(self) -> list[tuple[Span[str], int]]:
+        results = super().parse_op_result_list()
+        self._open_ops.append(self.current_token.span)
         return results
 
-    def _get_op_by_name(self, name: str) -> type[Operation]:
+    def get_op_by_name(self, name: str) -> type[Operation]:
         span = self._open_ops[-1]
-        cls = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
+        cls = self.ctx.get_optional_op(name, dialect_stack=self.dialect_stack)
         if cls is None:
             self.raise_error(f"Operation {name} is not registered", span)
         if issubclass(cls, UnregisteredOp) and span.text == name:
@@ -111,7 +113,7 @@ class Reader(AttributeReader):
     def parse_optional_region(
         self, arguments: Sequence[Parser.Argument] | None = None
     ) -> Region | None:
-        if self._current_token.kind is not MLIRTokenKind.L_BRACE:
+        if self.current_token.kind is not MLIRTokenKind.L_BRACE:
             return None
         # The outermost module does not count, since printing adds it where the file has none.
         depth = self._region_depth + (not self._in_written_module())
@@ -140,6 +142,7 @@ class Reader(AttributeReader):
 
 
 def read_module(ctx: Context, text: str | bytes, name: str, line_offset: int) -> ModuleOp:
+    """Parse `text`, which starts after `line_offset` lines of the file `name`."""
     reset = LINE_OFFSET.set(line_offset)
     try:
         reader = Reader(ctx, text, name)

@@ -16,6 +16,8 @@ _MARKER = re.compile(
 
 @dataclass(frozen=True)
 class Marker:
+    """One `expected-...` comment, and the line of which it speaks."""
+
     kind: str
     line: int | None
     text: str

@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation
 from xdsl.printer import Printer
 
 from ..diagnostics.render import printable
+from ..dialects.compat import forget_block_names
 from ..verifiers.static.links import flatten
 
 OP_LINES = 12
@@ -62,7 +63,7 @@ class OpTexts:
     def of(self, op: Operation) -> str:
         """In generic form: the custom printer of a malformed op may fail, or hide the fault."""
         self._printer.stream = text = StringIO()
-        self._printer._blocks.clear()  # pyright: ignore[reportPrivateUsage]
+        forget_block_names(self._printer)
         self._printer.print_op(op)
         return _abridged(text.getvalue().splitlines(), OP_LINES)
 

@@ -10,6 +10,8 @@ from importlib import import_module
 
 from xdsl.ir import Dialect
 
+from ..compat import extended
+
 __all__ = ["EXTENDED_DIALECTS", "MENDED_DIALECTS", "Completed"]
 
 EXTENDED_DIALECTS = (
@@ -41,14 +43,4 @@ class Completed:
     def __call__(self) -> Dialect:
         dialect = self.factory()
         ours = vars(import_module(f"{__name__}.{dialect.name}"))
-        op_names = {op.name for op in dialect.operations}
-        attribute_names = {attribute.name for attribute in dialect.attributes}
-        return Dialect(
-            dialect.name,
-            [*dialect.operations, *(op for op in ours.get("OPS", ()) if op.name not in op_names)],
-            [
-                *dialect.attributes,
-                *(attr for attr in ours.get("ATTRIBUTES", ()) if attr.name not in attribute_names),
-            ],
-            dialect._interfaces,  # pyright: ignore[reportPrivateUsage]
-        )
+        return extended(dialect, ours.get("OPS", ()), ours.get("ATTRIBUTES", ()))

@@ -91,6 +91,8 @@ def _verify_basis(static: Sequence[int], dynamic: Sequence[SSAValue], indices: i
 
 @backport
 class DelinearizeIndexOp(IRDLOperation):
+    """The digits of an index, in a basis of mixed radices."""
+
     name = "affine.delinearize_index"
     linear_index = operand_def(IndexType)
     dynamic_basis = var_operand_def(IndexType)
@@ -126,6 +128,8 @@ class DelinearizeIndexOp(IRDLOperation):
 
 @backport
 class LinearizeIndexOp(IRDLOperation):
+    """The index that has these digits, in a basis of mixed radices."""
+
     name = "affine.linearize_index"
     multi_index = var_operand_def(IndexType)
     dynamic_basis = var_operand_def(IndexType)
@@ -162,6 +166,8 @@ class LinearizeIndexOp(IRDLOperation):
 
 @backport
 class PrefetchOp(Prefetch):
+    """A hint that the element at these subscripts is about to be used."""
+
     name = "affine.prefetch"
     map = prop_def(AffineMapAttr)
 
@@ -204,6 +210,7 @@ def _parse_inputs(parser: Parser, space: AffineMap | AffineSet) -> list[SSAValue
 
 @parses(affine.ApplyOp, affine.MinOp, MaxOp)
 def parse_application(cls: type[Application], parser: Parser) -> Application:
+    """`#map(%dimension)[%symbol] {attributes}`."""
     start = parser.pos
     if not isinstance(map := parser.parse_attribute(), AffineMapAttr):
         parser.raise_error("Expected affine map attr", start)
@@ -217,6 +224,7 @@ def parse_application(cls: type[Application], parser: Parser) -> Application:
 
 @prints(affine.ApplyOp, affine.MinOp, MaxOp)
 def print_application(op: Application, printer: Printer) -> None:
+    """The counterpart of `parse_application`."""
     dims = op.map.data.num_dims
     print_types(printer, " ", [op.map])
     print_values(printer, " (", op.operands[:dims], ")")
@@ -227,6 +235,7 @@ def print_application(op: Application, printer: Printer) -> None:
 
 @parses(*_ACCESSES)
 def parse_access(cls: type[Access], parser: Parser) -> Access:
+    """A value in a subscript is a dimension, unless it is written `symbol(%n)`."""
     stored = None
     if cls in (affine.StoreOp, affine.VectorStoreOp):
         stored = parser.parse_unresolved_operand()
@@ -253,6 +262,7 @@ def parse_access(cls: type[Access], parser: Parser) -> Access:
 
 @prints(*_ACCESSES)
 def print_access(op: Access, printer: Printer) -> None:
+    """The counterpart of `parse_access`."""
     print_values(printer, " ", op.operands[: 1 if op.results else 2], "")
     print_subscripts(printer, op.map.data, op.indices)
     printer.print_op_attributes(op.attributes)
@@ -263,6 +273,7 @@ def print_access(op: Access, printer: Printer) -> None:
 
 @compared_as(*_ACCESSES)
 def with_inputs_in_order_of_use(op: Access) -> Printed:
+    """Custom syntax numbers the map's inputs as the subscripts use them."""
     map, indices = renumbered(op.map.data, op.indices)
     return [*op.operands[: 1 if op.results else 2], *indices], op.attributes | {
         "map": AffineMapAttr(map)
@@ -271,6 +282,7 @@ def with_inputs_in_order_of_use(op: Access) -> Printed:
 
 @parses(affine.IfOp)
 def parse_if(cls: type[affine.IfOp], parser: Parser) -> affine.IfOp:
+    """`#set(%dimension)[%symbol] -> T {...} else {...}`."""
     start = parser.pos
     if not isinstance(condition := parser.parse_attribute(), AffineSetAttr):
         parser.raise_error("expected an affine set", start)
@@ -311,6 +323,7 @@ def _parse_parallel_bounds(
 
 @parses(affine.ParallelOp)
 def parse_parallel(cls: type[affine.ParallelOp], parser: Parser) -> affine.ParallelOp:
+    """`(%i) = (0) to (min(%n, 8)) step (2) reduce ("addf") -> T {...}`."""
     variables = parse_induction_variables(parser)
     parser.parse_punctuation("=")
     lower, lower_operands = _parse_parallel_bounds(parser, "lower", "max")
@@ -341,6 +354,7 @@ retype(affine.ParallelOp, reductions=ArrayAttr[IntegerAttr | StringAttr])
 
 @verifies(affine.ParallelOp)
 def verify_parallel(op: affine.ParallelOp) -> None:
+    """The maps, their groups, the steps and the reductions fit together."""
     lower, upper = op.lowerBoundsMap.data, op.upperBoundsMap.data
     expect(len(op.operands) == _arity(lower) + _arity(upper), "expected an operand per map input")
     expect(len(op.reductions) == len(op.results), "expected a reduction for each result")

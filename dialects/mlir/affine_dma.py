@@ -71,6 +71,8 @@ class Transfer(IRDLOperation):
 
 @backport
 class DmaStartOp(Transfer):
+    """Starts a copy between two memrefs, and names the tag that signals its end."""
+
     name = "affine.dma_start"
     MAPS: ClassVar = ("src_map", "dst_map", "tag_map")
     COUNTS: ClassVar = (1, 3)
@@ -80,6 +82,8 @@ class DmaStartOp(Transfer):
 
 @backport
 class DmaWaitOp(Transfer):
+    """Waits for the copy with this tag."""
+
     name = "affine.dma_wait"
     MAPS: ClassVar = ("tag_map",)
     COUNTS: ClassVar = (1,)

@@ -11,10 +11,11 @@ from xdsl.ir.affine import (
     AffineMap,
     AffineSymExpr,
 )
-from xdsl.parser import AffineParser, AttrParser, Parser
+from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRToken
 
+from ..compat import OpenAffineParser
 from .nesting import check_nesting
 from .syntax import INDEX, SQUARE
 
@@ -30,28 +31,25 @@ def _height(expr: AffineExpr) -> int:
     return height
 
 
-class ExpressionParser(AffineParser):
+class ExpressionParser(OpenAffineParser):
     """Continues from where `parser` stands, and leaves it after what it has read."""
 
     def __init__(self, parser: AttrParser):
-        super().__init__(parser._parser_state)
+        self.continue_from(parser)
         self._depth = 0
 
-    def parse_expression(self, leaf: Leaf) -> AffineExpr:
-        return self._parse_affine_expr(leaf)
-
-    def _parse_primary(self, parse_optional_bare_id: Leaf) -> AffineExpr:
+    def parse_primary(self, parse_optional_bare_id: Leaf) -> AffineExpr:
         check_nesting(self, self._depth, "an affine expression is")
         self._depth += 1
-        expr = super()._parse_primary(parse_optional_bare_id)
+        expr = super().parse_primary(parse_optional_bare_id)
         self._depth -= 1
         return expr
 
-    def _create_binop_expr(self, lhs: AffineExpr, rhs: AffineExpr, binop: MLIRToken) -> AffineExpr:
+    def create_binop_expr(self, lhs: AffineExpr, rhs: AffineExpr, binop: MLIRToken) -> AffineExpr:
         if binop.text not in "+-" and rhs.used_dims() and (binop.text != "*" or lhs.used_dims()):
             side = "one operand" if binop.text == "*" else "the right operand"
             self.raise_error(f"{side} of '{binop.text}' must be constant or symbolic", binop.span)
-        expr = super()._create_binop_expr(lhs, rhs, binop)
+        expr = super().create_binop_expr(lhs, rhs, binop)
         # A negative constant prints one level deeper than it stands.
         check_nesting(self, _height(expr) + 1, "an affine expression is")
         return expr
@@ -73,7 +71,7 @@ class MapOfValues:
         return AffineMap(len(self._dims), len(self._symbols), tuple(results))
 
     def parse_expression(self) -> AffineExpr:
-        return ExpressionParser(self._parser).parse_expression(self._parse_leaf)
+        return ExpressionParser(self._parser).parse_affine_expr(self._parse_leaf)
 
     def _parse_leaf(self) -> AffineExpr | None:
         if self._parser.parse_optional_keyword("symbol"):
@@ -115,6 +113,8 @@ def parse_subscripts(parser: Parser) -> tuple[AffineMap, list[SSAValue]]:
 
 
 def print_subscripts(printer: Printer, map: AffineMap, operands: Sequence[SSAValue]) -> None:
+    """The map's results, with each dimension and symbol replaced by its operand."""
+
     def print_expression(expr: AffineExpr, context: int = 0) -> None:
         if isinstance(expr, AffineDimExpr):
             printer.print_ssa_value(operands[expr.position])

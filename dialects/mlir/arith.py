@@ -76,12 +76,16 @@ _INDEX_CASTABLE = like(_INTEGER_OR_INDEX) | MemRefType.constr(_INTEGER_OR_INDEX)
 
 @backport
 class RemFOp(arith.FloatingPointLikeBinaryOperation):
+    """The remainder of a division of floats, with the sign of the dividend."""
+
     name = "arith.remf"
     traits = traits_def(Pure())
 
 
 @backport
 class IndexCastUIOp(IRDLOperation):
+    """A cast to or from `index` that extends with zeros."""
+
     name = "arith.index_castui"
     input = operand_def(_INDEX_CASTABLE)
     result = result_def(_INDEX_CASTABLE)
@@ -93,6 +97,8 @@ class IndexCastUIOp(IRDLOperation):
 
 
 class _ScalingCast(IRDLOperation):
+    """A cast between float types, with a scale factor."""
+
     input = operand_def(FLOAT_LIKE)
     scale = operand_def(FLOAT_LIKE)
     result = result_def(FLOAT_LIKE)
@@ -101,6 +107,8 @@ class _ScalingCast(IRDLOperation):
 
 @backport
 class ScalingExtFOp(_ScalingCast):
+    """`input`, widened and multiplied by `scale`."""
+
     name = "arith.scaling_extf"
     traits = traits_def(Pure())
     assembly_format = f"$input `,` $scale {_FASTMATH} {_SCALED_CAST}"
@@ -108,6 +116,8 @@ class ScalingExtFOp(_ScalingCast):
 
 @backport
 class ScalingTruncFOp(_ScalingCast):
+    """`input`, divided by `scale` and narrowed."""
+
     name = "arith.scaling_truncf"
     roundingmode = opt_prop_def(IntegerAttr[I32])
     traits = traits_def(Pure())
@@ -160,6 +170,7 @@ for _cls in (arith.SIToFPOp, arith.UIToFPOp):
 
 @verifies(arith.FPToSIOp, arith.FPToUIOp, arith.SIToFPOp, arith.UIToFPOp)
 def verify_cast(op: Operation) -> None:
+    """Each operand is shaped like the result."""
     for operand in op.operands:
         expect_same_container(operand, op.results[0])
 
@@ -170,6 +181,7 @@ def _width(value: SSAValue) -> int:
 
 @verifies(arith.ExtSIOp, arith.ExtUIOp, ScalingExtFOp)
 def verify_extension(op: Operation) -> None:
+    """The result is wider."""
     verify_cast(op)
     wider = _width(op.results[0]) > _width(op.operands[0])
     expect(wider, "Destination bit-width must be larger than the input bit-width")
@@ -177,6 +189,7 @@ def verify_extension(op: Operation) -> None:
 
 @verifies(arith.TruncIOp, ScalingTruncFOp)
 def verify_truncation(op: Operation) -> None:
+    """The result is narrower."""
     verify_cast(op)
     narrower = _width(op.results[0]) < _width(op.operands[0])
     expect(narrower, "Destination bit-width must be smaller than the input bit-width")
@@ -184,6 +197,7 @@ def verify_truncation(op: Operation) -> None:
 
 @verifies(arith.IndexCastOp, IndexCastUIOp)
 def verify_index_cast(op: arith.IndexCastOp | IndexCastUIOp) -> None:
+    """Exactly one side is `index`."""
     verify_cast(op)
     if isinstance(element_of(op.input), IndexType) == isinstance(element_of(op.result), IndexType):
         raise VerifyException(
@@ -204,6 +218,7 @@ retype(arith.CmpfOp, result=BOOL_LIKE)
 
 @parses(arith.CmpiOp, arith.CmpfOp)
 def parse_comparison(cls: type[Comparison], parser: Parser) -> Comparison:
+    """The result is shaped like the operands."""
     predicate = IntegerAttr(parse_case(parser, _PREDICATES[cls.name]), i64)
     properties: dict[str, Attribute] = {"predicate": predicate}
     parser.parse_punctuation(",")
@@ -222,6 +237,7 @@ def parse_comparison(cls: type[Comparison], parser: Parser) -> Comparison:
 
 @prints(arith.CmpiOp, arith.CmpfOp)
 def print_comparison(op: Comparison, printer: Printer) -> None:
+    """The counterpart of `parse_comparison`."""
     print_values(printer, f" {_PREDICATES[op.name][op.predicate.value.data]}, ", op.operands, "")
     if isinstance(op, arith.CmpfOp) and op.fastmath.data:
         printer.print_string(" fastmath")
@@ -232,6 +248,7 @@ def print_comparison(op: Comparison, printer: Printer) -> None:
 
 @verifies(arith.CmpiOp, arith.CmpfOp)
 def verify_comparison(op: Comparison) -> None:
+    """The result is shaped like the operands."""
     verify_cast(op)
 
 
@@ -241,6 +258,7 @@ retype(arith.SelectOp, cond=BOOL_LIKE)
 
 @parses(arith.SelectOp)
 def parse_select(cls: type[arith.SelectOp], parser: Parser) -> arith.SelectOp:
+    """`%c, %a, %b : T`, or with the condition's type before `T`."""
     start = parser.pos
     names = parser.parse_comma_separated_list(
         parser.Delimiter.NONE, parser.parse_unresolved_operand
@@ -256,6 +274,7 @@ def parse_select(cls: type[arith.SelectOp], parser: Parser) -> arith.SelectOp:
 
 @prints(arith.SelectOp)
 def print_select(op: arith.SelectOp, printer: Printer) -> None:
+    """The counterpart of `parse_select`."""
     print_values(printer, " ", op.operands, "")
     printer.print_op_attributes(op.attributes)
     condition = [] if op.cond.type == i1 else [op.cond.type]
@@ -264,6 +283,7 @@ def print_select(op: arith.SelectOp, printer: Printer) -> None:
 
 @verifies(arith.SelectOp)
 def verify_select(op: arith.SelectOp) -> None:
+    """There is one condition, or one for each element."""
     expect(
         op.cond.type == i1 or op.cond.type == with_element(op.result.type, i1),
         "the condition must be i1, or have the shape of the result",

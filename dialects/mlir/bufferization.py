@@ -24,6 +24,8 @@ from .syntax import PAREN, parse_typed_operands, print_typed_operands, print_val
 
 @backport
 class DeallocOp(IRDLOperation):
+    """Frees each memref whose condition holds, unless a retained one shares its buffer."""
+
     name = "bufferization.dealloc"
     memrefs = var_operand_def(ANY_MEMREF)
     conditions = var_operand_def(i1)
@@ -58,6 +60,8 @@ class DeallocOp(IRDLOperation):
 
 @backport
 class DeallocTensorOp(IRDLOperation):
+    """Frees the buffer behind a tensor."""
+
     name = "bufferization.dealloc_tensor"
     tensor = operand_def(ANY_TENSOR)
     assembly_format = "$tensor attr-dict `:` type($tensor)"
@@ -85,6 +89,7 @@ moves_attributes(
 
 @verifies(bufferization.ToTensorOp, bufferization.ToBufferOp)
 def verify_conversion(op: Operation) -> None:
+    """The buffer may have any layout and memory space."""
     expect_same_element(op.operands[0], op.results[0])
     same = shape_of(op.operands[0].type) == shape_of(op.results[0].type)
     expect(same, "the tensor and the buffer must have the same shape")
@@ -92,12 +97,14 @@ def verify_conversion(op: Operation) -> None:
 
 @verifies(bufferization.CloneOp)
 def verify_clone(op: bufferization.CloneOp) -> None:
+    """The two types need only be able to agree at run time."""
     expect_same_element(op.input, op.output)
     expect(sizes_agree(shape_of(op.input.type), shape_of(op.output.type)), "the shapes must agree")
 
 
 @verifies(bufferization.MaterializeInDestinationOp)
 def verify_materialization(op: bufferization.MaterializeInDestinationOp) -> None:
+    """The destination may be a memref of any layout."""
     expect_same_element(op.source, op.dest)
     expect(sizes_agree(shape_of(op.source.type), shape_of(op.dest.type)), "the shapes must agree")
     expect(not op.result or op.result.type == op.dest.type, "the result must have dest's type")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import isfinite
-from typing import Any, cast
+from typing import Any
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     NoneAttr,
     StringAttr,
+    UnrankedMemRefType,
 )
 from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, AffineMap
@@ -21,9 +22,11 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
-from ..compat import optional_property, parses, prints, replaces
+from ..compat import NAMES_A_BLOCK, has_name, optional_property, parses, prints, replaces
 from . import constants as constants
 from . import resources as resources
+
+AnyMemRef = MemRefType[Attribute] | UnrankedMemRefType[Attribute]
 
 
 def _allow_any_operand(method: str, kind: AffineBinaryOpKind) -> None:
@@ -53,18 +56,20 @@ def _skip_taken(counts: dict[str, int], hint: str) -> None:
 
 
 _print_ssa_value = Printer.print_ssa_value
-_name_block = Printer._populate_block_name  # pyright: ignore[reportPrivateUsage]
+_name_block = getattr(Printer, NAMES_A_BLOCK)
 
 
 @replaces("print_ssa_value", Printer)
 def print_ssa_value(printer: Printer, value: SSAValue) -> str:
-    if value not in printer._ssa_values and (hint := value.name_hint):  # pyright: ignore[reportPrivateUsage]
+    """No two values get one name."""
+    if not has_name(printer, value) and (hint := value.name_hint):
         _skip_taken(printer.ssa_names, hint)
     return _print_ssa_value(printer, value)
 
 
-@replaces("_populate_block_name", Printer)
+@replaces(NAMES_A_BLOCK, Printer)
 def name_block(printer: Printer, block: Block, block_index: int | None = None) -> None:
+    """No two blocks get one name."""
     if hint := block.name_hint:
         if Block.is_default_block_name(hint):  # Leave `bb1` itself to the unnamed blocks.
             printer.block_names.setdefault(hint, 1)
@@ -95,39 +100,34 @@ def print_functional_type(
 
 
 def has_identity_layout(type: MemRefType) -> bool:
+    """Whether the layout is absent, or is the identity map written out."""
     layout = type.layout
     if isinstance(layout, AffineMapAttr):
         return layout.data == AffineMap.identity(type.get_num_dims())
     return isinstance(layout, NoneAttr)
 
 
-def memory_space_of(type: MemRefType) -> Attribute | None:
+def memory_space_of(type: AnyMemRef) -> Attribute | None:
+    """None for the default space, which is also written 0."""
     space = type.memory_space
     is_default = isinstance(space, NoneAttr) or (isa(space, IntegerAttr) and not space.value.data)
     return None if is_default else space
 
 
-@replaces("__eq__", MemRefType)
-def is_same_memref(type: MemRefType, other: object) -> bool:
-    """To MLIR, writing out the identity layout or memory space 0 makes no other type."""
-    if type is other:
-        return True
-    if not isinstance(other, MemRefType):
-        return False
-    other = cast(MemRefType, other)
-    return (
-        (type.shape, type.element_type) == (other.shape, other.element_type)
-        and (
-            type.layout == other.layout
-            or (has_identity_layout(type) and has_identity_layout(other))
-        )
-        and memory_space_of(type) == memory_space_of(other)
-    )
+def canonical_memref(written: AnyMemRef) -> AnyMemRef:
+    """To MLIR, writing out the identity layout or memory space 0 makes no other type.
 
-
-@replaces("__hash__", MemRefType)
-def hash_memref(type: MemRefType) -> int:
-    return hash((type.shape, type.element_type))
+    The result equals the type without them, and still prints as it was written.
+    """
+    space = NoneAttr() if memory_space_of(written) is None else written.memory_space
+    if isa(written, MemRefType):
+        layout = NoneAttr() if has_identity_layout(written) else written.layout
+        type = MemRefType(written.element_type, written.shape, layout, space)
+    else:
+        type = UnrankedMemRefType.from_type(written.element_type, space)
+    if type != written:
+        vars(type)["print_builtin"] = written.print_builtin
+    return type
 
 
 optional_property(ModuleOp, "sym_visibility", StringAttr)
@@ -136,6 +136,7 @@ _parse_module = ModuleOp.parse
 
 @parses(ModuleOp)
 def parse_module(_cls: type[ModuleOp], parser: Parser) -> ModuleOp:
+    """The visibility is written among the attributes, and is a property."""
     module = _parse_module(parser)
     if visibility := module.attributes.pop("sym_visibility", None):
         module.properties["sym_visibility"] = visibility
@@ -147,6 +148,7 @@ _print_module = ModuleOp.print
 
 @prints(ModuleOp)
 def print_module(module: ModuleOp, printer: Printer) -> None:
+    """The counterpart of `parse_module`."""
     attributes = module.attributes
     if visibility := module.properties.get("sym_visibility"):
         module.attributes = attributes | {"sym_visibility": visibility}

@@ -44,6 +44,7 @@ def splat(type: RankedStructure[AnyDenseElement], element: bytes) -> Dense:
 
 @replaces("__getattr__", BytesAttr)
 def expand_splat(attr: BytesAttr, name: str) -> bytes:
+    """The `data` of a large splat, made when it is first asked for."""
     if name != "data" or _REPEATS not in vars(attr):
         raise AttributeError(f"'BytesAttr' object has no attribute {name!r}")
     element, count = vars(attr)[_REPEATS]
@@ -60,6 +61,7 @@ def splat_bytes(attr: Dense) -> bytes | None:
 
 @replaces("__len__", DenseIntOrFPElementsAttr)
 def element_count(attr: Dense) -> int:
+    """It does not expand a splat."""
     if repeats := vars(attr.data).get(_REPEATS):
         return repeats[1]
     return len(attr.data.data) // attr.type.element_type.compile_time_size
@@ -112,6 +114,7 @@ def _print_list(printer: Printer, attr: Dense) -> None:
 
 @replaces("print_without_type", DenseIntOrFPElementsAttr)
 def print_dense(attr: Dense, printer: Printer) -> None:
+    """As a splat, a hex string or a list, whichever MLIR reads back with the same bits."""
     element = attr.type.element_type
     with printer.delimited("dense<", ">"):
         if (only := splat_bytes(attr)) is not None:

@@ -35,6 +35,8 @@ Dictionaries = ArrayAttr[DictionaryAttr]
 
 @backport
 class ConstantOp(IRDLOperation):
+    """A function, as a value."""
+
     name = "func.constant"
     value = prop_def(FlatSymbolRefAttrConstr)
     result = result_def(FunctionType)
@@ -51,6 +53,8 @@ class ConstantOp(IRDLOperation):
 
 @backport
 class CallIndirectOp(IRDLOperation):
+    """A call of a function value."""
+
     name = "func.call_indirect"
     callee = operand_def(FunctionType)
     callee_operands = var_operand_def()
@@ -95,6 +99,7 @@ def _dictionaries(entries: Sequence[dict[str, Attribute]]) -> Dictionaries | Non
 
 @parses(func.FuncOp)
 def parse_function(cls: type[func.FuncOp], parser: Parser) -> func.FuncOp:
+    """Unlike xDSL's, it keeps the attributes of a declaration's arguments."""
     named: list[Parser.Argument] = []
 
     def parse_input() -> tuple[Attribute, dict[str, Attribute]]:
@@ -142,6 +147,8 @@ def parse_function(cls: type[func.FuncOp], parser: Parser) -> func.FuncOp:
 
 @prints(func.FuncOp)
 def print_function(op: func.FuncOp, printer: Printer) -> None:
+    """The counterpart of `parse_function`."""
+
     def print_entries(dictionaries: Dictionaries | None, position: int) -> None:
         if dictionaries and position < len(dictionaries):
             printer.print_op_attributes(dictionaries.data[position].data)

@@ -7,6 +7,8 @@ from xdsl.printer import Printer
 
 
 class _Keyword(Data[str]):
+    """An attribute that is one keyword in angle brackets."""
+
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> str:
         with parser.in_angle_brackets():

@@ -20,11 +20,12 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 from xdsl.irdl import base
-from xdsl.parser import AttrParser, BaseParser, Parser
+from xdsl.parser import AttrParser, Parser
 from xdsl.utils.hints import isa
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from ..compat import OpenBaseParser
 from .constants import Dense, SparseElementsAttr, is_stored_as_in_mlir, splat
 from .nesting import check_nesting
 from .resources import parse_resource
@@ -115,18 +116,20 @@ def _dense(literal: _Literal, type: ConstantType) -> Dense:
     return splat(type, data) if len(data) == size else Dense(type, BytesAttr(data))
 
 
-class _LiteralParser(BaseParser):
+class _LiteralParser(OpenBaseParser):
+    """Reads what stands in the angle brackets, before the type is known."""
+
     def __init__(self, parser: AttrParser):
-        super().__init__(parser._parser_state)
+        self.continue_from(parser)
         self._parser = parser
 
     def parse_literal(self) -> _Literal:
         literal = _Literal(self.pos, words := list[str]())
-        if token := self._parse_optional_token(MLIRTokenKind.STRING_LIT):
+        if token := self.parse_optional_token(MLIRTokenKind.STRING_LIT):
             literal.content = token.span
-        elif self._current_token.kind is MLIRTokenKind.L_SQUARE:
+        elif self.current_token.kind is MLIRTokenKind.L_SQUARE:
             literal.shape = self._parse_list(literal, words, 1)
-        elif self._current_token.kind is not MLIRTokenKind.GREATER:
+        elif self.current_token.kind is not MLIRTokenKind.GREATER:
             self._parse_element(literal, words)
         return literal
 
@@ -137,14 +140,14 @@ class _LiteralParser(BaseParser):
         def parse_items() -> None:
             nonlocal length
             items = 1
-            if self._current_token.kind is MLIRTokenKind.L_SQUARE:
+            if self.current_token.kind is MLIRTokenKind.L_SQUARE:
                 inner.add(self._parse_list(literal, words, depth + 1))
             else:
                 inner.add(())
                 if run := _NUMBERS.match(self.lexer.input.content, self.pos):
                     words.extend(numbers := "".join(run[0].split()).split(","))
                     items = len(numbers)
-                    self._resume_from(run.end())
+                    self.resume_from(run.end())
                 else:
                     self._parse_element(literal, words)
             length += items
@@ -168,10 +171,10 @@ class _LiteralParser(BaseParser):
         if truth := self.parse_optional_keyword_in(("true", "false")):
             return truth
         sign = self.parse_optional_punctuation("-") or ""
-        token = self._parse_optional_token_in((MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.FLOAT_LIT))
-        if token is None:
+        token = self.current_token
+        if token.kind not in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.FLOAT_LIT):
             self.raise_error("Expected either a float, integer, or complex literal")
-        return sign + token.text
+        return sign + self.parse_token(token.kind, "").text
 
     def parse_type(self) -> ConstantType:
         self.parse_punctuation(":", " in dense attribute")

@@ -26,17 +26,23 @@ _FLAGS = "(`fastmath` `` $fastmath^)? attr-dict `:`"
 
 @backport
 class ErfcOp(math.FloatingPointLikeUnaryMathOperation):
+    """`1 - erf(x)`, without the cancellation."""
+
     name = "math.erfc"
     traits = traits_def(Pure())
 
 
 class _FloatOperation(IRDLOperation):
+    """An op on floats, with `fastmath` flags."""
+
     T: ClassVar = VarConstraint("T", FLOAT_LIKE)
     fastmath = prop_def(FastMathFlagsAttr, default_value=FastMathFlagsAttr("none"))
 
 
 @backport
 class ClampFOp(_FloatOperation):
+    """`value`, limited to the range from `min` to `max`."""
+
     name = "math.clampf"
     value = operand_def(_FloatOperation.T)
     min = operand_def(_FloatOperation.T)
@@ -48,6 +54,8 @@ class ClampFOp(_FloatOperation):
 
 @backport
 class SincosOp(_FloatOperation):
+    """The sine and the cosine of one operand."""
+
     name = "math.sincos"
     operand = operand_def(_FloatOperation.T)
     sin = result_def(_FloatOperation.T)
@@ -57,6 +65,8 @@ class SincosOp(_FloatOperation):
 
 
 class Classification(_FloatOperation):
+    """A test of each element, which gives an `i1`."""
+
     operand = operand_def(FLOAT_LIKE)
     result = result_def(BOOL_LIKE)
 
@@ -80,24 +90,32 @@ class Classification(_FloatOperation):
 
 @backport
 class IsFiniteOp(Classification):
+    """Neither infinite nor NaN."""
+
     name = "math.isfinite"
     traits = traits_def(Pure())
 
 
 @backport
 class IsInfOp(Classification):
+    """Positive or negative infinity."""
+
     name = "math.isinf"
     traits = traits_def(Pure())
 
 
 @backport
 class IsNaNOp(Classification):
+    """Not a number."""
+
     name = "math.isnan"
     traits = traits_def(Pure())
 
 
 @backport
 class IsNormalOp(Classification):
+    """Neither zero, subnormal, infinite nor NaN."""
+
     name = "math.isnormal"
     traits = traits_def(Pure())
 

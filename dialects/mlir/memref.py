@@ -79,6 +79,7 @@ moves_attributes(memref.DimOp, "attr-dict $source `,` $index `:` type($source)")
 
 @compared_as(memref.LoadOp, memref.StoreOp)
 def with_default_hint(op: Operation) -> Printed:
+    """`nontemporal = false` is the same as no hint."""
     return op.operands, {"nontemporal": BoolAttr.from_bool(False)} | op.attributes | op.properties
 
 
@@ -107,6 +108,7 @@ reads_form(
 
 @verifies(memref.CopyOp, memref.MemorySpaceCastOp)
 def verify_same_elements(op: Operation) -> None:
+    """xDSL refuses unranked types, and a copy from `?` to a static size."""
     source, destination = (*op.operands, *op.results)
     before, after = shape_of(source.type), shape_of(destination.type)
     expect(
@@ -121,6 +123,7 @@ def verify_same_elements(op: Operation) -> None:
 
 @verifies(memref.ReinterpretCastOp)
 def verify_reinterpret_cast(op: memref.ReinterpretCastOp) -> None:
+    """xDSL refuses a `?` in the result type where the size is static."""
     sizes, shape = op.static_sizes.get_values(), op.result.type.get_shape()
     for what, static, dynamic in (
         ("size", op.static_sizes, op.sizes),
@@ -140,6 +143,7 @@ def verify_reinterpret_cast(op: memref.ReinterpretCastOp) -> None:
 
 @verifies(memref.ViewOp)
 def verify_view(op: memref.ViewOp) -> None:
+    """xDSL refuses an identity layout that is written out."""
     source, result = cast(MemRefType, op.source.type), op.result.type
     expect(source.get_num_dims() == 1, "memref.view source must be a 1-D memref of i8")
     for role, value in (("source", op.source), ("result", op.result)):
@@ -178,6 +182,7 @@ optional_property(
 
 @parses(memref.GlobalOp)
 def parse_global(cls: type[memref.GlobalOp], parser: Parser) -> memref.GlobalOp:
+    """`"private" constant @name : memref<2xf32> = dense<1.0>`."""
     properties: dict[str, Attribute] = {}
     if (visibility := parser.parse_optional_str_literal()) is not None:
         properties["sym_visibility"] = StringAttr(visibility)
@@ -220,6 +225,7 @@ def drop_groups(op: memref.DmaWaitOp) -> None:
 
 @parses(memref.DmaStartOp)
 def parse_dma_start(cls: type[memref.DmaStartOp], parser: Parser) -> memref.DmaStartOp:
+    """`%source[%i], %destination[%j], %count, %tag[%k], %stride, %per_stride : types`."""
     start = parser.pos
     names, indices = [parser.parse_unresolved_operand()], [parse_indices(parser, SQUARE)]
     parser.parse_punctuation(",")
@@ -244,6 +250,7 @@ retype(memref.DmaStartOp, tag=MemRefType)
 
 @verifies(memref.DmaStartOp)
 def verify_dma_start(op: memref.DmaStartOp) -> None:
+    """Each memref has its indices, and strides may follow those of the tag."""
     expect_full_index(op.src, op.src_indices)
     expect_full_index(op.dest, op.dest_indices)
     extra = len(op.tag_indices) - len(ranked_shape(op.tag))
@@ -252,4 +259,5 @@ def verify_dma_start(op: memref.DmaStartOp) -> None:
 
 @verifies(memref.DmaWaitOp)
 def verify_dma_wait(op: memref.DmaWaitOp) -> None:
+    """The tag may be a memref of any element type."""
     expect_full_index(op.tag, op.tag_indices)

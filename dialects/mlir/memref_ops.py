@@ -68,12 +68,15 @@ def is_contiguous(value: SSAValue) -> bool:
 
 
 def expect_full_index(buffer: SSAValue, indices: Sequence[SSAValue]) -> None:
+    """There is an index for each dimension."""
     rank = len(ranked_shape(buffer))
     expect(len(indices) == rank, f"expected {rank} indices, got {len(indices)}")
 
 
 @backport
 class ReshapeOp(IRDLOperation):
+    """A view of contiguous memory, whose sizes are read from the memref `shape`."""
+
     name = "memref.reshape"
     source = operand_def(ANY_MEMREF)
     shape = operand_def(MemRefType.constr(SIGNLESS_OR_INDEX))
@@ -89,6 +92,8 @@ class ReshapeOp(IRDLOperation):
 
 @backport
 class ReallocOp(IRDLOperation):
+    """Frees `source`, and gives a buffer of a new size that starts with its contents."""
+
     name = "memref.realloc"
     source = operand_def(MemRefType)
     dynamicResultSize = opt_operand_def(IndexType)
@@ -167,6 +172,8 @@ class TransposeOp(IRDLOperation):
 
 @backport
 class AtomicYieldOp(IRDLOperation):
+    """Gives the value that `memref.generic_atomic_rmw` stores."""
+
     name = "memref.atomic_yield"
     result = operand_def()
     traits = traits_def(IsTerminator(), Pure())
@@ -178,6 +185,8 @@ class AtomicYieldOp(IRDLOperation):
 
 @backport
 class GenericAtomicRMWOp(IRDLOperation):
+    """Replaces one element, atomically, by what the body makes of it."""
+
     name = "memref.generic_atomic_rmw"
     T: ClassVar = VarConstraint.get("T", AnySignlessIntegerType | AnyFloat)
     memref = operand_def(MemRefType.constr(T))
@@ -242,6 +251,8 @@ class Prefetch(IRDLOperation):
 
 @backport
 class PrefetchOp(Prefetch):
+    """A hint that an element is about to be used."""
+
     name = "memref.prefetch"
 
     def verify_(self) -> None:
@@ -251,6 +262,8 @@ class PrefetchOp(Prefetch):
 
 @backport
 class DistinctObjectsOp(IRDLOperation):
+    """Gives its operands back, with the promise that they do not overlap."""
+
     name = "memref.distinct_objects"
     TYPES: ClassVar = RangeVarConstraint("TYPES", RangeOf(MemRefType.constr()))
     sources = var_operand_def(TYPES)

@@ -69,6 +69,7 @@ def _registered_hex(key: str) -> str | None:
 
 
 def resource_data(attr: DenseResourceAttr) -> bytes | None:
+    """The bytes of a resource, or None if its file had no blob for it."""
     blob: Blob | None = vars(attr).get(_BLOB)
     return blob.data if blob else _decode(_registered_hex(attr.resource_handle.data))
 
@@ -102,6 +103,7 @@ def _printed_blobs(printer: Printer) -> _PrintedBlobs:
 
 @replaces("print_without_type", DenseResourceAttr)
 def print_resource(attr: DenseResourceAttr, printer: Printer) -> None:
+    """`dense_resource<key>`. The printer remembers the blob, for `print_metadata`."""
     key = _printed_blobs(printer).key_for(attr.resource_handle.data, vars(attr).get(_BLOB))
     with printer.delimited("dense_resource<", ">"):
         printer.print_resource_handle("builtin", key)
@@ -112,11 +114,13 @@ _print_metadata = Printer.print_metadata
 
 @replaces("print_metadata", Printer)
 def print_metadata(printer: Printer, dialects: Iterable[Dialect]) -> None:
+    """The `{-# ... #-}` section, with the blobs that this printer has met."""
     _print_metadata(printer, [*dialects, Dialect("builtin", [], [], [_printed_blobs(printer)])])
 
 
 @replaces("__str__", ModuleOp)
 def module_text(module: ModuleOp) -> str:
+    """`str(module)` holds the blobs too, so that it can be read again."""
     printer = Printer(text := StringIO())
     printer.print_op(module)
     if module.parent is None and _printed_blobs(printer).blobs:

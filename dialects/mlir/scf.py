@@ -60,6 +60,8 @@ from .tensor import ParallelInsertSliceOp
 
 @backport
 class InParallelOp(IRDLOperation):
+    """The terminator of `scf.forall`: it holds the slices that an iteration contributes."""
+
     name = "scf.forall.in_parallel"
     region = region_def("single_block")
     traits = lazy_traits_def(
@@ -87,6 +89,8 @@ class InParallelOp(IRDLOperation):
 
 @backport
 class ForallOp(IRDLOperation):
+    """A nest of parallel loops, whose iterations insert slices into `shared_outs`."""
+
     name = "scf.forall"
     dynamicLowerBound = var_operand_def(IndexType)
     dynamicUpperBound = var_operand_def(IndexType)
@@ -199,6 +203,7 @@ optional_property(scf.ExecuteRegionOp, "no_inline", UnitAttr)
 
 @parses(scf.ForOp)
 def parse_for(cls: type[scf.ForOp], parser: Parser) -> scf.ForOp:
+    """With `unsigned`, and with one result type outside parentheses."""
     unsigned = parser.parse_optional_keyword("unsigned")
     variable = parser.parse_argument(expect_type=False)
     bounds: list[UnresolvedOperand] = []
@@ -221,6 +226,7 @@ _print_signed_for = scf.ForOp.print
 
 @prints(scf.ForOp)
 def print_for(op: scf.ForOp, printer: Printer) -> None:
+    """As xDSL prints it, and `unsigned`."""
     if "unsignedCmp" in op.properties:
         printer.print_string(" unsigned")
     _print_signed_for(op, printer)
@@ -228,6 +234,7 @@ def print_for(op: scf.ForOp, printer: Printer) -> None:
 
 @parses(scf.IfOp)
 def parse_if(cls: type[scf.IfOp], parser: Parser) -> scf.IfOp:
+    """With one result type outside parentheses."""
     condition = parser.parse_operand(i1)
     types = parse_arrow_types(parser)
     then, otherwise = terminate(parser.parse_region(), scf.YieldOp), Region()
@@ -238,6 +245,7 @@ def parse_if(cls: type[scf.IfOp], parser: Parser) -> scf.IfOp:
 
 @parses(scf.WhileOp)
 def parse_while(cls: type[scf.WhileOp], parser: Parser) -> scf.WhileOp:
+    """With no carried values, too."""
     carried = parse_assignments(parser)
     parser.parse_punctuation(":")
     type = parser.parse_function_type()
@@ -265,6 +273,7 @@ def print_while(op: scf.WhileOp, printer: Printer) -> None:
 
 @parses(scf.ParallelOp)
 def parse_parallel(cls: type[scf.ParallelOp], parser: Parser) -> scf.ParallelOp:
+    """`(%i) = (%a) to (%b) step (%c) init (%x) -> T {...}`."""
     variables = parse_induction_variables(parser)
     bounds: list[list[SSAValue]] = []
     for word in ("=", "to", "step"):
@@ -283,6 +292,7 @@ def parse_parallel(cls: type[scf.ParallelOp], parser: Parser) -> scf.ParallelOp:
 
 @parses(scf.ExecuteRegionOp)
 def parse_execute_region(cls: type[scf.ExecuteRegionOp], parser: Parser) -> scf.ExecuteRegionOp:
+    """With `no_inline`."""
     types = parse_arrow_types(parser)
     properties = {"no_inline": UnitAttr()} if parser.parse_optional_keyword("no_inline") else {}
     op = cls.create(result_types=types, properties=properties, regions=[parser.parse_region()])
@@ -305,6 +315,7 @@ _parse_stock_switch = scf.IndexSwitchOp.parse
 
 @parses(scf.IndexSwitchOp)
 def parse_index_switch(_cls: type[scf.IndexSwitchOp], parser: Parser) -> scf.IndexSwitchOp:
+    """A case may leave out its `scf.yield`."""
     op = _parse_stock_switch(parser)
     for region in op.regions:
         terminate(region, scf.YieldOp)

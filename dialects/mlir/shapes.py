@@ -51,13 +51,14 @@ SIGNLESS_OR_INDEX = irdl_to_attr_constraint(AnySignlessIntegerType | IndexType)
 
 
 def expect(holds: object, complaint: str) -> None:
+    """Fail the op's verifier with `complaint`, unless `holds`."""
     if not holds:
         raise VerifyException(complaint)
 
 
 def ranked_shape(value: SSAValue) -> tuple[int, ...]:
-    """For a value whose declared constraint makes it ranked."""
-    return cast(ShapedType, value.type).get_shape()
+    """The sizes of a value that is known to be ranked, or a scalar, which has none."""
+    return shape_of(value.type) or ()
 
 
 def element_of(value: SSAValue) -> Attribute:
@@ -75,6 +76,17 @@ def sizes_agree(first: Sequence[int] | None, second: Sequence[int] | None) -> bo
     )
 
 
+def drops_only_units(sizes: Sequence[int], shape: Sequence[int]) -> bool:
+    """Whether `shape` is `sizes` less some sizes of 1, as in a rank-reducing slice."""
+    remaining = list(shape)
+    for size in sizes:
+        if remaining[:1] == [size]:
+            del remaining[0]
+        elif size != 1:
+            return False
+    return not remaining
+
+
 def with_element(type: Attribute, element: Attribute) -> Attribute:
     """A type of the same container and shape as `type`, of another element type."""
     if isa(type, TensorType):
@@ -87,6 +99,7 @@ def with_element(type: Attribute, element: Attribute) -> Attribute:
 
 
 def expect_same_element(first: SSAValue, second: SSAValue) -> None:
+    """Both have one element type."""
     if element_of(first) != element_of(second):
         raise VerifyException(f"element types differ: {first.type} and {second.type}")
 
@@ -105,6 +118,7 @@ def expect_same_container(first: SSAValue, second: SSAValue) -> None:
 def expect_operand_per_marker(
     static: Sequence[int], operands: Sequence[SSAValue], what: str
 ) -> None:
+    """There is an operand for each dynamic entry of `static`."""
     markers = static.count(DYNAMIC_INDEX)
     expect(markers == len(operands), f"expected {markers} dynamic {what}, got {len(operands)}")
 

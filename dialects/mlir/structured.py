@@ -21,6 +21,8 @@ _CLASSES = frozenset(STRUCTURED_OPS)
 
 
 class Structured(NamedTuple):
+    """A linalg op as `linalg.generic` would state it."""
+
     inputs: tuple[SSAValue, ...]
     outputs: tuple[SSAValue, ...]
     maps: tuple[AffineMap, ...]

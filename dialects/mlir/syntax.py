@@ -88,6 +88,7 @@ def keyword_directive(name: str, cases: Sequence[str], type: IntegerType) -> typ
 
 
 def parse_indices(parser: Parser, delimiter: Parser.Delimiter) -> list[SSAValue]:
+    """A list of operands of type `index`."""
     return parser.parse_comma_separated_list(delimiter, lambda: parser.parse_operand(INDEX))
 
 
@@ -101,16 +102,19 @@ def parse_mixed_list(parser: Parser) -> tuple[list[SSAValue], DenseArrayBase]:
 def print_mixed_list(
     printer: Printer, values: Sequence[SSAValue], static: DenseArrayBase[IntegerType]
 ) -> None:
+    """The counterpart of `parse_mixed_list`."""
     print_dynamic_index_list(printer, DYNAMIC_INDEX, values, static.get_values(), delimiter=PAREN)
 
 
 def print_values(printer: Printer, before: str, values: Iterable[SSAValue], after: str) -> None:
+    """The values' names, with commas, between two strings."""
     printer.print_string(before)
     printer.print_list(values, printer.print_ssa_value)
     printer.print_string(after)
 
 
 def print_types(printer: Printer, before: str, types: Iterable[Attribute], after: str = "") -> None:
+    """The types or attributes, with commas, between two strings."""
     printer.print_string(before)
     printer.print_list(types, printer.print_attribute)
     printer.print_string(after)
@@ -125,6 +129,7 @@ def parse_arrow_types(parser: Parser) -> Sequence[Attribute]:
 
 
 def parse_induction_variables(parser: Parser) -> list[Parser.Argument]:
+    """`(%i, %j)`, as block arguments of type `index`."""
     return parser.parse_comma_separated_list(
         PAREN, lambda: parser.parse_argument(expect_type=False).resolve(INDEX)
     )
@@ -147,6 +152,7 @@ def parse_assignments(parser: Parser) -> Assignments:
 def resolve_assignments(
     parser: Parser, assignments: Assignments, types: Sequence[Attribute]
 ) -> tuple[list[Parser.Argument], Sequence[SSAValue]]:
+    """The block arguments and the operands, now that their types are known."""
     if len(assignments) != len(types):
         parser.raise_error(f"{len(assignments)} loop-carried values, but {len(types)} types")
     operands = parser.resolve_operands([operand for _, operand in assignments], types, parser.pos)
@@ -192,6 +198,7 @@ def parse_typed_operands(parser: Parser) -> Sequence[SSAValue]:
 def print_typed_operands(
     printer: Printer, keyword: str, values: Sequence[SSAValue], colon: str = " : "
 ) -> None:
+    """Nothing, or `keyword(%a, %b : A, B)`."""
     if values:
         print_values(printer, f"{keyword}(", values, colon)
         print_types(printer, "", (value.type for value in values), ")")

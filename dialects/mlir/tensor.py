@@ -35,6 +35,7 @@ from ..types import shape_of
 from .shapes import (
     ANY_TENSOR,
     SIGNLESS_OR_INDEX,
+    drops_only_units,
     element_of,
     expect,
     expect_operand_per_marker,
@@ -48,6 +49,8 @@ from .syntax import INDEX
 
 @backport
 class RankOp(IRDLOperation):
+    """The number of dimensions."""
+
     name = "tensor.rank"
     tensor = operand_def(ANY_TENSOR)
     result = result_def(IndexType)
@@ -60,6 +63,8 @@ class RankOp(IRDLOperation):
 
 @backport
 class BitcastOp(IRDLOperation):
+    """The same bits, as elements of another type."""
+
     name = "tensor.bitcast"
     source = operand_def(ANY_TENSOR)
     dest = result_def(ANY_TENSOR)
@@ -79,6 +84,8 @@ class BitcastOp(IRDLOperation):
 
 @backport
 class GenerateOp(IRDLOperation):
+    """A tensor whose element at each index is what the body yields for it."""
+
     name = "tensor.generate"
     dynamicExtents = var_operand_def(IndexType)
     result = result_def(TensorType)
@@ -118,6 +125,8 @@ def _verify_coordinates(
 
 @backport
 class GatherOp(IRDLOperation):
+    """A slice of `source` for each tuple of coordinates in `indices`."""
+
     name = "tensor.gather"
     source = operand_def(TensorType)
     indices = operand_def(TensorType.constr(SIGNLESS_OR_INDEX))
@@ -137,6 +146,8 @@ class GatherOp(IRDLOperation):
 
 @backport
 class ScatterOp(IRDLOperation):
+    """`dest`, with a slice of `source` put at each tuple of coordinates in `indices`."""
+
     name = "tensor.scatter"
     source = operand_def(TensorType)
     dest = operand_def(TensorType)
@@ -157,18 +168,10 @@ class ScatterOp(IRDLOperation):
         expect(self.dest.type == self.result.type, "the result must have the destination's type")
 
 
-def _drops_only_ones(sizes: Sequence[int], shape: Sequence[int]) -> bool:
-    remaining = list(shape)
-    for size in sizes:
-        if remaining[:1] == [size]:
-            del remaining[0]
-        elif size != 1:
-            return False
-    return not remaining
-
-
 @backport
 class ParallelInsertSliceOp(IRDLOperation):
+    """What one iteration of `scf.forall` contributes to a shared output."""
+
     name = "tensor.parallel_insert_slice"
     source = operand_def(TensorType)
     dest = operand_def(TensorType)
@@ -202,7 +205,7 @@ class ParallelInsertSliceOp(IRDLOperation):
         expect(not negative, "offsets and sizes must not be negative")
         expect_same_element(self.source, self.dest)
         expect(
-            _drops_only_ones(sizes, ranked_shape(self.source)),
+            drops_only_units(sizes, ranked_shape(self.source)),
             "the source's shape must be the slice's sizes, less any sizes of 1",
         )
         for dim, row in enumerate(zip(shape, offsets, sizes, strides, strict=True)):
@@ -224,6 +227,7 @@ moves_attributes(
 
 @verifies(tensor.ReshapeOp)
 def verify_reshape(op: tensor.ReshapeOp) -> None:
+    """xDSL refuses dynamic and unranked types."""
     before, after = shape_of(op.source.type), shape_of(op.result.type)
     if before is not None and after is not None and DYNAMIC_INDEX not in (*before, *after):
         same = prod(before) == prod(after)
@@ -236,6 +240,7 @@ _verify_stock_expansion = tensor.ExpandShapeOp.verify_
 
 @replaces("verify_", tensor.ExpandShapeOp)
 def verify_expansion(op: tensor.ExpandShapeOp) -> None:
+    """xDSL refuses a source of rank 0."""
     if not op.operands or shape_of(op.operands[0].type) != ():
         return _verify_stock_expansion(op)
     op.get_irdl_definition().verify(op)
@@ -247,6 +252,7 @@ def verify_expansion(op: tensor.ExpandShapeOp) -> None:
 
 @verifies(tensor.PadOp)
 def verify_pad(op: tensor.PadOp) -> None:
+    """xDSL refuses a static result of a dynamic pad."""
     low, high = op.static_low.get_values(), op.static_high.get_values()
     before, after = ranked_shape(op.source), ranked_shape(op.result)
     arguments = len(op.region.block.args)

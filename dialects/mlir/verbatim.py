@@ -7,6 +7,8 @@ from xdsl.printer import Printer
 
 
 class _Verbatim(Data[str], BuiltinAttribute):
+    """Text that is printed as it was read."""
+
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> str:
         return parser.parse_str_literal()

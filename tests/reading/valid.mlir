@@ -1,4 +1,4 @@
-// Valid MLIR 22 that stock xDSL refuses, misreads or prints wrongly: a case for each mend.
+// Valid MLIR 22 that stock xDSL refuses, misreads or prints wrongly: a case for each patch.
 // A case without `func.func` is the body of a function that has the arguments of cases.py.
 
 // case: arith missing ops

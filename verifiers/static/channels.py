@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import KW_ONLY, dataclass
-from functools import cache
 from typing import ClassVar
 
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp
@@ -11,12 +10,15 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import ConstantLike
 from xdsl.utils.hints import isa
 
+from ...semantics.table import rules
 from .codes import Code
 from .rule import StaticVerifiable, Verification, Violation
 
 
 @dataclass(frozen=True)
 class _Endpoint(StaticVerifiable):
+    """One end of a channel."""
+
     id: str
     _: KW_ONLY
     scope: type[Operation] = ModuleOp
@@ -72,13 +74,9 @@ class Receives(_Endpoint):
 
 
 def _ids_in_use(verification: Verification) -> dict[tuple[bool, str, Operation], set[Hashable]]:
-    @cache
-    def endpoints(op_class: type[Operation]) -> list[_Endpoint]:
-        return op_class.get_traits_of_type(_Endpoint)
-
     ids: dict[tuple[bool, str, Operation], set[Hashable]] = defaultdict(set)
     for op in verification.ops:
-        for end in endpoints(type(op)):
+        for end in rules(op, _Endpoint):
             channel = None if op in verification.malformed else end.id_of(op)
             ids[end.sends, *end.network_of(op)].add(None if channel == end.wildcard else channel)
     return ids

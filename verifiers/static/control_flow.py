@@ -16,10 +16,12 @@ from .rule import Stage, StaticVerifiable, TypesOf, Verification, Violation, err
 
 
 def is_terminator(op: Operation) -> bool:
+    """An unregistered op counts only if it has successors."""
     return op.has_trait(IsTerminator, value_if_unregistered=False) or bool(op.successors)
 
 
 def unterminated_blocks(op: Operation) -> Iterator[Block]:
+    """The op's blocks that need a terminator and do not end in one."""
     for region in op.regions:
         if region.first_block is region.last_block and op.has_trait(NoTerminator):
             continue
@@ -29,6 +31,7 @@ def unterminated_blocks(op: Operation) -> Iterator[Block]:
 
 
 def missing_terminator(op: Operation, block: Block) -> Iterator[Diagnostic]:
+    """The error for one of the `unterminated_blocks`."""
     if (last := block.last_op) is None:
         message = f"'{name_of(op)}' has an empty block, which needs a terminator"
         yield error(op, Code.MISSING_TERMINATOR, message)
@@ -93,6 +96,7 @@ class RegionArguments(StaticVerifiable):
 def expect_arguments(
     op: Operation, block: Block, types: Iterable[Attribute], region: int = 0
 ) -> None:
+    """`block`, the entry of the op's region number `region`, takes these types."""
     if block.arg_types != (expected := tuple(types)):
         which = f"region {region}" if len(op.regions) > 1 else "the body"
         raise Violation(
@@ -158,6 +162,7 @@ class SingleBlocks(StaticVerifiable):
 
 
 def expect_parent(op: Operation, fits: Callable[[Operation], bool], wanted: str) -> None:
+    """The op stands in one that `fits`, or in one of which nothing is known."""
     parent = op.parent_op()
     if parent is not None and not isinstance(parent, UnregisteredOp) and not fits(parent):
         message = f"'{op.name}' must stand in {wanted}, not in '{parent.name}'"

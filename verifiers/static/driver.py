@@ -20,7 +20,7 @@ from itertools import groupby
 
 from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Operation
-from xdsl.traits import IsTerminator, SymbolOpInterface, SymbolTable
+from xdsl.traits import IsTerminator, OpTrait, SymbolOpInterface, SymbolTable
 
 from ...diagnostics import Diagnostic
 from ...semantics import table
@@ -74,16 +74,18 @@ def _profile_of(op_class: type[Operation], extra: Sequence[StaticVerifiable] = (
     load_rules(op_class)
     if extra:
         return _Profile(op_class, extra)
-    return _profile_while(op_class, op_class.traits.traits, op_class.verify_)
+    return _profile_while(op_class, table.rules(op_class, OpTrait), op_class.verify_)
 
 
 @lru_cache(maxsize=1024)
-def _profile_while(op_class: type[Operation], traits: object, verifier: object) -> _Profile:
-    """A profile holds until a trait is attached to its class, or the verifier is replaced."""
+def _profile_while(op_class: type[Operation], rules: object, verifier: object) -> _Profile:
+    """A profile holds until its class gains a rule, or the verifier is replaced."""
     return _Profile(op_class)
 
 
 class _OpChecks:
+    """Runs each op's own verifier and then its rules, so that one fault gives one error."""
+
     def __init__(
         self, ops: Sequence[Operation], rules: Sequence[StaticVerifiable], allow_unregistered: bool
     ) -> None:

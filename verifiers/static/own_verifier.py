@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import copy
-from inspect import getclosurevars
 from textwrap import shorten
 
 from xdsl.ir import Operation, OpTraits
@@ -28,6 +27,8 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from ...diagnostics import Diagnostic
 from ...diagnostics.diagnostic import name_of
+from ...dialects.compat import verifier_parts
+from ...semantics.table import rules
 from .codes import Code
 from .rule import error
 from .symbols import RefersTo
@@ -42,11 +43,11 @@ _TRAIT_CODES: dict[type[OpTrait], Code] = {
 
 def own_verifier(op_class: type[Operation]) -> Callable[[Operation], None]:
     """`op_class.verify_`, less the traits that scan other ops for what our rules report."""
-    parts = getclosurevars(op_class.verify_).nonlocals
-    if not isinstance(definition := parts.get("op_def"), OpDef):
+    definition, custom = verifier_parts(op_class)
+    if definition is None:
         return op_class.verify_
     replaced: tuple[type[OpTrait], ...] = (IsolatedFromAbove, SymbolTable)
-    if op_class.get_trait(RefersTo) is not None:
+    if rules(op_class, RefersTo):
         replaced += (SymbolUserOpInterface,)
     kept = [trait for trait in definition.traits if not isinstance(trait, replaced)]
     # A frozenset orders traits by address, and the same fault must always give the same error.
@@ -54,7 +55,7 @@ def own_verifier(op_class: type[Operation]) -> Callable[[Operation], None]:
     bare = _without_traits(definition)
     steps: list[Callable[[Operation], None]] = [bare.verify]
     steps += [trait.verify for trait in kept if type(trait).verify is not OpTrait.verify]
-    if custom := parts.get("custom_verify"):
+    if custom is not None:
         steps.append(custom)
 
     def verify(op: Operation) -> None:
@@ -114,6 +115,7 @@ def failure_error(op: Operation, failure: Exception) -> Diagnostic:
 
 
 def crash_error(op: Operation, failure: Exception) -> Diagnostic:
+    """A verifier raised something that is no report of an error."""
     reason = shorten(f"{type(failure).__name__}: {failure}", LONGEST_MESSAGE)
     return error(op, Code.VERIFIER_CRASH, f"a verifier of '{name_of(op)}' raised {reason}")
 

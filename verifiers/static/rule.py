@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import OpTrait
 
 from ...diagnostics import Diagnostic, Note, position_of
-from ...semantics.table import attach
+from ...semantics.table import add_rule, attach
 
 T = TypeVar("T")
 Rule = TypeVar("Rule", bound=Callable[[Any], None])
@@ -79,18 +79,26 @@ class StaticVerifiable(OpTrait, ABC):
 
 @dataclass(frozen=True)
 class _FunctionRule(StaticVerifiable):
+    """A rule that was given to `static_checks`."""
+
     function: Callable[[Any], None]
 
     def check(self, op: Operation, verification: Verification) -> None:
         self.function(op)
 
 
-def static_checks(*op_classes: type[Operation]) -> Callable[[Rule], Rule]:
-    """Attach a function, which takes the op and may raise a `Violation`, as a rule."""
+def static_checks(*op_classes: type[Operation] | str) -> Callable[[Rule], Rule]:
+    """Attach a function, which takes the op and may raise a `Violation`, as a rule.
+
+    An op is given by its class, or by its name.
+    """
 
     def register(function: Rule) -> Rule:
         for op_class in op_classes:
-            attach(op_class, _FunctionRule(function))
+            if isinstance(op_class, str):
+                add_rule(_FunctionRule(function), op_class)
+            else:
+                attach(op_class, _FunctionRule(function))
         return function
 
     return register
@@ -109,8 +117,10 @@ def values_named(op: Operation, names: Iterable[str]) -> list[SSAValue]:
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 index`, `2 indices`."""
     return f"{count} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(types: Iterable[Attribute]) -> str:
+    """`(i32, f32)`."""
     return f"({', '.join(map(str, types))})"

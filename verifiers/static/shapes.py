@@ -6,31 +6,29 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
     MemRefType,
-    ShapedType,
     StridedLayoutAttr,
 )
 from xdsl.ir import Attribute, Operation
 
+from ...dialects.types import shape_of
 from .codes import Code
 from .rule import Violation, counted
 
 Shape = Sequence[int]
 
 
-def shape_of(type_: Attribute) -> Shape:
-    """The shape of a ranked type. A scalar has none."""
-    return type_.get_shape() if isinstance(type_, ShapedType) else ()
-
-
 def spelled(shape: Iterable[int]) -> str:
+    """`[4, ?]`."""
     return f"[{', '.join('?' if size == DYNAMIC_INDEX else str(size) for size in shape)}]"
 
 
 def may_equal(first: int, second: int) -> bool:
+    """Whether two sizes, of which either may be dynamic, can be equal at run time."""
     return first == second or DYNAMIC_INDEX in (first, second)
 
 
 def expect_rank(op: Operation, what: str, rank: int, expected: int) -> None:
+    """`what`, such as "the result", has the expected rank."""
     if rank != expected:
         message = f"{what} of '{op.name}' has rank {rank}, but must have rank {expected}"
         raise Violation(Code.RANK_MISMATCH, message)
@@ -49,13 +47,15 @@ def expect_shape(
 
 
 def expect_type(op: Operation, what: str, found: Attribute, expected: Attribute) -> None:
+    """`what`, such as "the result", has the expected type."""
     if found != expected:
         message = f"{what} of '{op.name}' has type {found}, but must have {expected}"
         raise Violation(Code.TYPE_MISMATCH, message)
 
 
 def expect_indices(op: Operation, indices: Sized, indexed: Attribute) -> None:
-    if len(indices) != (rank := len(shape_of(indexed))):
+    """There is an index for each dimension of `indexed`."""
+    if len(indices) != (rank := len(shape_of(indexed) or ())):
         wanted = counted(rank, "index", "indices")
         message = f"'{op.name}' needs {wanted} for {indexed}, but has {len(indices)}"
         raise Violation(Code.INDEX_COUNT, message)

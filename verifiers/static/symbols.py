@@ -61,6 +61,7 @@ def _symbols_in(table: Operation) -> dict[str, list[Operation]]:
 
 
 def duplicate_symbols(table: Operation, verification: Verification) -> Iterator[Diagnostic]:
+    """An error for each symbol of `table` whose name is already taken."""
     for name, (first, *others) in verification.analysis(SymbolTables).symbols_in(table).items():
         for op in others:
             note = Note.at(first, "it is first defined here")
@@ -246,6 +247,7 @@ def _ports(op: Operation, key: str | None) -> tuple[Attribute, ...]:
 
 
 def check_name(op: Operation, allow_unregistered: bool) -> None:
+    """The op has a name, which some dialect defines."""
     if not (name := name_of(op)):
         raise Violation(Code.EMPTY_OP_NAME, "an op has an empty name")
     if isinstance(op, UnregisteredOp) and not allow_unregistered:

@@ -33,12 +33,14 @@ class OperandCount(StaticVerifiable):
     def check(self, op: Operation, verification: Verification) -> None:
         found = len(op.operands)
         if found < self.count or (found > self.count and not self.or_more):
-            wanted = "at least " * self.or_more + counted(self.count, "operand")
+            wanted = ("at least " if self.or_more else "") + counted(self.count, "operand")
             raise Violation(Code.OPERAND_COUNT, f"'{op.name}' takes {wanted}, but has {found}")
 
 
 @dataclass(frozen=True, init=False)
 class _OverValues(StaticVerifiable):
+    """A rule about the named operands and results, or about all of them."""
+
     names: tuple[str, ...]
 
     def __init__(self, *names: str) -> None:
@@ -71,6 +73,7 @@ class SameElementType(_OverValues):
 
 
 def expect_same_elements(op: Operation, *types: Attribute) -> None:
+    """The types, or their elements, are all the same."""
     elements = [get_element_type_or_self(type_) for type_ in types]
     for element in elements[1:]:
         if element != elements[0]:
@@ -113,6 +116,7 @@ class AxesInRange(StaticVerifiable):
 
 
 def expect_axes(op: Operation, axes: Iterable[int], rank: int, negative: bool = False) -> None:
+    """The axes exist and are distinct. With `negative`, -1 is the last."""
     lowest = -rank if negative else 0
     seen: set[int] = set()
     for axis in axes:

@@ -32,6 +32,8 @@ class GraphRegions(OpTrait):
 
 @dataclass(frozen=True)
 class _Misuse:
+    """One bad use of a value."""
+
     code: Code
     problem: str
     user: Operation
@@ -50,6 +52,8 @@ def check_values(ops: Sequence[Operation]) -> Iterator[Diagnostic]:
 
 
 class _Uses:
+    """Judges uses one by one. Those above their definition wait for `check_order`."""
+
     def __init__(self, ops: Sequence[Operation]) -> None:
         self.root = ops[0]
         self.order = {op: index for index, op in enumerate(ops)}

@@ -38,12 +38,16 @@ Maps = ArrayAttr[AffineMapAttr]
 
 
 class TypeFn(StrEnum):
+    """How a named op casts its inputs to the output's type."""
+
     CAST_SIGNED = "cast_signed"
     CAST_UNSIGNED = "cast_unsigned"
 
 
 @irdl_attr_definition
 class TypeFnAttr(InAngleBrackets, EnumAttribute[TypeFn]):
+    """A `TypeFn`, as an attribute."""
+
     name = "linalg.type_fn"
 
 
@@ -52,6 +56,8 @@ ElementwiseKind = StrEnum("ElementwiseKind", {function.upper(): function for fun
 
 @irdl_attr_definition
 class ElementwiseKindAttr(InAngleBrackets, EnumAttribute[ElementwiseKind]):
+    """The function that `linalg.elementwise` applies."""
+
     name = "linalg.elementwise_kind"
 
 
@@ -88,6 +94,7 @@ def _body(
 
 @cache
 def identity_map(rank: int) -> AffineMap:
+    """Cached, since building a map is slow."""
     return AffineMap.identity(rank)
 
 
@@ -112,11 +119,13 @@ def _default_maps(op: Operation) -> tuple[AffineMap, ...]:
 
 
 def maps_of(op: Operation) -> tuple[AffineMap, ...]:
+    """A named op's indexing maps: those that it states, or else those of its row."""
     given = cast(Maps | None, op.properties.get("indexing_maps"))
     return _default_maps(op) if given is None else tuple(map.data for map in given.data)
 
 
 def iterators_of(op: Operation, maps: Sequence[AffineMap]) -> tuple[str, ...]:
+    """For each loop of a named op, "parallel" or "reduction"."""
     description, output = TABLE.get(op.name), maps[-1]
     if description and description.loops:
         return tuple("reduction" if loop.isupper() else "parallel" for loop in description.loops)
@@ -127,6 +136,8 @@ def iterators_of(op: Operation, maps: Sequence[AffineMap]) -> tuple[str, ...]:
 
 
 class _TableOperation(NamedOperation):
+    """A named op that takes its body, maps and loops from the table."""
+
     def __init__(
         self,
         inputs: Sequence[SSAValue],
@@ -178,6 +189,7 @@ for _name, _cls in NAMED_OPS.items():
 
 @parses(*NAMED_OPS.values())
 def parse_named(cls: type[NamedOperation], parser: Parser) -> NamedOperation:
+    """The syntax that all named ops share. The body is built from the table."""
     entries = parse_assigned(parser, "kind") | parse_assigned(parser, "indexing_maps")
     inputs, outputs, leading = parse_ins_and_outs(parser)
     entries |= leading | parser.parse_optional_attr_dict() | parse_extra_attributes(parser)
@@ -196,6 +208,7 @@ def parse_named(cls: type[NamedOperation], parser: Parser) -> NamedOperation:
 
 @prints(*NAMED_OPS.values())
 def print_named(op: NamedOperation, printer: Printer) -> None:
+    """The counterpart of `parse_named`."""
     if op.name == _ELEMENTWISE:
         print_types(printer, " kind=", [op.properties["kind"]])
     maps = op.properties.get("indexing_maps")
@@ -231,6 +244,7 @@ def _verify_contraction_maps(op: Operation) -> None:
 
 @verifies(*(cls for name, cls in NAMED_OPS.items() if name not in _STOCK))
 def verify_named(op: NamedOperation) -> None:
+    """The operands, strides, maps and body fit the op's row."""
     description = _description(op.name, op.properties)
     _expect_operands(description, len(op.inputs), len(op.outputs))
     for name in ("strides", "dilations"):

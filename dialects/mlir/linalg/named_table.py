@@ -123,6 +123,7 @@ TABLE = _table()
 def indexing_maps(
     description: Description, strides: Sequence[int], dilations: Sequence[int]
 ) -> tuple[AffineMap, ...]:
+    """A map for each operand of the row."""
     loop = {name: AffineDimExpr(n) for n, name in enumerate(description.loops or "")}
 
     def subscripts(operand: str) -> tuple[AffineExpr, ...]:

@@ -102,6 +102,8 @@ def _verify_body(op: Operation, outputs: Sequence[SSAValue]) -> None:
 
 @backport
 class MapOp(IRDLOperation):
+    """Applies its body at each index of operands that have one shape."""
+
     name = "linalg.map"
     inputs = var_operand_def(RANKED)
     init = operand_def(RANKED)
@@ -163,6 +165,7 @@ def _iterator(parser: Parser, kind: Attribute) -> Attribute:
 
 @parses(ops.GenericOp)
 def parse_generic(cls: type[ops.GenericOp], parser: Parser) -> ops.GenericOp:
+    """The dictionary may be an alias, and iterator types may be strings."""
     start = parser.pos
     if not isinstance(trait := parser.parse_attribute(), DictionaryAttr):
         parser.raise_error("expected a dictionary of indexing_maps and iterator_types", start)
@@ -202,6 +205,7 @@ Rearrangement = ops.TransposeOp | ops.BroadcastOp
 
 @parses(ops.TransposeOp, ops.BroadcastOp)
 def parse_rearrangement(cls: type[Rearrangement], parser: Parser) -> Rearrangement:
+    """`ins(...) outs(...)`, then the permutation or the dimensions."""
     inputs, outputs, entries = parse_ins_and_outs(parser)
     if len(inputs) != 1 or len(outputs) != 1:
         parser.raise_error("expected one input and one output")
@@ -212,6 +216,7 @@ def parse_rearrangement(cls: type[Rearrangement], parser: Parser) -> Rearrangeme
 
 @prints(ops.TransposeOp, ops.BroadcastOp, ops.ReduceOp)
 def print_with_dimensions(op: Rearrangement | ops.ReduceOp, printer: Printer) -> None:
+    """The counterpart of `parse_rearrangement` and `parse_reduce`."""
     half = len(op.operands) // 2
     print_ins_and_outs(printer, op.operands[:half], op.operands[half:], ":")
     if isinstance(op, ops.TransposeOp):
@@ -225,18 +230,24 @@ def print_with_dimensions(op: Rearrangement | ops.ReduceOp, printer: Printer) ->
 
 # `reduce` takes any number of `inputs`, and as many `inits`. xDSL's `input` and `init` stay, as
 # the first of each.
-ops.ReduceOp.get_irdl_definition().options.append(SameVariadicOperandSize())
-redefine_operands(ops.ReduceOp, inputs=VarOperandDef(RANKED), inits=VarOperandDef(RANKED))
+redefine_operands(
+    ops.ReduceOp,
+    SameVariadicOperandSize(),
+    inputs=VarOperandDef(RANKED),
+    inits=VarOperandDef(RANKED),
+)
 
 
 @replaces("init", ops.ReduceOp)
 @property
 def first_init(op: ops.ReduceOp) -> SSAValue:
+    """xDSL's accessor, from when the op had one input."""
     return op.operands[len(op.operands) // 2]
 
 
 @parses(ops.ReduceOp)
 def parse_reduce(cls: type[ops.ReduceOp], parser: Parser) -> ops.ReduceOp:
+    """With several inputs, and in the short form `{ arith.addf }`."""
     payload = _parse_payload(parser)
     inputs, outputs, entries = parse_ins_and_outs(parser)
     if not inputs or len(inputs) != len(outputs):
@@ -251,6 +262,7 @@ def parse_reduce(cls: type[ops.ReduceOp], parser: Parser) -> ops.ReduceOp:
 
 @verifies(ops.ReduceOp)
 def verify_reduce(op: ops.ReduceOp) -> None:
+    """Each output has the inputs' shape, less the reduced dimensions."""
     expect(op.operands, "expected at least one input")
     half = len(op.operands) // 2
     inputs, outputs = op.operands[:half], op.operands[half:]

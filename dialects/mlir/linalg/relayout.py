@@ -47,6 +47,8 @@ _TILING = (
 
 
 class Relayout(IRDLOperation):
+    """What `pack` and `unpack` share: how the tiled layout follows from the plain one."""
+
     result = result_def(_DEST)
     outer_dims_perm = opt_prop_def(DenseArrayBase.constr(i64))
     inner_dims_pos = prop_def(DenseArrayBase.constr(i64))
@@ -92,6 +94,8 @@ class Relayout(IRDLOperation):
 
 @backport
 class PackOp(Relayout):
+    """Cuts dimensions into tiles, and moves the tiles innermost."""
+
     name = "linalg.pack"
     source = operand_def(TensorType)
     dest = operand_def(_DEST)
@@ -116,6 +120,8 @@ class PackOp(Relayout):
 
 @backport
 class UnPackOp(Relayout):
+    """The inverse of `linalg.pack`, which drops the padding."""
+
     name = "linalg.unpack"
     source = operand_def(TensorType)
     dest = operand_def(_DEST)
@@ -129,6 +135,8 @@ class UnPackOp(Relayout):
 
 @backport
 class SoftmaxOp(IRDLOperation):
+    """`exp(x) / sum(exp(x))` along one dimension."""
+
     name = "linalg.softmax"
     input = operand_def(RANKED)
     output = operand_def(RANKED)

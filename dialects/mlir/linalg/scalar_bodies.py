@@ -129,10 +129,12 @@ Formula = Callable[[Body], SSAValue]
 
 
 def copy(body: Body) -> SSAValue:
+    """The input, cast to the output's type."""
     return body.cast(body.inputs[0])
 
 
 def elementwise(function: str) -> Formula:
+    """One of the functions in `ARITY`, applied to the inputs."""
     return lambda body: body.apply(function, *body.inputs)
 
 
@@ -141,6 +143,7 @@ def _product(body: Body) -> SSAValue:
 
 
 def sum_of_products(body: Body) -> SSAValue:
+    """`output + lhs * rhs`."""
     return body.apply("add", body.output, _product(body))
 
 

@@ -23,6 +23,7 @@ def parse_ins_and_outs(parser: Parser) -> tuple[Operands, Operands, dict[str, At
 def print_ins_and_outs(
     printer: Printer, inputs: Operands, outputs: Operands, colon: str = " : "
 ) -> None:
+    """Each of the two lists that is not empty."""
     print_typed_operands(printer, " ins", inputs, colon)
     print_typed_operands(printer, " outs", outputs, colon)
 

@@ -26,6 +26,7 @@ _DIALECTS = {
 
 
 def load_rules(op_class: type[Operation]) -> None:
+    """Import the rules of the op's dialect."""
     dialect = op_class.name.partition(".")[0]
     # Unpatched, xDSL's verifiers reject some valid MLIR.
     if dialect in mlir.EXTENDED_DIALECTS:

@@ -9,9 +9,9 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import ConstantLike, is_side_effect_free
 from xdsl.utils.hints import isa
 
-from ....dialects.mlir import affine as more
+from ....dialects.mlir.affine import Access
 from ....semantics.affine_ops import AppliedMap, affine_loops
-from ....semantics.table import attach
+from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import RegionArguments, SingleBlocks, Yields, expect_parent
 from ..rule import StaticVerifiable, Verification, Violation, counted, static_checks
@@ -19,25 +19,24 @@ from ..shapes import expect_indices
 from .memref import expect_reducible
 from .scf import expect_carried, has_else, no_types
 
-Access = affine.LoadOp | affine.StoreOp | affine.VectorLoadOp | affine.VectorStoreOp
-
 # An op of any other dialect is taken to open an affine scope, which errs on the side of valid.
 _INSIDE_A_SCOPE = ("affine.", "linalg.", "memref.", "scf.", "tensor.")
 _INDEX_MAPS = ("affine.apply", "affine.delinearize_index", "affine.linearize_index")
 
-attach(affine.ForOp, SingleBlocks())
-attach(affine.ForOp, RegionArguments(lambda op: [IndexType(), *op.inits.types]))
-attach(affine.ForOp, Yields(affine.YieldOp, lambda op: op.inits.types))
-attach(affine.IfOp, SingleBlocks(optional=(1,)))
-attach(affine.IfOp, RegionArguments(no_types))
-attach(affine.IfOp, Yields(affine.YieldOp))
-attach(affine.ParallelOp, RegionArguments(lambda op: [IndexType()] * len(op.steps)))
-attach(affine.ParallelOp, Yields(affine.YieldOp))
-static_checks(affine.IfOp)(has_else)
+add_rule(SingleBlocks(), "affine.for")
+add_rule(RegionArguments(lambda op: [IndexType(), *op.inits.types]), "affine.for")
+add_rule(Yields(affine.YieldOp, lambda op: op.inits.types), "affine.for")
+add_rule(SingleBlocks(optional=(1,)), "affine.if")
+add_rule(RegionArguments(no_types), "affine.if")
+add_rule(Yields(affine.YieldOp), "affine.if")
+add_rule(RegionArguments(lambda op: [IndexType()] * len(op.steps)), "affine.parallel")
+add_rule(Yields(affine.YieldOp), "affine.parallel")
+static_checks("affine.if")(has_else)
 
 
-@static_checks(affine.YieldOp)
+@static_checks("affine.yield")
 def yield_(op: affine.YieldOp) -> None:
+    """It stands in an affine op with a body."""
     parents = affine.ForOp, affine.IfOp, affine.ParallelOp
     expect_parent(op, lambda parent: isinstance(parent, parents), "an affine for, if or parallel")
 
@@ -59,8 +58,9 @@ def _expect_results(op: Operation, what: str, applied: AppliedMap) -> None:
         raise Violation(Code.INDEXING_MAP, f"{what} of '{op.name}' has no result")
 
 
-@static_checks(affine.MinOp, more.MaxOp)
+@static_checks("affine.min affine.max")
 def extreme(op: affine.MinOp) -> None:
+    """The map fits the operands, and has a result to choose."""
     _expect_results(op, "the map", _applied(op, "the map", op.map, op.operands))
 
 
@@ -110,6 +110,8 @@ def _inputs(op: Operation) -> Iterator[tuple[int, Sequence[SSAValue]]]:
 
 @dataclass(frozen=True)
 class _AffineOperands(StaticVerifiable):
+    """Each operand of a map or set is valid as the dimension or symbol that it is."""
+
     def check(self, op: Operation, verification: Verification) -> None:
         validity, scope = verification.analysis(_Validity), _scope_of(op)
         for dimensions, operands in _inputs(op):
@@ -124,8 +126,8 @@ class _AffineOperands(StaticVerifiable):
                     )
 
 
-for _op_class in (affine.ForOp, affine.ParallelOp, affine.IfOp, *Access.__args__):
-    attach(_op_class, _AffineOperands())
+add_rule(_AffineOperands(), "affine.for affine.parallel affine.if affine.load affine.store")
+add_rule(_AffineOperands(), "affine.vector_load affine.vector_store")
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,7 @@ class _ApplyOperands(StaticVerifiable):
                 raise Violation(Code.AFFINE_OPERAND, message)
 
 
-attach(affine.ApplyOp, _ApplyOperands())
+add_rule(_ApplyOperands(), "affine.apply")
 
 
 def _scope_of(op: Operation) -> Region | None:

@@ -1,6 +1,5 @@
 """Comparisons, selections and casts."""
 
-from collections.abc import Callable
 from operator import gt, lt
 
 from xdsl.dialects import arith
@@ -17,16 +16,14 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
+from ....dialects.types import shape_of
 from ..codes import Code
 from ..rule import Violation, static_checks
-from ..shapes import expect_shape, expect_type, shape_of
+from ..shapes import expect_shape, expect_type
 
-_RESIZES: dict[type[Operation], tuple[Callable[[int, int], bool], str]] = {
-    arith.ExtFOp: (gt, "wider"),
-    arith.ExtSIOp: (gt, "wider"),
-    arith.ExtUIOp: (gt, "wider"),
-    arith.TruncFOp: (lt, "narrower"),
-    arith.TruncIOp: (lt, "narrower"),
+_RESIZES = {
+    **dict.fromkeys(("arith.extf", "arith.extsi", "arith.extui"), (gt, "wider")),
+    **dict.fromkeys(("arith.truncf", "arith.trunci"), (lt, "narrower")),
 }
 
 
@@ -46,11 +43,12 @@ def _expect_alike(
         message = f"{what} of '{op.name}' has type {found}, which is not shaped like {like}"
         raise Violation(Code.TYPE_MISMATCH, message)
     if type(found) is type(like):
-        expect_shape(op, what, shape_of(found), shape_of(like), exactly=exactly)
+        expect_shape(op, what, shape_of(found) or (), shape_of(like) or (), exactly=exactly)
 
 
-@static_checks(arith.CmpiOp, arith.CmpfOp)
+@static_checks("arith.cmpi arith.cmpf")
 def compare(op: arith.CmpiOp | arith.CmpfOp) -> None:
+    """The predicate exists, and the result is an `i1` for each element."""
     is_integer = isinstance(op, arith.CmpiOp)
     names = arith.CMPI_COMPARISON_OPERATIONS if is_integer else arith.CMPF_COMPARISON_OPERATIONS
     if not 0 <= (predicate := op.predicate.value.data) < len(names):
@@ -70,28 +68,24 @@ def _is_signed(type_: Attribute) -> bool:
 _ON_INTEGERS = (arith.SignlessIntegerBinaryOperation, arith.MulExtendedBase, arith.CmpiOp)
 
 
-@static_checks(*(op for op in arith.Arith.operations if issubclass(op, _ON_INTEGERS)))
+@static_checks(*(op.name for op in arith.Arith.operations if issubclass(op, _ON_INTEGERS)))
 def signless(op: Operation) -> None:
+    """Integers have no signedness."""
     if _is_signed(found := op.operands[0].type):
         raise Violation(Code.TYPE_MISMATCH, f"'{op.name}' takes signless integers, not {found}")
 
 
-@static_checks(arith.SelectOp)
+@static_checks("arith.select")
 def select(op: arith.SelectOp) -> None:
+    """A condition for each element is shaped like the result."""
     if op.cond.type != i1:
         _expect_alike(op, "the condition", op.cond.type, op.result.type, exactly=True)
 
 
-@static_checks(
-    *_RESIZES,
-    arith.BitcastOp,
-    arith.FPToSIOp,
-    arith.FPToUIOp,
-    arith.IndexCastOp,
-    arith.SIToFPOp,
-    arith.UIToFPOp,
-)
+@static_checks(*_RESIZES, "arith.bitcast arith.index_cast")
+@static_checks("arith.fptosi arith.fptoui arith.sitofp arith.uitofp")
 def cast(op: Operation) -> None:
+    """The shape stays, and the element types fit the op."""
     source, target = op.operands[0].type, op.results[0].type
     _expect_alike(op, "the result", target, source, exactly=True)
     if problem := _cast_problem(op, *map(get_element_type_or_self, (source, target))):
@@ -109,7 +103,7 @@ def _cast_problem(op: Operation, old: Attribute, new: Attribute) -> str | None:
         return "both sides need a fixed width"
     if isinstance(op, arith.BitcastOp):
         return None if old.bitwidth == new.bitwidth else "the widths differ"
-    if resize := _RESIZES.get(type(op)):
+    if resize := _RESIZES.get(op.name):
         holds, adjective = resize
         return None if holds(new.bitwidth, old.bitwidth) else f"the result must be {adjective}"
     return None

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from xdsl.dialects import cf
 from xdsl.ir import SSAValue
 
-from ....semantics.table import attach
+from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import BranchArguments
 from ..rule import Violation
@@ -22,6 +22,6 @@ def _switch_arguments(op: cf.SwitchOp) -> Iterator[Sequence[SSAValue]]:
         yield op.case_operands[start:end]
 
 
-attach(cf.BranchOp, BranchArguments(lambda op: [op.arguments]))
-attach(cf.ConditionalBranchOp, BranchArguments(lambda op: [op.then_arguments, op.else_arguments]))
-attach(cf.SwitchOp, BranchArguments(_switch_arguments))
+add_rule(BranchArguments(lambda op: [op.arguments]), "cf.br")
+add_rule(BranchArguments(lambda op: [op.then_arguments, op.else_arguments]), "cf.cond_br")
+add_rule(BranchArguments(_switch_arguments), "cf.switch")

@@ -4,7 +4,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
-from ....semantics.table import attach
+from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import RegionArguments, Yields, expect_parent
 from ..rule import Violation, static_checks
@@ -12,9 +12,9 @@ from ..symbols import Calls
 
 _WITHOUT_SYMBOL_TABLES = ("affine.", "func.", "linalg.", "memref.", "scf.", "tensor.")
 
-attach(func.FuncOp, RegionArguments(lambda op: op.function_type.inputs))
-attach(func.FuncOp, Yields(func.ReturnOp, lambda op: op.function_type.outputs, exclusive=False))
-attach(func.CallOp, Calls("callee", func.FuncOp))
+add_rule(RegionArguments(lambda op: op.function_type.inputs), "func.func")
+add_rule(Yields(func.ReturnOp, lambda op: op.function_type.outputs, exclusive=False), "func.func")
+add_rule(Calls("callee", func.FuncOp), "func.call")
 
 
 def check_symbol(op: Operation) -> str:
@@ -28,8 +28,9 @@ def check_symbol(op: Operation) -> str:
     return visibility
 
 
-@static_checks(func.FuncOp)
+@static_checks("func.func")
 def function(op: func.FuncOp) -> None:
+    """A declaration is not public, and each argument and result has its attributes."""
     if check_symbol(op) == "public" and not op.body.blocks:
         message = f"@{op.sym_name.data} has no body, so it cannot be public"
         raise Violation(Code.SYMBOL_VISIBILITY, message)

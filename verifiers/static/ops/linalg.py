@@ -11,12 +11,15 @@ from xdsl.ir import Attribute, Operation
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.utils.hints import isa
 
+from ....dialects.mlir.linalg.named_ops import NAMED_OPS
+from ....dialects.mlir.shapes import ranked_shape
 from ....dialects.mlir.structured import STRUCTURED_OPS, Structured, structured
-from ....semantics.table import attach
+from ....dialects.types import shape_of
+from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import Yields, expect_arguments, expect_parent
 from ..rule import Stage, StaticVerifiable, Verification, Violation, counted, listed, static_checks
-from ..shapes import Shape, expect_rank, shape_of
+from ..shapes import Shape, expect_rank
 from ..types import expect_axes, expect_same_elements
 
 # The loops that each operand of a matrix product may depend on.
@@ -46,7 +49,7 @@ class _Axes(StaticVerifiable):
     def check(self, op: Operation, verification: Verification) -> None:
         if not op.operands:
             raise Violation(Code.OPERAND_COUNT, f"'{op.name}' needs an input and an output")
-        source, target = (len(shape_of(op.operands[end].type)) for end in (0, -1))
+        source, target = (len(ranked_shape(op.operands[end])) for end in (0, -1))
         if isinstance(op, linalg.TransposeOp):
             axes = op.permutation.get_values()
             expect_rank(op, "the input", source, len(axes))
@@ -67,12 +70,14 @@ class _Axes(StaticVerifiable):
 
 @dataclass(frozen=True)
 class _Structured(StaticVerifiable):
+    """The operands, maps, loop lengths, body and results agree."""
+
     stage = Stage.TYPES
 
     def check(self, op: Operation, verification: Verification) -> None:
         view = _view(op)
         types = [value.type for value in (*view.inputs, *view.outputs)]
-        shapes = [shape_of(type_) for type_ in types]
+        shapes = [shape_of(type_) or () for type_ in types]
         _check_results(op, view, types)
         _check_maps(op, view, shapes)
         if op.name in _MATMUL_LOOPS:
@@ -161,11 +166,9 @@ def _yielded(op: Operation) -> list[Attribute]:
     return [_element(output.type) for output in _view(op).outputs]
 
 
-for _op_class in (linalg.TransposeOp, linalg.BroadcastOp, linalg.ReduceOp):
-    attach(_op_class, _Axes())
-for _op_class in STRUCTURED_OPS:
-    attach(_op_class, _Structured())
-    attach(_op_class, Yields(linalg.YieldOp, _yielded))
+add_rule(_Axes(), "linalg.transpose linalg.broadcast linalg.reduce")
+add_rule(_Structured(), *(op.name for op in STRUCTURED_OPS))
+add_rule(Yields(linalg.YieldOp, _yielded), *(op.name for op in STRUCTURED_OPS))
 
 
 @dataclass(frozen=True)
@@ -196,23 +199,25 @@ def _check_window_steps(op: Operation, key: str, steps: Attribute) -> None:
     raise Violation(Code.INVALID_ATTRIBUTE, message)
 
 
-for _op_class in STRUCTURED_OPS:
-    if issubclass(_op_class, NamedOperation):
-        attach(_op_class, _Named())
+add_rule(_Named(), *NAMED_OPS)
 
 
-@static_checks(linalg.FillOp)
+@static_checks("linalg.fill")
 def fill(op: linalg.FillOp) -> None:
+    """The value has the output's element type."""
     expect_same_elements(op, *op.operand_types)
 
 
-@static_checks(linalg.YieldOp)
+@static_checks("linalg.yield")
 def yield_(op: linalg.YieldOp) -> None:
+    """It stands in a linalg op."""
     expect_parent(op, lambda parent: parent.name.startswith("linalg."), "a linalg op")
 
 
 @dataclass(frozen=True)
 class _LoopExists(StaticVerifiable):
+    """`linalg.index` names a loop of the op around it."""
+
     def check(self, op: Operation, verification: Verification) -> None:
         assert isinstance(op, linalg.IndexOp)
         parent = op.parent_op()
@@ -222,4 +227,4 @@ class _LoopExists(StaticVerifiable):
             expect_axes(op, [op.dim.value.data], len(view.iterators))
 
 
-attach(linalg.IndexOp, _LoopExists())
+add_rule(_LoopExists(), "linalg.index")

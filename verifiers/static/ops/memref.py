@@ -16,11 +16,12 @@ from xdsl.ir import Attribute, Operation, TypedAttribute
 from xdsl.utils.hints import isa
 
 from ....dialects.mlir.arith import ATOMIC_KINDS
-from ....semantics.table import attach
+from ....dialects.mlir.shapes import ranked_shape
+from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import RegionArguments, SingleBlocks, Yields
 from ..rule import Violation, counted, static_checks
-from ..shapes import expect_indices, expect_operands, expect_shape, expect_type, shape_of
+from ..shapes import expect_indices, expect_operands, expect_shape, expect_type
 from ..symbols import RefersTo
 from ..types import SameElementType
 from . import memref_views as memref_views
@@ -34,25 +35,28 @@ def _fetched_as_another_type(op: memref.GetGlobalOp, symbol: memref.GlobalOp) ->
     return f"has type {symbol.type}, but is fetched as {op.memref.type}"
 
 
-attach(memref.GetGlobalOp, RefersTo("name", memref.GlobalOp, mismatch=_fetched_as_another_type))
-attach(memref.CopyOp, SameElementType())
-attach(memref.AllocaScopeOp, SingleBlocks())
-attach(memref.AllocaScopeOp, RegionArguments(no_types))
-attach(memref.AllocaScopeOp, Yields(memref.AllocaScopeReturnOp))
+add_rule(RefersTo("name", memref.GlobalOp, mismatch=_fetched_as_another_type), "memref.get_global")
+add_rule(SameElementType(), "memref.copy")
+add_rule(SingleBlocks(), "memref.alloca_scope")
+add_rule(RegionArguments(no_types), "memref.alloca_scope")
+add_rule(Yields(memref.AllocaScopeReturnOp), "memref.alloca_scope")
 
 
-@static_checks(memref.LoadOp, memref.StoreOp)
+@static_checks("memref.load memref.store")
 def access(op: memref.LoadOp | memref.StoreOp) -> None:
+    """An index for each dimension."""
     expect_indices(op, op.indices, op.memref.type)
 
 
-@static_checks(memref.AtomicRMWOp)
+@static_checks("memref.atomic_rmw")
 def atomic_rmw(op: memref.AtomicRMWOp) -> None:
+    """An index for each dimension, and a kind that fits the element type."""
     expect_indices(op, op.indices, op.memref.type)
     expect_reducible(op, op.kind.value.data, op.value.type)
 
 
 def expect_reducible(op: Operation, kind: int, type_: Attribute) -> None:
+    """`kind` numbers one of `ATOMIC_KINDS` that applies to this type."""
     if not 0 <= kind < len(ATOMIC_KINDS):
         message = f"'{op.name}' has the kinds 0 to {len(ATOMIC_KINDS) - 1}, and no {kind}"
         raise Violation(Code.INVALID_ATTRIBUTE, message)
@@ -61,9 +65,10 @@ def expect_reducible(op: Operation, kind: int, type_: Attribute) -> None:
         raise Violation(Code.TYPE_MISMATCH, f"'{op.name}' cannot apply '{name}' to {type_}")
 
 
-@static_checks(memref.AllocOp, memref.AllocaOp)
+@static_checks("memref.alloc memref.alloca")
 def allocate(op: memref.AllocOp | memref.AllocaOp) -> None:
-    expect_operands(op, "size", op.dynamic_sizes, shape_of(op.memref.type))
+    """An operand for each dynamic size, and for each symbol of the layout."""
+    expect_operands(op, "size", op.dynamic_sizes, ranked_shape(op.memref))
     layout, symbols = op.memref.type.layout, 0
     if isinstance(layout, AffineMapAttr):
         symbols = layout.data.num_symbols
@@ -75,23 +80,24 @@ def allocate(op: memref.AllocOp | memref.AllocaOp) -> None:
         raise Violation(Code.OPERAND_COUNT, message)
 
 
-@static_checks(memref.CopyOp)
+@static_checks("memref.copy")
 def copy(op: memref.CopyOp) -> None:
+    """The shapes can agree at run time."""
     source, target = op.operand_types
     if isinstance(source, ShapedType) and isinstance(target, ShapedType):
         expect_shape(op, "the target", target.get_shape(), source.get_shape())
 
 
-@static_checks(memref.DimOp)
+@static_checks("memref.dim")
 def dim(op: memref.DimOp) -> None:
+    """There is a dimension to measure."""
     if isa(op.source.type, MemRefType) and not op.source.type.get_shape():
         raise Violation(Code.RANK_MISMATCH, f"{op.source.type} has no dimension to measure")
 
 
-@static_checks(
-    memref.AssumeAlignmentOp, memref.AllocOp, memref.AllocaOp, memref.LoadOp, memref.StoreOp
-)
+@static_checks("memref.assume_alignment memref.alloc memref.alloca memref.load memref.store")
 def aligned(op: Operation) -> None:
+    """An alignment is a power of 2."""
     stated = op.properties.get("alignment")
     if stated is None or not isa(stated, IntegerAttr):
         return
@@ -100,8 +106,9 @@ def aligned(op: Operation) -> None:
         raise Violation(Code.INVALID_ATTRIBUTE, message)
 
 
-@static_checks(memref.GlobalOp)
+@static_checks("memref.global")
 def global_(op: memref.GlobalOp) -> None:
+    """The shape is static, and is that of the initial value."""
     check_symbol(op)
     if not op.type.has_static_shape():
         raise Violation(Code.SHAPE_MISMATCH, f"a global needs a static shape, unlike {op.type}")

@@ -11,18 +11,20 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnrankedM
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
-from ....dialects.mlir.memref import TransposeOp
+from ....dialects.mlir.shapes import ranked_shape
 from ....semantics.layouts import has_identity_layout, strided_layout
-from ....semantics.table import attach
+from ....semantics.table import add_rule
 from ..codes import Code
 from ..rule import Verification, Violation, static_checks
-from ..shapes import Shape, expect_rank, expect_type, may_equal, shape_of, spelled
+from ..shapes import Shape, expect_rank, expect_type, may_equal, spelled
 from ..types import expect_same_elements
 from .shaped import Slice, check_reshape, slice_lists
 from .tensor import expect_castable_shapes
 
 
 class _Layout(NamedTuple):
+    """An offset and strides, each of which may be dynamic."""
+
     offset: int
     strides: Shape
 
@@ -59,7 +61,7 @@ def _wrong_layout(op: Operation, found: _Layout, expected: _Layout) -> Violation
     )
 
 
-@static_checks(TransposeOp)
+@static_checks("memref.transpose")
 def _expect_same_space(op: Operation) -> None:
     source, result = op.operands[0].type, op.results[0].type
     assert isa(source, MemRefType | UnrankedMemRefType)
@@ -75,15 +77,17 @@ def _space(attribute: Attribute) -> Attribute:
 
 @dataclass(frozen=True)
 class _Subview(Slice):
+    """A slice, whose layout follows from the source's too."""
+
     def check(self, op: Operation, verification: Verification) -> None:
         assert isinstance(op, memref.SubviewOp)
         super().check(op, verification)
         _expect_same_space(op)
-        offsets, sizes, steps = slice_lists(op, len(shape_of(op.source.type)))
+        offsets, sizes, steps = slice_lists(op, len(ranked_shape(op.source)))
         source, found = _layout_of(op, op.source.type), _layout_of(op, op.result.type)
         offset = _total([source.offset, *map(_times, offsets, source.strides)])
         strides = list(map(_times, steps, source.strides))
-        kept = list(zip(shape_of(op.result.type), found.strides, strict=True))
+        kept = list(zip(ranked_shape(op.result), found.strides, strict=True))
         if found.offset != offset or not _keeps(zip(sizes, strides, strict=True), kept):
             raise _wrong_layout(op, found, _Layout(offset, strides))
 
@@ -99,11 +103,12 @@ def _keeps(dimensions: Iterable[tuple[int, int]], kept: Sequence[tuple[int, int]
     return not remaining
 
 
-attach(memref.SubviewOp, _Subview(whole="source", part="result"))
+add_rule(_Subview(whole="source", part="result"), "memref.subview")
 
 
-@static_checks(memref.CastOp)
+@static_checks("memref.cast")
 def cast(op: memref.CastOp) -> None:
+    """The sizes and the layouts can agree at run time."""
     source, target = op.source.type, op.dest.type
     expect_castable_shapes(op, source, target)
     _expect_same_space(op)
@@ -121,8 +126,9 @@ def cast(op: memref.CastOp) -> None:
     raise Violation(Code.INVALID_CAST, f"'{op.name}' cannot cast {source} to {target}: {problem}")
 
 
-@static_checks(memref.MemorySpaceCastOp)
+@static_checks("memref.memory_space_cast")
 def memory_space_cast(op: memref.MemorySpaceCastOp) -> None:
+    """Only the memory space changes."""
     source, target = op.source.type, op.dest.type
     layouts = [type_.layout if isa(type_, MemRefType) else None for type_ in (source, target)]
     if layouts[0] != layouts[1]:
@@ -130,9 +136,10 @@ def memory_space_cast(op: memref.MemorySpaceCastOp) -> None:
         raise Violation(Code.INVALID_CAST, message)
 
 
-@static_checks(memref.ReinterpretCastOp)
+@static_checks("memref.reinterpret_cast")
 def reinterpret_cast(op: memref.ReinterpretCastOp) -> None:
-    shape = shape_of(op.result.type)
+    """The result type states the given offset, sizes and strides, or `?`."""
+    shape = ranked_shape(op.result)
     (offset,), sizes, strides = slice_lists(op, len(shape))
     expect_same_elements(op, op.source.type, op.result.type)
     _expect_same_space(op)
@@ -143,8 +150,8 @@ def reinterpret_cast(op: memref.ReinterpretCastOp) -> None:
 
 
 def _expect_sizes(op: Operation, sizes: Shape) -> None:
-    if not all(map(_admits, shape_of(result := op.results[0].type), sizes)):
-        message = f"a view of sizes {spelled(sizes)} cannot have type {result}"
+    if not all(map(_admits, ranked_shape(op.results[0]), sizes)):
+        message = f"a view of sizes {spelled(sizes)} cannot have type {op.results[0].type}"
         raise Violation(Code.SHAPE_MISMATCH, message)
 
 
@@ -152,8 +159,9 @@ def _admits(in_type: int, given: int) -> bool:
     return in_type in (DYNAMIC_INDEX, given)
 
 
-@static_checks(memref.ExpandShapeOp, memref.CollapseShapeOp)
+@static_checks("memref.expand_shape memref.collapse_shape")
 def reassociate(op: memref.ExpandShapeOp | memref.CollapseShapeOp) -> None:
+    """The strides follow from the source's. Only contiguous dimensions collapse."""
     groups = check_reshape(op)
     _expect_same_space(op)
     source, result = op.src.type, op.result.type
@@ -200,8 +208,9 @@ def _collapsed_strides(groups: Sequence[Sequence[int]], strides: Shape, shape: S
     return collapsed
 
 
-@static_checks(memref.ExtractStridedMetaDataOp)
+@static_checks("memref.extract_strided_metadata")
 def extract_strided_metadata(op: memref.ExtractStridedMetaDataOp) -> None:
+    """The results fit the source's rank, element type and memory space."""
     source = op.source.type
     assert isa(source, MemRefType)
     expect_rank(op, "the list of sizes", len(op.sizes), len(_layout_of(op, source).strides))

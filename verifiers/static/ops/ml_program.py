@@ -2,7 +2,7 @@
 
 from xdsl.dialects import ml_program
 
-from ....semantics.table import attach
+from ....semantics.table import add_rule
 from ..symbols import RefersTo
 
 
@@ -14,7 +14,6 @@ def _mismatch(op: ml_program.GlobalLoadConstantOp, symbol: ml_program.GlobalOp) 
     return None
 
 
-attach(
-    ml_program.GlobalLoadConstantOp,
-    RefersTo("global_attr", ml_program.GlobalOp, mismatch=_mismatch),
+add_rule(
+    RefersTo("global_attr", ml_program.GlobalOp, mismatch=_mismatch), "ml_program.global_load_const"
 )

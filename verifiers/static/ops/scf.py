@@ -6,13 +6,14 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, Operation
 
-from ....semantics.table import attach
+from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import RegionArguments, SingleBlocks, Yields, expect_arguments
 from ..rule import TypesOf, Violation, listed, static_checks
 
 
 def no_types(op: Operation) -> list[Attribute]:
+    """For a region that takes no arguments."""
     return []
 
 
@@ -20,18 +21,18 @@ def _types(field: str) -> TypesOf:
     return attrgetter(f"{field}.types")
 
 
-attach(scf.ForOp, RegionArguments(lambda op: [op.lb.type, *op.iter_args.types]))
-attach(scf.ForOp, Yields(scf.YieldOp, _types("iter_args")))
-attach(scf.WhileOp, RegionArguments(_types("arguments"), region=0))
-attach(scf.WhileOp, RegionArguments(_types("res"), region=1))
-attach(scf.WhileOp, Yields(scf.ConditionOp, region=0, skip=1))
-attach(scf.WhileOp, Yields(scf.YieldOp, _types("arguments"), region=1))
-attach(scf.IfOp, SingleBlocks(optional=(1,)))
-attach(scf.ParallelOp, RegionArguments(lambda op: [IndexType()] * len(op.step)))
-attach(scf.ParallelOp, Yields(scf.ReduceOp, _types("initVals")))
-for _op_class in (scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp):
-    attach(_op_class, RegionArguments(no_types))
-    attach(_op_class, Yields(scf.YieldOp, exclusive=_op_class is not scf.ExecuteRegionOp))
+add_rule(RegionArguments(lambda op: [op.lb.type, *op.iter_args.types]), "scf.for")
+add_rule(Yields(scf.YieldOp, _types("iter_args")), "scf.for")
+add_rule(RegionArguments(_types("arguments"), region=0), "scf.while")
+add_rule(RegionArguments(_types("res"), region=1), "scf.while")
+add_rule(Yields(scf.ConditionOp, region=0, skip=1), "scf.while")
+add_rule(Yields(scf.YieldOp, _types("arguments"), region=1), "scf.while")
+add_rule(SingleBlocks(optional=(1,)), "scf.if")
+add_rule(RegionArguments(lambda op: [IndexType()] * len(op.step)), "scf.parallel")
+add_rule(Yields(scf.ReduceOp, _types("initVals")), "scf.parallel")
+add_rule(RegionArguments(no_types), "scf.if scf.index_switch scf.execute_region")
+add_rule(Yields(scf.YieldOp), "scf.if scf.index_switch")
+add_rule(Yields(scf.YieldOp, exclusive=False), "scf.execute_region")
 
 
 def expect_carried(op: Operation, initial: tuple[Attribute, ...]) -> None:
@@ -42,19 +43,22 @@ def expect_carried(op: Operation, initial: tuple[Attribute, ...]) -> None:
         raise Violation(code, message)
 
 
-@static_checks(scf.ForOp)
+@static_checks("scf.for")
 def for_loop(op: scf.ForOp) -> None:
+    """The results are what the loop carries."""
     expect_carried(op, op.iter_args.types)
 
 
-@static_checks(scf.IfOp)
+@static_checks("scf.if")
 def has_else(op: Operation) -> None:
+    """An `if` with results has both branches."""
     if op.results and not op.regions[1].blocks:
         raise Violation(Code.BLOCK_COUNT, f"'{op.name}' has results, so it needs an else block")
 
 
-@static_checks(scf.ParallelOp)
+@static_checks("scf.parallel")
 def parallel(op: scf.ParallelOp) -> None:
+    """Each of one or more loops has both bounds and a step."""
     counts = len(op.lowerBound), len(op.upperBound), len(op.step)
     if len(set(counts)) > 1 or not op.step:
         message = (
@@ -65,7 +69,8 @@ def parallel(op: scf.ParallelOp) -> None:
     expect_carried(op, op.initVals.types)
 
 
-@static_checks(scf.ReduceOp)
+@static_checks("scf.reduce")
 def reduce(op: scf.ReduceOp) -> None:
+    """Each region combines two values of its operand's type."""
     for number, (region, value) in enumerate(zip(op.reductions, op.args, strict=False)):
         expect_arguments(op, region.block, [value.type] * 2, number)

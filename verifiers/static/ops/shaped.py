@@ -6,14 +6,15 @@ from math import prod
 
 from xdsl.dialects import memref, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Operation
 
 from ....dialects.check import FALSE
+from ....dialects.mlir.shapes import drops_only_units, ranked_shape
 from ....semantics.symbols import SliceOp, groups_of
 from ...runtime import requirements_of
 from ..codes import Code
 from ..rule import StaticVerifiable, Verification, Violation
-from ..shapes import Shape, expect_operands, expect_rank, expect_shape, shape_of, spelled
+from ..shapes import Shape, expect_operands, expect_rank, expect_shape, spelled
 from ..types import expect_same_elements
 
 Reshape = (
@@ -41,16 +42,6 @@ def slice_lists(op: SliceOp, rank: int) -> tuple[Shape, Shape, Shape]:
     return lists
 
 
-def drops_only_units(sizes: Shape, reduced: Shape) -> bool:
-    remaining = list(reversed(reduced))
-    for size in sizes:
-        if remaining and remaining[-1] == size:
-            remaining.pop()
-        elif size != 1:
-            return False
-    return not remaining
-
-
 @dataclass(frozen=True)
 class Slice(StaticVerifiable):
     """The value `part` has the slice's sizes, unit ones aside, and the slice lies in `whole`."""
@@ -60,14 +51,13 @@ class Slice(StaticVerifiable):
 
     def check(self, op: Operation, verification: Verification) -> None:
         assert isinstance(op, SliceOp)
-        whole: Attribute = getattr(op, self.whole).type
-        part: Attribute = getattr(op, self.part).type
-        offsets, sizes, strides = slice_lists(op, len(shape_of(whole)))
-        expect_same_elements(op, whole, part)
-        if not drops_only_units(sizes, shape_of(part)):
-            message = f"a slice of sizes {spelled(sizes)} cannot have type {part}"
+        whole, part = getattr(op, self.whole), getattr(op, self.part)
+        offsets, sizes, strides = slice_lists(op, len(ranked_shape(whole)))
+        expect_same_elements(op, whole.type, part.type)
+        if not drops_only_units(sizes, ranked_shape(part)):
+            message = f"a slice of sizes {spelled(sizes)} cannot have type {part.type}"
             raise Violation(Code.SHAPE_MISMATCH, message)
-        rows = zip(offsets, sizes, strides, shape_of(whole), strict=True)
+        rows = zip(offsets, sizes, strides, ranked_shape(whole), strict=True)
         for dimension, (offset, size, stride, extent) in enumerate(rows):
             # The run-time rule is slow to state, so it is asked only about a slice near the end.
             reach = offset + max(size, 1) * max(stride, 1)
@@ -92,7 +82,7 @@ def _expect_in_bounds(op: SliceOp, dimension: int, offset: int, extent: int) -> 
 def check_reshape(op: Reshape) -> Sequence[Sequence[int]]:
     """The groups are runs of the expanded dimensions, and multiply to the collapsed sizes."""
     expands = isinstance(op, tensor.ExpandShapeOp | memref.ExpandShapeOp)
-    source, result = shape_of(op.src.type), shape_of(op.result.type)
+    source, result = ranked_shape(op.src), ranked_shape(op.result)
     collapsed, expanded = (source, result) if expands else (result, source)
     groups = groups_of(op.reassociation)
     expect_same_elements(op, op.src.type, op.result.type)

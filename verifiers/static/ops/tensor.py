@@ -7,8 +7,8 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, ShapedType
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.type import get_element_type_or_self
 
-from ....dialects.mlir import tensor as more
-from ....semantics.table import attach
+from ....dialects.mlir.shapes import ranked_shape
+from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import RegionArguments, Yields, expect_parent
 from ..rule import Violation, counted, static_checks
@@ -18,51 +18,58 @@ from ..shapes import (
     expect_rank,
     expect_shape,
     may_equal,
-    shape_of,
     spelled,
 )
 from ..types import AxesInRange, SameElementType, expect_same_elements
 from .shaped import Slice, check_reshape
 
-attach(tensor.ExtractSliceOp, Slice(whole="source", part="result"))
-attach(tensor.InsertSliceOp, Slice(whole="dest", part="source"))
-attach(more.ParallelInsertSliceOp, Slice(whole="dest", part="source"))
-attach(tensor.ConcatOp, AxesInRange("dim", of="result"))
-attach(tensor.PadOp, SameElementType("source", "result"))
-attach(tensor.PadOp, RegionArguments(lambda op: [IndexType()] * len(shape_of(op.result.type))))
-attach(tensor.PadOp, Yields(tensor.YieldOp, lambda op: [get_element_type_or_self(op.result.type)]))
-attach(tensor.ReshapeOp, SameElementType("source", "result"))
+add_rule(Slice(whole="source", part="result"), "tensor.extract_slice")
+add_rule(Slice(whole="dest", part="source"), "tensor.insert_slice")
+add_rule(Slice(whole="dest", part="source"), "tensor.parallel_insert_slice")
+add_rule(AxesInRange("dim", of="result"), "tensor.concat")
+add_rule(SameElementType("source", "result"), "tensor.pad")
+add_rule(RegionArguments(lambda op: [IndexType()] * len(ranked_shape(op.result))), "tensor.pad")
+add_rule(
+    Yields(tensor.YieldOp, lambda op: [get_element_type_or_self(op.result.type)]), "tensor.pad"
+)
+add_rule(SameElementType("source", "result"), "tensor.reshape")
 
 
-@static_checks(tensor.YieldOp)
+@static_checks("tensor.yield")
 def yield_(op: tensor.YieldOp) -> None:
-    parents = tensor.PadOp, more.GenerateOp
-    expect_parent(op, lambda parent: isinstance(parent, parents), "a tensor.pad or tensor.generate")
+    """It stands in an op that takes an element from it."""
+    parents = "tensor.pad", "tensor.generate"
+    expect_parent(op, lambda parent: parent.name in parents, "a tensor.pad or tensor.generate")
 
 
-@static_checks(tensor.ExtractOp)
+@static_checks("tensor.extract")
 def extract(op: tensor.ExtractOp) -> None:
+    """An index for each dimension."""
     expect_indices(op, op.indices, op.tensor.type)
 
 
-@static_checks(tensor.InsertOp)
+@static_checks("tensor.insert")
 def insert(op: tensor.InsertOp) -> None:
+    """An index for each dimension."""
     expect_indices(op, op.indices, op.dest.type)
 
 
-@static_checks(tensor.EmptyOp)
+@static_checks("tensor.empty")
 def empty(op: tensor.EmptyOp) -> None:
-    expect_operands(op, "size", op.dynamic_sizes, shape_of(op.tensor.type))
+    """An operand for each dynamic size."""
+    expect_operands(op, "size", op.dynamic_sizes, ranked_shape(op.tensor))
 
 
-@static_checks(tensor.SplatOp)
+@static_checks("tensor.splat")
 def splat(op: tensor.SplatOp) -> None:
-    expect_operands(op, "size", op.dynamicSizes, shape_of(op.result.type))
+    """An operand for each dynamic size."""
+    expect_operands(op, "size", op.dynamicSizes, ranked_shape(op.result))
 
 
-@static_checks(tensor.FromElementsOp)
+@static_checks("tensor.from_elements")
 def from_elements(op: tensor.FromElementsOp) -> None:
-    if DYNAMIC_INDEX in (shape := shape_of(op.result.type)):
+    """An operand for each element."""
+    if DYNAMIC_INDEX in (shape := ranked_shape(op.result)):
         message = f"the result of '{op.name}' must have a static shape, not {spelled(shape)}"
         raise Violation(Code.SHAPE_MISMATCH, message)
     if len(op.elements) != prod(shape):
@@ -71,17 +78,20 @@ def from_elements(op: tensor.FromElementsOp) -> None:
         raise Violation(Code.OPERAND_COUNT, message)
 
 
-@static_checks(tensor.CollapseShapeOp, tensor.ExpandShapeOp)
+@static_checks("tensor.collapse_shape tensor.expand_shape")
 def reassociate(op: tensor.CollapseShapeOp | tensor.ExpandShapeOp) -> None:
+    """The groups and the sizes agree."""
     check_reshape(op)
 
 
-@static_checks(tensor.CastOp)
+@static_checks("tensor.cast")
 def cast(op: tensor.CastOp) -> None:
+    """The shapes can agree at run time."""
     expect_castable_shapes(op, op.source.type, op.dest.type)
 
 
 def expect_castable_shapes(op: Operation, source: Attribute, target: Attribute) -> None:
+    """The element types are equal, and the shapes can be."""
     expect_same_elements(op, source, target)
     if isinstance(source, ShapedType) and isinstance(target, ShapedType):
         old, new = source.get_shape(), target.get_shape()
@@ -90,14 +100,15 @@ def expect_castable_shapes(op: Operation, source: Attribute, target: Attribute) 
             raise Violation(Code.INVALID_CAST, message)
 
 
-@static_checks(tensor.ReshapeOp)
+@static_checks("tensor.reshape")
 def reshape(op: tensor.ReshapeOp) -> None:
-    lengths = shape_of(op.shape.type)
+    """The number of elements stays, and the shape operand has the result's rank."""
+    lengths = ranked_shape(op.shape)
     expect_rank(op, "the shape operand", len(lengths), 1)
     source, result = op.source.type, op.result.type
     if not isinstance(result, ShapedType):  # pyright: ignore[reportUnnecessaryIsInstance]
         return
-    old, new = shape_of(source), result.get_shape()
+    old, new = ranked_shape(op.source), result.get_shape()
     is_static = isinstance(source, ShapedType) and DYNAMIC_INDEX not in (*old, *new)
     if is_static and prod(old) != prod(new):
         message = f"{source} has {counted(prod(old), 'element')}, but {result} has {prod(new)}"
@@ -105,16 +116,18 @@ def reshape(op: tensor.ReshapeOp) -> None:
     expect_shape(op, "the shape operand", lengths, [len(new)], exactly=True)
 
 
-@static_checks(tensor.ConcatOp)
+@static_checks("tensor.concat")
 def concat(op: tensor.ConcatOp) -> None:
+    """The inputs join along `dim`."""
     check_concatenation(op, op.dim.value.data)
 
 
 def check_concatenation(op: Operation, axis: int) -> None:
-    result = shape_of(op.results[0].type)
+    """Sizes add up along `axis`, and agree in every other dimension."""
+    result = ranked_shape(op.results[0])
     joined, lengths = [DYNAMIC_INDEX] * len(result), list[int]()
     for number, value in enumerate(op.operands):
-        shape = shape_of(value.type)
+        shape = ranked_shape(value)
         joined[axis] = DYNAMIC_INDEX
         expect_shape(op, f"input {number}", shape, joined)
         joined = list(map(max, joined, shape))
@@ -123,9 +136,10 @@ def check_concatenation(op: Operation, axis: int) -> None:
     expect_shape(op, "the result", result, joined)
 
 
-@static_checks(tensor.PadOp)
+@static_checks("tensor.pad")
 def pad(op: tensor.PadOp) -> None:
-    source, result = shape_of(op.source.type), shape_of(op.result.type)
+    """Each size of the result is low + size + high."""
+    source, result = ranked_shape(op.source), ranked_shape(op.result)
     lows, highs = op.static_low.get_values(), op.static_high.get_values()
     for noun, static, operands in (("low pad", lows, op.low), ("high pad", highs, op.high)):
         if len(static) != len(source):

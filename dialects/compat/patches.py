@@ -1,4 +1,7 @@
-"""Ways to change one of xDSL's classes in place, so that IR built by others is mended too."""
+"""Ways to change one of xDSL's classes in place, so that IR built by others gains too.
+
+A patch holds for the whole process. `tests/reading/patches.txt` lists them all.
+"""
 
 from abc import ABCMeta
 from collections.abc import Callable, Sequence
@@ -13,6 +16,7 @@ from xdsl.irdl import (
     AttrConstraint,
     IRDLAttrConstraint,
     IRDLOperation,
+    IRDLOption,
     OptPropertyDef,
     ParamAttrConstraint,
     RangeLengthConstraint,
@@ -35,6 +39,8 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent
 from xdsl.utils.exceptions import ParseError
+
+from .private import rewind
 
 Function = TypeVar("Function")
 Rule = TypeVar("Rule", bound=Callable[..., None])
@@ -94,6 +100,7 @@ def replaces(name: str, *classes: type) -> Callable[[Function], Function]:
 
 
 def prints(*classes: OpClass) -> Callable[[Function], Function]:
+    """Make the decorated `(op, printer)` function print the custom syntax of each class."""
     return replaces("print", *classes)
 
 
@@ -150,6 +157,7 @@ def optional_property(
 
 
 def allow_parents(cls: OpClass, *parents: type[Operation]) -> None:
+    """Replace the ops in which `cls` may stand."""
     kept = tuple(trait for trait in cls.traits if not isinstance(trait, HasParent))
     cls.traits = cls.get_irdl_definition().traits = OpTraits(lambda: (*kept, HasParent(*parents)))
 
@@ -183,10 +191,6 @@ def has_form(cls: OpClass, form: str | None = None, *directives: type[CustomDire
         program.print(printer, op)
 
 
-def rewind(parser: Parser, position: int) -> None:
-    parser._resume_from(position)  # pyright: ignore[reportPrivateUsage]
-
-
 def moves_attributes(cls: OpClass, form: str) -> None:
     """As `has_form`, where xDSL has `attr-dict` in another place. That place is still read."""
     parse_stock = cls.parse
@@ -206,9 +210,10 @@ def moves_attributes(cls: OpClass, form: str) -> None:
                 raise error from None
 
 
-def redefine_operands(cls: OpClass, **operands: OperandDef) -> None:
+def redefine_operands(cls: OpClass, *options: IRDLOption, **operands: OperandDef) -> None:
     """Replace all the operand definitions of an op, and their accessors."""
     definition = cls.get_irdl_definition()
+    definition.options += options
     definition.operands = list(operands.items())
     accessors: dict[str, Any] = {}
     irdl_op_arg_definition(accessors, VarIRConstruct.OPERAND, definition)
