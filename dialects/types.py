@@ -3,6 +3,7 @@
 from typing import cast
 
 from xdsl.dialects.builtin import (
+    ComplexType,
     ContainerType,
     IndexType,
     IntegerType,
@@ -26,8 +27,8 @@ def width_of(type: Attribute) -> int | None:
 
 
 def element_type_of(type: Attribute) -> Attribute:
-    """The type of the elements, or the type itself for a scalar."""
-    if isinstance(type, ContainerType):
+    """The type of the elements, or the type itself for a scalar, a complex one too."""
+    if isinstance(type, ContainerType) and not isinstance(type, ComplexType):
         return cast("ContainerType[Attribute]", type).get_element_type()
     return type
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Complex, Integral, Real
 from typing import Any, cast
 
 import numpy as np
@@ -62,7 +62,7 @@ class Parameter:
                 raise Mismatch("values of this type cannot be passed")
             if isinstance(value, self._dtype.type):
                 return value
-            if is_truth or not isinstance(value, Real):
+            if is_truth or not isinstance(value, Complex if self._dtype.kind == "c" else Real):
                 raise Mismatch(f"got {kind}, expected a number")
             try:
                 with np.errstate(over="ignore"):
@@ -128,7 +128,7 @@ class Parameter:
         Any other array stays as it is, and so does one whose kind of number the type cannot hold.
         """
         dtype, width = self._dtype, self._width
-        if dtype is None or array.dtype not in (np.int64, np.float64, np.complex128):
+        if dtype is None or array.dtype.name not in ("int64", "float64", "complex128"):
             return array
         if width is None:
             with np.errstate(over="ignore"):

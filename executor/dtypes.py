@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import IndexType, IntegerType, Signedness
+from xdsl.dialects.builtin import ComplexType, IndexType, IntegerType, Signedness
 from xdsl.ir import Attribute
+from xdsl.utils.hints import isa
 
 from ..dialects.types import element_type_of
 
@@ -16,6 +17,8 @@ SCALAR_TYPES: dict[str, type[np.generic]] = {
     "f16": np.float16,
     "f32": np.float32,
     "f64": np.float64,
+    "complex_f32": np.complex64,
+    "complex_f64": np.complex128,
 }
 """By the names that generated code uses. A type of ml_dtypes joins when it is first met."""
 _IN_ML_DTYPES = {"bf16": "bfloat16", "f8E5M2": "float8_e5m2", "f8E4M3FN": "float8_e4m3fn"}
@@ -26,6 +29,9 @@ def storage_name(type: Attribute) -> str | None:
     element = element_type_of(type)
     if isinstance(element, IndexType):
         return "i64"
+    if isa(element, ComplexType):
+        name = f"complex_{element.element_type.name}"
+        return name if name in SCALAR_TYPES else None
     if element.name in _IN_ML_DTYPES and element.name not in SCALAR_TYPES:
         # Importing it can take longer than all the rest of a small run.
         SCALAR_TYPES[element.name] = getattr(

@@ -18,6 +18,7 @@ from ..passes.insert_checks import insert_checks, validate_kinds, warn_of
 from ..passes.optimize_checks import optimize_checks
 from ..verifiers import verify
 from .boundary import Mismatch, Parameter, materialize
+from .c_library import link_c_library
 from .codegen.compiler import Compiled, Options
 from .errors import ArgumentError, CheckFailure, MalformedProgram, NoSuchFunction
 from .runtime.limits import LimitReached
@@ -183,6 +184,7 @@ def load(
     copies: dict[SSAValue, SSAValue] = {}
     if module is source:
         module = module.clone(copies)
+    externals = {**link_c_library(module, externals or ()), **(externals or {})}
     if checks:
         unchecked = insert_checks(module, skip)
         if optimize and observe is None:
@@ -193,7 +195,7 @@ def load(
         skip,
         checks and {"bounds", "shape"}.isdisjoint(skip),
         on_failure,
-        externals or {},
+        externals,
         max_allocation,
         jit,
         observe and _on_originals(observe, copies),

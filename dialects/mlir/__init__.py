@@ -20,6 +20,7 @@ EXTENDED_DIALECTS = (
     "bufferization",
     "builtin",
     "cf",
+    "complex",
     "func",
     "gpu",
     "index",

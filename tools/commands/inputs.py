@@ -52,8 +52,10 @@ def read_named_arrays(file: str) -> "dict[str, Array]":
 
     with open(file, "rb") as stream:
         try:
-            loaded = np.load(stream)
-            members = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+            loaded: Any = np.load(stream)
+            members: dict[str, Any] = (
+                {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+            )
         except Exception as error:
             # Damage shows as any error of NumPy, zipfile or a decompressor.
             is_pickle = "pickle" in str(error)

@@ -7,6 +7,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from xdsl.ir import Attribute
 
+from ...compare.values import first_index, is_integral, unequal, widened
 from ...diagnostics import as_json
 from ...diagnostics.render import position_as_json
 from ...dialects.types import is_memref
@@ -148,14 +149,12 @@ def _difference(got: Array, wanted: Array, rtol: float, atol: float) -> str | No
         return f"has shape {got.shape}, expected {wanted.shape}"
     if got.dtype != wanted.dtype:
         return f"has dtype {got.dtype}, expected {wanted.dtype}"
-    if got.dtype.kind in "biu":
-        wrong, bound = got != wanted, ""
-    else:
-        wrong = ~np.isclose(got.astype(float), wanted.astype(float), rtol, atol, equal_nan=True)
-        bound = f" (rtol {rtol:g}, atol {atol:g})"
-    if not wrong.any():
+    if not (wrong := unequal(wanted, got, rtol, atol)).any():
         return None
-    first = tuple(map(int, np.argwhere(wrong)[0]))
+    first, bound = (
+        first_index(wrong),
+        "" if is_integral(got) else f" (rtol {rtol:g}, atol {atol:g})",
+    )
     return (
         f"differs in {wrong.sum()} of {wrong.size} elements{bound}; "
         f"at {list(first)} it is {got[first]}, expected {wanted[first]}"
@@ -177,7 +176,9 @@ def as_json_list(
 
 def _array_as_json(result: Array) -> dict[str, Any]:
     """The values are left out where they are many, or where JSON has no word for one."""
-    plain = result if result.dtype.kind in "biuO" else result.astype(float)
+    plain = result if is_integral(result) else widened(result)
+    if plain.dtype.kind == "c":
+        plain = np.stack([plain.real, plain.imag], axis=-1)
     is_listed = result.size <= _LISTED_AT_MOST and all(
         isinstance(each, int) or (isinstance(each, float) and math.isfinite(each))
         for each in plain.ravel().tolist()

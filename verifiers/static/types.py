@@ -14,8 +14,8 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
-from xdsl.utils.type import get_element_type_or_self
 
+from ...dialects.types import element_type_of
 from .codes import Code
 from .rule import Stage, StaticVerifiable, Verification, Violation, counted, values_named
 
@@ -74,7 +74,7 @@ class SameElementType(_OverValues):
 
 def expect_same_elements(op: Operation, *types: Attribute) -> None:
     """The types, or their elements, are all the same."""
-    elements = [get_element_type_or_self(type_) for type_ in types]
+    elements = [element_type_of(type_) for type_ in types]
     for element in elements[1:]:
         if element != elements[0]:
             message = f"'{op.name}' mixes the element types {elements[0]} and {element}"
