@@ -1,6 +1,6 @@
 """How each op runs: the emitters of built-in ops, and the `Executable` interface for others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import OpTrait
 
-from ..semantics.table import attach
+from ..semantics.table import add_rule, attach, rule_of
 
 if TYPE_CHECKING:
     from .codegen.writer import Writer
@@ -32,7 +32,9 @@ EmitT = TypeVar("EmitT", bound=Callable[[Any, "Writer"], None])
 
 
 @dataclass(frozen=True)
-class Emitter:
+class Emitter(OpTrait):
+    """The interface of a built-in op: `emit` writes its code."""
+
     emit: Callable[[Any, "Writer"], None]
     native: bool | Predicate = False
     """Whether Numba can compile its code."""
@@ -42,23 +44,18 @@ class Emitter:
     updates: int | None = None
     """The operand that it writes into, in place if nobody else sees that tensor."""
     guards: Callable[[Any, "Writer"], None] | None = None
-    """Emits the checks that only the executor can make, such as that a buffer is not freed."""
+    """Emits the checks that only the executor can make."""
+    accesses: bool | Callable[[Any, "Writer"], Sequence[SSAValue]] = False
+    """Whether it touches the elements of its memref operands, or else of which."""
+    elementwise: bool = False
+    """Whether each element of a result is computed from the same element of each operand."""
 
 
-_EMITTERS: dict[str, Emitter] = {}
+def emits(*op_names: str, **traits: Any) -> Callable[[EmitT], EmitT]:
+    """Make the decorated function the `Emitter` of these ops, with the fields in `traits`."""
 
-
-def emits(
-    *op_names: str,
-    native: bool | Predicate = False,
-    lanes: bool | Predicate = False,
-    storage: Storage | StorageOf = Storage.NEW,
-    updates: int | None = None,
-    guards: Callable[[Any, "Writer"], None] | None = None,
-) -> Callable[[EmitT], EmitT]:
     def register(emit: EmitT) -> EmitT:
-        emitter = Emitter(emit, native, lanes, storage, updates, guards)
-        _EMITTERS.update(dict.fromkeys(op_names, emitter))
+        add_rule(Emitter(emit, **traits), *op_names)
         return emit
 
     return register
@@ -92,10 +89,23 @@ def executes(*op_classes: type[Operation]) -> Callable[[FunctionT], FunctionT]:
     return register
 
 
-INTERFACE = "the Executable interface"
+def _emit_executable(op: Operation, w: "Writer") -> None:
+    from .ops.func import by_interface
+
+    by_interface(op, w)
+
+
+_BY_INTERFACE = Emitter(_emit_executable, storage=Storage.SHARED, accesses=True)
 
 
 def emitter_of(op: Operation) -> Emitter | None:
-    if op.get_trait(Executable) is not None:
-        return _EMITTERS[INTERFACE]
-    return _EMITTERS.get(op.name)
+    """How the op runs. A user's `Executable` goes before our own emitter."""
+    return _BY_INTERFACE if rule_of(op, Executable) else rule_of(op, Emitter)
+
+
+def accessed_operands(op: Operation, w: "Writer") -> Sequence[SSAValue]:
+    """The operands whose elements the op reads or writes, if they are memrefs."""
+    accesses = (emitter := emitter_of(op)) is not None and emitter.accesses
+    if callable(accesses):
+        return accesses(op, w)
+    return op.operands if accesses else ()

@@ -16,11 +16,10 @@ from ..errors import CheckFailure, UnsupportedOp
 from ..ops.func import write_function
 from ..reports import Reporter, call_out
 from ..runtime import elementwise, lanes, memrefs, printing, reductions, scalars, tensors
+from ..sanitizers.lifetime import FREEING_OPS, Lifetime
 from .ownership import Ownership
 from .tiers import Nest, first_turns
 from .writer import Unit, Writer
-
-_FREEING_OPS = ("memref.dealloc", "memref.realloc", "bufferization.dealloc")
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,9 @@ class Compiled:
         self.functions = {name: op for name, op in symbols.items() if isinstance(op, func.FuncOp)}
         op_names = {op.name for op in module.walk()}
         self.has_calls = not op_names.isdisjoint(("func.call", "func.call_indirect"))
-        skipped = {*options.skipped_checks, *["lifetime"] * op_names.isdisjoint(_FREEING_OPS)}
+        skipped = set(options.skipped_checks)
+        if op_names.isdisjoint(FREEING_OPS):
+            skipped.add("lifetime")
         self.reporter = Reporter(f"<generated {id(self):x}>", options.on_failure)
         self.unit = Unit(
             self.functions,
@@ -57,6 +58,7 @@ class Compiled:
             options.observe is not None,
             options.max_allocation,
             self._namespace(options),
+            [] if "lifetime" in skipped else [Lifetime()],
         )
         self.unsupported: dict[func.FuncOp, UnsupportedOp] = {}
         self._write_functions()

@@ -13,11 +13,14 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ...diagnostics import Diagnostic, position_of
 from ...diagnostics.diagnostic import name_of
+from ...dialects.check import TRUE, Requirement
+from ...dialects.check.terms import variable
 from ...dialects.types import element_type_of, is_memref, is_tensor, shape_of, width_of
 from ..dtypes import storage_name
 from ..errors import UnsupportedOp
 from ..registry import emitter_of
 from ..reports import LoopVariable, Place, Reporter, Site
+from .hooks import Access, Sanitizer
 from .ownership import Operand, Ownership
 
 # Python compiles at most 20 nested loops, and a structured op can need half of them.
@@ -61,6 +64,7 @@ class Unit:
     observes: bool
     max_allocation: int
     namespace: dict[str, Any]
+    sanitizers: Sequence[Sanitizer]
     definitions: list[list[Line]] = field(default_factory=list[list[Line]])
     global_names: dict[Operation, str] = field(default_factory=dict[Operation, str])
     nests: list[str] = field(default_factory=list[str])
@@ -104,7 +108,7 @@ class Writer:
         self.place: Place = Place(op, ())
         self.lanes: Lanes | None = None
         self.is_native = False
-        """In a nest for Numba, a memref is its bare array, beside a flag `NAME_freed`."""
+        """In a nest for Numba, a memref is its bare array."""
         self._names = names
         self._indent = 0
         self._block: Block | None = None
@@ -161,10 +165,55 @@ class Writer:
         operands = iter(dynamic)
         return [self.name(next(operands)) if n == DYNAMIC_INDEX else str(n) for n in static]
 
-    def element(self, array: str, position: Sequence[str], type: Attribute) -> str:
-        """Reads one element as a scalar."""
-        read, width = f"{array}[{', '.join(position) or '()'}]", width_of(type)
-        return read if width is None else f"{'bool' if width == 1 else 'int'}({read})"
+    def read(self, at: Access, otherwise: str = "0") -> str:
+        """An expression for these elements; one element is a scalar."""
+        text = at.load.format(array=self.array(at.value), otherwise=otherwise)
+        if at.position is not None and (width := width_of(element_type_of(at.value.type))):
+            text = f"{'bool' if width == 1 else 'int'}({text})"
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.read(at, text, otherwise, self)
+        return text
+
+    def write(self, at: Access, source: str) -> None:
+        """Store the expression `source` in these elements."""
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.write(at, source, self)
+        self.line(at.store.format(array=self.array(at.value), source=source))
+
+    def derived(self, text: str, template: str, *sources: str) -> str:
+        """Gives `text`, and tells the sanitizers on what each of its elements depends.
+
+        `template` gets an integer array in place of each source, and gives for each element of
+        `text` the greatest of the integers on which that depends.
+        """
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.derive(text, template, sources, self)
+        return text
+
+    def moved(self, template: str, *sources: str) -> str:
+        """An expression that only moves the elements of `sources`, which are `{0}`, `{1}`...
+
+        `{dtype}` is the element type of the op's result.
+        """
+        dtype = self.dtype(self.place.op.results[0].type) if "{dtype}" in template else ""
+        return self.derived(template.format(*sources, dtype=dtype), template, *sources)
+
+    def allocate(self, value: SSAValue, text: str, *, is_initialized: bool = False) -> None:
+        """Define a memref or tensor with memory of its own."""
+        self.define(value, text)
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.allocated(value, is_initialized, self)
+
+    def free(self, buffer: str) -> None:
+        """Deallocate the `Buffer` that this expression gives."""
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.free(buffer, self)
+        self.line(f"{buffer}.freed = True")
+
+    def parallel(self, stage: str, variables: Sequence[LoopVariable]) -> None:
+        """Mark the "start" of a parallel loop, the start of an "iteration", or its "end"."""
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.parallel(stage, variables, self)
 
     def fresh(self, hint: str | None = None) -> str:
         name = self.unit.fresh(hint)
@@ -209,7 +258,7 @@ class Writer:
         if (op, index) in self._taken:
             return self._taken[op, index]
         name = self.name(op.operands[index])
-        return f"{name}.copy()" if self.unit.ownership.must_copy(op, index) else name
+        return self.moved("{}.copy()", name) if self.unit.ownership.must_copy(op, index) else name
 
     def take_all(self, op: Operation, start: int = 0, number: int | None = None) -> list[str]:
         return [self.take(op, index) for index in range(start, len(op.operands))[:number]]
@@ -252,6 +301,15 @@ class Writer:
         with self.under(f"{keyword} not ({holds}):"):
             self.line(call)
 
+    def check(self, holds: str, kind: str, reason: str, detail: str = "", **values: str) -> None:
+        """A check of the current op that needs what only the executor knows of a buffer."""
+        if kind not in self.unit.skipped_checks:
+            terms = {name: variable(number) for number, name in enumerate(values)}
+            requirement = Requirement(TRUE, kind, reason, detail, tuple(terms.items()))
+            leaves = [atom for term in terms.values() for atom in term.atoms()]
+            site = Site(self.place, requirement, leaves)
+            self.require(holds, site, list(values.values()), self.place.op)
+
     def unless_failed(self, op: Operation) -> AbstractContextManager[None]:
         failed = self._flags.pop(op, None)
         return nullcontext() if failed is None else self.under(f"if not {failed}:")
@@ -286,6 +344,8 @@ class Writer:
                 self.dtype(type)
         if op.regions and (position := position_of(op)):
             self.line(f"# {op.name}, line {position.line}")
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.before(op, self)
         if emitter.guards:
             emitter.guards(op, self)
 
@@ -367,12 +427,9 @@ class Writer:
         for value in free_values(op):
             if (name := self.name(value)).isidentifier() and name not in ("True", "False"):
                 arguments[name] = self.array(value) if inner.is_native else name
-                if (
-                    inner.is_native
-                    and is_memref(value.type)
-                    and "lifetime" not in self.unit.skipped_checks
-                ):
-                    arguments[f"{name}_freed"] = f"{name}.buffer.freed"
+                if inner.is_native and is_memref(value.type):
+                    for sanitizer in self.unit.sanitizers:
+                        arguments |= sanitizer.native_arguments(value, self)
         function = self.unit.fresh("nest" if inner.is_native else op.name.partition(".")[2])
         with inner.under(f"def {function}({', '.join(arguments)}):"):
             emit(inner)

@@ -20,10 +20,11 @@ from ...dialects.mlir.affine import DelinearizeIndexOp, LinearizeIndexOp
 from ...dialects.mlir.arith import ATOMIC_KINDS
 from ...dialects.types import width_of
 from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map
+from ..codegen.hooks import Access
 from ..codegen.nests import as_nest
 from ..codegen.writer import Writer, unsupported
 from ..registry import emits
-from .memref import combined, load_element, not_freed, store_element
+from .memref import combined, load_element
 from .scf import branches, counted_loop, induction_variables, loops, range_of
 
 
@@ -84,21 +85,19 @@ def _extreme(function: str, applied: AppliedMap, w: Writer) -> str:
     return first if others else f"np.array({first})"
 
 
-@emits("affine.apply", "affine.min", "affine.max", native=True, lanes=True)
+@emits("affine.apply", "affine.min", "affine.max", native=True, lanes=True, elementwise=True)
 def apply(op: Operation, w: Writer) -> None:
     w.compute(op.results[0], _extreme(op.name.removeprefix("affine."), applied_map(op), w))
 
 
-@emits("affine.load", native=True, lanes=True, guards=not_freed)
+@emits("affine.load", native=True, lanes=True, accesses=True)
 def load(op: affine.LoadOp, w: Writer) -> None:
     load_element(op.result, op.memref, _results(applied_map(op), w, wraps=False), w)
 
 
-@emits("affine.store", native=True, guards=not_freed)
+@emits("affine.store", native=True, accesses=True)
 def store(op: affine.StoreOp, w: Writer) -> None:
-    store_element(
-        w.array(op.memref), _results(applied_map(op), w, wraps=False), w.name(op.value), w
-    )
+    w.write(Access.element(op.memref, _results(applied_map(op), w, wraps=False)), w.name(op.value))
 
 
 def _ranges(op: affine.ForOp | affine.ParallelOp, w: Writer) -> list[str]:
@@ -143,7 +142,7 @@ def parallel(op: affine.ParallelOp, w: Writer) -> None:
         w.assign(
             totals, [_identity(k, type, w) for k, type in zip(kinds, op.result_types, strict=True)]
         )
-        with loops(w, induction_variables(op, len(ranges), w), ranges):
+        with loops(w, induction_variables(op, len(ranges), w), ranges, is_parallel=True):
             rows = zip(kinds, totals, w.body(op.body.block).operands, strict=True)
             w.assign(totals, [combined(kind, total, value, w) for kind, total, value in rows])
 
@@ -157,7 +156,7 @@ def if_else(op: affine.IfOp, w: Writer) -> None:
     branches(op, w, [(f"if {condition}:", op.then_region), ("else:", op.else_region)])
 
 
-@emits("affine.delinearize_index", native=True, lanes=True)
+@emits("affine.delinearize_index", native=True, lanes=True, elementwise=True)
 def delinearize(op: DelinearizeIndexOp, w: Writer) -> None:
     basis = w.mixed(op.static_basis.get_values(), op.dynamic_basis)
     rest = w.typed(op.linear_index) if w.lanes else w.name(op.linear_index)
@@ -167,7 +166,7 @@ def delinearize(op: DelinearizeIndexOp, w: Writer) -> None:
     w.compute(op.results[0], f"np.array({rest})" if w.lanes else rest)
 
 
-@emits("affine.linearize_index", native=True, lanes=True)
+@emits("affine.linearize_index", native=True, lanes=True, elementwise=True)
 def linearize(op: LinearizeIndexOp, w: Writer) -> None:
     total, *rest = map(w.typed if w.lanes else w.name, op.multi_index)
     basis = w.mixed(op.static_basis.get_values(), op.dynamic_basis)

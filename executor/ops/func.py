@@ -7,20 +7,20 @@ from typing import Any, cast
 
 from xdsl.dialects import cf, func
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ...analysis.dominance import DominatorTree
 from ...dialects.check.ranges import wrapped
 from ...dialects.types import is_tensor, width_of
+from ...semantics.table import rule_of
 from ..boundary import Mismatch, Parameter
 from ..codegen.writer import Writer, unsupported
 from ..flow import branch_targets
-from ..registry import INTERFACE, Executable, Storage, emits
+from ..registry import Executable, Storage, emits
 from ..reports import call_out
 from ..runtime.memrefs import MemRef
 from ..runtime.printing import RUNNER_FUNCTIONS
 from .arith import signed
-from .memref import not_freed
 
 
 def write_function(op: func.FuncOp, w: Writer) -> None:
@@ -134,12 +134,11 @@ def _call(op: Operation, function: str, arguments: Sequence[str], w: Writer) -> 
     w.line(f"{', '.join(w.declare(op.results))} = {call}" if op.results else call)
 
 
-def _external_reads(op: func.CallOp, w: Writer) -> None:
-    if w.unit.functions[op.callee.string_value()].is_declaration:
-        not_freed(op, w)
+def _given_to_external(op: func.CallOp, w: Writer) -> Sequence[SSAValue]:
+    return op.operands if w.unit.functions[op.callee.string_value()].is_declaration else ()
 
 
-@emits("func.call", storage=Storage.SHARED, guards=_external_reads)
+@emits("func.call", storage=Storage.SHARED, accesses=_given_to_external)
 def call(op: func.CallOp, w: Writer) -> None:
     _call(op, _callee(op, op.callee, w), w.take_all(op), w)
 
@@ -166,9 +165,9 @@ def call_indirect(op: Operation, w: Writer) -> None:
     _call(op, function, arguments, w)
 
 
-@emits(INTERFACE, storage=Storage.SHARED, guards=not_freed)
 def by_interface(op: Operation, w: Writer) -> None:
-    trait = op.get_trait(Executable)
+    """Call the Python function that a user gave the op."""
+    trait = rule_of(op, Executable)
     assert trait is not None
     function = _adapted(partial(trait.function, op), op.name, op.operand_types, op.result_types)
     _call(op, w.unit.bind(op.name, function), w.names(op.operands), w)

@@ -7,55 +7,18 @@ from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...dialects.check import TRUE, Requirement
-from ...dialects.check.terms import variable
 from ...dialects.mlir import bufferization as more_bufferization
 from ...dialects.mlir import memref as more
 from ...dialects.mlir.arith import ATOMIC_KINDS
 from ...dialects.types import is_memref, shape_of, width_of
 from ...semantics.layouts import has_identity_layout, strided_layout
 from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
+from ..codegen.hooks import Access
 from ..codegen.writer import Writer, tuple_of, unsupported
 from ..registry import Storage, emits
-from ..reports import Place, Site
+from ..reports import Place
 from ..runtime.memrefs import DEFAULT_ALIGNMENT
 from .arith import FLOAT_OPERATIONS, constant_array, scalar_operation
-
-
-def _require(
-    holds: str, kind: str, reason: str, w: Writer, detail: str = "", **values: str
-) -> None:
-    """A check that needs what only the executor knows of a buffer."""
-    if kind not in w.unit.skipped_checks:
-        terms = [variable(number) for number in range(len(values))]
-        requirement = Requirement(
-            TRUE, kind, reason, detail, tuple(zip(values, terms, strict=True))
-        )
-        site = Site(w.place, requirement, [atom for each in terms for atom in each.atoms()])
-        w.require(holds, site, list(values.values()), w.place.op)
-
-
-def _freed(value: SSAValue, w: Writer) -> str:
-    return f"{w.name(value)}_freed" if w.is_native else f"{w.name(value)}.buffer.freed"
-
-
-def _none_freed(values: Iterable[SSAValue], w: Writer) -> None:
-    if freed := [_freed(value, w) for value in dict.fromkeys(values) if is_memref(value.type)]:
-        _require(" and ".join(f"not {each}" for each in freed), "lifetime", "use after dealloc", w)
-
-
-def not_freed(op: Operation, w: Writer) -> None:
-    _none_freed(op.operands, w)
-
-
-def _require_freeable(is_live: str, is_on_heap: str, w: Writer) -> None:
-    _require(is_live, "lifetime", "buffer is deallocated twice", w)
-    _require(is_on_heap, "lifetime", "buffer is a global or lives on the stack", w)
-
-
-def _can_be_freed(op: Operation, w: Writer) -> None:
-    buffer = f"{w.name(op.operands[0])}.buffer"
-    _require_freeable(f"not {buffer}.freed", f"{buffer}.can_be_freed", w)
 
 
 def dynamic_sizes(result: SSAValue, operands: Iterable[SSAValue], w: Writer) -> str:
@@ -63,7 +26,7 @@ def dynamic_sizes(result: SSAValue, operands: Iterable[SSAValue], w: Writer) -> 
 
 
 def shape_in(value: SSAValue, w: Writer) -> str:
-    return f"elementwise.indices({w.array(value)}).tolist()"
+    return f"elementwise.indices({w.read(Access.part(value))}).tolist()"
 
 
 def slice_lists(op: SliceOp, w: Writer) -> tuple[list[str], list[str], list[str]]:
@@ -75,16 +38,15 @@ def slice_lists(op: SliceOp, w: Writer) -> tuple[list[str], list[str], list[str]
 
 
 def load_element(result: SSAValue, source: SSAValue, position: Sequence[str], w: Writer) -> None:
+    """Define `result` as one element, or in a body as that of each iteration."""
     if (lanes := w.lanes) is None:
-        w.define(result, w.element(w.array(source), position, result.type))
+        w.define(result, w.read(Access.element(source, position)))
         return
     lenient = "True" if lanes.mask else f"bool({lanes.failures})" if lanes.failures else "False"
-    read = f"lanes.gather({w.array(source)}, {tuple_of(position)}, {lanes.rank}, lenient={lenient})"
-    w.compute(result, read + ".copy()" * is_memref(source.type))
-
-
-def store_element(array: str, position: Sequence[str], value: str, w: Writer) -> None:
-    w.line(f"{array}[{', '.join(position) or '()'}] = {value}")
+    read = f"lanes.gather({{array}}, {tuple_of(position)}, {lanes.rank}, lenient={lenient})"
+    w.compute(
+        result, w.read(Access.part(source, f"{read}.copy()" if is_memref(source.type) else read))
+    )
 
 
 def combined(kind: str, old: str, value: SSAValue, w: Writer) -> str:
@@ -114,27 +76,27 @@ def rank(op: Operation, w: Writer) -> None:
     w.define(op.results[0], f"{w.array(op.operands[0])}.ndim")
 
 
-@emits("memref.load", native=True, lanes=True, guards=not_freed)
+@emits("memref.load", native=True, lanes=True, accesses=True)
 def load(op: memref.LoadOp, w: Writer) -> None:
     load_element(op.res, op.memref, w.names(op.indices), w)
 
 
-@emits("memref.store", native=True, guards=not_freed)
+@emits("memref.store", native=True, accesses=True)
 def store(op: memref.StoreOp, w: Writer) -> None:
-    store_element(w.array(op.memref), w.names(op.indices), w.name(op.value), w)
+    w.write(Access.element(op.memref, w.names(op.indices)), w.name(op.value))
 
 
-@emits("memref.atomic_rmw", "memref.generic_atomic_rmw", native=True, guards=not_freed)
+@emits("memref.atomic_rmw", "memref.generic_atomic_rmw", native=True, accesses=True)
 def atomic(op: memref.AtomicRMWOp | more.GenericAtomicRMWOp, w: Writer) -> None:
     """Its result is the old value for a fixed kind, and the new one for a body."""
-    array, position = w.array(op.memref), w.names(op.indices)
-    old = w.define(op.result, w.element(array, position, op.result.type))
+    element = Access.element(op.memref, w.names(op.indices), is_atomic=True)
+    old = w.define(op.result, w.read(element))
     if isinstance(op, memref.AtomicRMWOp):
         new = combined(ATOMIC_KINDS[op.kind.value.data], old, op.value, w)
     else:
         w.alias(op.atomic_body.block.args[0], old)
         new = w.alias(op.result, w.name(w.body(op.atomic_body.block).operands[0]))
-    store_element(array, position, new, w)
+    w.write(element, new)
 
 
 def _allocation(
@@ -160,21 +122,22 @@ def _allocation(
 @emits("memref.alloc", "memref.alloca")
 def alloc(op: memref.AllocOp | memref.AllocaOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.memref, op.dynamic_sizes, w)
-    w.define(
+    w.allocate(
         op.memref, _allocation(op, op.memref.type, sizes, w, on_heap=isinstance(op, memref.AllocOp))
     )
 
 
-@emits("memref.dealloc", guards=_can_be_freed)
+@emits("memref.dealloc")
 def dealloc(op: Operation, w: Writer) -> None:
-    w.line(f"{_freed(op.operands[0], w)} = True")
+    w.free(f"{w.name(op.operands[0])}.buffer")
 
 
-@emits("memref.realloc", guards=_can_be_freed)
+@emits("memref.realloc")
 def realloc(op: more.ReallocOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.result, op.operands[1:], w)
-    new, old = w.define(op.result, _allocation(op, op.result.type, sizes, w)), w.array(op.source)
-    w.line(f"{new}.array[: len({old})] = {old}[: len({new}.array)]")
+    w.allocate(op.result, _allocation(op, op.result.type, sizes, w))
+    kept = f"{{array}}[: min(len({w.array(op.source)}), len({w.array(op.result)}))]"
+    w.write(Access.part(op.result, kept), w.read(Access.part(op.source, kept)))
     dealloc(op, w)
 
 
@@ -197,9 +160,9 @@ def get_global(op: memref.GetGlobalOp, w: Writer) -> None:
     w.alias(op.memref, unit.global_names[definition])
 
 
-@emits("memref.copy", guards=not_freed)
+@emits("memref.copy", accesses=True)
 def copy(op: Operation, w: Writer) -> None:
-    w.line(f"tensors.assign({w.array(op.operands[1])}, {w.array(op.operands[0])})")
+    w.write(Access.part(op.operands[1]), w.read(Access.part(op.operands[0])))
 
 
 @emits(
@@ -240,11 +203,10 @@ def _layout_of(op: memref.ReinterpretCastOp, w: Writer) -> str:
 
 def _stays_in_buffer(op: memref.ReinterpretCastOp, w: Writer) -> None:
     source, layout = w.name(op.source), _layout_of(op, w)
-    _require(
+    w.check(
         f"{source}.can_reinterpret({layout})",
         "bounds",
         "view runs outside its buffer",
-        w,
         "bytes {start} to {end} of a buffer of {size} bytes",
         start=f"{source}.span({layout})[0]",
         end=f"{source}.span({layout})[1]",
@@ -268,11 +230,11 @@ def collapse_shape(op: memref.CollapseShapeOp, w: Writer) -> None:
     _view(op, f"collapse({groups_of(op.reassociation)})", w)
 
 
-def _shape_not_freed(op: more.ReshapeOp, w: Writer) -> None:
-    _none_freed([op.shape], w)
+def _shape_operand(op: more.ReshapeOp, w: Writer) -> list[SSAValue]:
+    return [op.shape]
 
 
-@emits("memref.reshape", guards=_shape_not_freed)
+@emits("memref.reshape", accesses=_shape_operand)
 def reshape(op: more.ReshapeOp, w: Writer) -> None:
     w.define(op.result, f"{w.name(op.source)}.reshape({shape_in(op.shape, w)})")
 
@@ -305,17 +267,16 @@ def pointer(op: Operation, w: Writer) -> None:
     w.define(op.results[0], f"{w.name(op.operands[0])}.pointer")
 
 
-@emits("bufferization.to_tensor", guards=not_freed)
+@emits("bufferization.to_tensor", accesses=True)
 def to_tensor(op: Operation, w: Writer) -> None:
-    w.define(op.results[0], f"{w.array(op.operands[0])}.copy()")
+    w.define(op.results[0], w.read(Access.part(op.operands[0], "{array}.copy()")))
 
 
-@emits("bufferization.to_buffer", "bufferization.clone", guards=not_freed)
+@emits("bufferization.to_buffer", "bufferization.clone", accesses=True)
 def to_buffer(op: Operation, w: Writer) -> None:
-    source, result = w.array(op.operands[0]), op.results[0]
-    w.define(
-        result, f"memrefs.holding({_allocation(op, result.type, f'{source}.shape', w)}, {source})"
-    )
+    source, result = op.operands[0], op.results[0]
+    w.allocate(result, _allocation(op, result.type, f"{w.array(source)}.shape", w))
+    w.write(Access.part(result), w.read(Access.part(source)))
 
 
 @emits("bufferization.alloc_tensor", storage=Storage.SHARED)
@@ -324,10 +285,10 @@ def alloc_tensor(op: bufferization.AllocTensorOp, w: Writer) -> None:
         w.alias(op.tensor, w.name(op.copy))
     else:
         sizes = dynamic_sizes(op.tensor, op.dynamic_sizes, w)
-        w.define(op.tensor, f"memory.splat(0, {sizes}, {w.dtype(op.tensor.type)})")
+        w.allocate(op.tensor, f"memory.splat(0, {sizes}, {w.dtype(op.tensor.type)})")
 
 
-@emits("bufferization.materialize_in_destination", storage=Storage.RESHAPED, guards=not_freed)
+@emits("bufferization.materialize_in_destination", storage=Storage.RESHAPED, accesses=True)
 def materialize_in_destination(op: Operation, w: Writer) -> None:
     if op.results:
         w.alias(op.results[0], w.name(op.operands[0]))
@@ -335,20 +296,15 @@ def materialize_in_destination(op: Operation, w: Writer) -> None:
         copy(op, w)
 
 
-def _buffers_to_free(op: more_bufferization.DeallocOp, w: Writer) -> str:
+def buffers_to_free(op: more_bufferization.DeallocOp, w: Writer) -> str:
     lists = (tuple_of(w.names(values)) for values in (op.memrefs, op.conditions, op.retained))
     return f"memrefs.buffers_to_free({', '.join(lists)})"
 
 
-def _all_can_be_freed(op: more_bufferization.DeallocOp, w: Writer) -> None:
-    each = f"for buffer in {_buffers_to_free(op, w)}"
-    _require_freeable(f"not any(buffer.freed {each})", f"all(buffer.can_be_freed {each})", w)
-
-
-@emits("bufferization.dealloc", guards=_all_can_be_freed)
+@emits("bufferization.dealloc")
 def dealloc_unless_retained(op: more_bufferization.DeallocOp, w: Writer) -> None:
-    with w.under(f"for buffer in {_buffers_to_free(op, w)}:"):
-        w.line("buffer.freed = True")
+    with w.under(f"for buffer in {buffers_to_free(op, w)}:"):
+        w.free("buffer")
     pairs = list(zip(w.names(op.memrefs), w.names(op.conditions), strict=True))
     for result, retained in zip(op.results, w.names(op.retained), strict=True):
         owners = (f"{is_owned} and {name}.buffer is {retained}.buffer" for name, is_owned in pairs)

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from ...dialects.mlir.scf import ForallOp
 from ...dialects.types import width_of
+from ..codegen.hooks import Access
 from ..codegen.nests import NESTED_LOOPS_AT_MOST, as_nest, can_go_native
 from ..codegen.writer import Writer, unsupported
 from ..registry import Storage, emits
@@ -28,7 +29,16 @@ def range_of(low: str, end: str, step: str = "1") -> str:
 
 
 @contextmanager
-def loops(w: Writer, variables: Sequence[LoopVariable], ranges: Sequence[str]) -> Generator[None]:
+def loops(
+    w: Writer,
+    variables: Sequence[LoopVariable],
+    ranges: Sequence[str],
+    *,
+    is_parallel: bool = False,
+) -> Generator[None]:
+    """A nest of loops, around the lines written inside."""
+    if is_parallel:
+        w.parallel("start", variables)
     with ExitStack() as stack:
         if len(variables) > NESTED_LOOPS_AT_MOST:
             names = ", ".join(variable.name for variable in variables)
@@ -38,7 +48,11 @@ def loops(w: Writer, variables: Sequence[LoopVariable], ranges: Sequence[str]) -
         else:
             for variable, each in zip(variables, ranges, strict=True):
                 stack.enter_context(w.under(f"for {variable.name} in {each}:", variable))
+        if is_parallel:
+            w.parallel("iteration", variables)
         yield
+    if is_parallel:
+        w.parallel("end", variables)
 
 
 def induction_variables(op: Operation, count: int, w: Writer) -> list[LoopVariable]:
@@ -173,7 +187,7 @@ def parallel(op: scf.ParallelOp, w: Writer) -> None:
         totals = w.declare(op.results)
         w.assign(totals, w.names(op.initVals))
         ranges = list(map(range_of, *map(w.names, (op.lowerBound, op.upperBound, op.step))))
-        with loops(w, induction_variables(op, len(ranges), w), ranges):
+        with loops(w, induction_variables(op, len(ranges), w), ranges, is_parallel=True):
             reduce = w.body(op.body.block)
             for total, value, region in zip(totals, reduce.operands, reduce.regions, strict=True):
                 for argument, name in zip(region.block.args, (total, w.name(value)), strict=True):
@@ -190,16 +204,15 @@ def forall(op: ForallOp, w: Writer) -> None:
         ends = w.mixed(op.staticUpperBound.get_values(), op.dynamicUpperBound)
         steps = w.mixed(op.staticStep.get_values(), op.dynamicStep)
         carry(op, w)
-        with loops(
-            w, induction_variables(op, len(lows), w), list(map(range_of, lows, ends, steps))
-        ):
+        ranges = list(map(range_of, lows, ends, steps))
+        with loops(w, induction_variables(op, len(ranges), w), ranges, is_parallel=True):
             terminator = w.body(op.region.block)
             inserts = list(terminator.regions[0].ops)
             # Every insert must see the outputs as they were before any of them wrote.
             for source in dict.fromkeys(insert.operands[0] for insert in inserts):
                 outputs = op.region.block.args[len(lows) :]
                 if any(w.unit.ownership.may_overlap(source, output) for output in outputs):
-                    w.define(source, f"{w.name(source)}.copy()")
+                    w.define(source, w.read(Access.part(source, "{array}.copy()")))
             with w.unless_failed(terminator):
                 for insert in inserts:
                     w.op(insert)

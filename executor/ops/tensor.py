@@ -8,9 +8,10 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.mlir.tensor import GatherOp, ParallelInsertSliceOp, ScatterOp
 from ...dialects.types import shape_of
 from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
+from ..codegen.hooks import Access
 from ..codegen.writer import Writer, tuple_of
 from ..registry import Storage, emits
-from .memref import dynamic_sizes, load_element, shape_in, slice_lists, store_element
+from .memref import dynamic_sizes, load_element, shape_in, slice_lists
 
 _LARGEST_PLAIN_STRIDE = 1 << 20
 
@@ -20,7 +21,7 @@ def cast(op: Operation, w: Writer) -> None:
     w.alias(op.results[0], w.name(op.operands[0]))
 
 
-@emits("tensor.bitcast", storage=Storage.RESHAPED)
+@emits("tensor.bitcast", storage=Storage.RESHAPED, elementwise=True)
 def bitcast(op: Operation, w: Writer) -> None:
     w.define(op.results[0], f"{w.name(op.operands[0])}.view({w.dtype(op.results[0].type)})")
 
@@ -28,20 +29,21 @@ def bitcast(op: Operation, w: Writer) -> None:
 @emits("tensor.empty", storage=Storage.CONSTANT)
 def empty(op: tensor.EmptyOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.tensor, op.dynamic_sizes, w)
-    w.define(op.tensor, f"memory.splat(0, {sizes}, {w.dtype(op.tensor.type)})")
+    w.allocate(op.tensor, f"memory.splat(0, {sizes}, {w.dtype(op.tensor.type)})")
 
 
 @emits("tensor.splat", storage=Storage.CONSTANT)
 def splat(op: tensor.SplatOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.result, op.dynamicSizes, w)
-    w.define(op.result, f"memory.splat({w.name(op.input)}, {sizes}, {w.dtype(op.result.type)})")
+    w.define(op.result, w.moved(f"memory.splat({{}}, {sizes}, {{dtype}})", w.name(op.input)))
 
 
 @emits("tensor.from_elements")
 def from_elements(op: tensor.FromElementsOp, w: Writer) -> None:
     shape = op.result.type.get_shape()
-    array = f"np.array([{', '.join(w.names(op.elements))}], {w.dtype(op.result.type)})"
-    w.define(op.result, array if len(shape) == 1 else f"{array}.reshape({shape})")
+    array = f"np.array([{', '.join('{}' for _ in op.elements)}], {{dtype}})"
+    template = array if len(shape) == 1 else f"{array}.reshape({shape})"
+    w.define(op.result, w.moved(template, *w.names(op.elements)))
 
 
 @emits("tensor.extract", native=True, lanes=True)
@@ -49,13 +51,14 @@ def extract(op: tensor.ExtractOp, w: Writer) -> None:
     load_element(op.result, op.tensor, w.names(op.indices), w)
 
 
-def _updated(op: Operation, w: Writer) -> str:
-    return w.define(op.results[0], w.take(op, 1))
+def _updated(op: Operation, w: Writer) -> SSAValue:
+    w.define(op.results[0], w.take(op, 1))
+    return op.results[0]
 
 
 @emits("tensor.insert", native=True, updates=1)
 def insert(op: tensor.InsertOp, w: Writer) -> None:
-    store_element(_updated(op, w), w.names(op.indices), w.name(op.scalar), w)
+    w.write(Access.element(_updated(op, w), w.names(op.indices)), w.name(op.scalar))
 
 
 def _part(op: SliceOp) -> SSAValue:
@@ -85,24 +88,25 @@ def _slice(op: SliceOp, whole: str, w: Writer) -> str:
 
 @emits("tensor.extract_slice", native=_is_plain_slice, storage=Storage.SHARED)
 def extract_slice(op: tensor.ExtractSliceOp, w: Writer) -> None:
-    is_detached = op.result in w.unit.ownership.detached
-    w.define(op.result, _slice(op, w.name(op.source), w) + ".copy()" * is_detached)
+    view = _slice(op, "{}", w)
+    template = f"{view}.copy()" if op.result in w.unit.ownership.detached else view
+    w.define(op.result, w.moved(template, w.name(op.source)))
 
 
 @emits("tensor.insert_slice", native=_is_plain_slice, updates=1)
 def insert_slice(op: tensor.InsertSliceOp, w: Writer) -> None:
     overlaps = w.is_native and w.unit.ownership.may_overlap(op.source, op.dest)
-    source = w.name(op.source) + ".copy()" * overlaps
-    w.line(f"tensors.assign({_slice(op, _updated(op, w), w)}, {source})")
+    source = w.read(Access.part(op.source, "{array}.copy()" if overlaps else "{array}"))
+    w.write(Access.part(_updated(op, w), _slice(op, "{array}", w)), source)
 
 
 @emits("tensor.parallel_insert_slice", native=_is_plain_slice)
 def parallel_insert_slice(op: ParallelInsertSliceOp, w: Writer) -> None:
-    w.line(f"tensors.assign({_slice(op, w.name(op.dest), w)}, {w.name(op.source)})")
+    w.write(Access.part(op.dest, _slice(op, "{array}", w)), w.read(Access.part(op.source)))
 
 
 def _reshaped(op: Operation, shape: str, w: Writer) -> None:
-    w.define(op.results[0], f"tensors.reshaped({w.name(op.operands[0])}, {shape})")
+    w.define(op.results[0], w.moved(f"tensors.reshaped({{}}, {shape})", w.name(op.operands[0])))
 
 
 @emits("tensor.collapse_shape", storage=Storage.RESHAPED)
@@ -123,7 +127,8 @@ def reshape(op: tensor.ReshapeOp, w: Writer) -> None:
 
 @emits("tensor.concat")
 def concat(op: tensor.ConcatOp, w: Writer) -> None:
-    w.define(op.result, f"memory.concat({tuple_of(w.names(op.inputs))}, {op.dim.value.data})")
+    template = f"memory.concat({tuple_of('{}' for _ in op.inputs)}, {op.dim.value.data})"
+    w.define(op.result, w.moved(template, *w.names(op.inputs)))
 
 
 @emits("tensor.gather")
@@ -132,15 +137,12 @@ def gather(op: GatherOp, w: Writer) -> None:
         len(shape_of(each.type) or ()) for each in (op.source, op.indices, op.result)
     ]
     keeps_units = ranks[2] == ranks[0] + ranks[1] - 1
-    arguments = [*w.names(op.operands), tuple_of(op.gather_dims.get_values()), str(keeps_units)]
-    w.define(op.result, f"memory.gather({', '.join(arguments)})")
+    arguments = f"{w.name(op.indices)}, {tuple_of(op.gather_dims.get_values())}, {keeps_units}"
+    w.define(op.result, w.read(Access.part(op.source, f"memory.gather({{array}}, {arguments})")))
 
 
 @emits("tensor.scatter", updates=1)
 def scatter(op: ScatterOp, w: Writer) -> None:
-    source, indices, dims = (
-        w.name(op.source),
-        w.name(op.indices),
-        tuple_of(op.scatter_dims.get_values()),
-    )
-    w.line(f"tensors.scatter({source}, {_updated(op, w)}, {indices}, {dims})")
+    where = f"{{array}}, {w.name(op.indices)}, {tuple_of(op.scatter_dims.get_values())}"
+    load, store = f"memory.gather({where}, False)", f"tensors.scatter({{source}}, {where})"
+    w.write(Access(_updated(op, w), load, store), w.read(Access.part(op.source)))

@@ -7,9 +7,9 @@ from xdsl.ir.affine import AffineDimExpr
 
 from ...dialects.mlir.vector import PrintPunctuationAttr
 from ...dialects.types import element_type_of
+from ..codegen.hooks import Access
 from ..codegen.writer import Writer, is_shaped, tuple_of, unsupported
 from ..registry import emits
-from .memref import not_freed
 
 _PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 
@@ -29,7 +29,7 @@ def print_value(op: vector.PrintOp, w: Writer) -> None:
     w.line(f"printing.write({' + '.join([*texts, repr(_PUNCTUATION[mark])])})")
 
 
-@emits("vector.transfer_read", guards=not_freed)
+@emits("vector.transfer_read", accesses=True)
 def transfer_read(op: vector.TransferReadOp, w: Writer) -> None:
     type = op.result.type
     if element_type_of(op.source.type) != type.element_type or any(type.get_scalable_dims()):
@@ -38,14 +38,10 @@ def transfer_read(op: vector.TransferReadOp, w: Writer) -> None:
         e.position if isinstance(e, AffineDimExpr) else None
         for e in op.permutation_map.data.results
     ]
-    arguments = [
-        w.array(op.source),
-        tuple_of(w.names(op.indices)),
-        tuple_of(dims),
-        str(type.get_shape()),
-    ]
-    arguments += [w.name(op.padding), "None" if op.mask is None else w.name(op.mask)]
-    w.define(op.result, f"tensors.transfer_read({', '.join(arguments)})")
+    where = f"{tuple_of(w.names(op.indices))}, {tuple_of(dims)}, {type.get_shape()}"
+    mask = "None" if op.mask is None else w.name(op.mask)
+    load = f"tensors.transfer_read({{array}}, {where}, {{otherwise}}, {mask})"
+    w.define(op.result, w.read(Access.part(op.source, load), w.name(op.padding)))
 
 
 @emits("vector.extract")
@@ -54,6 +50,6 @@ def extract(op: vector.ExtractOp, w: Writer) -> None:
         unsupported(op, "its position is dynamic")
     position, source = list(map(str, op.static_position.get_values())), w.name(op.vector)
     if is_shaped(op.result.type):
-        w.define(op.result, f"{source}[{', '.join([*position, '...'])}]")
+        w.define(op.result, w.moved(f"{{}}[{', '.join([*position, '...'])}]", source))
     else:
-        w.define(op.result, w.element(source, position, op.result.type))
+        w.define(op.result, w.read(Access.element(op.vector, position)))

@@ -13,11 +13,12 @@ from ....dialects.mlir.structured import STRUCTURED_OPS, structured
 from ....dialects.mlir.tensor import GenerateOp
 from ....dialects.types import shape_of
 from ....semantics.loops import loop_sources
+from ...codegen.hooks import Access
 from ...codegen.nests import as_nest
 from ...codegen.writer import Writer, tuple_of
 from ...registry import Storage, emits
-from ..memref import dynamic_sizes, not_freed
-from .iteration import Access, Iteration, write_loops
+from ..memref import dynamic_sizes
+from .iteration import BodyOperand, Iteration, write_loops
 from .recurrences import plan_lanes
 from .whole_arrays import WholeArrays
 
@@ -56,7 +57,7 @@ def _is_array(value: SSAValue) -> bool:
     return isinstance(value.type, ShapedType) and not isinstance(value.type, VectorType)
 
 
-@emits(*(op_class.name for op_class in STRUCTURED_OPS), storage=_storage, guards=not_freed)
+@emits(*(op_class.name for op_class in STRUCTURED_OPS), storage=_storage, accesses=True)
 def structured_op(op: Operation, w: Writer) -> None:
     view = structured(op)
     assert view is not None
@@ -65,7 +66,7 @@ def structured_op(op: Operation, w: Writer) -> None:
     def describe(w: Writer) -> Iteration:
         arguments, results = iter(view.body.args), iter(op.results)
         accesses = [
-            Access(
+            BodyOperand(
                 value,
                 w.array(value) if _is_array(value) else None,
                 map,
@@ -87,7 +88,7 @@ def _filling(op: Operation, start: str, w: Writer) -> Iteration:
     result, body = op.results[0], op.regions[0].block
     shape = shape_of(result.type) or ()
     lengths = [str(size) if size >= 0 else f"{start}.shape[{d}]" for d, size in enumerate(shape)]
-    output = Access(result, start, AffineMap.identity(len(shape)), None, result)
+    output = BodyOperand(result, start, AffineMap.identity(len(shape)), None, result)
     return Iteration(op, body, lengths, (), [output], body.args)
 
 
@@ -105,19 +106,19 @@ def pad(op: tensor.PadOp, w: Writer) -> None:
         w.mixed(op.static_low.get_values(), op.low),
         w.mixed(op.static_high.get_values(), op.high),
     )
-    padded = f"memory.pad({source}, {tuple_of(lows)}, {tuple_of(highs)}, {{}})"
+    padded = f"memory.pad({{}}, {tuple_of(lows)}, {tuple_of(highs)}, {{}})"
     *ops, _ = body.ops
     if all(each.name == "arith.constant" for each in ops) and not any(
         a.first_use for a in body.args
     ):
-        w.define(op.result, padded.format(w.name(w.body(body).operands[0])))
+        w.define(op.result, w.moved(padded, source, w.name(w.body(body).operands[0])))
         return
 
     def is_inside(position: list[str]) -> str:
         rows = enumerate(zip(position, lows, strict=True))
         return " and ".join(f"0 <= {at} - {low} < {source}.shape[{d}]" for d, (at, low) in rows)
 
-    start = w.let("padded", padded.format(0))
+    start = w.let("padded", w.moved(padded, source, "0"))
     if lows:
         iteration = _filling(op, start, w)
         as_nest(
@@ -127,23 +128,24 @@ def pad(op: tensor.PadOp, w: Writer) -> None:
         w.alias(op.result, start)
 
 
-@emits("linalg.softmax", guards=not_freed)
+@emits("linalg.softmax", accesses=True)
 def softmax(op: SoftmaxOp, w: Writer) -> None:
-    values = f"tensors.softmax({w.array(op.input)}, {op.dimension.value.data})"
+    source, axis = w.read(Access.part(op.input)), op.dimension.value.data
+    rows = f"np.broadcast_to({{0}}.max({axis}, keepdims=True, initial=0), {{0}}.shape).copy()"
+    values = w.derived(f"tensors.softmax({source}, {axis})", rows, source)
     if op.results:
         w.define(op.results[0], values)
     else:
-        w.line(f"tensors.assign({w.array(op.output)}, {values})")
+        w.write(Access.part(op.output), values)
 
 
 @emits("linalg.pack", "linalg.unpack", storage=Storage.SHARED)
 def relayout(op: PackOp | UnPackOp, w: Writer) -> None:
     order = op.outer_dims_perm.get_values() if op.outer_dims_perm else ()
-    arguments = (
-        f"{w.name(op.source)}, {w.name(op.dest)}.shape, {op.inner_dims_pos.get_values()}, {order}"
-    )
+    source = w.name(op.source)
+    arguments = f"{{}}, {w.name(op.dest)}.shape, {op.inner_dims_pos.get_values()}, {order}"
     if isinstance(op, UnPackOp):
-        w.define(op.result, f"tensors.unpack({arguments})")
+        w.define(op.result, w.moved(f"tensors.unpack({arguments})", source))
     else:
         padding = "0" if op.padding_value is None else w.name(op.padding_value)
-        w.define(op.result, f"tensors.pack(memory, {arguments}, {padding})")
+        w.define(op.result, w.moved(f"tensors.pack(memory, {arguments}, {{}})", source, padding))

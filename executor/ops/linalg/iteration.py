@@ -7,17 +7,16 @@ from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
-from ....dialects.types import element_type_of
+from ...codegen.hooks import Access
 from ...codegen.writer import Writer
 from ...registry import emits
 from ...reports import LoopVariable
 from ..affine import expression
-from ..memref import store_element
 from ..scf import loops, range_of
 
 
 @dataclass(frozen=True)
-class Access:
+class BodyOperand:
     """An operand of the body. `array` is None for a scalar, which every iteration gets whole."""
 
     value: SSAValue
@@ -32,8 +31,8 @@ class Iteration:
     op: Operation
     body: Block
     lengths: Sequence[str]
-    inputs: Sequence[Access]
-    outputs: Sequence[Access]
+    inputs: Sequence[BodyOperand]
+    outputs: Sequence[BodyOperand]
     positions: Sequence[SSAValue] = ()
     """The arguments of the body that are its loop indices, where it has such."""
 
@@ -57,19 +56,15 @@ def write_loops(
     iteration: Iteration, w: Writer, skips: Callable[[list[str]], str] | None = None
 ) -> None:
     """Iterations in order, one element at a time; but none at a position where `skips` holds."""
-    targets: list[str] = []
     for output in iteration.outputs:
-        assert output.array is not None
-        targets.append(
-            output.array
-            if output.result is None
-            else w.define(output.result, f"{output.array}.copy()")
-        )
+        if output.array is not None and output.result is not None:
+            w.define(output.result, w.moved("{}.copy()", output.array))
     variables = iteration.variables(w)
     names = [variable.name for variable in variables]
 
-    def position(access: Access) -> list[str]:
-        return [expression(result, names, (), wraps=False) for result in access.map.results]
+    def element(access: BodyOperand) -> Access:
+        position = [expression(result, names, (), wraps=False) for result in access.map.results]
+        return Access.element(access.result or access.value, position)
 
     with loops(w, variables, [range_of("0", length) for length in iteration.lengths]):
         if skips is not None:
@@ -77,14 +72,10 @@ def write_loops(
                 w.line("continue")
         for value, loop in iteration.indices():
             w.alias(value, names[loop])
-        arrays = [*(access.array for access in iteration.inputs), *targets]
-        for access, array in zip((*iteration.inputs, *iteration.outputs), arrays, strict=True):
+        for access in (*iteration.inputs, *iteration.outputs):
             if (argument := access.argument) is not None and argument.first_use:
-                type = element_type_of(argument.type)
-                w.define(
-                    argument,
-                    w.element(array, position(access), type) if array else w.name(access.value),
-                )
+                value = w.read(element(access)) if access.array else w.name(access.value)
+                w.define(argument, value)
         yielded = w.names(w.body(iteration.body).operands)
-        for output, target, value in zip(iteration.outputs, targets, yielded, strict=True):
-            store_element(target, position(output), value, w)
+        for output, value in zip(iteration.outputs, yielded, strict=True):
+            w.write(element(output), value)

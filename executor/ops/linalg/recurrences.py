@@ -13,7 +13,7 @@ from ...codegen.writer import free_values
 from ...dtypes import storage_name
 from ...registry import emitter_of, holds
 from ...runtime.reductions import COMBINERS
-from .iteration import Access, Iteration
+from .iteration import BodyOperand, Iteration
 
 _ON_BOOLS = {"add": "xor", "mul": "and", "maxu": "or", "minu": "and", "maxs": "and", "mins": "or"}
 _CHECKS = ("check.require", "cf.assert")
@@ -24,7 +24,7 @@ READS = ("tensor.extract", "memref.load", "affine.load")
 class Recurrence:
     """How an output's element changes along `axes`, the loops that its map leaves out."""
 
-    output: Access
+    output: BodyOperand
     axes: tuple[int, ...]
     combiner: str | None
     """A key of `COMBINERS`; "contract"; "last_where"; or None, to store `values[0]`."""
@@ -124,7 +124,7 @@ def _extreme_by_select(
     )
 
 
-def _recurrence(output: Access, yielded: SSAValue, axes: tuple[int, ...]) -> Recurrence | None:
+def _recurrence(output: BodyOperand, yielded: SSAValue, axes: tuple[int, ...]) -> Recurrence | None:
     accumulator, op = output.argument, yielded.owner
     if not axes:
         return Recurrence(output, axes, None, (yielded,))

@@ -7,9 +7,10 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
 from ....dialects.types import is_memref
+from ...codegen.hooks import Access
 from ...codegen.writer import Lanes, Writer, tuple_of
 from ..affine import expression
-from .iteration import Access, Iteration
+from .iteration import BodyOperand, Iteration
 from .recurrences import READS, Plan, Recurrence, has_checks, linear_form
 
 
@@ -128,8 +129,8 @@ class WholeArrays:
 
     def _keep_outputs(self) -> None:
         for output in self._iteration.outputs:
-            if output.result is not None:
-                self._w.define(output.result, f"{output.array}.copy()")
+            if output.array is not None and output.result is not None:
+                self._w.define(output.result, self._w.moved("{}.copy()", output.array))
 
     def _compute_and_store(self) -> None:
         if failures := self._compute():
@@ -211,9 +212,12 @@ class WholeArrays:
         if dead:
             w.line(f"del {', '.join(dead)}")
 
-    def _view(self, access: Access) -> str:
-        assert access.array is not None
-        return _on_loops(access.array, access.map, self._lengths)
+    def _elements(self, value: SSAValue, map: AffineMap) -> Access:
+        view = _on_loops("{array}", map, self._lengths)
+        return Access(value, view, f"{view}[...] = {{source}}")
+
+    def _view(self, access: BodyOperand) -> str:
+        return self._w.read(self._elements(access.value, access.map))
 
     def _accumulate(self, recurrence: Recurrence, box: str | None) -> None:
         w = self._w
@@ -257,13 +261,9 @@ class WholeArrays:
                 stored.add(total)
                 w.define(output.result, self._as_result(total, loops, output.result))
             else:
-                target = (
-                    output.array
-                    if output.result is None
-                    else w.define(output.result, f"{output.array}.copy()")
-                )
-                assert target is not None
-                w.line(f"{_on_loops(target, output.map, self._lengths)}[...] = {totals[output]}")
+                if output.array is not None and output.result is not None:
+                    w.define(output.result, w.moved("{}.copy()", output.array))
+                w.write(self._elements(output.result or output.value, output.map), totals[output])
 
     def _as_result(self, total: str, loops: list[int], result: SSAValue) -> str:
         w = self._w
