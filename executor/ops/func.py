@@ -12,10 +12,10 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from ...analysis.dominance import DominatorTree
 from ...dialects.check.ranges import wrapped
 from ...dialects.types import is_tensor, width_of
+from ...semantics.flow import branch_targets
 from ...semantics.table import rule_of
 from ..boundary import Mismatch, Parameter
 from ..codegen.writer import Writer, unsupported
-from ..flow import branch_targets
 from ..registry import Executable, Storage, emits
 from ..reports import call_out
 from ..runtime.memrefs import MemRef

@@ -1,1 +1,0 @@
-from ..semantics.flow import branch_targets as branch_targets
