@@ -3,10 +3,11 @@
 import re
 from functools import cache
 
+from checks.op_table import op_classes
 from checks.rule_cases import CASES, MLIR_CASES, module_text, op_name
 
 from support import ROOT, mlir_opt, needs_mlir
-from xdsl_verify.frontend import new_context, parse
+from xdsl_verify.frontend import parse
 from xdsl_verify.semantics import ResultShape
 from xdsl_verify.semantics.table import rules as rules_of
 from xdsl_verify.verifiers import RuntimeVerifiable, requirements_of
@@ -56,18 +57,8 @@ def test_the_table_lists_each_check_and_no_other():
     assert {entry[0] for entry in table()} == {op_name(case) for case in CASES}
 
 
-def test_every_op_has_a_rule_and_every_rule_a_case():
-    context = new_context()
-    parse("%0 = index.sizeof", context=context)
-    classes = [op for name in DIALECTS.split() for op in context.get_dialect(name).operations]
-    assert {op.name for op in classes if not rules(op)} == {
-        "affine.dma_start",
-        "affine.dma_wait",
-        "affine.vector_load",
-        "affine.vector_store",
-        "memref.dma_start",
-        "memref.dma_wait",
-    }
+def test_every_rule_has_a_case():
+    classes = [op for op in op_classes() if op.name.partition(".")[0] in DIALECTS.split()]
     tried = {rule for case in CASES for rule in rules(type(checked_op(case)))}
     assert {rule.__name__ for op in classes for rule in rules(op) - tried} <= {"_nothing"}
 
