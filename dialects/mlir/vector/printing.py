@@ -1,20 +1,24 @@
-"""`vector`: the syntax of `print`, and the attributes of transfers."""
+"""`vector.print`, with its strings and punctuation."""
 
 from enum import auto
 
 from xdsl.dialects import vector
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, StringAttr, VectorType
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import AnyAttr, IRDLOperation, OptOperandDef, irdl_attr_definition
+from xdsl.irdl import AnyAttr, OptOperandDef, irdl_attr_definition
 from xdsl.parser import Parser
+from xdsl.utils.hints import isa
 from xdsl.utils.str_enum import StrEnum
 
-from ..compat import optional_property, parses, redefine_operands, rewind
-from .syntax import InAngleBrackets, with_attributes
+from ...compat import optional_property, parses, redefine_operands, verifies
+from ..shapes import expect
+from ..syntax import InAngleBrackets, with_attributes
 
 
 class PrintPunctuation(StrEnum):
+    """What follows the printed value."""
+
     NO_PUNCTUATION = auto()
     NEWLINE = auto()
     COMMA = auto()
@@ -24,10 +28,10 @@ class PrintPunctuation(StrEnum):
 
 @irdl_attr_definition
 class PrintPunctuationAttr(InAngleBrackets, EnumAttribute[PrintPunctuation]):
+    """`#vector.punctuation<comma>`."""
+
     name = "vector.punctuation"
 
-
-ATTRIBUTES = (PrintPunctuationAttr,)
 
 redefine_operands(vector.PrintOp, source=OptOperandDef(AnyAttr()))
 optional_property(vector.PrintOp, "stringLiteral", StringAttr)
@@ -57,21 +61,12 @@ def parse_print(cls: type[vector.PrintOp], parser: Parser) -> vector.PrintOp:
     return with_attributes(op, parser.parse_optional_attr_dict())
 
 
-def _keep_attributes(cls: type[vector.TransferReadOp | vector.TransferWriteOp]) -> None:
-    """xDSL reads the attribute dictionary, and keeps only the entries that it knows."""
-    parse_stock = cls.parse
-
-    @parses(cls)
-    def _(_cls: object, parser: Parser) -> IRDLOperation:
-        start = parser.pos
-        while parser.parse_optional_unresolved_operand() or any(
-            parser.parse_optional_punctuation(mark) for mark in ("[", "]", ",")
-        ):
-            pass
-        entries = parser.parse_optional_attr_dict()
-        rewind(parser, start)
-        return with_attributes(parse_stock(parser), entries)
-
-
-_keep_attributes(vector.TransferReadOp)
-_keep_attributes(vector.TransferWriteOp)
+@verifies(vector.PrintOp)
+def verify_print(op: vector.PrintOp) -> None:
+    for type in op.operand_types:
+        is_printable = isa(type, VectorType | IntegerType | IndexType | AnyFloat)
+        expect(is_printable, f"expected a number or a vector, got {type}")
+    if "stringLiteral" in op.properties:
+        newline = PrintPunctuationAttr(PrintPunctuation.NEWLINE)
+        is_alone = not op.operands and op.properties.get("punctuation", newline) == newline
+        expect(is_alone, "a string is printed without a value and without punctuation")
