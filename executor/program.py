@@ -21,7 +21,7 @@ from .boundary import Mismatch, Parameter, materialize
 from .c_library import link_c_library
 from .codegen.compiler import Compiled, Options
 from .errors import ArgumentError, CheckFailure, MalformedProgram, NoSuchFunction
-from .runtime.limits import LimitReached
+from .runtime.limits import LimitReached, Steps
 
 DEFAULT_MAX_ALLOCATION = 4 << 30
 _DEEPEST_CALL = 100_000
@@ -59,6 +59,8 @@ class Function:
 
     def __call__(self, *arguments: Any) -> Any:
         values = self._accept(arguments)
+        if steps := self._compiled.steps:
+            steps.taken = steps.on_arrays = 0
         try:
             returned = self._run(*values)
         except (LimitReached, *_FAULTS) as error:
@@ -123,6 +125,34 @@ class Program(Mapping[str, Function]):
         """The generated Python."""
         return self._compiled.source
 
+    @property
+    def max_steps(self) -> int:
+        """The budget of each call, if `load` was given one. It can be changed between calls."""
+        return self._counter().limit
+
+    @max_steps.setter
+    def max_steps(self, limit: int) -> None:
+        self._counter().limit = limit
+
+    @property
+    def steps(self) -> int:
+        """The loop iterations and calls that the last call took."""
+        return self._counter().taken
+
+    @property
+    def array_steps(self) -> int:
+        """The iterations that its structured ops ran at once, which the budget does not limit."""
+        return self._counter().on_arrays
+
+    def _counter(self) -> Steps:
+        if self._compiled.steps is None:
+            raise AttributeError("steps are counted only if load() is given max_steps")
+        return self._compiled.steps
+
+    def reset(self) -> None:
+        """Give the globals their initial contents again."""
+        self._compiled.reset()
+
     def __getitem__(self, name: str) -> Function:
         if name not in self._ops:
             raise NoSuchFunction(f"there is no function @{name} with a body; {self._choices()}")
@@ -162,6 +192,7 @@ def load(
     max_allocation: int = DEFAULT_MAX_ALLOCATION,
     jit: bool | None = None,
     observe: Callable[[SSAValue, Any], object] | None = None,
+    max_steps: int | None = None,
 ) -> Program:
     """Compile the functions of a file or module, with checks, to Python over NumPy.
 
@@ -199,6 +230,7 @@ def load(
         max_allocation,
         jit,
         observe and _on_originals(observe, copies),
+        steps=None if max_steps is None else Steps(max_steps),
     )
     program = Program(Compiled(module, options))
     warn_of(unchecked)

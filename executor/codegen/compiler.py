@@ -15,7 +15,18 @@ from ..dtypes import SCALAR_TYPES
 from ..errors import CheckFailure, UnsupportedOp
 from ..ops.func import write_function
 from ..reports import Reporter, call_out
-from ..runtime import elementwise, lanes, memrefs, printing, reductions, scalars, tensors
+from ..runtime import (
+    complexes,
+    elementwise,
+    lanes,
+    libm,
+    memrefs,
+    printing,
+    reductions,
+    scalars,
+    tensors,
+)
+from ..runtime.limits import Steps
 from ..sanitizers.lifetime import FREEING_OPS, Lifetime
 from .ownership import Ownership
 from .tiers import Nest, first_turns
@@ -32,6 +43,7 @@ class Options:
     max_allocation: int
     jit: bool | None
     observe: Callable[[SSAValue, Any], object] | None
+    steps: Steps | None = None
 
 
 class Compiled:
@@ -59,19 +71,21 @@ class Compiled:
             options.max_allocation,
             self._namespace(options),
             [] if "lifetime" in skipped else [Lifetime()],
+            counts_steps=options.steps is not None,
         )
+        self.steps = options.steps
         self.unsupported: dict[func.FuncOp, UnsupportedOp] = {}
         self._write_functions()
         self.source = self._link(options)
 
     def _namespace(self, options: Options) -> dict[str, Any]:
-        modules = (elementwise, lanes, memrefs, printing, reductions, tensors)
+        modules = (complexes, elementwise, lanes, libm, memrefs, printing, reductions, tensors)
         helpers = (*scalars.NATIVE_HELPERS, scalars.wrap, scalars.unsigned, scalars.exact, product)
         return {
             **{module.__name__.rpartition(".")[2]: module for module in modules},
             **{helper.__name__: helper for helper in helpers},
             "np": np,
-            "libm": scalars.libm,
+            "steps": options.steps,
             "memory": tensors.Memory(options.max_allocation),
             "fail": self.reporter.fail,
             "first_turns": first_turns(options.jit),
@@ -121,6 +135,12 @@ class Compiled:
                 is_checked=options.is_checked,
             )
         return source
+
+    def reset(self) -> None:
+        """Make the globals anew."""
+        for lines in self.unit.definitions:
+            if not lines[0][0].startswith("def "):
+                exec("\n".join(text for text, _ in lines), self.unit.namespace)
 
     def python_function(self, op: func.FuncOp) -> Callable[..., Any]:
         if op in self.unsupported:

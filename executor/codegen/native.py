@@ -15,7 +15,7 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import cache
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -26,8 +26,8 @@ from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload
 
 from ..dtypes import SCALAR_TYPES
-from ..runtime import scalars, tensors
-from ..runtime.limits import LimitReached
+from ..runtime import libm, scalars, tensors
+from ..runtime.limits import LimitReached, Steps
 from .polling import Polling
 
 _POLLED_LINE = np.zeros(1, np.int64)
@@ -36,6 +36,10 @@ _POLLED_LINE = np.zeros(1, np.int64)
 
 class _Failed(Exception):
     """Carries the arguments of `fail` out of native code."""
+
+
+class _OutOfSteps(Exception):
+    """Carries the line at which the budget ran out."""
 
 
 @numba.njit
@@ -92,15 +96,19 @@ def _assign(target: Any, source: Any) -> Callable[[Any, Any], None]:
 
 @cache
 def _shared_namespace() -> dict[str, Any]:
+    native_libm = ModuleType("native_libm")
+    vars(native_libm).update({name: getattr(math, name) for name in libm.IN_PYTHON})
+    vars(native_libm).update({name: getattr(libm, name) for name in libm.IN_C})
     namespace: dict[str, Any] = {
         **SCALAR_TYPES,
         "np": np,
-        "libm": math,
+        "libm": native_libm,
         "tensors": tensors,
         "wrap": _wrap,
         "unsigned": _unsigned,
         "word": numba.uint64,
         "Failed": _Failed,
+        "OutOfSteps": _OutOfSteps,
         "turns": _turns,
         "poll": _poll,
     }
@@ -122,8 +130,12 @@ class _ForNumba(ast.NodeTransformer):
         self._namespace = namespace
         self._is_checked = is_checked
 
-    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | list[ast.stmt]:
         self.generic_visit(node)
+        if ast.unparse(node) == "steps.take()":
+            return ast.parse(
+                f"if steps_left[0] <= 0: raise OutOfSteps({node.lineno})\nsteps_left[0] -= 1"
+            ).body
         if _callee(node.value) == "fail":
             return ast.Raise(_call("Failed", ast.Tuple(node.value.args, ast.Load())))
         return node
@@ -214,16 +226,40 @@ def _apply(builder: ir.IRBuilder, operation: str | list[str], sides: list[Any]) 
     return builder.sub(builder.sdiv(left, right), builder.zext(rounds, left.type))
 
 
+def _counting(run: Callable[..., Any], steps: Steps, first_line: int) -> Callable[..., Any]:
+    """Lends the native code what is left of the budget, in an array of one element."""
+
+    def call(*arguments: Any) -> Any:
+        lent = min(steps.limit - steps.taken, 2**63 - 1)
+        left = np.array([lent], np.int64)
+        try:
+            return run(*arguments, left)
+        except _OutOfSteps as stop:
+            limit = steps.exceeded()
+            limit.line = first_line + stop.args[0] - 1
+            raise limit from None
+        finally:
+            steps.taken += lent - int(left[0])
+
+    return call
+
+
 def compile_nest(
     source: str, python: Callable[..., Any], fail: Callable[..., bool], *, is_checked: bool
 ) -> Callable[..., Any]:
     """`python`, as native code. Unless `is_checked`, Numba tests every index itself."""
     namespace = {**python.__globals__, **_shared_namespace()}
     tree = _ForNumba(namespace, is_checked).visit(Polling().visit(ast.parse(source)))
+    steps: Steps | None = namespace["steps"]
+    if steps:
+        tree.body[0].args.args.append(ast.arg("steps_left"))
     ast.fix_missing_locations(tree)
     exec(compile(tree, "<nest>", "exec"), namespace)
     options = {"error_model": "numpy", "boundscheck": not is_checked, "nogil": True}
     run = numba.njit(namespace[python.__name__], **options)
+    first_line = python.__code__.co_firstlineno
+    if steps:
+        run = _counting(run, steps, first_line)
 
     def call(*arguments: Any) -> Any:
         nonlocal run
@@ -233,7 +269,7 @@ def compile_nest(
             [report] = failed.args
         except LimitReached as limit:
             if _POLLED_LINE[0]:
-                limit.line = python.__code__.co_firstlineno + int(_POLLED_LINE[0]) - 1
+                limit.line = first_line + int(_POLLED_LINE[0]) - 1
                 _POLLED_LINE[0] = 0
             raise
         except NumbaError as error:

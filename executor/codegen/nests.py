@@ -14,7 +14,7 @@ from ..dtypes import storage_name
 from ..registry import emitter_of, holds
 from .writer import Writer, is_shaped
 
-_NATIVE_ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f32", "f64")
+_NATIVE_ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f32", "f64", "complex_f32", "complex_f64")
 NESTED_LOOPS_AT_MOST = 8
 """An op with more runs as one loop over their product, which Numba cannot compile."""
 _DEEPEST_NATIVE_NEST = 16

@@ -65,6 +65,7 @@ class Unit:
     max_allocation: int
     namespace: dict[str, Any]
     sanitizers: Sequence[Sanitizer]
+    counts_steps: bool = False
     definitions: list[list[Line]] = field(default_factory=list[list[Line]])
     global_names: dict[Operation, str] = field(default_factory=dict[Operation, str])
     nests: list[str] = field(default_factory=list[str])
@@ -131,6 +132,11 @@ class Writer:
         if all(text.lstrip().startswith("#") for text, _ in self.lines[start:]):
             self.line("pass")
         self.place, self._indent = outer, self._indent - 1
+
+    def step(self) -> None:
+        """Count a loop iteration or a call, if the run has a budget of steps."""
+        if self.unit.counts_steps:
+            self.line("steps.take()")
 
     def name(self, value: SSAValue) -> str:
         """A variable, or the literal of an integer constant."""

@@ -6,6 +6,7 @@ for _dialect in (
     "affine",
     "arith",
     "check",
+    "complex",
     "func",
     "linalg",
     "math",

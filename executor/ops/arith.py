@@ -68,6 +68,13 @@ def _wrapped(expression: str, width: int) -> str:
     return f"wrap({expression})" if width == 64 else f"wrap({expression}, {width})"
 
 
+def float_literal(number: float) -> str:
+    """An expression for the number, with its sign even if it is NaN."""
+    if isfinite(number):
+        return repr(number)
+    return f"{'-' if np.signbit(number) else ''}np.{abs(number)}"
+
+
 def constant_array(attribute: Attribute, type: Attribute, op: Operation, w: Writer) -> Array:
     """The elements of a dense, sparse or resource attribute, as a read-only view."""
     w.dtype(type)
@@ -100,11 +107,7 @@ def constant(op: Operation, w: Writer) -> None:
         number = wrapped(value.value.data, bits(result))
         w.alias(result, str(number != 0 if bits(result) == 1 else number))
     elif isa(value, FloatAttr):
-        number = value.value.data
-        text = (
-            repr(number) if isfinite(number) else f"{'-' * int(np.signbit(number))}np.{abs(number)}"
-        )
-        w.define(result, f"{w.dtype(result.type)}({text})")
+        w.define(result, f"{w.dtype(result.type)}({float_literal(value.value.data)})")
     elif is_memref(result.type):
         unsupported(op, "it gives a memref")
     else:

@@ -51,6 +51,8 @@ def write_region(region: Region, w: Writer, leave: Callable[[Operation], None]) 
                     continue
                 for header, (target, start) in _choices(terminator, w):
                     with w.under(header) if header else nullcontext():
+                        if numbers[target] <= numbers[block]:
+                            w.step()
                         sources = w.take_all(terminator, start, len(target.args))
                         w.assign([state, *w.names(target.args)], [str(numbers[target]), *sources])
 
@@ -130,6 +132,7 @@ def _callee(op: Operation, reference: Attribute, w: Writer) -> str:
 
 
 def _call(op: Operation, function: str, arguments: Sequence[str], w: Writer) -> None:
+    w.step()
     call = f"{function}({', '.join(arguments)})"
     w.line(f"{', '.join(w.declare(op.results))} = {call}" if op.results else call)
 

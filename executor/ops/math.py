@@ -6,7 +6,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ..codegen.writer import Writer
 from ..registry import emits
-from ..runtime.scalars import LIBM_FUNCTIONS
+from ..runtime.libm import IN_PYTHON
 from .arith import bits, is_scalar, narrowed, on_arrays, set_from_numpy, signed
 
 # NumPy and Numba agree on these to the last bit. `T` is the type of the result.
@@ -25,12 +25,14 @@ _EXACT = {
     "isnan": "np.isnan({0})",
 }
 _NUMPY_ONLY = {
-    "cbrt": "np.cbrt({0})",
-    "exp2": "np.exp2({0})",
-    "round": "elementwise.round_half_away({0})[()]",
-    "fma": "elementwise.fma({0}, {1}, {2})",
     "fpowi": "elementwise.fpowi({0}, {1})",
     "isnormal": "elementwise.isnormal({0})",
+}
+_NOT_IN_NUMPY = {
+    "erf": "elementwise.erf",
+    "erfc": "elementwise.erfc",
+    "fma": "elementwise.fma",
+    "round": "elementwise.round_half_away",
 }
 _ON_INTEGERS = {
     "absi": "np.abs({0})",
@@ -55,14 +57,16 @@ def by_template(op: Operation, w: Writer) -> None:
 def _transcendental(name: str, op: Operation, result: SSAValue, w: Writer) -> None:
     operands = w.names(op.operands)
     if on_arrays(op, w):
-        module = "elementwise" if name.startswith("erf") else "np"
-        set_from_numpy(result, f"{module}.{name}({', '.join(operands)})", w)
+        function = _NOT_IN_NUMPY.get(name, f"np.{name}")
+        set_from_numpy(result, f"{function}({', '.join(operands)})", w)
     else:
+        # Rounding the double would round a second time.
+        name = "fmaf" if name == "fma" and w.dtype(result.type) == "f32" else name
         doubles = ", ".join(f"f64({operand})" for operand in operands)
         w.define(result, f"{w.dtype(result.type)}(libm.{name}({doubles}))")
 
 
-@emits(*_names(LIBM_FUNCTIONS), native=is_scalar, lanes=is_scalar)
+@emits(*_names(IN_PYTHON, ("cbrt", "exp2", "fma", "round")), native=is_scalar, lanes=is_scalar)
 def transcendental(op: Operation, w: Writer) -> None:
     _transcendental(op.name.removeprefix("math.").replace("powf", "pow"), op, op.results[0], w)
 

@@ -45,9 +45,11 @@ def loops(
             stack.enter_context(
                 w.under(f"for {names} in product({', '.join(ranges)}):", *variables)
             )
+            w.step()
         else:
             for variable, each in zip(variables, ranges, strict=True):
                 stack.enter_context(w.under(f"for {variable.name} in {each}:", variable))
+                w.step()
         if is_parallel:
             w.parallel("iteration", variables)
         yield
@@ -108,6 +110,7 @@ def _while_turn(op: scf.WhileOp, state: Sequence[str], w: Writer) -> None:
         w.alias(result, name)
     with w.under(f"if not {w.name(condition.operands[0])}:"):
         w.line("break")
+    w.step()
     w.hand_over(state, w.body(op.after_region.block))
 
 

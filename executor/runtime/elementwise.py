@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from . import libm
+
 Array = NDArray[Any]
 
 
@@ -123,9 +125,18 @@ def round_half_away(values: Array) -> Array:
 
 
 def fma(left: Array, right: Array, addend: Array) -> Array:
-    """The product is not rounded. For f64 that holds as far as `long double` is wider."""
-    wide = np.longdouble if left.dtype == np.float64 else np.float64
-    return (left.astype(wide) * right.astype(wide) + addend.astype(wide)).astype(left.dtype)
+    """`left * right + addend`, rounded once."""
+    if left.dtype == np.float64:
+        return np.asarray(np.frompyfunc(libm.fma, 3, 1)(left, right, addend), np.float64)
+    product, addend = left.astype(np.float64) * right.astype(np.float64), addend.astype(np.float64)
+    # The product is exact. If the sum is not, take its odd neighbour, which is never a tie.
+    total = np.asarray(product + addend)
+    part = total - product
+    error = (product - (total - part)) + (addend - part)
+    is_even = total.view(np.int64) & 1 == 0
+    moves = is_even & (error != 0) & np.isfinite(total)
+    odd = np.where(moves, np.nextafter(total, np.copysign(np.inf, error)), total)
+    return odd.astype(left.dtype)
 
 
 def fpowi(base: Array, power: Array) -> Array:

@@ -18,6 +18,8 @@ def write(text: str) -> None:
 def _number(value: Any) -> str:
     if np.asarray(value).dtype.kind in "biuO":
         return str(int(value))
+    if np.iscomplexobj(value):
+        return f"({_number(value.real)},{_number(value.imag)})"
     return "-nan" if np.isnan(value) and np.signbit(value) else f"{float(value):g}"
 
 
@@ -79,7 +81,7 @@ def _print_flops(flops: float) -> None:
     sys.stderr.write(f"{flops / 1e9:f} GFLOPS\n")
 
 
-_ELEMENTS = ("I8", "I16", "I32", "I64", "Ind", "F16", "BF16", "F32", "F64")
+_ELEMENTS = ("I8", "I16", "I32", "I64", "Ind", "F16", "BF16", "F32", "F64", "C32", "C64")
 
 RUNNER_FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"printMemref{name}": _print_memref("Unranked Memref", name) for name in _ELEMENTS},

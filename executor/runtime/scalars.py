@@ -3,10 +3,6 @@
 Numba compiles these same functions, with its own `wrap` and `unsigned`.
 """
 
-import math
-from collections.abc import Callable
-from types import SimpleNamespace
-
 import numpy as np
 
 
@@ -111,26 +107,3 @@ NATIVE_HELPERS = (
     *(positive, nonzero, shl, shrs, shru, minu, maxu, floordivs, rems, ceildivs, divs),
     *(divu, remu, ceildivu, maximumf, minimumf, fptoi),
 )
-
-
-def _without_exceptions(name: str) -> Callable[..., float]:
-    function, fallback = getattr(math, name), getattr(np, name, None)
-
-    def call(*arguments: float) -> float:
-        try:
-            return function(*arguments)
-        except (OverflowError, ValueError):
-            assert fallback is not None
-            return fallback(*arguments)
-
-    return call
-
-
-LIBM_FUNCTIONS = (
-    *("exp", "expm1", "log", "log2", "log10", "log1p", "pow", "erf", "erfc", "atan2"),
-    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
-    *("asinh", "acosh", "atanh"),
-)
-
-libm = SimpleNamespace(**{name: _without_exceptions(name) for name in LIBM_FUNCTIONS})
-"""The C library's functions, as native code calls them: NumPy's own can differ in the last bit."""

@@ -23,7 +23,7 @@ from xdsl_verify.semantics.table import rules
 from xdsl_verify.verifiers import BufferTrait, RuntimeVerifiable
 
 PAGE = Path(__file__).parents[2] / "docs/ops.md"
-DIALECTS = "affine arith bufferization cf func index linalg math memref scf tensor"
+DIALECTS = "affine arith bufferization cf complex func index linalg math memref scf tensor"
 
 RUNS_WITH_ITS_PARENT = "The function or region around it runs it"
 
@@ -42,6 +42,7 @@ EXEMPT = {
         "memref.alloca_scope.return",
     },
     "result shape": {
+        "It takes a shaped type only to give it back": "complex.bitcast",
         "It gives an element, whose shape is not stored": "*.load tensor.extract",
         "Its result's type is static": "memref.get_global tensor.from_elements",
         "Its results come from a callee or a reduction": "func.call* *.parallel",
@@ -55,12 +56,14 @@ EXEMPT = {
         "scf.forall.in_parallel",
     },
     "buffer effects": {
+        "It takes a shaped type only to give it back": "complex.bitcast",
         "The callee's body tells them": "func.call*",
         "Plans assume the worst of it, and name it": "affine.dma_* affine.prefetch *.parallel "
         "bufferization.dealloc memref.distinct_objects",
     },
     "value bounds": {
-        "It gives data or an address": "*.load memref.*atomic_rmw memref.extract_aligned_pointer*",
+        "It gives data or an address": "*.load memref.*atomic_rmw memref.extract_aligned_pointer* "
+        "complex.bitcast",
         "Its results come from a callee or a reduction": "func.call* *.parallel",
         "The `Loops` of its parent give its range": "linalg.index",
     },

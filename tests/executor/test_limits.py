@@ -7,12 +7,14 @@ import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from programs import compiled, function
 from support import BIN
-from xdsl_verify.executor import ExecutionError
+from xdsl_verify.executor import ExecutionError, load
 from xdsl_verify.executor.runtime.limits import time_limit
+from xdsl_verify.frontend import parse
 from xdsl_verify.tools.commands import run as run_command
 
 CONSTANTS = "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index\n"
@@ -123,3 +125,50 @@ def test_a_full_disk(run_text):
 def test_characters_that_reorder_text_are_escaped(run_text):
     status, printed = run_text(function("%c: i1", 'cf.assert %c, "a\u202eb\u2066"'), "false")
     assert (status, printed.count("a\\u202eb\\u2066"), printed.isascii()) == (1, 2, True)
+
+
+COUNTED = """func.func private @f() { return }
+func.func @main(%n: index, %m: memref<5xi8>, %x: i8) {
+  affine.for %i = 0 to %n {
+    affine.for %j = 0 to 3 {
+      affine.store %x, %m[%j] : memref<5xi8>
+    }
+  }
+  func.call @f() : () -> ()
+  linalg.fill ins(%x : i8) outs(%m : memref<5xi8>)
+  return
+}"""
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_the_budget_of_steps_is_exact(jit):
+    program, arguments = load(parse(COUNTED), jit=jit, max_steps=41), (10, np.zeros(5, "i1"), 1)
+    for _ in range(2):
+        program["main"](*arguments)
+        assert (program.steps, program.array_steps) == (41, 5)
+    for limit, op_name in ((40, "func.call"), (39, "affine.for")):
+        program.max_steps = limit
+        with pytest.raises(ExecutionError) as caught:
+            program["main"](*arguments)
+        assert (caught.value.diagnostic.code, caught.value.op_name) == ("step-limit", op_name)
+        assert program.steps == program.max_steps
+    assert "steps" not in load(parse(COUNTED)).source
+
+
+@pytest.mark.parametrize("body", [ONE_LOOP, INNER_WHILE, BRANCHES])
+def test_every_kind_of_loop_takes_steps(body):
+    run = compiled(function("%n: index", CONSTANTS + body, "index"), max_steps=1000)
+    run(0)
+    with pytest.raises(ExecutionError, match="after 1000 steps"):
+        run(2**62)
+
+
+def test_reset_gives_globals_their_contents_again():
+    body = """%g = memref.get_global @g : memref<i8>
+      %r = memref.atomic_rmw addi %x, %g[] : (i8, memref<i8>) -> i8"""
+    program = load(
+        parse("memref.global @g : memref<i8> = dense<5>" + function("%x: i8", body, "i8"))
+    )
+    assert [program["main"](1), program["main"](1)] == [5, 6]
+    program.reset()
+    assert program["main"](1) == 5

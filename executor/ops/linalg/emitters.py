@@ -37,6 +37,8 @@ def _run(
     def emit(w: Writer) -> None:
         iteration = describe(w)
         iteration = replace(iteration, lengths=[w.let("n", n) for n in iteration.lengths])
+        if w.unit.counts_steps:
+            w.line(f"steps.on_arrays += {' * '.join(iteration.lengths) or 1}")
         WholeArrays(iteration, plan, w).write(lambda: as_loops(w))
 
     w.outline(op, emit, given=given)

@@ -90,7 +90,9 @@ def has_checks(op: Operation) -> bool:
 
 def _operation(op: Operation) -> str:
     name = integer_operation(op) or op.name.removeprefix("arith.")
-    name = {"addf": "add", "mulf": "mul"}.get(name, name)
+    name = {"addf": "add", "mulf": "mul", "complex.add": "add", "complex.mul": "mul"}.get(
+        name, name
+    )
     return _ON_BOOLS.get(name, name) if width_of(op.results[0].type) == 1 else name
 
 
