@@ -3,7 +3,7 @@
 from typing import IO, Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import Builtin, ModuleOp
 from xdsl.parser import Parser
 from xdsl.tools.command_line_tool import CommandLineTool
 
@@ -33,3 +33,13 @@ def parse_chunk(
         return _parse_chunk(tool, chunk, file_extension, start_offset)
     finally:
         LINE_OFFSET.reset(reset)
+
+
+def try_reading() -> None:
+    """Fail now, while the plugin can still stand aside, if our parser does not fit xDSL's."""
+    ctx = Context(allow_unregistered=True)
+    ctx.load_dialect(Builtin)
+    text = """%a = "a.b"() ({^b: "a.c"() : () -> ()})
+        {c = dense<1.0> : tensor<f32>, d = affine_map<(d) -> (-d)>} : () -> memref<1xf32> loc("f":1)
+    """
+    str(Reader(ctx, text).parse_module())

@@ -1,15 +1,23 @@
-"""The `xdsl.universe` entry point: what stock `xdsl-opt` gains once this package is installed."""
+"""The `xdsl.universe` entry point: what stock `xdsl-opt` gains once this package is installed.
 
-from functools import cache
+Every xDSL tool imports this module, so it must never fail. Beside a release that our patches do
+not fit it stands aside, and only our own passes refuse. `XDSL_VERIFY_DISABLE=1` turns it off.
+"""
+
+import os
+from collections.abc import Callable
+from functools import cache, partial
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Any, NoReturn
 
-from xdsl.universe import XDSL_UNIVERSE, Universe
+from xdsl.universe import Universe
 
-from ..frontend.contexts import OWN_DIALECTS, complete
+from ..dialects import UnsupportedRelease
 from ..passes import PASSES
 
 __all__ = ["UNIVERSE"]
+
+Factories = dict[str, Callable[[], Any]]
 
 
 @cache
@@ -24,19 +32,56 @@ class _YieldingUniverse(Universe):
     It looks only when asked, by which time xDSL has imported every plugin.
     """
 
-    def __init__(self) -> None:
-        self.all_targets, self.all_frontends = {}, {}
+    def __init__(self, **ours: Factories) -> None:
+        self._ours = ours
 
-    def __getattr__(self, kind: str) -> dict[str, Any]:
-        ours = {"all_dialects": OWN_DIALECTS, "all_passes": PASSES}
-        if kind not in ours:
+    def __getattr__(self, kind: str) -> Factories:
+        if not kind.startswith("all_"):
             raise AttributeError(kind)
         taken = {name for other in _other_universes() for name in getattr(other, kind)}
-        return {name: factory for name, factory in ours[kind].items() if name not in taken}
+        return {name: make for name, make in self._ours.get(kind, {}).items() if name not in taken}
 
 
-# A plugin cannot register a second `tensor` dialect, so xDSL's own factories bring our additions.
-# Importing `frontend` has hooked xDSL's parser, which reads as ours does where it finds them.
-complete(XDSL_UNIVERSE.all_dialects)
+def _refuse(misfit: UnsupportedRelease) -> NoReturn:
+    raise SystemExit(f"error: {misfit}")
 
-UNIVERSE = _YieldingUniverse()
+
+def _plug_in() -> Universe:
+    """A plugin cannot register a second `tensor` dialect, so xDSL's own factories bring ours.
+
+    Importing `frontend` hooks xDSL's parser, which reads as ours does where it finds them.
+    """
+    from xdsl.universe import XDSL_UNIVERSE
+
+    from ..dialects.compat import all_or_nothing
+
+    with all_or_nothing():
+        from ..frontend.contexts import OWN_DIALECTS, complete
+        from ..frontend.hooks import try_reading
+
+        try_reading()
+    complete(XDSL_UNIVERSE.all_dialects)
+
+    def load(factory: Callable[[], Any]) -> Any:
+        try:
+            with all_or_nothing():
+                return factory()
+        except UnsupportedRelease as misfit:
+            _refuse(misfit)
+
+    passes: Factories = {name: partial(load, factory) for name, factory in PASSES.items()}
+    return _YieldingUniverse(all_dialects=OWN_DIALECTS, all_passes=passes)
+
+
+def _universe() -> Universe:
+    if os.environ.get("XDSL_VERIFY_DISABLE", "0") not in ("", "0"):
+        return Universe()
+    try:
+        return _plug_in()
+    except Exception as cause:
+        misfit = cause if isinstance(cause, UnsupportedRelease) else None
+        refuse = partial(_refuse, misfit or UnsupportedRelease.because_of(cause))
+        return _YieldingUniverse(all_passes=dict.fromkeys(PASSES, refuse))
+
+
+UNIVERSE = _universe()

@@ -19,7 +19,6 @@ from xdsl.irdl import (
     IRDLOption,
     OptPropertyDef,
     ParamAttrConstraint,
-    RangeLengthConstraint,
     RangeOf,
     VarConstraint,
     VariadicDef,
@@ -41,6 +40,7 @@ from xdsl.traits import HasParent
 from xdsl.utils.exceptions import ParseError
 
 from .private import rewind
+from .undo import change
 
 Function = TypeVar("Function")
 Rule = TypeVar("Rule", bound=Callable[..., None])
@@ -62,6 +62,7 @@ def backport(ours: type[Op]) -> type[Op]:
     """
     defined = stock_dialect(ours.name.partition(".")[0]).operations
     stock = next((cls for cls in defined if cls.name == ours.name), None)
+    has_verifier = _overrides(ours, "verify_")
     ours = irdl_op_definition(ours)
     if stock is None or not issubclass(stock, IRDLOperation):
         return ours
@@ -72,16 +73,31 @@ def backport(ours: type[Op]) -> type[Op]:
         cast(ABCMeta, base).register(stock)
         for name, member in vars(base).items():
             lacks_syntax = name in ("parse", "print") and not _overrides(stock, name)
-            if lacks_syntax or not (name.startswith("__") or hasattr(stock, name)):
+            if lacks_syntax or not (name.startswith("__") or name in dir(stock)):
                 replaces(name, stock)(member)
-    verify_stock = stock.verify_
+    if has_verifier:
+        verify_stock = stock.verify_
 
-    @replaces("verify_", stock)
-    def _(op: Op) -> None:
-        verify_stock(op)
-        ours.verify_(op)
+        @replaces("verify_", stock)
+        def _(op: Op) -> None:
+            verify_stock(op)
+            ours.verify_(op)
 
     return cast(type[Op], stock)
+
+
+def without_syntax(*classes: OpClass) -> list[OpClass]:
+    """Those of the classes that this release of xDSL reads only in generic form."""
+    return [cls for cls in classes if not _overrides(cls, "parse")]
+
+
+def is_optional(cls: OpClass, name: str) -> bool:
+    """Whether this release of xDSL lets an op leave out the property."""
+    return isinstance(cls.get_irdl_definition().properties[name], OptPropertyDef)
+
+
+def _is_stock(cls: OpClass) -> bool:
+    return cls.__module__.startswith("xdsl.")
 
 
 def _overrides(cls: OpClass, name: str) -> bool:
@@ -93,15 +109,19 @@ def replaces(name: str, *classes: type) -> Callable[[Function], Function]:
 
     def install(method: Function) -> Function:
         for cls in classes:
-            setattr(cls, name, method)
+            change(cls, name, method)
         return method
 
     return install
 
 
 def prints(*classes: OpClass) -> Callable[[Function], Function]:
-    """Make the decorated `(op, printer)` function print the custom syntax of each class."""
-    return replaces("print", *classes)
+    """Make the decorated `(op, printer)` function print the custom syntax of each class.
+
+    An op that xDSL prints in generic form stays so, since its users' tests expect that.
+    """
+    custom = (cls for cls in classes if _overrides(cls, "print") or not _is_stock(cls))
+    return replaces("print", *custom)
 
 
 def parses(*classes: OpClass) -> Callable[[Function], Function]:
@@ -136,11 +156,10 @@ def retype(cls: OpClass, **constraints: IRDLAttrConstraint[Attribute]) -> None:
         constraint = irdl_to_attr_constraint(wanted)
         if name in values:
             variadic = isinstance(values[name], VariadicDef)
-            values[name].constr = (
-                RangeOf(constraint) if variadic else single_range_constr_coercion(constraint)
-            )
+            whole = RangeOf(constraint) if variadic else single_range_constr_coercion(constraint)
+            change(values[name], "constr", whole)
         else:
-            definition.properties[name].constr = constraint
+            change(definition.properties[name], "constr", constraint)
 
 
 def optional_property(
@@ -151,21 +170,24 @@ def optional_property(
 ) -> None:
     """Add a property, or make one optional. Its accessor gives `default` where it is absent."""
     definition = cls.get_irdl_definition()
-    definition.properties[name] = OptPropertyDef(irdl_to_attr_constraint(constraint))
-    definition.accessor_names[name] = (name, "property")
-    setattr(cls, name, OptionalPropertyAccessor(name, default))
+    added = OptPropertyDef(irdl_to_attr_constraint(constraint))
+    change(definition, "properties", definition.properties | {name: added})
+    change(definition, "accessor_names", definition.accessor_names | {name: (name, "property")})
+    change(cls, name, OptionalPropertyAccessor(name, default))
 
 
 def allow_parents(cls: OpClass, *parents: type[Operation]) -> None:
     """Replace the ops in which `cls` may stand."""
     kept = tuple(trait for trait in cls.traits if not isinstance(trait, HasParent))
-    cls.traits = cls.get_irdl_definition().traits = OpTraits(lambda: (*kept, HasParent(*parents)))
+    change(cls, "traits", OpTraits(lambda: (*kept, HasParent(*parents))))
+    change(cls.get_irdl_definition(), "traits", cls.traits)
 
 
 def _compile(cls: OpClass, form: str, *directives: type[CustomDirective]) -> FormatProgram:
     definition = cls.get_irdl_definition()
-    definition.options.append(ParsePropInAttrDict())
-    definition.custom_directives |= {directive.__name__: directive for directive in directives}
+    named = {directive.__name__: directive for directive in directives}
+    change(definition, "options", [*definition.options, ParsePropInAttrDict()])
+    change(definition, "custom_directives", definition.custom_directives | named)
     return FormatProgram.from_str(form, definition)
 
 
@@ -213,12 +235,12 @@ def moves_attributes(cls: OpClass, form: str) -> None:
 def redefine_operands(cls: OpClass, *options: IRDLOption, **operands: OperandDef) -> None:
     """Replace all the operand definitions of an op, and their accessors."""
     definition = cls.get_irdl_definition()
-    definition.options += options
-    definition.operands = list(operands.items())
+    change(definition, "options", [*definition.options, *options])
+    change(definition, "operands", list(operands.items()))
     accessors: dict[str, Any] = {}
     irdl_op_arg_definition(accessors, VarIRConstruct.OPERAND, definition)
     for name, accessor in accessors.items():
-        setattr(cls, name, accessor)
+        change(cls, name, accessor)
 
 
 def allow_unranked(*classes: type[Operation]) -> None:
@@ -235,11 +257,10 @@ def allow_unranked(*classes: type[Operation]) -> None:
     for cls in classes:
         definition = cast(OpClass, cls).get_irdl_definition()
         for _, value in (*definition.operands, *definition.results):
-            match value.constr:
-                case RangeLengthConstraint(constraint=RangeOf(constr=single)):
-                    value.constr = single_range_constr_coercion(widened(single))
-                case _:
-                    pass
+            # A range of length 1, which older releases state with a class of its own.
+            elements = getattr(value.constr, "constraint", value.constr)
+            if not isinstance(value, VariadicDef) and (one := getattr(elements, "constr", None)):
+                change(value, "constr", single_range_constr_coercion(widened(one)))
 
 
 def after_creation(cls: OpClass) -> Callable[[Rule], Rule]:

@@ -99,10 +99,6 @@ def forget_block_names(printer: Printer) -> None:
     printer._blocks.clear()
 
 
-NAMES_A_BLOCK = "_populate_block_name"
-"""The method of `Printer` that chooses a block's name."""
-
-
 def dialect_factories(ctx: Context) -> dict[str, Callable[[], Dialect]]:
     """The context's own table of factories: a change to it is a change to the context."""
     return ctx._registered_dialects

@@ -6,11 +6,14 @@ that it backports. Nothing is imported until its dialect is used.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 
 from xdsl.ir import Dialect
 
-from ..compat import extended
+from .. import UnsupportedRelease
+from ..compat import all_or_nothing, extended
 
 __all__ = ["EXTENDED_DIALECTS", "MENDED_DIALECTS", "Completed"]
 
@@ -35,6 +38,13 @@ EXTENDED_DIALECTS = (
 MENDED_DIALECTS = EXTENDED_DIALECTS  # Its name in release 0.1.
 
 
+@cache
+def extend(dialect: str) -> ModuleType:
+    """Import our module for one of the `EXTENDED_DIALECTS`, or raise `UnsupportedRelease`."""
+    with all_or_nothing():
+        return import_module(f"{__name__}.{dialect}")
+
+
 @dataclass(frozen=True)
 class Completed:
     """A factory for the dialect of `factory`, plus those of our definitions that it lacks."""
@@ -43,5 +53,8 @@ class Completed:
 
     def __call__(self) -> Dialect:
         dialect = self.factory()
-        ours = vars(import_module(f"{__name__}.{dialect.name}"))
+        try:
+            ours = vars(extend(dialect.name))
+        except UnsupportedRelease:
+            return dialect  # xDSL's tools go on as without us. Our own rules refuse the dialect.
         return extended(dialect, ours.get("OPS", ()), ours.get("ATTRIBUTES", ()))

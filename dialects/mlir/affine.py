@@ -17,14 +17,17 @@ from xdsl.dialects.builtin import (
     StringAttr,
     TensorType,
     UnitAttr,
+    VectorType,
     i32,
     i64,
 )
 from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap, AffineSet
 from xdsl.irdl import (
+    AnyAttr,
     AttrSizedOperandSegments,
     IRDLOperation,
+    VarConstraint,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -38,7 +41,19 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.hints import isa
 
-from ..compat import Printed, backport, compared_as, parses, prints, retype, verifies
+from ..compat import (
+    Printed,
+    backport,
+    compared_as,
+    is_optional,
+    parses,
+    prints,
+    reads_form,
+    replaces,
+    retype,
+    verifies,
+    without_syntax,
+)
 from . import builtin as builtin
 from .affine_dma import DmaStartOp, DmaWaitOp
 from .affine_syntax import MapOfValues, parse_subscripts, print_subscripts, renumbered
@@ -51,6 +66,7 @@ from .syntax import (
     PAREN,
     SQUARE,
     parse_arrow_types,
+    parse_assignments,
     parse_case,
     parse_indices,
     parse_induction_variables,
@@ -58,6 +74,7 @@ from .syntax import (
     print_mixed_list,
     print_types,
     print_values,
+    resolve_assignments,
     terminate,
 )
 
@@ -186,11 +203,39 @@ class PrefetchOp(Prefetch):
         expect(len(self.map.data.results) == rank, f"expected {rank} subscripts")
 
 
-OPS = (MaxOp, DelinearizeIndexOp, LinearizeIndexOp, PrefetchOp, DmaStartOp, DmaWaitOp)
+_ELEMENT = VarConstraint("T", AnyAttr())
+
+
+@backport
+class VectorLoadOp(IRDLOperation):
+    """Reads a vector that starts at these subscripts."""
+
+    name = "affine.vector_load"
+    memref = operand_def(MemRefType.constr(_ELEMENT))
+    indices = var_operand_def(IndexType)
+    map = prop_def(AffineMapAttr)
+    result = result_def(VectorType.constr(_ELEMENT))
+
+
+@backport
+class VectorStoreOp(IRDLOperation):
+    """Writes a vector that starts at these subscripts."""
+
+    name = "affine.vector_store"
+    value = operand_def(VectorType.constr(_ELEMENT))
+    memref = operand_def(MemRefType.constr(_ELEMENT))
+    indices = var_operand_def(IndexType)
+    map = prop_def(AffineMapAttr)
+
+
+OPS = (
+    *(MaxOp, DelinearizeIndexOp, LinearizeIndexOp, PrefetchOp, DmaStartOp, DmaWaitOp),
+    *(VectorLoadOp, VectorStoreOp),
+)
 
 Application = affine.ApplyOp | affine.MinOp | MaxOp
-Access = affine.LoadOp | affine.StoreOp | affine.VectorLoadOp | affine.VectorStoreOp
-_ACCESSES = (affine.LoadOp, affine.StoreOp, affine.VectorLoadOp, affine.VectorStoreOp)
+Access = affine.LoadOp | affine.StoreOp | VectorLoadOp | VectorStoreOp
+_ACCESSES = (affine.LoadOp, affine.StoreOp, VectorLoadOp, VectorStoreOp)
 
 
 def _parse_inputs(parser: Parser, space: AffineMap | AffineSet) -> list[SSAValue]:
@@ -237,7 +282,7 @@ def print_application(op: Application, printer: Printer) -> None:
 def parse_access(cls: type[Access], parser: Parser) -> Access:
     """A value in a subscript is a dimension, unless it is written `symbol(%n)`."""
     stored = None
-    if cls in (affine.StoreOp, affine.VectorStoreOp):
+    if cls in (affine.StoreOp, VectorStoreOp):
         stored = parser.parse_unresolved_operand()
         parser.parse_punctuation(",")
     name = parser.parse_unresolved_operand()
@@ -248,7 +293,7 @@ def parse_access(cls: type[Access], parser: Parser) -> Access:
     if not isa(buffer_type := parser.parse_type(), MemRefType):
         parser.raise_error("Expected memref type", start)
     type = buffer_type.element_type
-    if cls in (affine.VectorLoadOp, affine.VectorStoreOp):
+    if cls in (VectorLoadOp, VectorStoreOp):
         parser.parse_punctuation(",")
         type = parser.parse_type()
     value = [parser.resolve_operand(stored, type)] if stored else []
@@ -267,7 +312,7 @@ def print_access(op: Access, printer: Printer) -> None:
     print_subscripts(printer, op.map.data, op.indices)
     printer.print_op_attributes(op.attributes)
     print_types(printer, " : ", [op.memref.type])
-    if isinstance(op, affine.VectorLoadOp | affine.VectorStoreOp):
+    if isinstance(op, VectorLoadOp | VectorStoreOp):
         print_types(printer, ", ", [(op.results or op.operands)[0].type])
 
 
@@ -278,6 +323,48 @@ def with_inputs_in_order_of_use(op: Access) -> Printed:
     return [*op.operands[: 1 if op.results else 2], *indices], op.attributes | {
         "map": AffineMapAttr(map)
     }
+
+
+@replaces("map", *(cls for cls in (affine.LoadOp, affine.StoreOp) if is_optional(cls, "map")))
+@property
+def map_or_identity(op: Access) -> Attribute:
+    """Older releases let an access leave out its map."""
+    return op.properties.get("map") or AffineMapAttr(AffineMap.identity(len(op.indices)))
+
+
+for _cls in without_syntax(affine.YieldOp):
+    reads_form(_cls, "attr-dict ($arguments^ `:` type($arguments))?")
+
+
+def _parse_loop_bound(parser: Parser, keyword: str) -> tuple[AffineMapAttr, list[SSAValue]]:
+    """`4`, `%n`, `#map(%i)[%n]`, or for a map with several results, `keyword #map(%i)[%n]`."""
+    has_keyword, start = parser.parse_optional_keyword(keyword), parser.pos
+    if value := parser.parse_optional_operand(INDEX):
+        return AffineMapAttr(AffineMap(0, 1, (AffineExpr.symbol(0),))), [value]
+    if (number := parser.parse_optional_integer(allow_boolean=False)) is not None:
+        return AffineMapAttr.constant_map(number), []
+    if not isinstance(map := parser.parse_attribute(), AffineMapAttr):
+        parser.raise_error("expected a number, a value or an affine map as a loop bound", start)
+    if len(map.data.results) > 1 and not has_keyword:
+        parser.raise_error(f"a bound with several results needs '{keyword}' before it", start)
+    return map, _parse_inputs(parser, map.data)
+
+
+@parses(*without_syntax(affine.ForOp))
+def parse_for(cls: type[affine.ForOp], parser: Parser) -> affine.ForOp:
+    """`%i = 0 to %n step 2 iter_args(%a = %b) -> T {...}`."""
+    variable = parser.parse_argument(expect_type=False).resolve(INDEX)
+    parser.parse_punctuation("=")
+    lower, lower_operands = _parse_loop_bound(parser, "max")
+    parser.parse_keyword("to")
+    upper, upper_operands = _parse_loop_bound(parser, "min")
+    step = parser.parse_integer(False, False) if parser.parse_optional_keyword("step") else 1
+    carried = parse_assignments(parser) if parser.parse_optional_keyword("iter_args") else ()
+    arguments, initial = resolve_assignments(parser, carried, types := parse_arrow_types(parser))
+    body = terminate(parser.parse_region([variable, *arguments]), affine.YieldOp.get)
+    op = cls.from_region(lower_operands, upper_operands, initial, types, lower, upper, body, step)
+    op.attributes |= parser.parse_optional_attr_dict()
+    return op
 
 
 @parses(affine.IfOp)

@@ -68,13 +68,13 @@ def print_ssa_value(printer: Printer, value: SSAValue) -> str:
 
 
 @replaces(NAMES_A_BLOCK, Printer)
-def name_block(printer: Printer, block: Block, block_index: int | None = None) -> None:
+def name_block(printer: Printer, block: Block, *index: int | None) -> object:
     """No two blocks get one name."""
-    if hint := block.name_hint:
+    if not has_name(printer, block) and (hint := block.name_hint):
         if Block.is_default_block_name(hint):  # Leave `bb1` itself to the unnamed blocks.
             printer.block_names.setdefault(hint, 1)
         _skip_taken(printer.block_names, hint)
-    _name_block(printer, block, block_index)
+    return _name_block(printer, block, *index)
 
 
 _is_default_block_name = Block.is_default_block_name

@@ -169,7 +169,7 @@ def print_function(op: func.FuncOp, printer: Printer) -> None:
     entry = op.body.first_block
     inputs, outputs = op.function_type.inputs.data, op.function_type.outputs.data
     printer.print_string(f" {op.sym_visibility.data} " if op.sym_visibility else " ")
-    printer.print_symbol_name(op.sym_name)
+    printer.print_symbol_name(op.sym_name.data)
     with printer.in_parens():
         printer.print_list(range(len(entry.args if entry else inputs)), print_input)
     if outputs or not entry:

@@ -3,7 +3,6 @@
 from enum import auto
 
 from xdsl.dialects.builtin import BoolAttr, IndexType, IntegerAttr, IntegerType, i1
-from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import Attribute, Operation, SpacedOpaqueSyntaxAttribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -16,7 +15,7 @@ from xdsl.irdl import (
 from xdsl.traits import NoMemoryEffect, Pure
 from xdsl.utils.str_enum import StrEnum
 
-from ..compat import backport
+from ..compat import EnumAttribute, backport
 from .shapes import expect
 from .syntax import INDEX
 

@@ -37,6 +37,7 @@ from ..compat import (
     reads_form,
     retype,
     verifies,
+    without_syntax,
 )
 from ..types import shape_of
 from .arith import ATOMIC_KINDS
@@ -44,6 +45,7 @@ from .builtin import memory_space_of
 from .constants import SparseElementsAttr
 from .literals import parse_elements
 from .memref_ops import (
+    AssumeAlignmentOp,
     AtomicYieldOp,
     DistinctObjectsOp,
     GenericAtomicRMWOp,
@@ -60,15 +62,17 @@ from .syntax import (
     INDEX,
     SQUARE,
     keyword_directive,
+    parse_arrow_types,
     parse_indices,
     print_types,
     print_values,
+    terminate,
     with_attributes,
 )
 
 OPS = (
     *(ReshapeOp, ReallocOp, TransposeOp, GenericAtomicRMWOp, AtomicYieldOp, PrefetchOp),
-    DistinctObjectsOp,
+    *(DistinctObjectsOp, AssumeAlignmentOp),
 )
 
 for _cls in (memref.LoadOp, memref.StoreOp):
@@ -104,6 +108,21 @@ reads_form(
     "`:` `(` type($value) `,` type($memref) `)` `->` type($result)",
     keyword_directive("Kind", ATOMIC_KINDS, i64),
 )
+
+for _cls in without_syntax(memref.DmaWaitOp):
+    reads_form(_cls, "$tag `[` $tag_indices `]` `,` $num_elements attr-dict `:` type($tag)")
+for _cls in without_syntax(memref.AllocaScopeReturnOp):
+    reads_form(_cls, "attr-dict ($ops^ `:` type($ops))?")
+
+
+@parses(*without_syntax(memref.AllocaScopeOp))
+def parse_scope(cls: type[memref.AllocaScopeOp], parser: Parser) -> memref.AllocaScopeOp:
+    """`-> T {...}`, where a body without results may leave out its terminator."""
+    types = parse_arrow_types(parser)
+    body = terminate(parser.parse_region(), memref.AllocaScopeReturnOp.create)
+    return cls.create(
+        result_types=types, regions=[body], attributes=parser.parse_optional_attr_dict()
+    )
 
 
 @verifies(memref.CopyOp, memref.MemorySpaceCastOp)

@@ -273,3 +273,16 @@ class DistinctObjectsOp(IRDLOperation):
 
     def verify_(self) -> None:
         expect(self.sources, "expected at least one operand")
+
+
+@backport
+class AssumeAlignmentOp(IRDLOperation):
+    """Gives its operand back, with the promise that its data is aligned to so many bytes."""
+
+    name = "memref.assume_alignment"
+    T: ClassVar = VarConstraint("T", MemRefType.constr())
+    memref = operand_def(T)
+    alignment = prop_def(IntegerAttr[I32])
+    result = result_def(T)
+    traits = traits_def(Pure())
+    assembly_format = "$memref `,` $alignment attr-dict `:` type($memref)"

@@ -47,8 +47,10 @@ from .syntax import (
     parse_indices,
     parse_induction_variables,
     parse_mixed_list,
+    parse_typed_operands,
     print_attributes,
     print_mixed_list,
+    print_typed_operands,
     print_types,
     print_values,
     resolve_assignments,
@@ -320,3 +322,23 @@ def parse_index_switch(_cls: type[scf.IndexSwitchOp], parser: Parser) -> scf.Ind
     for region in op.regions:
         terminate(region, scf.YieldOp)
     return op
+
+
+# Older releases leave out the commas between the regions, and cannot read them.
+if "}, {" not in str(scf.ReduceOp.create(regions=[Region(), Region()])):
+
+    @parses(scf.ReduceOp)
+    def _(cls: type[scf.ReduceOp], parser: Parser) -> scf.ReduceOp:
+        operands, regions = parse_typed_operands(parser), list[Region]()
+        for _operand in operands:
+            parser.parse_optional_punctuation(",")
+            regions.append(parser.parse_region())
+        attributes = parser.parse_optional_attr_dict()
+        return cls.create(operands=operands, regions=regions, attributes=attributes)
+
+    @prints(scf.ReduceOp)
+    def _(op: scf.ReduceOp, printer: Printer) -> None:
+        print_typed_operands(printer, "", op.operands)
+        printer.print_string(" " if op.regions else "")
+        printer.print_list(op.regions, printer.print_region)
+        printer.print_op_attributes(op.attributes)

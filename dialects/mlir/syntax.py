@@ -26,6 +26,8 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator
 from xdsl.utils.hints import isa
 
+from ..compat import OptionalDirective
+
 Op = TypeVar("Op", bound=IRDLOperation)
 INDEX = IndexType()
 PAREN, SQUARE, BARE = Parser.Delimiter.PAREN, Parser.Delimiter.SQUARE, Parser.Delimiter.NONE
@@ -59,13 +61,13 @@ def keyword_directive(name: str, cases: Sequence[str], type: IntegerType) -> typ
     """The directive `custom<name>($property)`, for an integer that is written as a keyword."""
 
     @irdl_custom_directive
-    class Keyword(CustomDirective):
+    class Keyword(OptionalDirective):
         number: AttributeVariable
 
         def parse(self, parser: Parser, state: ParsingState) -> None:
             self.number.set(state, IntegerAttr(parse_case(parser, cases), type))
 
-        def parse_optional(self, parser: Parser, state: ParsingState) -> None:
+        def parse_if_present(self, parser: Parser, state: ParsingState) -> None:
             if word := parser.parse_optional_keyword_in(cases):
                 self.number.set(state, IntegerAttr(cases.index(word), type))
 
@@ -76,12 +78,6 @@ def keyword_directive(name: str, cases: Sequence[str], type: IntegerType) -> typ
 
         def is_present(self, op: IRDLOperation) -> bool:
             return self.number.is_present(op)
-
-        def is_anchorable(self) -> bool:
-            return True
-
-        def can_start_optional_group(self) -> bool:
-            return True
 
     Keyword.__name__ = name
     return Keyword

@@ -17,8 +17,10 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.utils import DynamicIndexList
 from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import (
+    AnyAttr,
     AttrSizedOperandSegments,
     IRDLOperation,
+    VarConstraint,
     operand_def,
     opt_prop_def,
     prop_def,
@@ -30,7 +32,16 @@ from xdsl.irdl import (
 from xdsl.traits import Pure, RecursiveMemoryEffect, SingleBlockImplicitTerminator
 from xdsl.utils.exceptions import VerifyException
 
-from ..compat import backport, has_form, moves_attributes, replaces, retype, verifies
+from ..compat import (
+    backport,
+    has_form,
+    moves_attributes,
+    reads_form,
+    replaces,
+    retype,
+    verifies,
+    without_syntax,
+)
 from ..types import shape_of
 from .shapes import (
     ANY_TENSOR,
@@ -45,6 +56,11 @@ from .shapes import (
     ranked_shape,
 )
 from .syntax import INDEX
+
+_SLICE = "`` " + " ".join(
+    f"custom<DynamicIndexList>(${list}, $static_{list})" for list in ("offsets", "sizes", "strides")
+)
+_INSERTION = f"$source `into` $dest {_SLICE} attr-dict `:` type($source) `into` type($dest)"
 
 
 @backport
@@ -182,7 +198,7 @@ class ParallelInsertSliceOp(IRDLOperation):
     static_sizes = prop_def(DenseArrayBase.constr(i64))
     static_strides = prop_def(DenseArrayBase.constr(i64))
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
-    assembly_format = tensor.InsertSliceOp.assembly_format
+    assembly_format = _INSERTION
     custom_directives = (DynamicIndexList,)
 
     def verify_(self) -> None:
@@ -216,6 +232,22 @@ class ParallelInsertSliceOp(IRDLOperation):
 
 
 OPS = (RankOp, BitcastOp, GenerateOp, GatherOp, ScatterOp, ParallelInsertSliceOp)
+
+# Older releases read slices only in generic form, and ignore the types of `extract` and `insert`.
+_ELEMENT = VarConstraint("ELEMENT", AnyAttr())
+_DEST = VarConstraint("DEST", TensorType.constr(_ELEMENT))
+for _cls in without_syntax(tensor.ExtractSliceOp):
+    _form = f"$source {_SLICE} attr-dict `:` type($source) `to` type($result)"
+    reads_form(_cls, _form, DynamicIndexList)
+for _cls in without_syntax(tensor.InsertSliceOp):
+    retype(_cls, dest=_DEST, result=_DEST)
+    reads_form(_cls, _INSERTION, DynamicIndexList)
+if not tensor.ExtractOp.assembly_format:
+    retype(tensor.ExtractOp, tensor=_DEST, result=_ELEMENT)
+    has_form(tensor.ExtractOp, "$tensor `[` $indices `]` attr-dict `:` type($tensor)")
+if not tensor.InsertOp.assembly_format:
+    retype(tensor.InsertOp, scalar=_ELEMENT, dest=_DEST, result=_DEST)
+    has_form(tensor.InsertOp, "$scalar `into` $dest `[` $indices `]` attr-dict `:` type($dest)")
 
 has_form(tensor.EmptyOp, "`(` $dynamic_sizes `)` attr-dict `:` type($tensor)")
 

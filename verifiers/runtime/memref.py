@@ -10,6 +10,7 @@ from xdsl.utils.hints import isa
 from ...dialects.check import any_of, product
 from ...dialects.check.terms import term
 from ...dialects.mlir import memref as more
+from ...dialects.mlir.memref import AssumeAlignmentOp
 from ...dialects.types import element_type_of
 from ...semantics.layouts import element_bytes, has_identity_layout, strided_layout
 from ...semantics.shapes import result_sizes
@@ -138,7 +139,7 @@ def view(op: memref.ViewOp, require: Requirements) -> None:
 
 
 @rule(RuntimeVerifiable, "memref.assume_alignment")
-def assume_alignment(op: memref.AssumeAlignmentOp, require: Requirements) -> None:
+def assume_alignment(op: AssumeAlignmentOp, require: Requirements) -> None:
     """The address of the first element is a multiple of the alignment."""
     layout, width = require.layout(op.memref), element_bytes(element_type_of(op.memref.type))
     if layout is None or width is None:

@@ -9,7 +9,6 @@ from xdsl.irdl import (
     IRDLOperation,
     OpDef,
     VarIRConstruct,
-    VerificationContext,
     irdl_op_verify_arg_list,
     irdl_op_verify_regions,
     verify_variadic_size,
@@ -27,7 +26,7 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from ...diagnostics import Diagnostic
 from ...diagnostics.diagnostic import name_of
-from ...dialects.compat import verifier_parts
+from ...dialects.compat import VerificationContext, verifier_parts
 from ...semantics.table import rules
 from .codes import Code
 from .rule import error

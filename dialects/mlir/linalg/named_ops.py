@@ -15,7 +15,6 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.linalg import Linalg, ops
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation, NamedOperation
 from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
-from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition
@@ -23,7 +22,16 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.str_enum import StrEnum
 
-from ...compat import Printed, compared_as, optional_property, parses, prints, replaces, verifies
+from ...compat import (
+    EnumAttribute,
+    Printed,
+    compared_as,
+    optional_property,
+    parses,
+    prints,
+    replaces,
+    verifies,
+)
 from ...types import shape_of
 from ..shapes import element_of, expect, tensor_types
 from ..syntax import InAngleBrackets, parse_arrow_types, print_types

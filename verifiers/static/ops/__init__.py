@@ -30,6 +30,6 @@ def load_rules(op_class: type[Operation]) -> None:
     dialect = op_class.name.partition(".")[0]
     # Unpatched, xDSL's verifiers reject some valid MLIR.
     if dialect in mlir.EXTENDED_DIALECTS:
-        import_module(f".{dialect}", mlir.__name__)
+        mlir.extend(dialect)
     if dialect in _DIALECTS:
         import_module(f".{dialect}", __name__)
