@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Callable
+from math import inf, isnan
 from typing import Any, TypeVar, cast
 
 from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
+    AnyFloat,
     DenseResourceAttr,
     FileLineColLoc,
+    FloatAttr,
     FusedLoc,
     IntAttr,
+    IntegerAttr,
     IntegerType,
     LocationAttr,
     NoneAttr,
@@ -25,6 +29,7 @@ from ..dialects.compat import OpenParser
 from ..dialects.mlir.affine_syntax import ExpressionParser
 from ..dialects.mlir.builtin import AnyMemRef, canonical_memref
 from ..dialects.mlir.constants import Dense
+from ..dialects.mlir.floats import exact_nan
 from ..dialects.mlir.literals import ConstantType, parse_dense, parse_sparse
 from ..dialects.mlir.nesting import check_nesting
 from ..dialects.mlir.resources import blob_named, parse_resource
@@ -109,6 +114,19 @@ class AttributeReader(OpenParser):
         if isinstance(type, IntegerType) and type.bitwidth > _WIDEST_INTEGER:
             self.raise_error(f"an integer type has at most {_WIDEST_INTEGER} bits", start)
         return cast(TypeAttribute | None, type)
+
+    def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
+        first = self.current_token
+        try:
+            attr = super().parse_optional_builtin_int_or_float_attr()
+        except OverflowError:  # Older releases do not round to infinity.
+            self.resume_from(first.span.start)
+            value = inf if self.parse_number() > 0 else -inf
+            self.parse_punctuation(":")
+            return FloatAttr(value, cast(AnyFloat, self.parse_type()))
+        if isinstance(attr, FloatAttr) and isnan(attr.value.data):
+            return exact_nan(int(first.text, 16), attr.type) or attr
+        return attr
 
     def parse_memref_attrs(self) -> AnyMemRef:
         return canonical_memref(super().parse_memref_attrs())

@@ -1,15 +1,49 @@
-"""The two places where xDSL's own drivers are hooked."""
+"""The places where xDSL's own drivers are hooked."""
 
 from typing import IO, Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import Builtin, ModuleOp
+from xdsl.ir import Operation
 from xdsl.parser import Parser
+from xdsl.printer import Printer
 from xdsl.tools.command_line_tool import CommandLineTool
 
+from ..dialects import mlir
 from ..dialects.compat import replaces
 from .contexts import is_registered
 from .reader import LINE_OFFSET, Reader
+
+_WAS_GENERIC = "_xdsl_verify_was_generic"
+
+
+class _DriversReader(Reader):
+    """Our reader in one of xDSL's drivers, whose output must be what it is without us.
+
+    There, an op that we backport passed as unregistered, and so was printed in generic form.
+    """
+
+    def parse_operation(self) -> Operation:
+        op = super().parse_operation()
+        is_backported = type(op).__module__.startswith(mlir.__name__)
+        if is_backported and self.ctx.allow_unregistered and self.was_generic and not op.regions:
+            vars(op)[_WAS_GENERIC] = True
+        return op
+
+
+_print_op = Printer.print_op
+
+
+@replaces("print_op", Printer)
+def print_op(printer: Printer, op: Operation) -> None:
+    """An op that `_DriversReader` has marked goes back into generic form."""
+    if printer.print_generic_format or not hasattr(op, _WAS_GENERIC):
+        return _print_op(printer, op)
+    printer.print_generic_format = True
+    try:
+        _print_op(printer, op)
+    finally:
+        printer.print_generic_format = False
 
 
 @replaces("__new__", Parser)
@@ -17,7 +51,7 @@ from .reader import LINE_OFFSET, Reader
 def new_parser(cls: type[Parser], ctx: Context | None = None, *_: Any, **__: Any) -> Parser:
     """`Parser(ctx, ...)` is our reader if `ctx` has our dialects. Subclasses stay as they are."""
     ours = cls is Parser and ctx is not None and is_registered(ctx)
-    return object.__new__(Reader if ours else cls)
+    return object.__new__(_DriversReader if ours else cls)
 
 
 _parse_chunk = CommandLineTool.parse_chunk

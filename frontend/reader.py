@@ -44,6 +44,9 @@ def _implied_ops(op: Operation) -> Iterator[Operation]:
 class Reader(AttributeReader):
     """The parser behind `parse`, and behind `Parser(ctx, ...)` once `ctx` has our dialects."""
 
+    was_generic = False
+    """Whether the latest op was written in generic form."""
+
     def __init__(self, ctx: Context, input: str | bytes, name: str = "<unknown>") -> None:
         text = decode(input, name)
         super().__init__(ctx, "", name)
@@ -103,6 +106,7 @@ class Reader(AttributeReader):
         start = self.pos
         op = super().parse_operation()
         name = self._open_ops.pop().start
+        self.was_generic = self._source.text[name] == '"'
         for placed in (op, *_implied_ops(op)):
             record_position(placed, self._source, start, name, self._lexer.previous_end)
         return op

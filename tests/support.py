@@ -15,8 +15,9 @@ MLIR_BIN = Path(os.environ.get("MLIR_BIN", "/usr/lib/llvm-22/bin"))
 needs_mlir = pytest.mark.skipif(
     not (MLIR_BIN / "mlir-opt").exists(), reason="MLIR 22 is not installed (set MLIR_BIN)"
 )
+IS_NEWEST_XDSL = version("xdsl").startswith("0.75.")
 newest_xdsl_only = pytest.mark.skipif(
-    not version("xdsl").startswith("0.75."), reason="it pins what xDSL 0.75 itself does"
+    not IS_NEWEST_XDSL, reason="it pins what xDSL 0.75 itself does"
 )
 
 

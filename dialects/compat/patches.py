@@ -176,10 +176,22 @@ def optional_property(
     change(cls, name, OptionalPropertyAccessor(name, default))
 
 
+class _HasOtherParents(HasParent):
+    """xDSL's rule, and its message, except in some further ops."""
+
+    def __init__(self, stock: HasParent, others: tuple[type[Operation], ...]) -> None:
+        super().__init__(*stock.op_types, *others)
+        vars(self)["stock"] = stock
+
+    def verify(self, op: Operation) -> None:
+        if not isinstance(op.parent_op(), self.op_types):
+            vars(self)["stock"].verify(op)
+
+
 def allow_parents(cls: OpClass, *parents: type[Operation]) -> None:
-    """Replace the ops in which `cls` may stand."""
-    kept = tuple(trait for trait in cls.traits if not isinstance(trait, HasParent))
-    change(cls, "traits", OpTraits(lambda: (*kept, HasParent(*parents))))
+    """Let `cls` stand in these ops too."""
+    traits = [_HasOtherParents(t, parents) if isinstance(t, HasParent) else t for t in cls.traits]
+    change(cls, "traits", OpTraits(lambda: tuple(traits)))
     change(cls.get_irdl_definition(), "traits", cls.traits)
 
 

@@ -19,6 +19,7 @@ __all__ = ["EXTENDED_DIALECTS", "MENDED_DIALECTS", "Completed"]
 
 EXTENDED_DIALECTS = (
     "affine",
+    "amdgpu",
     "arith",
     "bufferization",
     "builtin",

@@ -295,7 +295,9 @@ def parse_access(cls: type[Access], parser: Parser) -> Access:
     type = buffer_type.element_type
     if cls in (VectorLoadOp, VectorStoreOp):
         parser.parse_punctuation(",")
-        type = parser.parse_type()
+        start = parser.pos
+        if not isinstance(type := parser.parse_type(), VectorType) and not stored:
+            parser.raise_error(f"Expected {cls.name} to return a vector, but found: {type}", start)
     value = [parser.resolve_operand(stored, type)] if stored else []
     return cls.create(
         operands=[*value, parser.resolve_operand(name, buffer_type), *indices],
@@ -443,7 +445,10 @@ retype(affine.ParallelOp, reductions=ArrayAttr[IntegerAttr | StringAttr])
 def verify_parallel(op: affine.ParallelOp) -> None:
     """The maps, their groups, the steps and the reductions fit together."""
     lower, upper = op.lowerBoundsMap.data, op.upperBoundsMap.data
-    expect(len(op.operands) == _arity(lower) + _arity(upper), "expected an operand per map input")
+    expect(
+        len(op.operands) == _arity(lower) + _arity(upper),
+        "Expected as many operands as results, lower bound args and upper bound args.",
+    )
     expect(len(op.reductions) == len(op.results), "expected a reduction for each result")
     for side, map, groups in (
         ("a lower", lower, op.lowerBoundsGroups.get_values()),

@@ -1,12 +1,10 @@
 """`builtin`: semi-affine expressions, printed names and numbers, and what counts as equal."""
 
 from collections.abc import Callable
-from math import isfinite
 from typing import Any
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
-    AnyFloat,
     IntegerAttr,
     MemRefType,
     ModuleOp,
@@ -24,6 +22,7 @@ from xdsl.utils.hints import isa
 
 from ..compat import NAMES_A_BLOCK, has_name, optional_property, parses, prints, replaces
 from . import constants as constants
+from . import floats as floats
 from . import resources as resources
 
 AnyMemRef = MemRefType[Attribute] | UnrankedMemRefType[Attribute]
@@ -156,18 +155,6 @@ def print_module(module: ModuleOp, printer: Printer) -> None:
         _print_module(module, printer)
     finally:
         module.attributes = attributes
-
-
-_print_float = Printer.print_float
-
-
-@replaces("print_float", Printer)
-def print_float(printer: Printer, value: float, type: AnyFloat) -> None:
-    """xDSL holds an f80 or f128 as an f64, and fails to print it."""
-    if type.bitwidth > 64 and isfinite(value):
-        digits, marker, exponent = repr(value).partition("e")
-        return printer.print_string(f"{digits}{'' if '.' in digits else '.0'}{marker}{exponent}")
-    _print_float(printer, value, type)
 
 
 _is_equivalent_region = Region.is_structurally_equivalent

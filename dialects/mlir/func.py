@@ -116,6 +116,8 @@ def parse_function(cls: type[func.FuncOp], parser: Parser) -> func.FuncOp:
         if argument:
             argument.location = location
             named.append(argument)
+        elif location:
+            return type, {}  # MLIR never prints this form, and xDSL's tests expect the bare type.
         return type, attributes
 
     def parse_output() -> tuple[Attribute, dict[str, Attribute]]:

@@ -1,6 +1,6 @@
 """`gpu`: the attributes that `scf.forall` mappings and memref types carry. No ops."""
 
-from xdsl.ir import Data
+from xdsl.ir import Attribute, Data
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
@@ -18,7 +18,12 @@ class _Keyword(Data[str]):
         printer.print_string(f"<{self.data}>")
 
 
-ATTRIBUTES = tuple(
-    irdl_attr_definition(type(f"{name.title()}Attr", (_Keyword,), {"name": f"gpu.{name}"}))
-    for name in ("block", "warpgroup", "warp", "thread", "lane", "address_space")
+def keyword_attributes(dialect: str, *names: str) -> list[type[Attribute]]:
+    """A class for each `#dialect.name<keyword>`."""
+    classes = (type(f"{n.title()}Attr", (_Keyword,), {"name": f"{dialect}.{n}"}) for n in names)
+    return [irdl_attr_definition(cls) for cls in classes]
+
+
+ATTRIBUTES = keyword_attributes(
+    "gpu", "block", "warpgroup", "warp", "thread", "lane", "address_space"
 )

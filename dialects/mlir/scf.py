@@ -223,7 +223,14 @@ def parse_for(cls: type[scf.ForOp], parser: Parser) -> scf.ForOp:
     return with_attributes(op, parser.parse_optional_attr_dict())
 
 
+def _tagged_loop() -> scf.ForOp:
+    body = Block([scf.YieldOp()], arg_types=[INDEX])
+    loop = scf.ForOp(body.args[0], body.args[0], body.args[0], (), body)
+    return with_attributes(loop, {"tag": UnitAttr()})
+
+
 _print_signed_for = scf.ForOp.print
+_DROPS_ATTRIBUTES = "tag" not in str(_tagged_loop())  # Older releases do.
 
 
 @prints(scf.ForOp)
@@ -232,6 +239,8 @@ def print_for(op: scf.ForOp, printer: Printer) -> None:
     if "unsignedCmp" in op.properties:
         printer.print_string(" unsigned")
     _print_signed_for(op, printer)
+    if _DROPS_ATTRIBUTES:
+        printer.print_op_attributes(op.attributes)
 
 
 @parses(scf.IfOp)

@@ -42,7 +42,7 @@ from ..compat import (
     verifies,
     without_syntax,
 )
-from ..types import shape_of
+from ..types import is_tensor, shape_of
 from .shapes import (
     ANY_TENSOR,
     SIGNLESS_OR_INDEX,
@@ -226,9 +226,9 @@ class ParallelInsertSliceOp(IRDLOperation):
         )
         for dim, row in enumerate(zip(shape, offsets, sizes, strides, strict=True)):
             extent, offset, size, stride = row
-            last = offset if DYNAMIC_INDEX in row else offset + (size - 1) * stride
-            inside = extent == DYNAMIC_INDEX or max(offset, last) < extent
-            expect(inside, f"the slice runs out of bounds in dimension {dim}")
+            if DYNAMIC_INDEX not in row and size > 0:
+                inside = max(offset, offset + (size - 1) * stride) < extent
+                expect(inside, f"the slice runs out of bounds in dimension {dim}")
 
 
 OPS = (RankOp, BitcastOp, GenerateOp, GatherOp, ScatterOp, ParallelInsertSliceOp)
@@ -251,7 +251,7 @@ if not tensor.InsertOp.assembly_format:
 
 has_form(tensor.EmptyOp, "`(` $dynamic_sizes `)` attr-dict `:` type($tensor)")
 
-retype(tensor.ReshapeOp, source=ANY_TENSOR, result=ANY_TENSOR)
+retype(tensor.ReshapeOp, source=AnyAttr(), result=ANY_TENSOR)
 moves_attributes(
     tensor.ReshapeOp, "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"
 )
@@ -260,6 +260,8 @@ moves_attributes(
 @verifies(tensor.ReshapeOp)
 def verify_reshape(op: tensor.ReshapeOp) -> None:
     """xDSL refuses dynamic and unranked types."""
+    if not is_tensor(op.source.type):
+        raise VerifyException(f"{op.source.type} should be of base attribute tensor")
     before, after = shape_of(op.source.type), shape_of(op.result.type)
     if before is not None and after is not None and DYNAMIC_INDEX not in (*before, *after):
         same = prod(before) == prod(after)

@@ -10,12 +10,12 @@ from functools import cache
 from pathlib import Path
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, TensorType, f32, i1, i32
-from xdsl.irdl import VerificationContext
 from xdsl.traits import ConstantLike, IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from xdsl_verify.analysis import ValueBounds
 from xdsl_verify.analysis.bounds import check_outcomes  # noqa: F401  (it loads the rules)
+from xdsl_verify.dialects.compat import VerificationContext
 from xdsl_verify.executor.registry import emitter_of
 from xdsl_verify.frontend import new_context, parse
 from xdsl_verify.semantics import Flow, Loops, ResultShape

@@ -12,10 +12,11 @@ from reading.cases import print_both_ways, read_cases
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
 
-from support import MLIR_BIN, mlir_opt, needs_mlir, output_of, run
+from support import IS_NEWEST_XDSL, MLIR_BIN, mlir_opt, needs_mlir, newest_xdsl_only, output_of, run
 from xdsl_verify.dialects.compat import stock_dialect
 from xdsl_verify.dialects.mlir import EXTENDED_DIALECTS
 from xdsl_verify.frontend import new_context, parse
+from xdsl_verify.verifiers import verify
 
 VALID = read_cases("valid.mlir")
 INVALID = read_cases("invalid.mlir")
@@ -75,6 +76,7 @@ def printed_by_stock_xdsl():
     return json.loads(output_of(sys.executable, Path(__file__).with_name("stock.py"), "valid.mlir"))
 
 
+@newest_xdsl_only
 @pytest.mark.parametrize("name", VALID)
 def test_xdsl_still_needs_the_patch(name):
     """When this fails, xDSL has caught up: delete the patch, and move the case to unchanged.mlir."""
@@ -86,12 +88,14 @@ def test_what_xdsl_handled_prints_as_it_did():
         output_of(sys.executable, Path(__file__).with_name("stock.py"), "unchanged.mlir")
     )
     for name, text in read_cases("unchanged.mlir").items():
-        assert print_both_ways(read(text)) == stock[name]
+        # An older release may not handle the case at all.
+        if IS_NEWEST_XDSL or isinstance(stock[name], list):
+            assert print_both_ways(read(text)) == stock[name]
 
 
 @pytest.mark.parametrize("dialect", EXTENDED_DIALECTS)
 def test_xdsl_still_lacks_the_ops_that_we_define(dialect):
-    """When this fails, xDSL's class is already the one in use: delete ours."""
+    """When this fails, an op was defined without `backport`, and xDSL has a class for it."""
     new_context().get_dialect(dialect)
     defined = vars(sys.modules[f"xdsl_verify.dialects.mlir.{dialect}"]).get("OPS", ())
     ours = {op.name for op in defined if op.__module__.startswith("xdsl_verify")}
@@ -105,6 +109,9 @@ def side(text, number):
 @pytest.mark.parametrize("complaint", INVALID)
 def test_rejects_one_side_of_the_boundary(complaint):
     read(side(INVALID[complaint], 2))
+    if complaint.startswith("dimension #") and not IS_NEWEST_XDSL:  # Newer verifiers say this.
+        assert verify(parse(side(INVALID[complaint], 1)))
+        return
     with pytest.raises((ParseError, VerifyException)) as caught:
         read(side(INVALID[complaint], 1))
     assert complaint in getattr(caught.value, "msg", str(caught.value))

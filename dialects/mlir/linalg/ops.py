@@ -149,10 +149,7 @@ def __getattr__(name: str) -> type[LinalgStructuredOperation]:
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-allow_parents(
-    ops.IndexOp,
-    *(ops.GenericOp, MapOp, ops.ReduceOp, NAMED_OPS["linalg.fill_rng_2d"]),
-)
+allow_parents(ops.IndexOp, MapOp, ops.ReduceOp, NAMED_OPS["linalg.fill_rng_2d"])
 
 
 def _iterator(parser: Parser, kind: Attribute) -> Attribute:
@@ -283,4 +280,10 @@ def verify_reduce(op: ops.ReduceOp) -> None:
             shape[dim] == result[position],
             f"Non-reduced input dimension {dim} must equal output dimension {position}",
         )
+    before, after = element_of(inputs[0]), element_of(outputs[0])
+    expect(
+        before == after or op.region.block.arg_types == tuple(map(element_of, op.operands)),
+        f"Reduction element types must be equal, but input is {before} and init is {after}, "
+        "or the body must take an element of each",
+    )
     _verify_body(op, outputs)

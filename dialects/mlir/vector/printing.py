@@ -4,14 +4,13 @@ from enum import auto
 
 from xdsl.dialects import vector
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, StringAttr, VectorType
-from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import AnyAttr, OptOperandDef, irdl_attr_definition
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 from xdsl.utils.str_enum import StrEnum
 
-from ...compat import optional_property, parses, redefine_operands, verifies
+from ...compat import EnumAttribute, optional_property, parses, redefine_operands, verifies
 from ..shapes import expect
 from ..syntax import InAngleBrackets, with_attributes
 

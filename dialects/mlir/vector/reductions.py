@@ -20,7 +20,6 @@ from xdsl.dialects.builtin import (
     VectorType,
     i64,
 )
-from xdsl.dialects.utils import EnumAttribute
 from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineDimExpr
@@ -43,7 +42,7 @@ from xdsl.traits import Pure
 from xdsl.utils.hints import isa
 from xdsl.utils.str_enum import StrEnum
 
-from ...compat import backport, verifies
+from ...compat import EnumAttribute, backport, verifies
 from ..shapes import expect, ranked_shape
 from ..syntax import BARE, InAngleBrackets, print_types, print_values, with_attributes
 from .dimensions import (
