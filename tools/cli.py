@@ -118,6 +118,12 @@ def _report(diagnostics: Sequence[Diagnostic], format: str) -> None:
 
 def _parse(words: Sequence[str]) -> Namespace:
     parser, commands = _parsers()
+    if words and words[0] == "compare" and "--" in words:
+        # All that follows is another tool's command line.
+        end = words.index("--")
+        args = commands["compare"].parse_intermixed_args(words[1:end])
+        args.tool = list(words[end + 1 :])
+        return args
     if words and words[0] in commands:
         # Only a command's own parser lets options stand between its positional arguments.
         return commands[words[0]].parse_intermixed_args(words[1:])

@@ -11,9 +11,10 @@ _PATIENCE_SECONDS = 2.0
 
 
 @contextmanager
-def progress(activity: str) -> Generator[None]:
+def progress(activity: str) -> Generator[Callable[[str], None]]:
+    """Gives a function that changes the activity shown."""
     if not sys.stderr.isatty():
-        yield
+        yield lambda activity: None
         return
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -25,7 +26,7 @@ def progress(activity: str) -> Generator[None]:
     display = Progress(
         *columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False
     )
-    display.add_task(printable(activity), total=None)
+    task = display.add_task(printable(activity), total=None)
     timer = Timer(_PATIENCE_SECONDS, display.start)
 
     def stop() -> None:
@@ -42,7 +43,7 @@ def progress(activity: str) -> Generator[None]:
             else nullcontext(),
             redirect_stderr(_Interrupting(sys.stderr, stop)),
         ):
-            yield
+            yield lambda activity: display.update(task, description=printable(activity))
     finally:
         stop()
 
