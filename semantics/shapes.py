@@ -13,6 +13,7 @@ from .symbols import NumberedSymbols, Symbols
 from .table import rule_of
 
 Shape = Sequence[Term]
+ALLOCATION_OVERFLOWS = "allocation size overflows"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class ResultShape(OpTrait):
 
     rule: Callable[[Any, Symbols], Shape | Like | None]
     checked_as: str = ""
+    allocates: bool = False
+    """Whether the result is new storage of these sizes, whose bytes must be fewer than 2^63."""
 
 
 def result_shape(op: Operation, terms: Symbols | None = None) -> Shape | Like | None:

@@ -18,7 +18,14 @@ from xdsl.ir.affine import (
 )
 
 from ..dialects.check import Term
-from ..dialects.check.terms import compound, term, variable
+from ..dialects.check.terms import (
+    TooManySummands,
+    compound,
+    is_huge_product,
+    product,
+    term,
+    variable,
+)
 from ..dialects.mlir.tensor import ParallelInsertSliceOp
 from ..dialects.types import shape_of
 
@@ -79,6 +86,12 @@ class Symbols(ABC):
         """An element of a ranked value that holds integers."""
         return self.read("element", value, *map(term, indices))
 
+    def product(self, factors: Iterable[Term]) -> Term:
+        """For factors that may be sums, of which too many cannot be multiplied out."""
+        if is_huge_product(factors := list(factors)):
+            raise TooManySummands
+        return product(factors)
+
     def affine_map(self, map: AffineMap, operands: Iterable[SSAValue]) -> list[Term]:
         inputs = self.values(operands)
         dims, symbols = inputs[: map.num_dims], inputs[map.num_dims :]
@@ -102,7 +115,7 @@ class Symbols(ABC):
             case AffineBinaryOpKind.Add:
                 return left + right
             case AffineBinaryOpKind.Mul:
-                return left * right
+                return self.product((left, right))
             case AffineBinaryOpKind.Mod:
                 return left % right
             case AffineBinaryOpKind.FloorDiv:

@@ -4,12 +4,13 @@ The term of a value equals that value exactly. Machine arithmetic becomes plain 
 where it provably does not wrap; elsewhere it becomes a symbol of its own.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from functools import reduce
 
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineBinaryOpKind
 
-from ...dialects.check.ranges import Range, signed_range, wrapped
+from ...dialects.check.ranges import Range, product_range, signed_range, wrapped
 from ...dialects.check.terms import (
     FUNCTIONS,
     TRUE,
@@ -19,8 +20,10 @@ from ...dialects.check.terms import (
     Term,
     apply,
     compound,
+    is_huge_product,
     negation,
     of_atom,
+    product,
     subconditions,
     term,
 )
@@ -165,6 +168,13 @@ class Facts(Symbols):
                 self.assume(symbol <= high)
         return symbol
 
+    def product(self, factors: Iterable[Term]) -> Term:
+        """One that is too long to multiply out becomes a symbol with the same range."""
+        if not is_huge_product(factors := tuple(factors)):
+            return product(factors)
+        limits = reduce(product_range, map(self.prover.range_of, factors))
+        return self._shared.get(factors) or self.symbol(limits, key=factors)
+
     def wrap(self, exact: Term, width: int = INDEX_WIDTH, origin: SSAValue | None = None) -> Term:
         """`exact`, wrapped to a signed integer of `width` bits."""
         if (known := exact.constant) is not None:
@@ -178,7 +188,7 @@ class Facts(Symbols):
         if self.proves(exact <= high) and self.proves(exact >= low):
             return exact
         # Wrapping commutes with + and *, so inner wraps need not be kept.
-        unwrapped = exact.replace(lambda atom: self._unwrapped(atom, width))
+        unwrapped = exact.replace(lambda atom: self._unwrapped(atom, width), self.product)
         unwrapped = Term(
             tuple((key, w) for key, n in unwrapped.summands if (w := wrapped(n, width)))
         )

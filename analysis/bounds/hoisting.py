@@ -21,7 +21,7 @@ from ...dialects.check.terms import (
 from ...dialects.types import shape_of
 from .facts import Facts
 from .interface import Loop
-from .prover import Definition, coefficient_of, substitute
+from .prover import MOST_SUMMANDS, Definition, coefficient_of, substitute
 
 _STEPS = 64
 
@@ -95,7 +95,7 @@ class Hoisting:
         self._steps -= 1
         atom = max(atoms - known.keys())
         definition = self._facts.prover.definitions.get(atom)
-        if definition is None or self._steps < 0:
+        if definition is None or self._steps < 0 or len(goal.summands) > MOST_SUMMANDS:
             return FALSE
         if definition.function == "wrap":
             [exact] = definition.arguments

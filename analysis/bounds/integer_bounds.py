@@ -175,5 +175,5 @@ def linearize(op: more_affine.LinearizeIndexOp, facts: Bounds) -> None:
     total, *rest = facts.values(op.multi_index)
     basis = facts.mixed(op.static_basis, op.dynamic_basis)
     for position, size in zip(rest, basis[len(basis) - len(rest) :], strict=True):
-        total = total * size + position
+        total = facts.wrap(total) * size + position
     facts.define_wrapping(op.results[0], total)

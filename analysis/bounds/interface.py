@@ -22,8 +22,10 @@ from ...dialects.check.terms import (
 )
 from ...dialects.types import INDEX_MAX, width_of
 from ...semantics.loops import loops_of
+from ...semantics.shapes import ALLOCATION_OVERFLOWS
 from ...semantics.table import attach, rule_of
 from ..dominance import DominatorTree
+from .allocation_sizes import AllocationSizes
 from .derived_facts import CarriedShapes, define_loop_variables, define_result_shapes
 from .facts import Facts
 
@@ -81,6 +83,7 @@ class Bounds(Facts):
         super().__init__()
         self.keep_going = keep_going
         self._carried_shapes = CarriedShapes(self, keep_going=keep_going)
+        self._allocations = AllocationSizes(self)
         self._verdicts = verdicts
         self._seeks_failures = seeks_failures
         self._loop: Loop | None = None
@@ -174,6 +177,12 @@ class Bounds(Facts):
     def _judge(self, check: RequireOp) -> None:
         condition = self._instantiate(check.condition.data, tuple(check.operands), ())
         unproved = self.prover.unproved_part(condition, simplifies=self._loop is not None)
+        if isinstance(condition, Compare) and check.reason.data == ALLOCATION_OVERFLOWS:
+            size = INDEX_MAX - condition.term
+            if unproved is TRUE or self._allocations.fits(size):
+                unproved = TRUE
+            elif not self.keep_going:
+                self._allocations.assume(size)
         always_fails = False
         if unproved is not TRUE:
             always_fails = self._seeks_failures and self.prover.refutes(condition)
@@ -191,14 +200,14 @@ class Bounds(Facts):
                 return self.value(operands[atom.subject])
             if atom.kind == "counter":
                 return counters[atom.subject]
-            arguments = [argument.replace(of_operands) for argument in atom.terms]
+            arguments = [argument.replace(of_operands, self.product) for argument in atom.terms]
             if atom.kind in FUNCTIONS:
                 return self.apply(atom.kind, *arguments)
             return self.read(atom.kind, operands[atom.subject], *arguments)
 
         match condition:
             case Compare(difference, relation):
-                return compare(difference.replace(of_operands), relation)
+                return compare(difference.replace(of_operands, self.product), relation)
             case AllOf(parts):
                 return all_of(self._instantiate(part, operands, counters) for part in parts)
             case AnyOf(parts):
@@ -206,6 +215,6 @@ class Bounds(Facts):
             case ForAll(limits, body):
                 # What holds for symbols about which nothing is known holds for all values.
                 symbols = [self.symbol((0, INDEX_MAX)) for _ in limits]
-                ends = (limit.replace(of_operands) for limit in limits)
+                ends = (limit.replace(of_operands, self.product) for limit in limits)
                 outside = any_of(k >= end for k, end in zip(symbols, ends, strict=True))
                 return outside | self._instantiate(body, operands, symbols)

@@ -1,7 +1,14 @@
 """Proves conditions over unbounded integers from the facts in scope.
 
-It eliminates one symbol at a time, the newest first, by a bound that is known for it. Each
-proof has a fixed budget of steps, so a failed one means only "unknown".
+The idea is Fourier-Motzkin elimination, done greedily. Every fact and goal is a polynomial that is
+at least zero. A fact is filed under its newest symbol, as a bound on that symbol in terms of
+older ones. To prove a goal, the prover replaces the goal's newest symbol by its worst bound, and
+goes on until the ranges of the remaining symbols settle it. A loop variable is newer than the
+loop's bounds, so `i < size` becomes `end - 1 < size`.
+
+The invariant: all that the tables hold is true wherever the current scope is reached, and a goal
+is only ever replaced by one that implies it. So facts may be dropped and proofs cut short at will.
+Each proof has a fixed budget of steps, which keeps time linear; a failed one means "unknown".
 """
 
 from collections.abc import Generator
@@ -24,12 +31,15 @@ from ...dialects.check.terms import (
     Term,
     all_of,
     any_of,
+    is_huge_product,
     negation,
     of_atom,
 )
 from ...dialects.types import INDEX_MAX, INDEX_WIDTH
 
 _STEPS = 32
+MOST_SUMMANDS = 64
+"""A longer goal is given up: each step can double its length."""
 _NEWEST_FACTS = 4
 _SIZE_RANGE = 0, INDEX_MAX
 _INDEX_RANGE = signed_range(INDEX_WIDTH)
@@ -142,9 +152,14 @@ class Prover:
         return low, high
 
     def resolve(self, polynomial: Term) -> Term:
-        """The polynomial over the oldest symbols that are known to be equal to its own."""
+        """The polynomial over older symbols that equal its own, as far as a few steps lead."""
         equals = self._equals
-        while equals and any(a in equals for monomial, _ in polynomial.summands for a in monomial):
+        for _ in range(_STEPS if equals else 0):
+            monomials = [key for key, _ in polynomial.summands if not equals.keys().isdisjoint(key)]
+            if not monomials or any(
+                is_huge_product(equals.get(atom, ZERO) for atom in key) for key in monomials
+            ):
+                break
             polynomial = polynomial.replace(lambda atom: equals.get(atom) or of_atom(atom))
         return polynomial
 
@@ -294,7 +309,7 @@ class Prover:
 
     def _not_negative(self, goal: Term) -> bool:
         low, high = self.range_of(goal)
-        if low >= 0 or high < 0 or self._steps <= 0:
+        if low >= 0 or high < 0 or self._steps <= 0 or len(goal.summands) > MOST_SUMMANDS:
             return low >= 0
         self._steps -= 1
         atom = newest_atom(goal)

@@ -59,6 +59,9 @@ def _atom_range(atom: Atom, widths: Widths) -> Range:
         case "floordiv" | "mod" | "min" | "max":
             (low, high), (other_low, other_high) = (range_of(part, widths) for part in atom.terms)
             if atom.kind == "floordiv":
+                least = max(other_low, 1)
+                if least == other_high:
+                    return low // least, high // least
                 return min(low, 0), max(high, 0)
             if atom.kind == "mod":
                 return 0, max(other_high - 1, 0)

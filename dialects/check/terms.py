@@ -7,6 +7,7 @@ built. Its atoms name values by number: within a check op, the number of an oper
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from math import prod
 from typing import Literal, NamedTuple, NoReturn, TypeAlias
 
 
@@ -78,14 +79,18 @@ class Term:
                 for argument in atom.terms:
                     yield from argument.atoms()
 
-    def replace(self, replacement: "Callable[[Atom], Term]") -> "Term":
-        """The term with each of its outermost atoms replaced."""
+    def replace(
+        self,
+        replacement: "Callable[[Atom], Term]",
+        multiply: "Callable[[Iterable[Term]], Term] | None" = None,
+    ) -> "Term":
+        """The term with each outermost atom replaced. `multiply` stands in for `product`."""
         total: dict[Monomial, int] = {}
         for monomial, coefficient in self.summands:
             if len(monomial) == 1:
                 factors = replacement(monomial[0])
             else:
-                factors = product(map(replacement, monomial))
+                factors = (multiply or product)(map(replacement, monomial))
             for key, scale in factors.summands:
                 total[key] = total.get(key, 0) + scale * coefficient
         return _normal(total)
@@ -242,6 +247,16 @@ def product(factors: Iterable[Term]) -> Term:
     for factor in factors:
         result = factor if result is ONE else result * factor
     return result
+
+
+def is_huge_product(factors: Iterable[Term]) -> bool:
+    """Whether it is too long to multiply out: each sum among the factors doubles its length."""
+    lengths = [len(factor.summands) for factor in factors if len(factor.summands) > 1]
+    return len(lengths) > 1 and prod(lengths) > 256
+
+
+class TooManySummands(Exception):
+    """A formula needs a product that is too long to multiply out."""
 
 
 class _Logic:

@@ -61,7 +61,7 @@ def expression(
             case AffineBinaryOpExpr():
                 left, right = (factor(side, finished(side)) for side in (part.lhs, part.rhs))
                 if part.kind is AffineBinaryOpKind.CeilDiv:
-                    return f"({left} // {right} + ({left} % {right} != 0))"
+                    return f"ceil_divide({left}, {right})"
                 return f"({left} {'%' if part.kind is AffineBinaryOpKind.Mod else '//'} {right})"
             case _:
                 assert isinstance(part, AffineConstantExpr)
@@ -171,5 +171,6 @@ def linearize(op: LinearizeIndexOp, w: Writer) -> None:
     total, *rest = map(w.typed if w.lanes else w.name, op.multi_index)
     basis = w.mixed(op.static_basis.get_values(), op.dynamic_basis)
     for position, size in zip(rest, basis[len(basis) - len(rest) :], strict=True):
-        total = f"({total} * {size} + {position})"
-    w.compute(op.results[0], f"np.array({total})" if w.lanes else f"wrap({total})")
+        total = f"{total} * {size} + {position}"
+        total = w.let("linear", total if w.lanes else f"wrap({total})")
+    w.compute(op.results[0], f"np.array({total})" if w.lanes else total)

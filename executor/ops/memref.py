@@ -11,6 +11,7 @@ from ...dialects.mlir import bufferization as more_bufferization
 from ...dialects.mlir import memref as more
 from ...dialects.mlir.arith import ATOMIC_KINDS
 from ...dialects.types import is_memref, shape_of, width_of
+from ...semantics.integer_ops import constant_of
 from ...semantics.layouts import has_identity_layout, strided_layout
 from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
 from ..codegen.hooks import Access
@@ -58,11 +59,12 @@ def combined(kind: str, old: str, value: SSAValue, w: Writer) -> str:
     return scalar_operation(kind.removesuffix("i"), old, w.name(value), width_of(value.type) or 0)
 
 
-def _has_constant_dimension(op: Operation) -> bool:
-    return isinstance(owner := op.operands[1].owner, Operation) and owner.name.endswith(".constant")
+def _has_sure_dimension(op: Operation) -> bool:
+    """On whole arrays an op runs whatever `scf.if` guards it, so it must be unable to fault."""
+    return constant_of(op.operands[1]) in range(len(shape_of(op.operands[0].type) or ()))
 
 
-@emits("tensor.dim", "memref.dim", native=True, lanes=_has_constant_dimension)
+@emits("tensor.dim", "memref.dim", native=True, lanes=_has_sure_dimension)
 def dim(op: Operation, w: Writer) -> None:
     source, dimension = op.operands[0], w.name(op.operands[1])
     if dimension.isdigit() and int(dimension) < len(shape_of(source.type) or ()):

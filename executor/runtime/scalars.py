@@ -61,6 +61,11 @@ def ceildivs(left: int, right: int, width: int) -> int:
     return floordivs(left, right, width) + (1 if rems(left, right, width) != 0 else 0)
 
 
+def ceil_divide(left: int, right: int) -> int:
+    """The `ceildiv` of an affine map. It works on arrays too."""
+    return left // right + (left % right != 0)
+
+
 def divs(left: int, right: int, width: int) -> int:
     rounds_up = (left < 0) != (right < 0)
     return ceildivs(left, right, width) if rounds_up else floordivs(left, right, width)
@@ -105,5 +110,5 @@ def fptoi(number: float, width: int) -> int:
 
 NATIVE_HELPERS = (
     *(positive, nonzero, shl, shrs, shru, minu, maxu, floordivs, rems, ceildivs, divs),
-    *(divu, remu, ceildivu, maximumf, minimumf, fptoi),
+    *(divu, remu, ceildivu, ceil_divide, maximumf, minimumf, fptoi),
 )

@@ -10,6 +10,6 @@ add_rule(like_operand(0), "bufferization.to_tensor bufferization.to_buffer buffe
 add_rule(like_operand(1), "bufferization.materialize_in_destination")
 
 
-@rule(ResultShape, "bufferization.alloc_tensor", checked_as="size")
+@rule(ResultShape, "bufferization.alloc_tensor", checked_as="size", allocates=True)
 def alloc_tensor(op: AllocTensorOp, terms: Symbols) -> Shape | Like:
     return Like([op.copy]) if op.copy else terms.sizes_of(op.tensor, op.dynamic_sizes)

@@ -3,7 +3,6 @@
 from xdsl.dialects import memref, tensor
 from xdsl.ir import Operation
 
-from ...dialects.check import product
 from ...dialects.check.terms import ZERO
 from ...dialects.types import shape_of
 from ..buffer_effects import OwnsResults
@@ -17,19 +16,24 @@ add_rule(like_operand(1), "tensor.insert tensor.insert_slice tensor.scatter")
 add_rule(OwnsResults(), "tensor.generate tensor.pad")
 
 
-@rule(ResultShape, "tensor.empty tensor.generate memref.alloc memref.alloca", checked_as="size")
+@rule(
+    ResultShape,
+    "tensor.empty tensor.generate memref.alloc memref.alloca",
+    checked_as="size",
+    allocates=True,
+)
 def allocate(op: Operation, terms: Symbols) -> Shape:
     """The operands are the dynamic sizes."""
     return terms.sizes_of(op.results[0], op.operands)
 
 
-@rule(ResultShape, "tensor.splat memref.realloc", checked_as="size")
+@rule(ResultShape, "tensor.splat memref.realloc", checked_as="size", allocates=True)
 def allocate_from(op: Operation, terms: Symbols) -> Shape:
     """The dynamic sizes follow the operand that gives the contents."""
     return terms.sizes_of(op.results[0], op.operands[1:])
 
 
-@rule(ResultShape, "tensor.pad", checked_as="padded size")
+@rule(ResultShape, "tensor.pad", checked_as="padded size", allocates=True)
 def pad(op: tensor.PadOp, terms: Symbols) -> Shape:
     """low + size + high, in every dimension."""
     lows, highs = terms.mixed(op.static_low, op.low), terms.mixed(op.static_high, op.high)
@@ -61,10 +65,11 @@ def expand_shape(op: tensor.ExpandShapeOp | memref.ExpandShapeOp, terms: Symbols
 def collapse_shape(op: tensor.CollapseShapeOp | memref.CollapseShapeOp, terms: Symbols) -> Shape:
     """The product of each group."""
     shape = terms.shape(op.src)
-    return [product(shape[member] for member in group) for group in groups_of(op.reassociation)]
+    groups = groups_of(op.reassociation)
+    return [terms.product(shape[member] for member in group) for group in groups]
 
 
-@rule(ResultShape, "tensor.concat")
+@rule(ResultShape, "tensor.concat", allocates=True)
 def concat(op: tensor.ConcatOp, terms: Symbols) -> Shape:
     """The sum along the joined dimension, and the first input's size along the others."""
     columns = enumerate(zip(*map(terms.shape, op.inputs), strict=True))

@@ -117,6 +117,7 @@ MLIR_CASES = [
     generic("d0 * 3 - d1 + 1", "d0, d1", T2),
     generic("d0 floordiv 3"),
     generic("d0 mod 3"),
+    generic("(d0 * 5) floordiv 3"),
     (
         f"%a: {T1}, %b: {T1}",
         f"%r = linalg.softmax dimension(0) ins(%a : {T1}) outs(%b : {T1}) -> {T1}",
@@ -145,7 +146,12 @@ MLIR_CASES = [
     (f"%a: {M1}, %x: f32", f"affine.store %x, %a[symbol(%i) mod symbol(%j)] : {M1}"),
     ("", "%r:2 = affine.delinearize_index %i into (%j) : index, index"),
     ("", "affine.for %t = 0 to affine_map<()[s0, s1] -> (s0 ceildiv s1)>()[%i, %j] {\n}"),
+    ("", "%r = affine.apply affine_map<()[s0, s1] -> ((s0 * 3 + s1) floordiv 5)>()[%i, %j]"),
+    ("", "%r:3 = affine.delinearize_index %i into (%j, %k) : index, index, index"),
+    ("", "%r = affine.linearize_index disjoint [%i, %j] by (%k, 4) : index"),
     ("", "scf.for %t = %i to %j step %k {\n}"),
+    ("%a: i8, %b: i8, %c: i8", "scf.for %t = %a to %b step %c : i8 {\n}"),
+    ("%a: i8, %b: i8, %c: i8", "scf.for unsigned %t = %a to %b step %c : i8 {\n}"),
     ("", "scf.parallel (%t) = (%i) to (%j) step (%k) {\n}"),
     ("", "scf.forall (%t) = (%i) to (%j) step (%k) {\n}"),
 ]

@@ -2,11 +2,11 @@
 
 from importlib import import_module
 
+from .derived import requirements_of
 from .interface import (
     Requirements,
     RuntimeVerifiable,
     needs_no_checks,
-    requirements_of,
     runtime_checks,
 )
 

@@ -11,6 +11,7 @@ from xdsl.traits import OpTrait
 from xdsl.utils.hints import isa
 
 from ...dialects.check import KINDS, TRUE, Condition, Requirement, Term, any_of, product
+from ...dialects.check.ranges import range_of, widths_of
 from ...dialects.check.terms import (
     ZERO,
     map_terms,
@@ -19,12 +20,10 @@ from ...dialects.check.terms import (
     subjects,
     term,
 )
-from ...dialects.types import INDEX_MAX, shape_of
+from ...dialects.types import INDEX_MAX
 from ...semantics.layouts import has_identity_layout, strided_layout
-from ...semantics.loops import Loop, loops_of
-from ...semantics.shapes import ResultShape
 from ...semantics.symbols import NumberedSymbols
-from ...semantics.table import attach, rule_of, rules
+from ...semantics.table import attach
 
 
 class Requirements(NumberedSymbols):
@@ -83,6 +82,13 @@ class Requirements(NumberedSymbols):
         detail = "size {size} in dimension {dimension}, expected {expected}"
         self.that(
             size.equals(expected), reason, detail, size=size, dimension=dimension, expected=expected
+        )
+
+    def fits(self, value: Term) -> Condition:
+        """That it is a signed 64-bit number. A side that the types settle is left out."""
+        low, high = range_of(value, widths_of(each.type for each in self._numbers))
+        return (TRUE if low >= -INDEX_MAX - 1 else value >= -INDEX_MAX - 1) & (
+            TRUE if high <= INDEX_MAX else value <= INDEX_MAX
         )
 
     def has_failed(self) -> Condition:
@@ -164,57 +170,3 @@ def _nothing(op: Operation, require: Requirements) -> None:
 
 CANNOT_FAIL = RuntimeVerifiable(_nothing)
 """The rule of an op that needs nothing, beyond what follows from its shape and its loops."""
-
-
-def requirements_of(op: Operation) -> Requirements | None:
-    """What the op requires, or None if it has no rule.
-
-    First comes what follows from its result's shape and its loops, then each rule in its turn.
-    """
-    found, shape = rules(op, RuntimeVerifiable), rule_of(op, ResultShape)
-    if not found and not (shape and shape.checked_as):
-        return None
-    require = Requirements()
-    if shape and shape.checked_as and isinstance(sizes := shape.rule(op, require), Sequence):
-        result_sizes_fit(op, sizes, shape.checked_as, require)
-    for number, loop in enumerate(loops_of(op) or ()):
-        _loop_advances(loop, number, require)
-    for each in found:
-        each.rule(op, require)
-    return require
-
-
-def result_sizes_fit(
-    op: Operation, sizes: Sequence[Term], noun: str, require: Requirements
-) -> None:
-    """0 <= size < 2^63, and it is the result's size where that is static."""
-    # A size that the op computes is judged last, and only where the type leaves it open.
-    is_given = [size.atom is not None or size.constant is not None for size in sizes]
-    require.sizes(size if given else ZERO for size, given in zip(sizes, is_given, strict=True))
-    rows = list(enumerate(zip(sizes, shape_of(op.results[0].type) or (), strict=False)))
-    for dimension, (size, static) in rows:
-        if static >= 0:
-            reason = f"{noun} does not match static result size along dimension {dimension}"
-            require.same_size(size, static, reason, dimension)
-    for dimension, (size, static) in rows:
-        if static < 0 and not is_given[dimension] and not size.is_never_negative:
-            require.that(
-                size.is_index_of(INDEX_MAX + 1),
-                f"{noun} is negative or overflows along dimension {dimension}",
-                "size {size} in dimension {dimension}",
-                size=size,
-                dimension=dimension,
-            )
-
-
-def _loop_advances(loop: Loop, number: int, require: Requirements) -> None:
-    """step > 0."""
-    step = term(loop.step) if isinstance(loop.step, int) else require.value(loop.step)
-    require.that(
-        step.differs(0) if loop.is_unsigned else step > 0,
-        "step must be positive",
-        "step {step} in loop {loop}",
-        kind="loop-step",
-        step=step,
-        loop=number,
-    )

@@ -8,12 +8,14 @@ from xdsl.dialects.builtin import ShapedType
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr
 
-from ...dialects.check import FALSE, Condition, Term, any_of, counter, for_all
+from ...dialects.check import FALSE, TRUE, Condition, Term, any_of, counter, for_all
 from ...dialects.check.terms import ZERO, apply, term
 from ...dialects.mlir.linalg import ops as more
 from ...dialects.mlir.structured import STRUCTURED_OPS, Structured, structured
+from ...dialects.types import INDEX_MAX
 from ...semantics.loops import loop_sources
 from ...semantics.table import add_rule, rule
+from .affine import division_fits, divisions_in
 from .arith import can_divide, divides
 from .interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
 from .shaped import same_shape
@@ -81,6 +83,19 @@ def _computed_index(
         taken = [expr.eval([point.get(k, 0) for k in range(len(lengths))], []) for point in points]
         extremes = _Extremes(term(min(taken)), term(max(taken)), True)
     never_runs = any_of(length <= 0 for length in lengths)
+    for division in divisions_in(expr):
+        dividend = require.affine(division.lhs, counters)
+        if (everywhere := require.fits(dividend)) is not TRUE:
+            low, high, are_reached = _extremes(dividend, limits)
+            fits = never_runs | ((low >= -INDEX_MAX - 1) & (high <= INDEX_MAX))
+            if are_reached:
+                division_fits(
+                    fits,
+                    low if (high <= INDEX_MAX) is TRUE else high,
+                    require,
+                )
+            else:
+                division_fits(fits | for_all(limits, everywhere), dividend, require)
     negative = (
         f"unexpected negative result on dimension #{dimension} of input/output operand #{operand}"
     )

@@ -9,7 +9,8 @@ from ...dialects.types import shape_of
 from ...semantics.shapes import result_sizes
 from ...semantics.symbols import SliceOp, groups_of
 from ...semantics.table import rule
-from .interface import Requirements, RuntimeVerifiable, result_sizes_fit
+from .derived import result_sizes_fit
+from .interface import Requirements, RuntimeVerifiable
 
 OUT_OF_BOUNDS = "out-of-bounds access"
 
