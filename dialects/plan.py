@@ -17,12 +17,13 @@ from xdsl.dialects.builtin import (
     MemRefType,
     StringAttr,
     TensorType,
+    UnitAttr,
     UnrankedMemRefType,
     UnrankedTensorType,
     i64,
 )
 from xdsl.ir import Dialect, SSAValue
-from xdsl.irdl import AnyOf, IRDLOperation, irdl_op_definition, operand_def, prop_def
+from xdsl.irdl import AnyOf, IRDLOperation, irdl_op_definition, operand_def, opt_attr_def, prop_def
 from xdsl.utils.exceptions import VerifyException
 
 __all__ = ["AssignOp", "ExternalOp", "LimitOp", "Plan", "ReleaseOp", "SlotOp"]
@@ -57,12 +58,16 @@ class SlotOp(IRDLOperation):
 
 @irdl_op_definition
 class AssignOp(IRDLOperation):
-    """`value` is stored at the start of `slot`. A dynamic size is checked here at run time."""
+    """`value` is stored at the start of `slot`. A dynamic size is checked here at run time.
+
+    With `packed`, elements below 8 bits share bytes.
+    """
 
     name = "plan.assign"
 
     value = operand_def(_BUFFER)
     slot = prop_def(StringAttr)
+    packed = opt_attr_def(UnitAttr)
 
     assembly_format = "$value `to` $slot attr-dict `:` type($value)"
 
@@ -102,13 +107,15 @@ class ExternalOp(IRDLOperation):
 class LimitOp(IRDLOperation):
     """Checks at run time that `value` takes at most `capacity` bytes.
 
-    It serves values that have no `plan.assign`: arena views, and plans kept outside the IR.
+    It serves values that have no `plan.assign`: arena views, and plans kept outside the IR. A
+    `memref.reinterpret_cast` must lie within that many bytes from its source's base pointer.
     """
 
     name = "plan.limit"
 
     value = operand_def(_BUFFER)
     capacity = prop_def(IntegerAttr[I64])
+    packed = opt_attr_def(UnitAttr)
 
     assembly_format = "$value `to` $capacity attr-dict `:` type($value)"
 

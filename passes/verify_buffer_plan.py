@@ -27,11 +27,17 @@ class VerifyBufferPlanPass(ModulePass):
     include_arguments: bool = False
     alignment: int = 1
     erase: bool = False
+    capacity: int | None = None
+    packed: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         try:
             report = validate_plan(
-                op, include_arguments=self.include_arguments, alignment=self.alignment
+                op,
+                include_arguments=self.include_arguments,
+                alignment=self.alignment,
+                capacity=self.capacity,
+                packed=self.packed,
             )
         except ValueError as error:
             raise PassFailedException(f"{self.name}: {error}") from error
@@ -39,7 +45,7 @@ class VerifyBufferPlanPass(ModulePass):
             print(render_note(note), file=sys.stderr)
         if report.errors:
             raise VerifyException("\n".join(map(render_text, report.errors)))
-        insert_size_checks(report.unknown_sizes)
+        insert_size_checks(report.size_limits)
         if self.erase:
             plan_ops = tuple(Plan.operations)
             for inner in [inner for inner in op.walk() if isinstance(inner, plan_ops)]:

@@ -13,11 +13,17 @@ _MEMREFS = frozenset[type]((MemRefType, UnrankedMemRefType))
 _BUFFERS = _MEMREFS | frozenset[type]((TensorType, UnrankedTensorType))
 
 
+# The position of one element. A subscript that is a constant is given as a number.
+Subscripts = tuple[int | SSAValue, ...]
+
+
 def is_buffer(value: SSAValue) -> bool:
+    """Whether `value` is a tensor or a memref."""
     return type(value.type) in _BUFFERS
 
 
 def is_memref(value: SSAValue) -> bool:
+    """Whether `value` is a memref, ranked or not."""
     return type(value.type) in _MEMREFS
 
 
@@ -43,6 +49,8 @@ class Origin(Enum):
 
 
 class View(NamedTuple):
+    """What a view is made from, and whether it is all of that in the same order."""
+
     source: SSAValue
     same_bytes: bool
 
@@ -69,6 +77,14 @@ class BufferEffects:
         }
         self.views: dict[SSAValue, View] = {}
         self.in_place_pairs: set[tuple[int, SSAValue]] = set()
+        # By operand: the one element that is accessed, the tensor result that bufferizes into it,
+        # and whether it is deallocated for certain.
+        self.elements: dict[int, Subscripts] = {}
+        self.destinations: dict[int, SSAValue] = {}
+        self.freed: dict[int, bool] = {}
+        # For a DMA or a wait: the element that pairs the two, and the operands in transfer.
+        self.tag: tuple[SSAValue, Subscripts | None] | None = None
+        self.transferred: tuple[int, ...] = ()
 
     def access(self, operand: int, access: Access) -> None:
         """Say what the op does to operand number `operand`. A scalar operand is ignored."""
@@ -91,12 +107,22 @@ class BufferEffects:
         """The op may write `target` (a result or a memref operand) over this operand."""
         self.in_place_pairs.add((operand, target))
 
+    def destination(self, operand: int, result: SSAValue) -> None:
+        """The tensor `result` is this operand with changes, as for the `outs` of a linalg op."""
+        self.destinations[operand] = result
+        self.in_place(operand, result)
+
+    def frees(self, operand: int, *, is_certain: bool = True) -> None:
+        """After its accesses, the op deallocates this operand, or may do so."""
+        self.freed[operand] = is_certain
+
 
 class BufferTrait(OpTrait, ABC):
     """The base of the traits that say what an op does to buffers. An op may have several."""
 
     @abstractmethod
-    def describe(self, op: Operation, effects: BufferEffects) -> None: ...
+    def describe(self, op: Operation, effects: BufferEffects) -> None:
+        """Narrow `effects` down to what `op` does."""
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,29 @@
 """The buffer effects of MLIR's own ops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from math import prod
 
-from xdsl.dialects.builtin import MemRefType, TensorType
+from xdsl.dialects.builtin import AffineMapAttr, MemRefType, TensorType
 from xdsl.ir import Operation, SSAValue
-from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap, AffineSymExpr
 from xdsl.traits import ConstantLike, IsTerminator
 from xdsl.utils.hints import isa
 
 from ..dialects.mlir.structured import Structured, structured
 from ..dialects.types import element_type_of, shape_of
-from .buffer_effects import Access, BufferEffects, BufferTrait, Origin, ViewOf, is_buffer, is_memref
+from .buffer_effects import (
+    Access,
+    BufferEffects,
+    BufferTrait,
+    Origin,
+    Subscripts,
+    ViewOf,
+    is_buffer,
+    is_memref,
+)
+from .integer_ops import constant_of
 from .layouts import element_bytes, has_identity_layout
 from .table import rule, rules
 
@@ -49,7 +60,16 @@ def describe(op: Operation, effects: BufferEffects) -> bool:
 
 
 def element_size(value: SSAValue) -> int | None:
+    """The bytes from one element of a tensor or memref to the next, if its type tells."""
     return _element_bytes(element_type_of(value.type))
+
+
+def element_bits(value: SSAValue, *, packed: bool) -> int | None:
+    """The same in bits. With `packed`, an element below 8 bits takes no more than its own."""
+    if packed and 0 < (bits := getattr(element_type_of(value.type), "bitwidth", 8)) < 8:
+        return bits
+    size = element_size(value)
+    return None if size is None else 8 * size
 
 
 _element_bytes = lru_cache(maxsize=64)(element_bytes)
@@ -68,11 +88,10 @@ def _every_operand(access: Access) -> Rule:
 
 
 _rule("""
-    tensor.dim tensor.rank memref.dim memref.rank memref.prefetch memref.dma_wait
+    tensor.dim tensor.rank memref.dim memref.rank memref.prefetch affine.prefetch
 """)(_every_operand(Access.NONE))
 _rule("memref.dealloc bufferization.dealloc_tensor plan.release")(_every_operand(Access.RELEASE))
 _rule("memref.atomic_rmw memref.generic_atomic_rmw")(_every_operand(Access.UPDATE))
-_rule("memref.dma_start")(_every_operand(Access.ESCAPE))
 _rule("""
     tensor.extract_slice memref.subview memref.reinterpret_cast memref.transpose memref.view
     memref.extract_strided_metadata vector.type_cast
@@ -107,6 +126,7 @@ def _reads(op: Operation, effects: BufferEffects) -> None:
 @_rule("memref.load affine.load")
 def _load(op: Operation, effects: BufferEffects) -> None:
     effects.access(0, Access.READ)
+    _accesses_one_element(op, 0, effects)
     _outside(op, effects)
 
 
@@ -114,6 +134,78 @@ def _load(op: Operation, effects: BufferEffects) -> None:
 def _store(op: Operation, effects: BufferEffects) -> None:
     effects.access(0, Access.ESCAPE)
     effects.access(1, Access.OVERWRITE if _has_one_element(op.operands[1]) else Access.WRITE)
+    _accesses_one_element(op, 1, effects)
+
+
+def _accesses_one_element(op: Operation, memref: int, effects: BufferEffects) -> None:
+    subscripts = _subscripts(op.operands[memref + 1 :], op.get_attr_or_prop("map"))
+    if subscripts is not None:
+        effects.elements[memref] = subscripts
+
+
+def _subscripts(operands: Sequence[SSAValue], map: object) -> Subscripts | None:
+    """None if an affine map computes one of them."""
+    values = [value if (n := constant_of(value)) is None else n for value in operands]
+    if not isinstance(map, AffineMapAttr):
+        return tuple(values)
+    subscripts: list[int | SSAValue] = []
+    for expr in map.data.results:
+        if isinstance(expr, AffineConstantExpr):
+            subscripts.append(expr.value)
+        elif isinstance(expr, AffineDimExpr):
+            subscripts.append(values[expr.position])
+        elif isinstance(expr, AffineSymExpr):
+            subscripts.append(values[map.data.num_dims + expr.position])
+        else:
+            return None
+    return tuple(subscripts)
+
+
+@_rule("memref.dma_start affine.dma_start memref.dma_wait affine.dma_wait")
+def _dma(op: Operation, effects: BufferEffects) -> None:
+    """The last memref is the tag. A start has a source and a destination before it."""
+    *moved, tag = effects.accesses
+    operands, map = op.operands[tag + 1 :], op.get_attr_or_prop("tag_map")
+    rank = len(shape_of(op.operands[tag].type) or ())
+    subscripts = _subscripts(operands if map else operands[:rank], map)
+    effects.tag = op.operands[tag], subscripts
+    effects.access(tag, Access.WRITE if moved else Access.READ)
+    if subscripts is not None:
+        effects.elements[tag] = subscripts
+    if moved:
+        source, destination = moved
+        effects.transferred = source, destination, tag
+        effects.access(source, Access.READ)
+        effects.access(
+            destination, Access.OVERWRITE if _moves_all(op, moved[1], tag) else Access.WRITE
+        )
+
+
+def _moves_all(dma: Operation, destination: int, tag: int) -> bool:
+    """Whether a DMA has as many elements as its destination."""
+    map = dma.get_attr_or_prop("tag_map")
+    # The count stands before the tag of `memref.dma_start`, and after that of `affine.dma_start`.
+    count = tag - 1
+    if isinstance(map, AffineMapAttr):
+        count = tag + 1 + map.data.num_dims + map.data.num_symbols
+    shape = shape_of(dma.operands[destination].type) or ()
+    return min(shape, default=1) > 0 and constant_of(dma.operands[count]) == prod(shape)
+
+
+@_rule("bufferization.dealloc")
+def _dealloc_if_owned(op: Operation, effects: BufferEffects) -> None:
+    """The last operands are retained, one for each result."""
+    _every_operand(Access.NONE)(op, effects)
+    for index in effects.accesses:
+        if index < len(op.operands) - len(op.results):
+            effects.frees(index, is_certain=False)
+
+
+@_rule("memref.distinct_objects")
+def _same_memrefs(op: Operation, effects: BufferEffects) -> None:
+    _every_operand(Access.NONE)(op, effects)
+    for result, operand in zip(op.results, op.operands, strict=True):
+        effects.view(result, operand, same_bytes=True)
 
 
 @_rule("memref.get_global arith.constant")
@@ -132,6 +224,7 @@ def _allocate(op: Operation, effects: BufferEffects) -> None:
 def _reallocate(op: Operation, effects: BufferEffects) -> None:
     _reads(op, effects)
     effects.in_place(0, op.results[0])
+    effects.frees(0)
 
 
 @_rule("""
@@ -142,7 +235,7 @@ def _reallocate(op: Operation, effects: BufferEffects) -> None:
 def _insert(op: Operation, effects: BufferEffects) -> None:
     destination = 1 if 1 in effects.accesses else 0
     if op.results:
-        effects.in_place(destination, op.results[0])
+        effects.destination(destination, op.results[0])
     else:
         effects.access(destination, Access.WRITE)
 
@@ -151,13 +244,32 @@ def _insert(op: Operation, effects: BufferEffects) -> None:
 def _copy(op: Operation, effects: BufferEffects) -> None:
     source, destination = op.operands
     _fills_destination(op, effects)
-    _element_for_element(effects, 0, source, op.results[0] if op.results else destination)
+    if op.results and _is_tensor_of_memref(destination):
+        effects.access(1, Access.OVERWRITE)
+        effects.view(op.results[0], destination, same_bytes=True)
+        _element_for_element(effects, 0, source, destination)
+    else:
+        _element_for_element(effects, 0, source, op.results[0] if op.results else destination)
+
+
+def _is_tensor_of_memref(tensor: SSAValue) -> bool:
+    """Whether a chain of views leads from `tensor` to a `bufferization.to_tensor`."""
+    seen: set[SSAValue] = set()
+    while not is_memref(tensor) and tensor not in seen and isinstance(tensor.owner, Operation):
+        seen.add(tensor)
+        effects = BufferEffects(tensor.owner)
+        if tensor.owner.name == "bufferization.materialize_in_destination":
+            tensor = tensor.owner.operands[1]
+        elif describe(tensor.owner, effects) and tensor in effects.views:
+            tensor = effects.views[tensor].source
+    return is_memref(tensor)
 
 
 @_rule("linalg.pack linalg.unpack linalg.softmax")
 def _fills_destination(op: Operation, effects: BufferEffects) -> None:
     effects.access(0, Access.READ)
     effects.access(1, Access.OVERWRITE if is_memref(op.operands[1]) else Access.NONE)
+    effects.destinations.update((1, result) for result in op.results)
 
 
 @_rule("memref.extract_aligned_pointer_as_index")
@@ -191,7 +303,7 @@ def _forall(op: Operation, effects: BufferEffects) -> None:
     """Each result starts as a copy of its operand, and the body updates it."""
     shared = op.regions[0].block.args[::-1]
     for from_end, result in enumerate(op.results[::-1]):
-        effects.in_place(len(op.operands) - 1 - from_end, result)
+        effects.destination(len(op.operands) - 1 - from_end, result)
         effects.view(shared[from_end], result, same_bytes=True)
 
 
@@ -221,7 +333,7 @@ def _structured(op: Operation, parts: Structured, effects: BufferEffects) -> Non
         else:
             target = next(results)
             effects.access(index, Access.READ if is_read else Access.NONE)
-            effects.in_place(index, target)
+            effects.destination(index, target)
         for position, input in enumerate(parts.inputs):
             # An output that is read must be in its place before the op starts.
             if (
@@ -237,7 +349,8 @@ def _element_for_element(
 ) -> None:
     """Each element of `target` needs only the same element of `operand`: do they coincide?"""
     size = element_size(operand)
-    if size and size == element_size(target) and _is_dense(operand) and _is_dense(target):
+    is_alike = size and size == element_size(target) and _is_dense(operand) and _is_dense(target)
+    if is_alike or (operand is target and is_memref(target)):
         effects.in_place(index, target)
 
 

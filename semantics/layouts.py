@@ -1,5 +1,7 @@
 """What types say about memory: the size of an element and the layout of a memref."""
 
+from math import prod
+
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     CompileTimeFixedBitwidthType,
@@ -18,14 +20,25 @@ Layout = tuple[int | None, list[int | None]]
 
 
 def element_bytes(type: Attribute) -> int | None:
+    """The distance between two elements of a memref. None if only the run knows it.
+
+    As in LLVM, a number and the last dimension of a vector are padded to a power of two.
+    """
     if isinstance(type, IndexType):
         return 8
     if isa(type, VectorType):
-        inner = element_bytes(type.element_type)
-        return inner and inner * type.element_count()
+        *rows, lanes = type.get_shape() or (1,)
+        inner = None if any(type.get_scalable_dims()) else element_bytes(type.element_type)
+        return inner and prod(rows) * _padded(inner * lanes)
     if isa(type, ComplexType):
-        return 2 * type.element_type.compile_time_size
-    return type.compile_time_size if isinstance(type, CompileTimeFixedBitwidthType) else None
+        return 2 * _padded(type.element_type.compile_time_size)
+    if isinstance(type, CompileTimeFixedBitwidthType):
+        return _padded(type.compile_time_size)
+    return None
+
+
+def _padded(size: int) -> int:
+    return 1 << (size - 1).bit_length() if size else 0
 
 
 def has_identity_layout(type: MemRefType) -> bool:

@@ -4,45 +4,59 @@ A buffer is live at a point if some path from there reads it, directly or throug
 is defined anew or wholly overwritten, and some path to there has written it. A value that control
 flow hands on (a block argument, the result of a loop, a branch or a `select`) is a buffer with a
 live range of its own, and stands for each of its *roots*: the owners whose storage it may be.
+
+Where something other than a visible use needs a buffer (a stored address, a DMA under way, the
+next call), a stand-in buffer with a `Hold` keeps it alive in the same way.
 """
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.utils.symbol_table import SymbolTableCollection
 
-from ...semantics import buffer_rules
-from ...semantics.buffer_effects import Access, BufferEffects, Origin, is_memref
-from .record import Buffer, Storage, Write, WriteKind
-from .timeline import intersection
-from .trace import READS, WRITES, Tracer
+from ...semantics.buffer_effects import Access, Origin, is_memref
+from .calls import CALLS, Summary, any_of, assumed_summary
+from .carving import carving_subviews
+from .contents import follow_contents
+from .record import (
+    READS,
+    WRITES,
+    Buffer,
+    Hold,
+    Purpose,
+    Storage,
+    Touch,
+    Transfer,
+    Write,
+    WriteKind,
+    reachable,
+)
+from .recorder import Recorder
+from .summaries import summarize
+from .timeline import covers, intersection, merged
+from .trace import Tracer
 
 Key = TypeVar("Key", bound=Hashable)
 
-# Deeper calls count as unknown, which keeps the analysis within Python's stack.
-MAX_CALL_DEPTH = 20
-
-
-@dataclass(frozen=True)
-class _Summary:
-    """What a function does to its memref arguments, and what its results may be."""
-
-    accesses: list[Access]
-    returned_arguments: list[list[int]]
-    returns_new_storage: list[bool]
+# Recursive functions are summarized again until nothing changes, at most this often.
+MAX_ROUNDS = 8
 
 
 class Liveness:
-    """Analyzes functions, and remembers what it learns about their callees."""
+    """Analyzes functions, and remembers what it learns about their callees.
 
-    def __init__(self) -> None:
+    With `packed`, elements below 8 bits share bytes.
+    """
+
+    def __init__(self, *, packed: bool = False) -> None:
+        self.packed = packed
         self._symbols = SymbolTableCollection()
-        self._summaries: dict[Operation, _Summary | None] = {}
-        self._depth = 0
+        self._summaries: dict[Operation, Summary] = {}
+        self._function_values: dict[Operation, list[Operation]] = {}
+        self._in_progress: set[Operation] = set()
+        self._recursive_call: Operation | None = None
 
     def of(
         self,
@@ -50,90 +64,102 @@ class Liveness:
         *,
         stored: Collection[SSAValue] = (),
         releases: Mapping[Operation, Sequence[SSAValue]] | None = None,
+        finds_subview_arenas: bool = False,
     ) -> Storage:
-        storage = Tracer(function, self._describe, stored, releases or {}).trace()
+        """The record of `function`, with live ranges. See `Recorder` and `Tracer` for the rest."""
+
+        def trace(carved: Collection[SSAValue]) -> Storage:
+            recorder = Recorder(function, stored, carved, packed=self.packed)
+            return Tracer(recorder, self, releases or {}).trace()
+
+        storage = trace(())
+        if finds_subview_arenas and (carved := carving_subviews(storage, has_slots=bool(stored))):
+            storage = trace(carved)
         _complete(storage)
         return storage
 
-    def globals_named_by(self, call: func.CallOp) -> set[SymbolRefAttr]:
-        """The globals that the callee, or any function that it calls, takes."""
-        names: set[SymbolRefAttr] = set()
-        calls, seen = [call], set[Operation]()
-        while calls:
-            if (callee := self._callee(calls.pop())) and callee not in seen:
+    def global_of(self, op: Operation) -> Operation | None:
+        """The global that a `memref.get_global` takes."""
+        return self._lookup(op, "name")
+
+    def summary_of(self, call: Operation) -> Summary:
+        """What `call` may do, whichever function it goes to."""
+        callees, may_leave_module = self.callees_of(call)
+        summaries = [assumed_summary(call)] if may_leave_module else []
+        for callee in callees:
+            if callee in self._in_progress:
+                self._recursive_call = self._recursive_call or call
+                summaries.append(self._summaries.get(callee) or _first_guess(call))
+            else:
+                summaries.append(self.summary(callee))
+        return any_of(summaries)
+
+    def summary(self, function: Operation) -> Summary:
+        """What a call of `function` does to the memory of its caller."""
+        if function in self._summaries:
+            return self._summaries[function]
+        order = self._callees_first(function)
+        for _ in range(MAX_ROUNDS):
+            self._in_progress, self._recursive_call, is_settled = set(order), None, True
+            for each in order:
+                summary = summarize(self.of(each))
+                is_settled = is_settled and summary == self._summaries.get(each)
+                self._summaries[each] = summary
+                self._in_progress.remove(each)
+            if is_settled or self._recursive_call is None:
+                break
+        else:
+            for each in order:
+                self._summaries[each].unsettled_call = self._recursive_call
+        return self._summaries[function]
+
+    def callees_of(self, call: Operation) -> tuple[list[Operation], bool]:
+        """The functions with a body that `call` may go to, and whether it may go to other code."""
+        source = call.operands[0].owner if call.name == "func.call_indirect" else call
+        if source is call or (isinstance(source, Operation) and source.name == "func.constant"):
+            assert isinstance(source, Operation)
+            targets = [self._lookup(source, "callee" if source is call else "value")]
+        else:
+            constants = self._function_constants(call.get_toplevel_object())
+            fitting = (op for op in constants if op.results[0].type == call.operands[0].type)
+            targets = [None, *dict.fromkeys(self._lookup(op, "value") for op in fitting)]
+        bodies = [op for op in targets if op and op.regions and op.regions[0].first_block]
+        return bodies, len(bodies) < len(targets)
+
+    def _function_constants(self, top: object) -> list[Operation]:
+        if not isinstance(top, Operation):
+            return []
+        if top not in self._function_values:
+            self._function_values[top] = [op for op in top.walk() if op.name == "func.constant"]
+        return self._function_values[top]
+
+    def _lookup(self, op: Operation, attribute: str) -> Operation | None:
+        name = op.get_attr_or_prop(attribute)
+        assert isinstance(name, SymbolRefAttr)
+        return self._symbols.lookup_nearest_symbol_from(op, name)
+
+    def _callees_first(self, function: Operation) -> list[Operation]:
+        """The functions that `function` reaches and that have no summary yet, in postorder."""
+
+        def callees(caller: Operation) -> Iterator[Operation]:
+            calls = (op for op in caller.walk() if op.name in CALLS)
+            return (callee for call in calls for callee in self.callees_of(call)[0])
+
+        order: list[Operation] = []
+        seen, path = {function}, [(function, callees(function))]
+        while path:
+            if (callee := next(path[-1][1], None)) is None:
+                order.append(path.pop()[0])
+            elif callee not in seen and callee not in self._summaries:
                 seen.add(callee)
-                for op in callee.walk():
-                    if isinstance(op, func.CallOp):
-                        calls.append(op)
-                    elif isinstance(op, memref.GetGlobalOp):
-                        names.add(op.name_)
-        return names
-
-    def _callee(self, call: func.CallOp) -> Operation | None:
-        return self._symbols.lookup_nearest_symbol_from(call, call.callee)
-
-    def _describe(self, op: Operation, effects: BufferEffects) -> bool:
-        if not isinstance(op, func.CallOp):
-            return buffer_rules.describe(op, effects)
-        if not any(map(is_memref, (*op.operands, *op.results))):
-            return True
-        if (summary := self._summary(self._callee(op))) is None:
-            return False
-        for index, access in enumerate(summary.accesses):
-            if is_memref(op.operands[index]):
-                effects.access(index, access)
-        for index, result in enumerate(op.results):
-            if is_memref(result):
-                aliases = [op.operands[i] for i in summary.returned_arguments[index]]
-                origin = Origin.CHOSEN if aliases else Origin.OUTSIDE
-                is_new = summary.returns_new_storage[index]
-                effects.origin(result, Origin.COMPUTED if is_new else origin, *aliases)
-        return True
-
-    def _summary(self, callee: Operation | None) -> _Summary | None:
-        if not isinstance(callee, func.FuncOp) or callee.is_declaration:
-            return None
-        if callee not in self._summaries and self._depth < MAX_CALL_DEPTH:
-            self._summaries[callee] = None  # So a recursive call is unknown.
-            self._depth += 1
-            self._summaries[callee] = _summarize(callee, self.of(callee))
-            self._depth -= 1
-        return self._summaries.get(callee)
+                path.append((callee, callees(callee)))
+        return order
 
 
-def _summarize(callee: func.FuncOp, storage: Storage) -> _Summary:
-    arguments: dict[SSAValue, int] = {argument: argument.index for argument in callee.args}
-    new = -1
-
-    def argument_of(buffer: Buffer) -> int | None:
-        is_new = buffer.is_owner and buffer.arena is None
-        return new if is_new else arguments.get(buffer.value)
-
-    roots = roots_by(storage, argument_of)
-    accesses = [set[Access]() for _ in arguments]
-    returned = [set[int]() for _ in callee.function_type.outputs]
-    for buffer, indices in roots.items():
-        for touch in buffer.touches:
-            for index in indices.keys() - {new}:
-                accesses[index].add(touch.access)
-    for last in (block.last_op for block in callee.body.blocks):
-        if isinstance(last, func.ReturnOp):
-            for indices, value in zip(returned, last.operands, strict=False):
-                if reference := storage.references.get(value):
-                    indices.update(roots[reference.buffer])
-    return _Summary(
-        [_combined(found) for found in accesses],
-        [sorted(indices - {new}) for indices in returned],
-        [new in indices for indices in returned],
-    )
-
-
-def _combined(accesses: set[Access]) -> Access:
-    if Access.ESCAPE in accesses:
-        return Access.ESCAPE
-    if accesses & WRITES:
-        return Access.UPDATE if accesses & READS else Access.WRITE
-    return Access.READ if accesses else Access.NONE
+def _first_guess(call: Operation) -> Summary:
+    """Where the search for the summary of a recursive call starts. Any fixed point is sound."""
+    assumed = assumed_summary(call)
+    return Summary(assumed.arguments, assumed.results)
 
 
 def roots_by(
@@ -156,18 +182,6 @@ def roots_by(
     return roots
 
 
-def reachable(starts: Iterable[Buffer], links: Callable[[Buffer], list[Buffer]]) -> list[Buffer]:
-    """`starts`, and every buffer that `links` lead to from them."""
-    found = dict.fromkeys(starts)
-    pending = list(found)
-    while pending:
-        for buffer in links(pending.pop()):
-            if buffer not in found:
-                found[buffer] = None
-                pending.append(buffer)
-    return list(found)
-
-
 def first_reaching(
     ordered: Iterable[Buffer], links: Callable[[Buffer], list[Buffer]]
 ) -> dict[Buffer, Buffer]:
@@ -183,7 +197,7 @@ def first_reaching(
 
 
 def _complete(storage: Storage) -> None:
-    buffers = storage.buffers
+    buffers = list(storage.buffers)
     for buffer in reachable((b for b in buffers if b.sliced), lambda b: b.sinks):
         buffer.is_partial = True
     # Handing a value on reads it only if something touches what it becomes.
@@ -196,51 +210,118 @@ def _complete(storage: Storage) -> None:
     written = {write.buffer for write in storage.writes if write.kind is WriteKind.UPDATE}
     # The caller reads what the function writes to its arguments.
     outputs = set(reachable(written, lambda b: b.sources))
-    births = {b: _birth(storage, b, handed_on.get(b, ())) for b in buffers if b.touches}
     for buffer in buffers:
-        for view in buffer.arena_views:
-            buffer.touches += [
-                touch._replace(access=Access.WRITE) if touch.access is Access.OVERWRITE else touch
-                for touch in view.touches
-            ]
-        if buffer.origin is Origin.OUTSIDE:
-            continue
-        # A write through a value that was handed on may hit an older instance of its root. So that
-        # instance keeps its storage until then, as if the write read it.
-        is_alias = bool(buffer.sources) and buffer.arena is None
-        reads = [touch.point for touch in buffer.touches if is_alias or touch.access in READS]
-        is_output = buffer in outputs and _is_argument(buffer.value, storage.function)
-        if is_output or any(touch.access is Access.ESCAPE for touch in buffer.touches):
-            reads.append(storage.end)
-        overwrites = [touch.point for touch in buffer.touches if touch.access is Access.OVERWRITE]
-        buffer.live = storage.timeline.leading_to(reads, buffer.definitions + overwrites)
-        if buffer.origin is Origin.UNINITIALIZED:
-            # Another name for a memref may write to it.
-            writes = [touch.point for touch in buffer.touches if touch.access in WRITES]
-            writes += [*handed_on.get(buffer, ()), *births.get(buffer, ())]
-            filled = storage.timeline.following(writes, buffer.definitions)
-            buffer.live = intersection(buffer.live, filled)
+        if buffer.origin is not Origin.OUTSIDE:
+            is_output = buffer in outputs and _is_argument(buffer.value, storage.function)
+            _find_live_range(storage, buffer, handed_on.get(buffer, []), is_output=is_output)
+    inputs = {view for b in buffers if b.arena_views for view in follow_contents(storage, b)}
+    for buffer in buffers:
+        if buffer not in inputs and _is_read_unwritten(buffer, handed_on.get(buffer, ())):
+            # It counts as written where it is made, so that it has bytes of its own to read.
+            op, point = buffer.value.owner, buffer.definitions[0]
+            assert isinstance(op, Operation)
+            storage.writes.append(Write(point, op, buffer, WriteKind.UPDATE))
+            _find_live_range(storage, buffer, [point], is_output=False)
+        if buffer.arena_views and buffer.is_opaque and isinstance(buffer.value.owner, Operation):
+            storage.opaque_arena = storage.opaque_arena or buffer.value.owner
+    _hold_escaped(storage, buffers)
+    _hold_transferred(storage)
+    for _, span, touched in storage.concurrency:
+        for buffer in touched:
+            if not is_made_within(buffer.arena or buffer, span[0]):
+                buffer.live = merged([*buffer.live, span])
     storage.writes.sort(key=lambda write: write.point)
 
 
-def _birth(storage: Storage, buffer: Buffer, handed_on: Collection[int]) -> list[int]:
-    """Where uninitialized storage counts as filled, if it is read before it is written."""
-    if buffer.origin is not Origin.UNINITIALIZED:
-        return []
-    point = buffer.definitions[0]
-    if is_memref(buffer.value):
-        first = min(buffer.touches, key=lambda touch: (touch.point, touch.access in WRITES))
-        if first.access in WRITES or first.point in handed_on:
-            return []
-        if (arena := buffer.arena) is not None:
-            # The view shows what the arena held already, or was given since.
-            fills = [t.point + 1 for t in arena.touches if t.access in WRITES]
-            if fills or arena.origin is not Origin.UNINITIALIZED:
-                return [max([point, *(fill for fill in fills if fill < first.point)])]
-    op = buffer.value.owner
-    assert isinstance(op, Operation)
-    storage.writes.append(Write(point, op, buffer, WriteKind.UPDATE))
-    return [point]
+def is_made_within(buffer: Buffer, begin: int) -> bool:
+    """Whether `buffer`, which an op that starts at `begin` touches, is defined inside that op."""
+    return bool(buffer.definitions) and buffer.definitions[0] > begin
+
+
+def _find_live_range(
+    storage: Storage, buffer: Buffer, filled_at: list[int], *, is_output: bool
+) -> None:
+    # A write through a value that was handed on may hit an older instance of its root. So that
+    # instance keeps its storage until then, as if the write read it.
+    is_alias = bool(buffer.sources) and buffer.arena is None
+    touches = buffer.all_touches()
+    reads = [touch.point for touch in touches if is_alias or touch.access in READS]
+    if is_output:
+        reads.append(storage.end)
+    kills = [touch.point for touch in buffer.touches if touch.access is Access.OVERWRITE]
+    kills += [] if is_alias else buffer.kills
+    buffer.live = storage.timeline.leading_to(reads, buffer.definitions + kills)
+    if buffer.origin is Origin.UNINITIALIZED:
+        # `filled_at` has the handovers, since another name for a memref may write to it.
+        writes = [touch.point for touch in touches if touch.access in WRITES]
+        filled = storage.timeline.following(writes + filled_at, buffer.definitions)
+        buffer.live = intersection(buffer.live, filled)
+
+
+def _is_read_unwritten(buffer: Buffer, handed_on: Collection[int]) -> bool:
+    if buffer.origin is not Origin.UNINITIALIZED or not buffer.touches:
+        return False
+    if buffer.call or buffer.arena_views:
+        return False
+    if not is_memref(buffer.value):
+        return True
+    first = min(buffer.touches, key=lambda touch: (touch.point, touch.access in WRITES))
+    return first.access not in WRITES and first.point not in handed_on
+
+
+def _hold_escaped(storage: Storage, buffers: list[Buffer]) -> None:
+    """Once its address is stored, anything may use a buffer until it is deallocated."""
+    freed_at: dict[Buffer, list[int]] = {}
+    for free in storage.frees:
+        if free.op.name == "memref.dealloc":
+            freed_at.setdefault(storage.references[free.value].buffer, []).append(free.point)
+    for buffer in buffers:
+        if escapes := [touch for touch in buffer.touches if touch.access is Access.ESCAPE]:
+            points = [touch.point for touch in escapes]
+            live = storage.timeline.following(points, freed_at.get(buffer.arena or buffer, ()))
+            storage.keep(Hold(buffer, Purpose.ESCAPED, escapes[0].op, is_certain=True), live)
+
+
+def _hold_transferred(storage: Storage) -> None:
+    """A DMA uses its source and its destination until a wait for its tag."""
+    by_tag: dict[SSAValue, list[Transfer]] = {}
+    for transfer in storage.transfers:
+        by_tag.setdefault(transfer.tag, []).append(transfer)
+    waits = [transfer for transfer in storage.transfers if not transfer.buffers]
+    for start in (transfer for transfer in storage.transfers if transfer.buffers):
+        on_tag = by_tag[start.tag]
+        ends = [wait.point for wait in on_tag if not wait.buffers and _surely_ends(wait, start)]
+        live = storage.timeline.following([start.point], ends)
+        # One wait does not end two transfers.
+        rivals = (t for t in on_tag if t.buffers and t is not start and _surely_ends(t, start))
+        is_shared = any(
+            covers(live, rival.point)
+            or covers(storage.timeline.following([rival.point], ends), start.point)
+            for rival in rivals
+        )
+        if is_shared:
+            live = storage.timeline.following([start.point], ())
+        may_end = (wait for wait in waits if covers(live, wait.point))
+        is_certain = not any(is_shared or not _are_constant(wait, start) for wait in may_end)
+        for buffer in start.buffers:
+            holder = storage.keep(Hold(buffer, Purpose.IN_TRANSFER, start.op, is_certain), live)
+            if covers(live, storage.end):
+                # To a caller, a transfer that outlasts the call is a stored address.
+                holder.touches.append(Touch(start.point, start.op, buffer.value, Access.ESCAPE))
+
+
+def _are_constant(*transfers: Transfer) -> bool:
+    return all(
+        each.subscripts is not None and all(isinstance(n, int) for n in each.subscripts)
+        for each in transfers
+    )
+
+
+def _surely_ends(wait: Transfer, start: Transfer) -> bool:
+    """Equal subscripts that are no constants may still differ from one iteration to the next."""
+    if wait.subscripts is None or wait.subscripts != start.subscripts:
+        return False
+    return _are_constant(wait) or (wait.op.parent is start.op.parent and wait.point > start.point)
 
 
 def _is_argument(value: SSAValue, function: Operation) -> bool:

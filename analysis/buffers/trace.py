@@ -1,24 +1,24 @@
-"""One walk over a function, which notes every definition of a buffer and every access to one."""
+"""One walk over a function, which lays its ops out on the timeline in the order that they run."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import CallOp
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.traits import IsolatedFromAbove, IsTerminator
+from xdsl.traits import IsolatedFromAbove
 
+from ...diagnostics.diagnostic import name_of
 from ...dialects import plan
+from ...semantics import buffer_rules
 from ...semantics.buffer_effects import Access, BufferEffects, Origin, is_buffer, is_memref
 from ...semantics.flow import Edge, edges_of, exit_blocks
-from ...semantics.loops import is_parallel_loop
+from ...semantics.loops import is_parallel_loop, loops_of
 from .. import control_flow
-from .record import Buffer, Handover, Reference, Storage, Touch, Write, WriteKind
+from .calls import CALLS, Summary, record_call
+from .record import Certainty, Concurrency, Reference, Storage, Touch
+from .recorder import Recorder
 from .timeline import Construct, Scope
 
-Describe = Callable[[Operation, BufferEffects], bool]
-
-WRITES = frozenset((Access.WRITE, Access.OVERWRITE, Access.UPDATE, Access.ESCAPE))
-READS = frozenset((Access.READ, Access.UPDATE, Access.ESCAPE))
 _STATEMENTS = (plan.SlotOp, plan.AssignOp, plan.ExternalOp, plan.LimitOp)
 
 
@@ -27,53 +27,46 @@ def is_function(op: Operation) -> bool:
     return bool(op.regions) and op.get_trait(IsolatedFromAbove) is not None
 
 
+class Module(Protocol):
+    """What the walk needs to know of the world outside its function."""
+
+    def summary_of(self, call: Operation) -> Summary: ...
+
+    def global_of(self, op: Operation) -> Operation | None: ...
+
+
 class Tracer:
-    """`stored` names values that get storage of their own although they could do without:
-    arguments, constants, and tensors that control flow hands on, which are then copied.
-    `releases` lists the values that are released after an op.
-    """
+    """Walks the function of `recorder`. `releases` lists the values released after an op."""
 
     def __init__(
-        self,
-        function: Operation,
-        describe: Describe,
-        stored: Collection[SSAValue],
-        releases: Mapping[Operation, Sequence[SSAValue]],
+        self, recorder: Recorder, module: Module, releases: Mapping[Operation, Sequence[SSAValue]]
     ) -> None:
-        self.storage = Storage(function)
-        self.timeline = self.storage.timeline
-        self.describe = describe
-        self.stored = stored
+        self.recorder = recorder
+        self.storage = recorder.storage
+        self.timeline = recorder.timeline
+        self.module = module
         self.releases = releases
         self.defined: set[SSAValue] = set()
 
     def trace(self) -> Storage:
+        """The function's record, without live ranges."""
         function = self.storage.function
         scope = self.timeline.open(None)
         entries = [region.first_block for region in function.regions if region.first_block]
-        point = self._step(function, scope)
+        point = self.recorder.step(function, scope)
         for argument in (arg for entry in entries for arg in entry.args if is_buffer(arg)):
-            self._define(argument, Origin.OUTSIDE, function, point)
+            self.recorder.define(argument, Origin.OUTSIDE, function, point)
         edges = [Edge(None, entry) for entry in entries]
         edges += [Edge(block, None) for block in exit_blocks(function)]
         self._construct(function, scope, edges, follows_terminators=False)
-        self.storage.end = self._moment(scope)
+        self.storage.end = self.recorder.moment(scope)
         self.timeline.close(scope)
         return self.storage
 
-    def _moment(self, scope: Scope) -> int:
-        """A point for some accesses. The next point stands for the time right after them."""
-        point = self.timeline.point(scope)
-        self.timeline.point(scope)
-        return point
-
-    def _step(self, op: Operation, scope: Scope) -> int:
-        self.storage.steps.append((point := self._moment(scope), op))
-        return point
-
     def _construct(
-        self, op: Operation, outer: Scope, edges: list[Edge], *, follows_terminators: bool
-    ) -> None:
+        self, op: Operation, outer: Scope, edges: Sequence[Edge], *, follows_terminators: bool
+    ) -> Construct:
+        before = self.recorder.moment(outer)
         construct = Construct(outer, self.timeline.point(outer))
         leaving: dict[Block | None, list[Edge]] = {}
         for edge in edges:
@@ -93,10 +86,14 @@ class Tracer:
             else:
                 construct.link(source, between)
                 construct.link(between, target)
+        if self.recorder.tiles and loops_of(op):
+            self.recorder.finish_loop(op, before)
+        return construct
 
     def _block(self, block: Block, construct: Construct, follows_terminator: bool) -> Scope:
-        scope = self.timeline.open(construct)
+        recorder, scope = self.recorder, self.timeline.open(construct)
         self.defined.update(block.args)
+        outer, recorder.written = recorder.written, recorder.written.new_child()
         for op in block.ops:
             for operand in op.operands:
                 if operand not in self.defined:
@@ -108,7 +105,10 @@ class Tracer:
                 self._op(op, scope)
             self.defined.update(op.results)
             for value in self.releases.get(op, ()):
-                self._touch(value, Access.RELEASE, op, self._step(op, scope))
+                recorder.reference(value)
+                release = Touch(recorder.step(op, scope), op, value, Access.RELEASE)
+                self.storage.releases.append(release)
+        recorder.written = outer
         self.timeline.close(scope)
         return scope
 
@@ -117,59 +117,64 @@ class Tracer:
         moves = [(value, to) for value, to in edge.moves if is_buffer(value) and is_buffer(to)]
         if not moves:
             return edge, None
-        scope = self.timeline.open(construct)
-        before, after = self._moment(scope), self._moment(scope)
+        recorder, scope = self.recorder, self.timeline.open(construct)
+        before, after = recorder.moment(scope), recorder.moment(scope)
         for value, to in moves:
             if to not in self.storage.references:
-                is_copy = to in self.stored and not is_memref(to)
-                self._add(to, Origin.COMPUTED if is_copy else Origin.CHOSEN)
-            self._move(value, self.storage.references[to].buffer, op, before, after)
+                is_copy = to in recorder.stored and not is_memref(to)
+                recorder.add(to, Origin.COMPUTED if is_copy else Origin.CHOSEN)
+            target = self.storage.references[to].buffer
+            target.definitions.append(after)
+            recorder.move(value, target, op, before, after)
         self.timeline.close(scope)
         return edge, scope
-
-    def _move(
-        self, value: SSAValue, target: Buffer, op: Operation, before: int, after: int
-    ) -> None:
-        source, same_bytes = self._reference(value)
-        target.definitions.append(after)
-        if target.origin is Origin.CHOSEN:
-            self._alias(value, target, op, before)
-        else:
-            self._touch(value, Access.READ, op, before)
-            in_place = (source,) if same_bytes else ()
-            self.storage.writes.append(Write(after, op, target, WriteKind.COPY, in_place))
-
-    def _alias(self, value: SSAValue, target: Buffer, op: Operation, point: int) -> None:
-        source, same_bytes = self._reference(value)
-        # What an op or a callee returns may be any part of its operand.
-        is_passed_on = op.name == "arith.select" or control_flow.is_followed(op)
-        is_passed_on |= op.get_trait(IsTerminator) is not None
-        target.may_be(source, same_bytes=same_bytes and is_passed_on)
-        self.storage.handovers.append(
-            Handover(source, target, Touch(point, op, value, Access.READ))
-        )
 
     def _op(self, op: Operation, scope: Scope) -> None:
         if isinstance(op, _STATEMENTS):
             pass
+        elif op.name in CALLS:
+            record_call(self.recorder, op, self.module.summary_of(op), scope)
+        elif op.name == "memref.get_global" and (symbol := self.module.global_of(op)):
+            buffer = self.recorder.global_buffer(symbol, op.results[0])
+            self.storage.references[op.results[0]] = Reference(buffer, True)
         elif not op.regions:
-            if _has_buffers(op) or isinstance(op, CallOp):
-                self._apply(self._effects(op), (), scope)
+            if _has_buffers(op):
+                self._apply(op, scope)
+            elif _names_a_symbol(op):
+                self._effects(op)
         elif control_flow.is_followed(op):
             self._construct(op, scope, edges_of(op), follows_terminators=True)
         elif isinstance(op, ModuleOp) or (is_function(op) and not _has_buffers(op)):
             pass
         elif (inner := self._inner_accesses(op)) is not None:
             if inner or _has_buffers(op):
-                self._apply(self._effects(op), inner, scope)
+                self._apply(op, scope, inner)
         else:
-            self._opaque(op, scope)
+            self._in_any_order(op, scope)
 
-    def _effects(self, op: Operation) -> BufferEffects:
+    def _effects(self, op: Operation) -> tuple[BufferEffects, bool]:
+        """The effects of `op`, and whether they are known rather than assumed."""
         effects = BufferEffects(op)
-        if not self.describe(op, effects) and _has_buffers(op):
-            self.storage.unknown_ops.append(op)
-        return effects
+        is_known = buffer_rules.describe(op, effects) or is_parallel_loop(op)
+        if not is_known:
+            self.storage.unknown_ops.setdefault(name_of(op), op)
+        return effects, is_known
+
+    def _apply(
+        self,
+        op: Operation,
+        scope: Scope,
+        inner: Sequence[tuple[SSAValue, Access]] = (),
+        *,
+        may_work_in_place: bool = True,
+    ) -> None:
+        effects, is_known = self._effects(op)
+        if not may_work_in_place:
+            effects.in_place_pairs.clear()
+        certainties = None if is_known else dict.fromkeys(effects.accesses, Certainty.MAYBE)
+        self.recorder.apply(effects, scope, inner, certainties)
+        for result in () if is_known else filter(is_memref, op.results):
+            self.recorder.reference(result).buffer.is_opaque = True
 
     def _inner_accesses(self, op: Operation) -> list[tuple[SSAValue, Access]] | None:
         """What a body of scalar code does to buffers from outside. None for any other body."""
@@ -180,133 +185,57 @@ class Tracer:
             blocks = (block for region in inner.regions for block in region.blocks)
             if any(is_buffer(argument) for block in blocks for argument in block.args):
                 return None
-            if inner is not op:
-                if inner in self.releases or any(map(is_buffer, inner.results)):
+            if inner is op or isinstance(inner, _STATEMENTS):
+                continue
+            if inner in self.releases or any(map(is_buffer, inner.results)):
+                return None
+            if inner.name in CALLS:
+                summary = self.module.summary_of(inner)
+                if _has_buffers(inner) or summary.regions or summary.globals:
                     return None
-                if any(map(is_buffer, inner.operands)) and not isinstance(inner, _STATEMENTS):
-                    users.append(inner)
-        accesses = [
+                summary.pass_gaps_to(self.storage)
+            elif any(map(is_buffer, inner.operands)) or _names_a_symbol(inner):
+                users.append(inner)
+        accesses: list[tuple[SSAValue, Access]] = []
+        for user in users:
+            effects, _ = self._effects(user)
+            if effects.tag or effects.freed or Access.RELEASE in effects.accesses.values():
+                return None
             # The body may run never, or often.
-            (user.operands[index], Access.WRITE if access is Access.OVERWRITE else access)
-            for user in users
-            for index, access in self._effects(user).accesses.items()
-        ]
-        return None if any(access is Access.RELEASE for _, access in accesses) else accesses
+            accesses += [
+                (user.operands[index], Access.WRITE if access is Access.OVERWRITE else access)
+                for index, access in effects.accesses.items()
+            ]
+        return accesses
 
-    def _opaque(self, op: Operation, scope: Scope) -> None:
-        """The regions run in any order, while the op's operands and results are all in use."""
-        effects = self._effects(op)
-        edges = control_flow.any_order_edges(op)
-        if op.name == "scf.forall":
-            self._apply(effects, (), scope)
+    def _in_any_order(self, op: Operation, scope: Scope) -> None:
+        """The regions run in any order, or at once, while operands and results are all in use."""
+        recorder, edges = self.recorder, control_flow.any_order_edges(op)
+        is_forall = op.name == "scf.forall"
+        self._apply(op, scope, may_work_in_place=is_forall)
+        if is_forall:
             edges = [Edge(edge.source, edge.target) for edge in edges]
-            self._construct(op, scope, edges, follows_terminators=False)
+        recorder.concurrent.append({})
+        construct = self._construct(op, scope, edges, follows_terminators=False)
+        memrefs = [buffer for buffer in recorder.concurrent.pop() if is_memref(buffer.value)]
+        self.storage.concurrency.append(Concurrency(op, (construct.begin, construct.end), memrefs))
+        if is_forall:
             return
-        effects.in_place_pairs.clear()
-        self._apply(effects, (), scope)
-        self._construct(op, scope, edges, follows_terminators=False)
-        point = self._moment(scope)
+        point = recorder.moment(scope)
         for value in filter(is_buffer, (*op.operands, *op.results)):
-            self._touch(value, Access.READ, op, point)
+            recorder.touch(value, Access.READ, op, point, Certainty.NO)
         yields = [block.last_op for block in exit_blocks(op) if block.last_op]
         for result in filter(is_memref, op.results):
-            target = self._reference(result).buffer
+            target = recorder.reference(result).buffer
             for value in (v for last in yields for v in last.operands if is_memref(v)):
-                target.may_be(self._reference(value).buffer, same_bytes=False)
-
-    def _apply(
-        self, effects: BufferEffects, inner: Iterable[tuple[SSAValue, Access]], scope: Scope
-    ) -> None:
-        op = effects.op
-        point = self._step(op, scope)
-        operands = op.operands
-        accesses = [(index, operands[index], access) for index, access in effects.accesses.items()]
-        accesses += [(-1, value, access) for value, access in inner]
-        for _, value, access in accesses:
-            self._touch(value, access, op, point)
-
-        def in_place(target: SSAValue) -> tuple[Buffer, ...]:
-            """The buffers of which every access agrees with writing `target` over them."""
-            if not effects.in_place_pairs:
-                return ()
-            agrees: dict[Buffer, bool] = {}
-            for index, value, access in accesses:
-                if access is not Access.NONE:
-                    buffer, same_bytes = self._reference(value)
-                    allowed = same_bytes and (index, target) in effects.in_place_pairs
-                    agrees[buffer] = allowed and agrees.get(buffer, True)
-            return tuple([buffer for buffer, allowed in agrees.items() if allowed])
-
-        for _, value, access in accesses:
-            if access in WRITES:
-                buffer, same_bytes = self._reference(value)
-                over = in_place(value) if same_bytes else ()
-                self.storage.writes.append(Write(point, op, buffer, WriteKind.UPDATE, over))
-        for result, origin in effects.origins.items():
-            aliases = effects.aliases.get(result, ())
-            if origin is Origin.CHOSEN:
-                is_copy = result in self.stored and not is_memref(result)
-                buffer = self._add(result, Origin.COMPUTED if is_copy else origin)
-                after = self._moment(scope)
-                for alias in aliases:
-                    self._move(alias, buffer, op, point, after)
-            else:
-                buffer = self._define(result, origin, op, point, in_place(result))
-                for alias in aliases:
-                    self._alias(alias, buffer, op, point)
-        for value, (source, same_bytes) in effects.views.items():
-            root = self._reference(source)
-            if op.name == "memref.view":
-                self._arena_view(value, root.buffer, op, point)
-            else:
-                self.storage.references[value] = Reference(
-                    root.buffer, same_bytes and root.same_bytes
-                )
-
-    def _arena_view(self, value: SSAValue, source: Buffer, op: Operation, point: int) -> None:
-        view = self._define(value, Origin.UNINITIALIZED, op, point)
-        view.arena = source.arena or source
-        view.arena.arena_views.append(view)
-        view.may_be(view.arena, same_bytes=True)
-
-    def _define(
-        self,
-        value: SSAValue,
-        origin: Origin,
-        op: Operation,
-        point: int,
-        in_place: tuple[Buffer, ...] = (),
-    ) -> Buffer:
-        # A global is one object for all its users: a plan cannot move it.
-        if origin is Origin.OUTSIDE and value in self.stored and op.name != "memref.get_global":
-            origin = Origin.COMPUTED
-        buffer = self._add(value, origin)
-        buffer.definitions.append(point)
-        if origin is not Origin.OUTSIDE:
-            kind = WriteKind.DEFINE if origin is Origin.COMPUTED else WriteKind.ALLOCATE
-            self.storage.writes.append(Write(point, op, buffer, kind, in_place))
-        return buffer
-
-    def _add(self, value: SSAValue, origin: Origin) -> Buffer:
-        buffer = Buffer(value, origin)
-        self.storage.buffers.append(buffer)
-        self.storage.references[value] = Reference(buffer, True)
-        return buffer
-
-    def _reference(self, value: SSAValue) -> Reference:
-        if value not in self.storage.references:
-            self._add(value, Origin.OUTSIDE)
-        return self.storage.references[value]
-
-    def _touch(self, value: SSAValue, access: Access, op: Operation, point: int) -> None:
-        if access is Access.NONE:
-            return
-        buffer, same_bytes = self._reference(value)
-        if access is Access.OVERWRITE and not same_bytes:
-            access = Access.WRITE
-        touches = self.storage.releases if access is Access.RELEASE else buffer.touches
-        touches.append(Touch(point, op, value, access))
+                target.may_be(recorder.reference(value).buffer, same_bytes=False)
 
 
 def _has_buffers(op: Operation) -> bool:
     return any(map(is_buffer, op.operands)) or any(map(is_buffer, op.results))
+
+
+def _names_a_symbol(op: Operation) -> bool:
+    """Whether the op may call a function, or take a global, in a way of its own."""
+    attributes = (*op.properties.values(), *op.attributes.values())
+    return op.name != "func.constant" and any(type(each) is SymbolRefAttr for each in attributes)

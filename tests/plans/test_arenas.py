@@ -29,6 +29,8 @@ def two_views(first, second, *, types=("!M", "!M"), arena="memref.alloc() : !A",
         others="""memref.global "private" @pool : !A
         func.func @scratch() {
           %pool = memref.get_global @pool : !A
+          %zero = arith.constant 0 : i8
+          linalg.fill ins(%zero : i8) outs(%pool : !A)
           return
         }
         func.func @other() { return }""",

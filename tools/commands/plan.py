@@ -88,9 +88,9 @@ def run(args: Namespace) -> int:
         with replacing(args.plot) as file:
             plot_plan(report, file)
     if report.errors:
-        return 2 if all(error.code == "plan-unknown-offset" for error in report.errors) else 1
+        return 2 if report.is_undecided else 1
     if args.output:
-        insert_size_checks(report.unknown_sizes)
+        insert_size_checks(report.size_limits)
         _write_program(module, args.output)
     return 0
 

@@ -1,18 +1,19 @@
 """The sweep over a function's writes: does one of them hit bytes that another value still needs?"""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation
 
 from ...analysis.buffers.liveness import roots_by
-from ...analysis.buffers.record import Buffer, Write, WriteKind
+from ...analysis.buffers.record import Buffer, Purpose, Write, WriteKind
 from ...analysis.buffers.timeline import covers
 from ...semantics.buffer_effects import is_memref
 from .memory import UNBOUNDED, Cell, Space
 from .placement import Placement
+
+# These holds keep bytes of the arena, whichever instance of a view shows them.
+_CONTENTS = (Purpose.INPUT, Purpose.STATE, Purpose.OUTPUT)
 
 
 class Conflict(NamedTuple):
@@ -27,36 +28,24 @@ class Conflict(NamedTuple):
     victim: Buffer
     holder: Buffer
 
+    @property
+    def is_certain(self) -> bool:
+        """False if the victim's contents are only needed for all that we know."""
+        return self.holder.hold is None or self.holder.hold.is_certain
 
-class _ArenaWrite(NamedTuple):
-    point: int
-    op: Operation
-    arena: Space
 
-
-def find_conflicts(
-    placement: Placement, globals_named_by: Callable[[func.CallOp], set[SymbolRefAttr]]
-) -> list[Conflict]:
+def find_conflicts(placement: Placement) -> list[Conflict]:
     """Each conflict between two owners, once. It also shrinks the elastic cells."""
-    storage = placement.storage
-    events: list[Write | _ArenaWrite] = list(storage.writes)
-    if any(isinstance(key, SymbolRefAttr) for key in placement.arenas):
-        for point, op in storage.steps:
-            if isinstance(op, func.CallOp):
-                names = globals_named_by(op) & placement.arenas.keys()
-                events += [_ArenaWrite(point, op, placement.arenas[name]) for name in names]
-        events.sort(key=lambda event: event.point)
     sweep = _Sweep(placement)
-    for event in events:
-        sweep.advance(event.point)
-        if isinstance(event, Write):
-            sweep.write(event)
-        else:
-            sweep.write_arena(event)
+    for write in placement.storage.writes:
+        sweep.advance(write.point)
+        sweep.write(write)
     return list(sweep.conflicts.values())
 
 
 class _Sweep:
+    """Goes through time, and keeps for each cell the buffers that are live in it."""
+
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
         self.cells = {
@@ -112,7 +101,7 @@ class _Sweep:
                 if cell := self.cells.get(root):
                     self._write_cell(write, root, cell)
                 if root not in entered and (arena := self.placement.arena_of(root)):
-                    self.write_arena(_ArenaWrite(write.point, write.op, arena))
+                    self._write_arena(write, arena)
         elif (cell := self.cells.get(target)) is None:
             pass
         elif write.kind is not WriteKind.ALLOCATE:
@@ -120,18 +109,23 @@ class _Sweep:
         elif not _has_fresh_arena(target):
             self._hit(write, target, cell, [target])
 
-    def write_arena(self, write: _ArenaWrite) -> None:
-        for cell in write.arena.held_between(0, UNBOUNDED):
+    def _write_arena(self, write: Write, arena: Space) -> None:
+        for cell in arena.held_between(0, UNBOUNDED):
             for victim, holders in list(cell.holders.items()):
                 for holder in list(holders):
-                    self._report(cell, Conflict(write.point, write.op, None, victim, holder))
+                    if not _holds_contents(holder):
+                        self._report(cell, Conflict(write.point, write.op, None, victim, holder))
 
     def _write_cell(self, write: Write, writer: Buffer, cell: Cell) -> None:
         space = cell.space
         others = space.held_between(cell.start, cell.end) if space.is_arena else [cell]
         is_update = write.kind is WriteKind.UPDATE
         for other in others:
-            victims = [owner for owner in other.holders if not (is_update and owner is writer)]
+            victims = [
+                owner
+                for owner in other.holders
+                if not (is_update and (owner is writer or _are_of_one_callee(owner, writer)))
+            ]
             low, high = (cell, other) if cell.start < other.start else (other, cell)
             if not (low.is_elastic and low.start < high.start):
                 self._hit(write, writer, other, victims)
@@ -145,25 +139,41 @@ class _Sweep:
         for victim in victims:
             for holder in list(cell.holders.get(victim, ())):
                 coincides = is_aligned and (holder, self._key(victim)) not in self.sliced
-                if holder is not write.buffer and not (coincides and _gives_way(holder, write)):
+                if holder is write.buffer or (coincides and _gives_way(holder, write)):
+                    continue
+                is_meant = writer is victim or (victim.place and writer in victim.place.producers)
+                if not (is_meant and _holds_contents(holder)):
                     self._report(cell, Conflict(write.point, write.op, writer, victim, holder))
 
     def _report(self, cell: Cell, conflict: Conflict) -> None:
-        self.conflicts.setdefault(frozenset((conflict.writer, conflict.victim)), conflict)
+        pair = frozenset((conflict.writer, conflict.victim))
+        if pair not in self.conflicts or conflict.is_certain > self.conflicts[pair].is_certain:
+            self.conflicts[pair] = conflict
         # Its data is gone. Forgetting it keeps n values in one slot from giving n * n errors.
         cell.drop(conflict.victim, conflict.holder)
 
 
 def _gives_way(holder: Buffer, write: Write) -> bool:
     """Whether the op works in place on `holder`, and so may write over it."""
-    if holder not in write.in_place:
+    if (holder.hold.kept if holder.hold else holder) not in write.in_place:
         return False
     return write.kind is WriteKind.COPY or not covers(holder.live, write.point + 1)
+
+
+def _holds_contents(holder: Buffer) -> bool:
+    return holder.hold is not None and holder.hold.purpose in _CONTENTS
+
+
+def _are_of_one_callee(first: Buffer, second: Buffer) -> bool:
+    """Whether two views were held against each other when their own function was validated."""
+    if first.call is None or first.place is None or second.place is None:
+        return False
+    return first.call is second.call and first.place.route == second.place.route
 
 
 def _has_fresh_arena(buffer: Buffer) -> bool:
     """Whether `buffer` is a view whose arena is allocated anew whenever the view is made."""
     if buffer.arena is None or not buffer.arena.is_owner:
         return False
-    view, arena = buffer.value.owner, buffer.arena.value.owner
+    view, arena = buffer.call or buffer.value.owner, buffer.arena.value.owner
     return isinstance(arena, Operation) and arena.parent is view.parent

@@ -25,12 +25,14 @@ class Cell:
     holders: dict[Buffer, dict[Buffer, None]] = field(default_factory=lambda: {})
 
     def hold(self, owner: Buffer, holder: Buffer) -> None:
+        """Note that `holder`, which may be `owner`, is live from now on."""
         was_free = not self.holders
         self.holders.setdefault(owner, {})[holder] = None
         if was_free:
             self.space.update(self)
 
     def drop(self, owner: Buffer, holder: Buffer) -> None:
+        """Undo `hold`."""
         if (holders := self.holders.get(owner)) is not None:
             holders.pop(holder, None)
             if not holders:
@@ -52,6 +54,7 @@ class Space:
     _ends: list[int] = field(default_factory=list[int])
 
     def add(self, start: int, end: int, *, is_elastic: bool = False) -> Cell:
+        """A new cell, which may overlap others."""
         self.cells.append(Cell(self, start, end, is_elastic))
         return self.cells[-1]
 
@@ -64,6 +67,7 @@ class Space:
         self._ends = [-UNBOUNDED] * (2 << (len(self.cells) - 1).bit_length())
 
     def update(self, cell: Cell) -> None:
+        """Call it when the end of `cell` has changed, or whether it is held."""
         ends = self._ends
         node = len(ends) // 2 + cell.index
         end = cell.end if cell.holders else -UNBOUNDED

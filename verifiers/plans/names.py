@@ -26,6 +26,7 @@ def written_name(value: SSAValue) -> str | None:
 
 
 def value_name(value: SSAValue) -> str:
+    """The written name, or else a description."""
     if name := written_name(value):
         return name
     if isinstance(value, BlockArgument):

@@ -13,6 +13,7 @@ MAX_NAMED = 8
 
 
 def order_errors(storage: Storage) -> list[Diagnostic]:
+    """A cycle if there is one, or else each use that comes before its definition."""
     function = storage.function
     early = [
         (op, value)

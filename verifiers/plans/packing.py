@@ -10,14 +10,18 @@ MAX_TRIALS = 2_000_000
 
 
 class Request(NamedTuple):
+    """`size` bytes from the point `start` to the point `end`, both included."""
+
     start: int
     end: int
     size: int
 
 
 class Packing(NamedTuple):
+    """The bytes of each slot, and the number of each request's slot."""
+
     capacities: list[int]
-    slots: list[int]  # One for each request.
+    slots: list[int]
 
 
 def pack(requests: Sequence[Request]) -> Packing:

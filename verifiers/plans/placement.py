@@ -1,41 +1,49 @@
 """Where each owner lies, and whether it fits there. Nothing here depends on time."""
 
 from dataclasses import dataclass, field
-from operator import add, mul, sub
 
-from xdsl.dialects import affine, memref
-from xdsl.dialects.builtin import ComplexType, IntegerAttr, MemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.utils.hints import isa
 
-from ...analysis.buffers.liveness import reachable
-from ...analysis.buffers.record import Buffer, Storage
+from ...analysis.buffers.extents import Constants, span_of, static_size
+from ...analysis.buffers.record import Buffer, Place, Storage, reachable, roots_of
 from ...diagnostics import Diagnostic, Note
 from ...semantics.buffer_effects import Origin
-from ...semantics.integer_ops import constant_of
-from ...semantics.layouts import element_bytes, has_identity_layout
 from .memory import UNBOUNDED, Cell, Space
 from .names import defining_op, value_name
-from .plan import StatedPlan
-from .sizes import SizeOracle, memory_space_of, size_of
+from .plan import StatedPlan, limit_of
+from .sizes import (
+    SizeOracle,
+    memory_space_of,
+    natural_alignment,
+    required_alignment,
+    size_of,
+    stated_alignment,
+)
 
-_ARITHMETIC = {"arith.addi": add, "arith.subi": sub, "arith.muli": mul}
+# What `memref.alloc` gives on common hosts if it is asked for no alignment.
+MALLOC_ALIGNMENT = 16
 
 
 @dataclass
 class Placement:
+    """The cell and the size of each owner that the plan places, and what is wrong with them."""
+
     storage: Storage
     plan: StatedPlan
     oracle: SizeOracle | None
     alignment: int
+    packed: bool
     slots: dict[str, Space] = field(default_factory=dict[str, Space])
-    # By the buffer, or by the name of a global, which several `memref.get_global`s may take.
+    # By the arena's buffer, or in a plan of offsets, by the memory space.
     arenas: dict[Buffer | Attribute, Space] = field(default_factory=lambda: {})
     cells: dict[Buffer, Cell] = field(default_factory=dict[Buffer, Cell])
     sizes: dict[Buffer, int | None] = field(default_factory=dict[Buffer, int | None])
+    # Casts whose extent only the run knows, each with an arena view that it must stay in.
+    dynamic_casts: list[tuple[SSAValue, Buffer]] = field(default_factory=lambda: [])
     errors: list[Diagnostic] = field(default_factory=list[Diagnostic])
+    notes: list[Note] = field(default_factory=list[Note])
     _first_tenants: dict[str, SSAValue] = field(default_factory=dict[str, SSAValue])
-    _integers: dict[SSAValue, int | None] = field(default_factory=dict[SSAValue, int | None])
+    _assumed_aligned: set[Buffer] = field(default_factory=set[Buffer])
 
     def __post_init__(self) -> None:
         for name, capacity in self.plan.slots.items():
@@ -43,26 +51,37 @@ class Placement:
             self.slots[name].add(0, UNBOUNDED)
         for value, slot in self.plan.assignments.items():
             self._assign(value, slot)
-        placed = {*self.plan.assignments, *self.plan.external}
+        for value, offset in self.plan.offsets.items():
+            self._place_at(value, offset)
+        placed = {*self.plan.assignments, *self.plan.external, *self.plan.offsets}
         for buffer in self.storage.buffers:
-            if buffer.arena is not None:
-                self._place_view(buffer, buffer.arena)
+            if buffer.arena is not None and buffer.place is not None:
+                self._place_view(buffer, buffer.arena, buffer.place)
             elif self.plan.has_slots and buffer.needs_storage and buffer.value not in placed:
                 self._missing(buffer)
+        constants = Constants()
+        for cast, buffer in self.storage.casts:
+            for root in roots_of(buffer):
+                if root in self.cells:
+                    self._check_cast(cast, root, span_of(cast, constants, packed=self.packed))
         for space in (*self.slots.values(), *self.arenas.values()):
             space.build_index()
 
     def arena_of(self, buffer: Buffer) -> Space | None:
         """The space of the views into `buffer`, if it has any."""
-        return self.arenas.get(_arena_key(buffer)) if self.arenas else None
+        return self.arenas.get(buffer)
+
+    def _size(self, value: SSAValue) -> int | None:
+        return size_of(value, self.oracle, packed=self.packed)
 
     def _error(self, op: Operation, code: str, message: str, *notes: Note) -> None:
         self.errors.append(Diagnostic.at(op, code, message, notes))
 
     def _missing(self, buffer: Buffer) -> None:
-        size = size_of(buffer.value, self.oracle)
+        size = self._size(buffer.value)
         amount = "storage" if size is None else f"{size} bytes"
-        message = f"{value_name(buffer.value)} owns {amount}, but has no slot"
+        home = "offset" if self.plan.offsets else "slot"
+        message = f"{value_name(buffer.value)} owns {amount}, but has no {home}"
         self._error(defining_op(buffer.value), "plan-missing-slot", message)
 
     def _assign(self, value: SSAValue, slot: str) -> None:
@@ -84,7 +103,7 @@ class Placement:
             note = Note.at(defining_op(first), f"{value_name(first)} is defined here")
             self._error(op, "plan-mixed-memory-spaces", message, note)
         self.cells[buffer] = space.cells[0]
-        self.sizes[buffer] = size = size_of(value, self.oracle)
+        self.sizes[buffer] = size = self._size(value)
         if size is not None and size > self.plan.slots[slot]:
             message = (
                 f"{value_name(value)} needs {size} bytes, but {space.name} holds {space.capacity}"
@@ -99,121 +118,121 @@ class Placement:
             if not _borrows(root) and not (
                 root.is_owner and self.plan.assignments.get(root.value) == slot
             ):
-                home = "is a global" if root.value is value else f"lies in {value_name(root.value)}"
+                home = "is a global" if root.symbol else f"lies in {value_name(root.value)}"
                 message = f'{value_name(value)} cannot be in slot "{slot}": it {home}'
                 note = Note.at(defining_op(root.value), "its storage comes from here")
                 return self._error(op, "plan-not-an-owner", message, note)
 
-    def _place_view(self, view: Buffer, arena: Buffer) -> None:
-        op = defining_op(view.value)
-        assert isinstance(op, memref.ViewOp)
-        key = _arena_key(arena)
-        if key not in self.arenas:
-            capacity = size_of(arena.value, self.oracle)
-            self.arenas[key] = Space(f"arena {value_name(arena.value)}", capacity, is_arena=True)
-        space = self.arenas[key]
-        shift, base = self._integer(op.byte_shift), self._offset(op.source, arena)
-        if shift is None or base is None:
+    def _place_at(self, value: SSAValue, offset: int) -> None:
+        """Place a value by a plan of offsets."""
+        if (reference := self.storage.references.get(value)) is None:
+            return
+        buffer, op = reference.buffer, defining_op(value)
+        if buffer.value is not value or not buffer.is_owner or buffer.arena:
+            message = f"{value_name(value)} cannot have an offset: it has no storage of its own"
+            return self._error(op, "plan-not-an-owner", message)
+        space = self.arenas.setdefault(memory_space_of(value), Space("the arena", None, True))
+        self._check_alignment(op, value, offset)
+        self._add_cell(buffer, space, offset, self._bounded_size(op, value), UNBOUNDED)
+
+    def _bounded_size(self, op: Operation, value: SSAValue) -> int | None:
+        """The size of a value in an arena. One that only the run knows counts as its limit."""
+        size = self._size(value)
+        limit = self.plan.rooms.get(value, limit_of(value))
+        if limit is not None and size is not None and size > limit:
+            message = f"{value_name(value)} needs {size} bytes, but the plan has room for {limit}"
+            self._error(op, "plan-slot-too-small", message)
+        is_static = static_size(value, packed=self.packed) is not None
+        return size if is_static or limit is None else limit
+
+    def _add_cell(
+        self, owner: Buffer, space: Space, start: int, size: int | None, end: int
+    ) -> None:
+        self.sizes[owner] = size
+        if size is None:
+            self.cells[owner] = space.add(start, max(end, start), is_elastic=True)
+        else:
+            self.cells[owner] = space.add(start, start + size)
+
+    def _place_view(self, view: Buffer, arena: Buffer, place: Place) -> None:
+        op, name = place.call or defining_op(view.value), value_name(view.value)
+        if arena not in self.arenas:
+            capacity = self._size(arena.value)
+            self.arenas[arena] = Space(f"arena {value_name(arena.value)}", capacity, is_arena=True)
+        space = self.arenas[arena]
+        if (start := place.offset) is None:
             message = (
-                f"cannot validate {value_name(view.value)}: where it lies in {space.name} "
-                "is only known at run time"
+                f"cannot validate {name}: where it lies in {space.name} is only known at run time"
             )
             return self._error(op, "plan-unknown-offset", message)
-        start = base + shift
-        self.sizes[view] = size = size_of(view.value, self.oracle)
-        room = size_of(op.source, self.oracle)
-        if shift < 0 or (room is not None and shift + (size or 0) > room):
+        size = self._bounded_size(op, view.value) if place.size is None else place.size
+        source = op.operands[0] if op.name == "memref.view" else place.parent.value
+        parent = place.parent.place
+        base = (parent.offset or 0) if parent and not parent.is_subview else 0
+        room = self._size(source)
+        self._add_cell(view, space, start, size, UNBOUNDED if room is None else base + room)
+        if isinstance(place.route, Operation):
+            return  # The callee's own validation covers its place in a global.
+        if start < base or (room is not None and start - base + (size or 0) > room):
             amount = "" if size is None else f" with {size} bytes"
             limit = "" if room is None else f", which holds {room}"
             message = (
-                f"{value_name(view.value)} at offset {shift}{amount} "
-                f"lies outside {value_name(op.source)}{limit}"
+                f"{name} at offset {start - base}{amount} lies outside {value_name(source)}{limit}"
             )
-            note = Note.at(defining_op(op.source), "the arena is defined here")
+            note = Note.at(defining_op(source), "the arena is defined here")
             self._error(op, "plan-outside-arena", message, note)
-        self._check_alignment(op, start, arena)
-        if size is None:
-            end = UNBOUNDED if room is None else max(base + room, start)
-            self.cells[view] = space.add(start, end, is_elastic=True)
-        else:
-            self.cells[view] = space.add(start, start + size)
+        self._check_alignment(op, view.value, start, arena)
 
-    def _check_alignment(self, op: memref.ViewOp, start: int, arena: Buffer) -> None:
-        users = (use.operation for use in op.result.uses)
-        assumed = [_alignment_of(user) for user in users if user.name == "memref.assume_alignment"]
-        needed = max(self.alignment, _natural_alignment(op.result), *(n or 1 for n in assumed))
+    def _check_alignment(
+        self, op: Operation, value: SSAValue, start: int, arena: Buffer | None = None
+    ) -> None:
+        needed = max(self.alignment, required_alignment(value))
+        allocation = arena and (arena.symbol or defining_op(arena.value))
+        given = allocation and stated_alignment(allocation)
         if start % needed:
             cause = f"lies at offset {start}"
-        elif (given := _alignment_of(defining_op(arena.value))) and given % needed:
+        elif given and given % needed:
             cause = f"its arena has only the alignment {given}"
         else:
+            usual = MALLOC_ALIGNMENT if arena and arena.is_owner else natural_alignment(value)
+            is_assumed = (
+                arena and not given and needed > max(usual, required_alignment(arena.value))
+            )
+            if arena and allocation and is_assumed and arena not in self._assumed_aligned:
+                self._assumed_aligned.add(arena)
+                message = (
+                    f"{value_name(arena.value)} states no alignment: it is taken to be {needed}"
+                )
+                self.notes.append(Note.at(allocation, message))
             return
-        message = f"{value_name(op.result)} must be aligned to {needed} bytes, but {cause}"
+        message = f"{value_name(value)} must be aligned to {needed} bytes, but {cause}"
         self._error(op, "plan-misaligned", message)
 
-    def _offset(self, value: SSAValue, arena: Buffer) -> int | None:
-        """How many bytes into `arena` the source of a view starts.
-
-        If it has the identity layout, no slice or cast on the way has moved its start.
-        """
-        if not isa(value.type, MemRefType) or not has_identity_layout(value.type):
-            return None
-        source = self.storage.references[value].buffer
-        if source is not arena:
-            return self.cells[source].start if source in self.cells else None
-        return None if arena.origin is Origin.CHOSEN else 0
-
-    def _integer(self, value: SSAValue) -> int | None:
-        """The value of constant arithmetic."""
-        pending, entered = [value], set[SSAValue]()
-        while pending:
-            current = pending.pop()
-            op = current.owner
-            if current in self._integers:
-                continue
-            if not isinstance(op, Operation) or not (
-                op.name in _ARITHMETIC or isinstance(op, affine.ApplyOp)
-            ):
-                self._integers[current] = constant_of(current)
-            elif current not in entered:
-                entered.add(current)
-                pending += (current, *op.operands)
-            else:
-                known = [n for v in op.operands if (n := self._integers.get(v)) is not None]
-                is_known = len(known) == len(op.operands)
-                self._integers[current] = _evaluate(op, known) if is_known else None
-        return self._integers[value]
-
-
-def _evaluate(op: Operation, operands: list[int]) -> int | None:
-    if isinstance(op, affine.ApplyOp):
-        dims = op.map.data.num_dims
-        try:
-            result = op.map.data.eval(operands[:dims], operands[dims:])[0]
-        except ZeroDivisionError:
-            return None
-    else:
-        result: int = _ARITHMETIC[op.name](*operands)
-    return result if -UNBOUNDED <= result < UNBOUNDED else None
+    def _check_cast(self, cast: SSAValue, owner: Buffer, span: tuple[int, int] | None) -> None:
+        """A cast must stay within the bytes of what it is made from."""
+        op, cell, size = defining_op(cast), self.cells[owner], self.sizes[owner]
+        is_subview = owner.place is not None and owner.place.is_subview
+        if span is None or size is None:
+            if op.name != "memref.reinterpret_cast" or not cell.space.is_arena:
+                return  # The op's own run-time checks keep it within its operand.
+            if not is_subview:
+                return self.dynamic_casts.append((cast, owner))
+            message = (
+                f"cannot validate {value_name(cast)}: where it lies in {cell.space.name} "
+                "is only known at run time"
+            )
+            return self._error(op, "plan-unknown-offset", message)
+        is_absolute = is_subview and op.name == "memref.reinterpret_cast"
+        first, end = (byte - cell.start for byte in span) if is_absolute else span
+        if span != (0, 0) and (first < 0 or end > size):
+            message = (
+                f"{value_name(cast)} takes bytes {first} to {end} of {value_name(owner.value)}, "
+                f"which has {size}"
+            )
+            note = Note.at(defining_op(owner.value), f"{value_name(owner.value)} is defined here")
+            self._error(op, "plan-outside-arena", message, note)
+            cell.end = max(cell.end, cell.start + end)
 
 
 def _borrows(buffer: Buffer) -> bool:
     return buffer.origin is Origin.CHOSEN or buffer.arena is not None
-
-
-def _arena_key(buffer: Buffer) -> Buffer | Attribute:
-    op = buffer.value.owner
-    return op.name_ if isinstance(op, memref.GetGlobalOp) else buffer
-
-
-def _alignment_of(op: Operation) -> int | None:
-    alignment = op.get_attr_or_prop("alignment")
-    return alignment.value.data if isa(alignment, IntegerAttr) else None
-
-
-def _natural_alignment(view: SSAValue) -> int:
-    """An element's size, rounded up to a power of two. A complex number aligns like its parts."""
-    assert isa(view.type, MemRefType)
-    element = view.type.element_type
-    size = element_bytes(element.element_type if isa(element, ComplexType) else element)
-    return 1 << ((size or 1) - 1).bit_length()

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...analysis.buffers.trace import is_function
 from ...diagnostics import Diagnostic, Note
-from ...dialects.plan import AssignOp, ExternalOp, ReleaseOp, SlotOp
+from ...dialects.plan import AssignOp, ExternalOp, LimitOp, ReleaseOp, SlotOp
 from ...semantics.buffer_effects import is_buffer
 from .names import defining_op, value_name, written_name
 
@@ -46,6 +46,9 @@ class StatedPlan:
         default_factory=dict[Operation, list[SSAValue]]
     )
     external: list[SSAValue] = field(default_factory=list[SSAValue])
+    # For a plan of offsets: where each value starts, and the bytes that are set aside for some.
+    offsets: dict[SSAValue, int] = field(default_factory=dict[SSAValue, int])
+    rooms: dict[SSAValue, int] = field(default_factory=dict[SSAValue, int])
     statements: dict[Value, Operation] = field(default_factory=dict[Value, Operation])
     errors: list[Diagnostic] = field(default_factory=list[Diagnostic])
     # False for a function that says nothing about slots. It may still have arenas.
@@ -66,6 +69,7 @@ def functions_in(op: Operation) -> list[Operation]:
 
 
 def only_function(op: Operation) -> Operation:
+    """`op` if it is a function, or the one function in it."""
     functions = functions_in(op)
     if len(functions) != 1:
         raise ValueError(f"a plan belongs to one function, but the module has {len(functions)}")
@@ -73,6 +77,7 @@ def only_function(op: Operation) -> Operation:
 
 
 def arguments_of(function: Operation) -> list[SSAValue]:
+    """The tensors and memrefs among the arguments."""
     entries = [region.first_block for region in function.regions if region.first_block]
     return [argument for entry in entries for argument in entry.args if is_buffer(argument)]
 
@@ -88,6 +93,7 @@ def ops_of(function: Operation) -> Iterator[Operation]:
 
 
 def read_plan(function: Operation) -> StatedPlan:
+    """The plan that the `plan` ops of `function` state."""
     plan = StatedPlan()
     for op in ops_of(function):
         if isinstance(op, SlotOp):
@@ -118,7 +124,7 @@ def resolve(function: Operation, plan: BufferPlan) -> StatedPlan:
     def value_of(key: Value) -> SSAValue:
         if isinstance(key, str):
             if not named:
-                for value in _buffers_of(function):
+                for value in buffers_of(function):
                     named.setdefault(written_name(value), []).append(value)
             if len(found := named.get(key, [])) != 1:
                 raise ValueError(f"{len(found) or 'no'} tensors or memrefs are named {key}")
@@ -129,7 +135,7 @@ def resolve(function: Operation, plan: BufferPlan) -> StatedPlan:
 
     stated = StatedPlan()
     for slot, capacity in plan.slots.items():
-        if not _is_capacity(capacity):
+        if not is_byte_count(capacity):
             raise ValueError(f'slot "{slot}" has the capacity {capacity!r}, no number of bytes')
         stated.slots[slot] = int(capacity)
     stated.assignments = {value_of(key): slot for key, slot in plan.assignments.items()}
@@ -144,17 +150,20 @@ def resolve(function: Operation, plan: BufferPlan) -> StatedPlan:
     return stated
 
 
-def write_plan(op: Operation, plan: BufferPlan) -> None:
+def write_plan(op: Operation, plan: BufferPlan, *, packed: bool = False) -> None:
     """State `plan` with `plan` ops in a function, or a module's only one. It replaces any other."""
-    state_plan(only_function(op), plan)
+    state_plan(only_function(op), plan, packed=packed)
 
 
-def state_plan(function: Operation, plan: BufferPlan) -> None:
+def state_plan(function: Operation, plan: BufferPlan, *, packed: bool) -> None:
+    """Replace the `plan` ops of one function."""
     stated = resolve(function, plan)
     erase_plan(function)
     for op, values in stated.releases.items():
         Rewriter.insert_op([ReleaseOp(value) for value in values], InsertPoint.after(op))
     ops = [AssignOp(value, slot) for value, slot in stated.assignments.items()]
+    for op in ops if packed else ():
+        op.packed = UnitAttr()
     for op in reversed([*ops, *map(ExternalOp, stated.external)]):
         insert_after_definition(op, op.value)
     slots = [SlotOp(slot, capacity) for slot, capacity in stated.slots.items()]
@@ -162,23 +171,52 @@ def state_plan(function: Operation, plan: BufferPlan) -> None:
 
 
 def erase_plan(function: Operation) -> None:
+    """Remove the `plan` ops about slots. Size limits stay."""
     for op in list(ops_of(function)):
         if isinstance(op, SlotOp | AssignOp | ReleaseOp | ExternalOp):
             Rewriter.erase_op(op)
 
 
+def limit_of(value: SSAValue) -> int | None:
+    """The most bytes that a `plan.limit` lets `value` take, if one guards all of its uses."""
+    if not any(isinstance(use.operation, LimitOp) for use in value.uses):
+        return None
+    owner = value.owner
+    op = owner.first_op if isinstance(owner, Block) else owner.next_op
+    capacities: list[int] = []
+    while op is not None and (op.name.startswith("plan.") or value not in op.operands):
+        if isinstance(op, LimitOp) and op.value is value:
+            capacities.append(op.capacity.value.data)
+        elif op.regions or (capacities and not op.name.startswith("plan.")):
+            break
+        op = op.next_op
+    return min(capacities, default=None)
+
+
+def insert_limit(value: SSAValue, capacity: int, *, packed: bool) -> None:
+    """Have the run check that `value` takes at most `capacity` bytes, unless it does already."""
+    if (limit := limit_of(value)) is None or limit > capacity:
+        op = LimitOp(value, capacity)
+        if packed:
+            op.packed = UnitAttr()
+        insert_after_definition(op, value)
+
+
 def insert_after_definition(op: Operation, value: SSAValue) -> None:
+    """Put `op` at the first place where `value` exists."""
     owner = value.owner
     op.location = defining_op(value).location
     place = InsertPoint.at_start(owner) if isinstance(owner, Block) else InsertPoint.after(owner)
     Rewriter.insert_op(op, place)
 
 
-def _is_capacity(capacity: object) -> bool:
-    return isinstance(capacity, Integral) and 0 <= int(capacity) <= MAX_CAPACITY
+def is_byte_count(number: object) -> bool:
+    """Whether `number` can be a capacity or an offset."""
+    return isinstance(number, Integral) and 0 <= int(number) <= MAX_CAPACITY
 
 
-def _buffers_of(function: Operation) -> Iterator[SSAValue]:
+def buffers_of(function: Operation) -> Iterator[SSAValue]:
+    """Every tensor and memref of `function`, in order."""
     for op in (function, *ops_of(function)):
         yield from filter(is_buffer, op.results)
         for region in op.regions:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import IO, Any, NamedTuple, cast
 
-from ...analysis.buffers.liveness import reachable
-from ...analysis.buffers.record import Buffer, WriteKind
+from ...analysis.buffers.record import Buffer, WriteKind, reachable
 from ...analysis.buffers.timeline import Segment, merged
 from ...diagnostics import position_of
 from ...diagnostics.diagnostic import function_of

@@ -1,60 +1,94 @@
-"""Nothing touches storage after the plan has released it."""
+"""Nothing touches storage after the plan has released it, or the program has deallocated it."""
 
 from collections.abc import Iterator
 from functools import cache
 
-from ...analysis.buffers.liveness import reachable
-from ...analysis.buffers.record import Buffer, Touch
+from xdsl.ir import Block, Operation
+
+from ...analysis.buffers.record import Buffer, Certainty, Purpose, Touch, reachable, roots_of
 from ...analysis.buffers.timeline import Segment, covers
 from ...diagnostics import Diagnostic, Note
 from ...semantics.buffer_effects import Origin
+from ...semantics.flow import is_choice
 from .names import defining_op, value_name
 from .placement import Placement
 
-_DEALLOCATIONS = ("memref.dealloc", "bufferization.dealloc_tensor")
-
 
 def early_releases(placement: Placement) -> Iterator[Diagnostic]:
+    """An error for each release and each deallocation after which the storage is still used."""
     storage = placement.storage
 
     @cache
     def touched_later(buffer: Buffer) -> list[Segment]:
-        points = (touch.point for touch in buffer.touches)
+        if buffer.hold:
+            return buffer.live
+        points = (touch.point for touch in buffer.all_touches())
         return storage.timeline.leading_to(points, buffer.definitions)
 
-    for release in storage.releases:
+    events = [(release, _sharing) for release in storage.releases]
+    events += [(free, _freed_with) for free in storage.frees if free.certainty is Certainty.YES]
+    for release, affected in events:
         released = storage.references[release.value].buffer
-        for buffer in _sharing(released, release, placement):
+        for buffer in affected(released, release, placement):
             if covers(touched_later(buffer), release.point + 1):
                 yield _explain(release, released, buffer)
                 break
 
 
+def _freed_with(freed: Buffer, free: Touch, placement: Placement) -> list[Buffer]:
+    """The buffers that a deallocation in the program surely takes with it."""
+    is_guarded = _is_conditional(free.op, defining_op(freed.value).parent)
+    if freed.origin is Origin.CHOSEN:
+        if len(roots := roots_of(freed)) != 1 or is_guarded:
+            return []
+        freed = roots[0]
+    freed = freed.arena or freed  # A view shares its allocated pointer with its arena.
+    if freed not in placement.cells and not freed.arena_views:
+        return []
+
+    def goes_along(sink: Buffer) -> bool:
+        if sink.hold:
+            return sink.hold.purpose is Purpose.IN_TRANSFER and sink.hold.is_certain
+        # The program may well guard a deallocation by a test of what aliases what.
+        return sink.arena is not None or (sink.origin is Origin.CHOSEN and not is_guarded)
+
+    return reachable([freed], lambda buffer: list(filter(goes_along, buffer.sinks)))
+
+
+def _is_conditional(op: Operation, start: Block | None) -> bool:
+    """Whether a branch between the block `start` and `op` decides if `op` runs."""
+    while (block := op.parent) is not None and block is not start:
+        branches = [source.last_op for source in block.predecessors() if source.last_op]
+        if len(branches) == 1 and len(branches[0].successors) > 1:
+            return True
+        if (parent := block.parent_op()) is None or (start and block.parent is start.parent):
+            break
+        if is_choice(parent) and len(parent.regions) > 1:
+            return True
+        op = parent
+    return False
+
+
 def _sharing(released: Buffer, release: Touch, placement: Placement) -> list[Buffer]:
     """The buffers that may be the storage that `released` has now."""
-    if release.op.name in _DEALLOCATIONS and release.value in release.op.operands:
-        # This is the program's doing. It may well guard it by a test of what aliases what.
-        if released not in placement.cells and not released.arena_views:
-            return []
-        is_guarded = release.op.parent is not defining_op(released.value).parent
-        return reachable(
-            [released],
-            lambda b: [
-                sink
-                for sink in b.sinks
-                if sink.arena or (sink.origin is Origin.CHOSEN and not is_guarded)
-            ],
-        )
-
     sources = reachable([released], lambda b: b.sources if b.origin is Origin.CHOSEN else [])
-    aliases = reachable([source for source in sources if source.is_owner], lambda b: b.sinks)
+    aliases = reachable([source for source in sources if source.is_owner], _users)
     # A source that a loop defines later has a newer value by then than the one that was handed on.
     older = [b for b in aliases if b is released or b.definitions[:1] <= released.definitions[:1]]
-    return reachable(older, lambda b: b.sinks)
+    return reachable(older, _users)
+
+
+def _users(buffer: Buffer) -> list[Buffer]:
+    uses = (Purpose.ESCAPED, Purpose.IN_TRANSFER)
+    return [sink for sink in buffer.sinks if sink.hold is None or sink.hold.purpose in uses]
 
 
 def _explain(release: Touch, released: Buffer, buffer: Buffer) -> Diagnostic:
-    use = min(buffer.touches, key=lambda touch: (touch.point < release.point, touch.point))
+    if hold := buffer.hold:
+        message = f"{value_name(released.value)} is released here, but may still be used"
+        note = Note.at(hold.op, "this op keeps its address")
+        return Diagnostic.at(release.op, "plan-use-after-release", message, [note])
+    use = min(buffer.all_touches(), key=lambda touch: (touch.point <= release.point, touch.point))
     name, user = value_name(released.value), value_name(use.value)
     notes = [Note.at(use.op, f"{user} is used here")]
     if use.value is not buffer.value or (buffer.arena and buffer is not released):

@@ -1,17 +1,18 @@
 """Run-time rules of the plan dialect: a size that only the run knows must fit its capacity."""
 
 from xdsl.dialects.builtin import MemRefType, TensorType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
+from ...analysis.buffers.extents import static_size
 from ...analysis.buffers.trace import is_function
-from ...dialects.check import any_of, product
+from ...dialects.check import Term, all_of, any_of, product
 from ...dialects.plan import AssignOp, ExternalOp, LimitOp, ReleaseOp, SlotOp
-from ...semantics.buffer_rules import element_size
+from ...semantics.buffer_rules import element_bits
 from ...semantics.layouts import has_identity_layout
 from ..runtime.interface import Requirements, needs_no_checks, runtime_checks
 from .plan import ops_of
-from .sizes import is_allocated, static_size
+from .sizes import is_allocated
 
 needs_no_checks(SlotOp, ReleaseOp, ExternalOp)
 
@@ -26,33 +27,41 @@ def assign(op: AssignOp, require: Requirements) -> None:
         function = parent
     for slot in ops_of(function):
         if isinstance(slot, SlotOp) and slot.slot == op.slot:
-            return _fits(op.value, slot.capacity.value.data, "value does not fit its slot", require)
+            return _fits(op, slot.capacity.value.data, "value does not fit its slot", require)
     require.cannot_check("a slot that does not exist")
 
 
 @runtime_checks(LimitOp)
 def limit(op: LimitOp, require: Requirements) -> None:
     """bytes of the value <= capacity."""
-    _fits(op.value, op.capacity.value.data, "value does not fit its planned capacity", require)
+    _fits(op, op.capacity.value.data, "value does not fit its planned capacity", require)
 
 
-def _fits(value: SSAValue, capacity: int, reason: str, require: Requirements) -> None:
-    type = value.type
+def _fits(op: AssignOp | LimitOp, capacity: int, reason: str, require: Requirements) -> None:
+    value, type = op.value, op.value.type
     if not isa(type, TensorType | MemRefType):
         return require.cannot_check("the size of an unranked value")
-    if (width := element_size(value)) is None:
+    if (bits := element_bits(value, packed=op.packed is not None)) is None:
         return require.cannot_check("elements of unknown size")
+
+    def bytes_of(elements: Term) -> Term:
+        return (elements * bits).ceil_div(8) if bits % 8 else elements * (bits // 8)
+
     shape = require.shape(value)
-    needed = product(shape) * width
+    needed = bytes_of(product(shape))
     fits = needed <= capacity
-    if isa(type, MemRefType) and not has_identity_layout(type) and is_allocated(value):
+    is_cast = isinstance(value.owner, Operation) and value.owner.name == "memref.reinterpret_cast"
+    if isa(type, MemRefType) and not has_identity_layout(type) and (is_cast or is_allocated(value)):
         if (layout := require.layout(value)) is None:
             return require.cannot_check("a layout that is not strided")
-        # With a layout, the storage reaches as far as the last element.
-        last, strides = layout
+        # With a layout, the storage reaches from the lowest element to the highest.
+        offset, strides = layout
+        lowest = highest = offset
         for size, stride in zip(shape, strides, strict=True):
-            last += (size - 1) * stride
-        needed = (last + 1) * width
-        fits = any_of([needed <= capacity, *(size.equals(0) for size in shape)])
+            lowest += ((size - 1) * stride).min(0)
+            highest += ((size - 1) * stride).max(0)
+        needed = bytes_of(highest + 1)
+        is_inside = all_of([lowest >= 0, needed <= capacity])
+        fits = any_of([is_inside, *(size.equals(0) for size in shape)])
     detail = "{bytes} bytes, but the plan has room for {capacity}"
     require.that(fits, reason, detail, kind="bounds", bytes=needed, capacity=capacity)

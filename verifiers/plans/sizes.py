@@ -1,19 +1,17 @@
 """How many bytes a value takes."""
 
 from collections.abc import Callable
-from math import prod
 from typing import TYPE_CHECKING, Any
 
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, NoneAttr
+from xdsl.dialects.builtin import ComplexType, IntegerAttr, MemRefType, NoneAttr, VectorType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
+from ...analysis.buffers.extents import FIRST_SIZE, bytes_of, static_size
 from ...dialects.mlir.structured import structured
-from ...dialects.types import shape_of
-from ...semantics.buffer_effects import is_memref
-from ...semantics.buffer_rules import element_size
-from ...semantics.integer_ops import constant_of
-from ...semantics.layouts import has_identity_layout, strided_layout
+from ...dialects.types import element_type_of
+from ...semantics.buffer_rules import element_bits
+from ...semantics.layouts import element_bytes, has_identity_layout
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -21,40 +19,41 @@ if TYPE_CHECKING:
 # The bytes that a value needs, or None if that is not known.
 SizeOracle = Callable[[SSAValue], int | None]
 
-# The number of each op's first operand that gives a dynamic size of its result.
-_FIRST_SIZE = {"tensor.empty": 0, "memref.alloc": 0, "memref.alloca": 0, "memref.view": 2}
 _DEFAULT_SPACE = NoneAttr()
 
 
-def size_of(value: SSAValue, oracle: SizeOracle | None) -> int | None:
-    size = static_size(value)
+def size_of(value: SSAValue, oracle: SizeOracle | None, *, packed: bool) -> int | None:
+    """The bytes of `value` by its type, or else by the oracle."""
+    size = static_size(value, packed=packed)
     return oracle(value) if size is None and oracle else size
 
 
-def static_size(value: SSAValue) -> int | None:
-    type = value.type
-    if (stated := shape_of(type)) is None or (width := element_size(value)) is None:
-        return None
-    shape = list(stated)
-    op = value.owner
-    if isinstance(op, Operation) and op.name in _FIRST_SIZE:
-        operands = iter(op.operands[_FIRST_SIZE[op.name] :])
-        for dimension, size in enumerate(shape):
-            if size < 0 and (known := constant_of(next(operands, value))) is not None:
-                shape[dimension] = known
-    if 0 in shape:
-        return 0
-    if any(size < 0 for size in shape):
-        return None
-    if not (is_memref(value) and isa(type, MemRefType)) or has_identity_layout(type):
-        return prod(shape) * width
-    # With a layout, the storage reaches as far as the last element.
-    last, strides = strided_layout(type) or (None, [])
-    for size, stride in zip(shape, strides, strict=False):
-        if last is None or stride is None:
-            return None
-        last += max(0, (size - 1) * stride)
-    return None if last is None else (last + 1) * width
+def stated_alignment(op: Operation) -> int | None:
+    """The `alignment` of an allocation, a global or a `memref.assume_alignment`."""
+    alignment = op.get_attr_or_prop("alignment")
+    return alignment.value.data if isa(alignment, IntegerAttr) else None
+
+
+def natural_alignment(value: SSAValue) -> int:
+    """That of an element. A complex number aligns like its parts, and a vector like a row."""
+    element = element_type_of(value.type)
+    if isa(element, VectorType) and element.get_num_dims() > 1:
+        element = VectorType(element.element_type, element.get_shape()[-1:])
+    return element_bytes(element.element_type if isa(element, ComplexType) else element) or 1
+
+
+def required_alignment(value: SSAValue) -> int:
+    """What the elements of `value`, its allocation and any `memref.assume_alignment` ask for."""
+    ops = [use.operation for use in value.uses if use.operation.name == "memref.assume_alignment"]
+    if isinstance(value.owner, Operation) and value.owner.name == "memref.alloc":
+        ops.append(value.owner)
+    return max([natural_alignment(value), *(stated_alignment(op) or 1 for op in ops)])
+
+
+def check_alignment(alignment: int) -> None:
+    """Raise ValueError for a number that cannot be an alignment."""
+    if alignment < 1 or alignment & (alignment - 1):
+        raise ValueError(f"the alignment must be a power of two, but is {alignment}")
 
 
 def memory_space_of(value: SSAValue) -> Attribute:
@@ -67,13 +66,15 @@ def memory_space_of(value: SSAValue) -> Attribute:
 class ObservedSizes:
     """A size oracle that knows the largest size that each value had in some example runs.
 
-    Pass its `observe` to the executor's `load`.
+    Pass its `observe` to the executor's `load`. With `packed`, elements below 8 bits share bytes.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, packed: bool = False) -> None:
+        self._packed = packed
         self._elements: dict[SSAValue, int] = {}
 
     def observe(self, value: SSAValue, array: "NDArray[Any] | None") -> None:
+        """Note the array that `value` is in one run."""
         if array is not None:
             self._elements[value] = max(array.size, self._elements.get(value, 0))
 
@@ -86,9 +87,10 @@ class ObservedSizes:
         is_skipped = value not in self._elements
         if is_skipped and isinstance(value, OpResult) and (parts := structured(value.op)):
             value = parts.outputs[value.index]
-        width = element_size(value)
-        return self._elements[value] * width if width and value in self._elements else None
+        bits = element_bits(value, packed=self._packed)
+        return bytes_of(self._elements[value], bits) if bits and value in self._elements else None
 
 
 def is_allocated(value: SSAValue) -> bool:
-    return isinstance(value.owner, Operation) and value.owner.name in _FIRST_SIZE
+    """Whether `value` comes from an op that is given its sizes, and takes storage for them."""
+    return isinstance(value.owner, Operation) and value.owner.name in FIRST_SIZE

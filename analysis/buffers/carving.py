@@ -1,0 +1,60 @@
+"""Which subviews carve an arena, rather than tile an ordinary buffer."""
+
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ...semantics.layouts import has_identity_layout
+from .extents import Constants, span_of
+from .record import READS, WRITES, Buffer, Storage
+
+_CARVING_OPS = ("memref.subview", "memref.reinterpret_cast")
+
+
+def carving_subviews(storage: Storage, *, has_slots: bool) -> set[SSAValue]:
+    """The slices at constant offsets of each 1-D memref that is an arena.
+
+    A memref is one if `memref.view`s are made of it too. In a function with no other plan, it is
+    also one if it is only read through such slices, and they hold temporaries: two are written, and
+    one of those is read again.
+    """
+    constants = Constants()
+    pieces: dict[Buffer, set[SSAValue]] = {}
+    for value, (buffer, _) in storage.references.items():
+        op = value.owner
+        if isinstance(op, Operation) and op.name in _CARVING_OPS and _is_plain(buffer):
+            source = op.operands[0]
+            is_direct = storage.references[source].same_bytes and source.type == buffer.value.type
+            is_viewed = any(use.operation.name == "memref.view" for use in value.uses)
+            if is_direct and not is_viewed and span_of(value, constants, packed=False):
+                pieces.setdefault(buffer, set()).add(value)
+    has_plan = has_slots or any(buffer.arena_views for buffer in storage.buffers)
+    return {
+        value
+        for buffer, values in pieces.items()
+        if buffer.arena_views or (not has_plan and _holds_temporaries(storage, buffer, values))
+        for value in values
+    }
+
+
+def _is_plain(buffer: Buffer) -> bool:
+    type = buffer.value.type
+    is_flat = isa(type, MemRefType) and type.get_num_dims() == 1 and has_identity_layout(type)
+    return is_flat and not buffer.sources
+
+
+def _holds_temporaries(storage: Storage, buffer: Buffer, pieces: set[SSAValue]) -> bool:
+    written: set[SSAValue] = set()
+    read: set[SSAValue] = set()
+    for touch in buffer.touches:
+        value = touch.value
+        while value not in pieces and isinstance(value.owner, Operation) and value.owner.operands:
+            value = value.owner.operands[0]
+            if value not in storage.references:
+                break
+        if value in pieces:
+            written.update([value] if touch.access in WRITES else [])
+            read.update([value] if touch.access in READS else [])
+        elif touch.access in READS:
+            return False
+    return len(written) >= 2 and bool(written & read)

@@ -1,0 +1,157 @@
+"""Sizes and offsets in bytes, as far as types and constants give them."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+from operator import add, floordiv, lshift, mul, sub
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, DenseArrayBase, MemRefType
+from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import AffineMap
+from xdsl.utils.hints import isa
+
+from ...dialects.types import shape_of
+from ...semantics.buffer_rules import element_bits
+from ...semantics.integer_ops import constant_of
+from ...semantics.layouts import has_identity_layout, strided_layout
+
+# The number of each op's first operand that gives a dynamic size of its result.
+FIRST_SIZE = {"tensor.empty": 0, "memref.alloc": 0, "memref.alloca": 0, "memref.view": 2}
+# The result of these may be larger than their operand.
+RESIZING_CASTS = ("memref.reinterpret_cast", "memref.reshape", "builtin.unrealized_conversion_cast")
+
+_ARITHMETIC = {"arith.addi": add, "arith.subi": sub, "arith.muli": mul}
+# These are only evaluated for operands on which signed and unsigned agree.
+_ON_SMALL_NATURALS = {"arith.divui": floordiv, "arith.divsi": floordiv, "arith.shli": lshift}
+_MAPS = {"affine.apply": min, "affine.min": min, "affine.max": max}
+
+
+def is_arithmetic(value: SSAValue) -> bool:
+    """Whether `Constants` can compute `value` from the operands of its op."""
+    op = value.owner
+    return isinstance(op, Operation) and (
+        op.name in _ARITHMETIC or op.name in _ON_SMALL_NATURALS or op.name in _MAPS
+    )
+
+
+class Constants:
+    """The values of constant arithmetic on indices. `given` adds values that are taken as known."""
+
+    def __init__(self, given: Mapping[SSAValue, int] | None = None) -> None:
+        self._known: dict[SSAValue, int | None] = dict(given or {})
+
+    def __call__(self, value: SSAValue | int) -> int | None:
+        if isinstance(value, int):
+            return value
+        pending, entered = [value], set[SSAValue]()
+        while pending:
+            current = pending.pop()
+            op = current.owner
+            if current in self._known:
+                continue
+            if not isinstance(op, Operation) or not is_arithmetic(current):
+                self._known[current] = constant_of(current)
+            elif current not in entered:
+                entered.add(current)
+                pending += (current, *op.operands)
+            else:
+                known = [n for v in op.operands if (n := self._known.get(v)) is not None]
+                is_known = len(known) == len(op.operands)
+                self._known[current] = _evaluate(op, known) if is_known else None
+        return self._known[value]
+
+    def of_all(self, values: Sequence[SSAValue | int]) -> list[int] | None:
+        """None unless every one is known."""
+        known = [number for number in map(self, values) if number is not None]
+        return known if len(known) == len(values) else None
+
+
+def evaluate_map(map: AffineMap, operands: Sequence[int]) -> Sequence[int] | None:
+    """The results of `map`. None if it divides by zero."""
+    try:
+        return map.eval(operands[: map.num_dims], operands[map.num_dims :])
+    except ZeroDivisionError:
+        return None
+
+
+def _evaluate(op: Operation, operands: list[int]) -> int | None:
+    result: int
+    if op.name in _ARITHMETIC:
+        result = _ARITHMETIC[op.name](*operands)
+    elif op.name in _ON_SMALL_NATURALS:
+        left, right = operands
+        if left < 0 or right <= 0 or (op.name == "arith.shli" and right >= 64):
+            return None
+        result = _ON_SMALL_NATURALS[op.name](left, right)
+    else:
+        map = op.get_attr_or_prop("map")
+        assert isinstance(map, AffineMapAttr)
+        if not (results := evaluate_map(map.data, operands)):
+            return None
+        result = _MAPS[op.name](results)
+    return result if -(2**63) <= result < 2**63 else None
+
+
+def slice_lists(op: Operation) -> list[list[SSAValue | int]]:
+    """The offsets, sizes and strides of a `memref.subview` or `memref.reinterpret_cast`."""
+    dynamic = iter(op.operands[1:])
+    lists: list[list[SSAValue | int]] = []
+    for name in ("static_offsets", "static_sizes", "static_strides"):
+        static = op.properties[name]
+        assert isinstance(static, DenseArrayBase)
+        lists.append([next(dynamic) if n == DYNAMIC_INDEX else int(n) for n in static.get_values()])
+    return lists
+
+
+def sizes_of(value: SSAValue) -> list[SSAValue | int | None]:
+    """The size of each dimension: from the type, or the operand that gives it, or else None."""
+    op = value.owner
+    first = FIRST_SIZE.get(op.name) if isinstance(op, Operation) else None
+    operands = iter(op.operands[first:] if isinstance(op, Operation) and first is not None else ())
+    return [size if size >= 0 else next(operands, None) for size in shape_of(value.type) or ()]
+
+
+def bytes_of(elements: int, bits: int) -> int:
+    """The whole bytes that hold so many elements."""
+    return -(-elements * bits // 8)
+
+
+def static_size(value: SSAValue, *, packed: bool = False) -> int | None:
+    """The bytes of a tensor or memref. With `packed`, elements below 8 bits share bytes."""
+    type = value.type
+    if shape_of(type) is None or (bits := element_bits(value, packed=packed)) is None:
+        return None
+    known = [constant_of(n) if isinstance(n, SSAValue) else n for n in sizes_of(value)]
+    if 0 in known:
+        return 0
+    shape = [size for size in known if size is not None and size > 0]
+    if len(shape) < len(known):
+        return None
+    if not isa(type, MemRefType) or has_identity_layout(type):
+        return bytes_of(prod(shape), bits)
+    # With a layout, the storage reaches as far as the last element.
+    last, strides = strided_layout(type) or (None, [])
+    for size, stride in zip(shape, strides, strict=False):
+        if last is None or stride is None:
+            return None
+        last += max(0, (size - 1) * stride)
+    return None if last is None else bytes_of(last + 1, bits)
+
+
+def span_of(value: SSAValue, constants: Constants, *, packed: bool) -> tuple[int, int] | None:
+    """The first byte of a cast, or of a subview of a plain 1-D memref, and the byte after its last.
+
+    They count from the memref's base pointer, which only `memref.view` moves.
+    """
+    op, bits = value.owner, element_bits(value, packed=packed)
+    if not isinstance(op, Operation) or bits is None:
+        return None
+    if op.name not in ("memref.subview", "memref.reinterpret_cast"):
+        size = static_size(value, packed=packed)
+        return None if size is None else (0, size)
+    offsets, sizes, strides = map(constants.of_all, slice_lists(op))
+    if offsets is None or sizes is None or strides is None:
+        return None
+    steps = [(size - 1) * stride for size, stride in zip(sizes, strides, strict=True)]
+    first = offsets[0] + sum(step for step in steps if step < 0)
+    last = offsets[0] + sum(step for step in steps if step > 0)
+    return (0, 0) if 0 in sizes else (first * bits // 8, bytes_of(last + 1, bits))
