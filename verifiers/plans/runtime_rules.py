@@ -54,14 +54,14 @@ def _fits(op: AssignOp | LimitOp, capacity: int, reason: str, require: Requireme
     if isa(type, MemRefType) and not has_identity_layout(type) and (is_cast or is_allocated(value)):
         if (layout := require.layout(value)) is None:
             return require.cannot_check("a layout that is not strided")
-        # With a layout, the storage reaches from the lowest element to the highest.
         offset, strides = layout
-        lowest = highest = offset
-        for size, stride in zip(shape, strides, strict=True):
-            lowest += ((size - 1) * stride).min(0)
-            highest += ((size - 1) * stride).max(0)
-        needed = bytes_of(highest + 1)
-        is_inside = all_of([lowest >= 0, needed <= capacity])
+        steps = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+        needed = bytes_of(sum(steps, offset) + 1)
+        # A stride may be negative, so any corner may be the lowest or the highest element.
+        corners = [offset]
+        for step, stride in zip(steps, strides, strict=True):
+            corners += [corner + step for corner in corners] if stride.constant != 0 else []
+        is_inside = all_of((corner >= 0) & (bytes_of(corner + 1) <= capacity) for corner in corners)
         fits = any_of([is_inside, *(size.equals(0) for size in shape)])
     detail = "{bytes} bytes, but the plan has room for {capacity}"
     require.that(fits, reason, detail, kind="bounds", bytes=needed, capacity=capacity)
