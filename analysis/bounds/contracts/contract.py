@@ -1,0 +1,224 @@
+"""A function's contract: the weakest conditions on its arguments under which no check fails."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.ir import Operation
+
+from ....diagnostics import Position, position_of
+from ....diagnostics.assert_messages import AssertMessage
+from ....diagnostics.diagnostic import name_of
+from ....diagnostics.positions import position_in, source_name_of
+from ....dialects.check import RequireOp
+from ....dialects.check.ranges import Range, signed_range
+from ....dialects.check.terms import FALSE, Atom, Condition, Term, product
+from ....dialects.types import INDEX_WIDTH
+from ...garbage_collection import collector_paused
+from .formulas import MOST_ELEMENTS, Signature, divides, within
+from .merging import merged
+from .quantifiers import Statement
+from .sampling import Sampler
+from .solver import Solver
+from .tracing import Obligation, Trace, Tracer
+from .wording import as_python, as_text
+
+
+@dataclass(frozen=True)
+class Source:
+    """An op that asks for something, and what it says when it fails."""
+
+    op_name: str
+    position: Position | None
+    reason: str
+    kind: str
+    """The kind of its check, "assert", or "" if it has none."""
+    check: Operation = field(compare=False, repr=False)
+    """The `check.require` or `cf.assert`, or else the op itself."""
+
+    @staticmethod
+    def of(check: Operation) -> "Source":
+        if isinstance(check, RequireOp):
+            position = position_in(check.at) if check.at else position_of(check)
+            return Source(check.op_name.data, position, check.reason.data, check.kind.data, check)
+        text = getattr(check.properties.get("msg"), "data", None)
+        if check.name != "cf.assert" or not isinstance(text, str):
+            return Source(name_of(check), position_of(check), "", "", check)
+        if (lowered := AssertMessage.read(text)) is None:
+            return Source(check.name, position_of(check), text, "assert", check)
+        position = lowered.position or position_of(check)
+        return Source(lowered.op_name or check.name, position, lowered.reason, "assert", check)
+
+
+@dataclass(frozen=True)
+class Precondition:
+    """One condition of a contract. An input that breaks it fails."""
+
+    text: str
+    """Such as `dim(%arg0, 1) <= 512`."""
+    python: str
+    """An expression over `np`, and `arg0`, `arg1` and so on as NumPy values."""
+    sources: tuple[Source, ...]
+    formula: Condition = field(repr=False)
+
+    def holds(self, *arguments: Any) -> bool:
+        names = {f"arg{number}": np.asarray(value) for number, value in enumerate(arguments)}
+        # The expression is ours: it holds numbers and operators, and no text of the program.
+        return bool(eval(self._code, {"np": np, **names}))
+
+    @cached_property
+    def _code(self) -> Any:
+        return compile(self.python, "<condition>", "eval")
+
+
+@dataclass(frozen=True)
+class OpenCheck:
+    """Something that may fail on an input that meets the conditions."""
+
+    source: Source
+    why: str
+    obligation: Obligation | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Contract:
+    """An input that breaks a condition fails. One that meets all can fail only at an open check.
+
+    That holds where each dynamic size is at least `signature.least_size`, every tensor fits in
+    memory, and the `provisos` are met.
+    """
+
+    function: func.FuncOp = field(repr=False)
+    signature: Signature
+    conditions: tuple[Precondition, ...]
+    open: tuple[OpenCheck, ...]
+    provisos: tuple[Precondition, ...]
+    """That sums and products of sizes do not overflow, where memory does not see to that."""
+    takes_arguments_apart: bool
+    """Whether it relies on memref arguments not overlapping."""
+    trace: Trace = field(repr=False, compare=False)
+    unknowns: Mapping[Atom, Range] = field(repr=False, compare=False)
+    size_limits: tuple[Condition, ...] = field(repr=False, compare=False)
+    """The bounds like `provisos` that every input meets whose tensors fit in memory."""
+
+    @property
+    def name(self) -> str:
+        return self.function.sym_name.data
+
+    def broken_by(self, *arguments: Any) -> list[Precondition]:
+        """The conditions that these arguments do not meet."""
+        return [each for each in self.conditions if not each.holds(*arguments)]
+
+    def accepts(self, *arguments: Any) -> bool:
+        return all(each.holds(*arguments) for each in self.conditions)
+
+    def sampler(self) -> Sampler:
+        """What draws the sizes and integers of inputs that meet the conditions."""
+        conditions = (*self.conditions, *self.provisos)
+        return Sampler(self.signature, [each.formula for each in conditions])
+
+
+def signature_of(function: func.FuncOp, least_size: int) -> Signature:
+    names = [source_name_of(argument) for argument in function.args]
+    named = [f"%arg{number}" if name == "%_" else name for number, name in enumerate(names)]
+    if len(set(named)) < len(named):
+        named = [f"%arg{number}" for number in range(len(named))]
+    return Signature(tuple(named), function.function_type.inputs.data, least_size)
+
+
+@collector_paused()
+def derive_contract(
+    function: func.FuncOp,
+    unchecked: Iterable[tuple[Operation, str]] = (),
+    *,
+    least_size: int = 1,
+    trusts_sizes: bool = True,
+    is_native: bool = False,
+) -> Contract:
+    """The contract of a function that holds its checks. `unchecked` is what `insert_checks` gave.
+
+    Without `trusts_sizes` there are no provisos, and conditions spell out each overflow. With
+    `is_native`, memref arguments may overlap and a loop's last step may wrap, as in compiled code.
+    """
+    signature = signature_of(function, least_size)
+    tracer = Tracer(
+        function, signature, dict(unchecked), trusts_sizes=trusts_sizes, is_native=is_native
+    )
+    solver = Solver(signature, tracer.unknowns)
+    asked_by: dict[Condition, list[Operation]] = {}
+    open = [OpenCheck(Source.of(op), why) for op, why in tracer.trace.doubts.items()]
+    statements: dict[tuple[Any, ...], Statement] = {}
+    for obligation in tracer.trace.obligations:
+        key = *obligation.limits.values(), obligation.condition
+        if (statement := statements.get(key)) is None:
+            statement = statements[key] = Statement(obligation.limits, obligation.condition, solver)
+            solver.known += statement.clauses
+        for clause in statement.clauses:
+            asked_by.setdefault(clause, []).extend(obligation.checks)
+        if not statement.is_complete:
+            unknown = max(statement.unknowns, key=tracer.unknown_guards.__contains__, default=None)
+            why = "its condition is too involved" if unknown is None else tracer.explain(unknown)
+            open += (OpenCheck(Source.of(each), why, obligation) for each in obligation.checks)
+    open = [
+        each
+        for each in open
+        if FALSE not in solver.known and not is_settled(each.obligation, solver)
+    ]
+    conditions = [
+        precondition(formula, checks, signature) for formula, checks in merged(asked_by, solver)
+    ]
+    provisos, size_limits = _size_limits(tracer)
+    return Contract(
+        function,
+        signature,
+        tuple(conditions),
+        tuple(open),
+        tuple(precondition(limit, (), signature) for limit in provisos),
+        tracer.memory.takes_arguments_apart,
+        tracer.trace,
+        tracer.unknowns,
+        tuple(size_limits),
+    )
+
+
+def is_settled(obligation: Obligation | None, solver: Solver) -> bool:
+    """Whether what the solver knows proves it, whatever its unknowns are."""
+    return obligation is not None and solver.implies(
+        within(obligation.limits), obligation.condition
+    )
+
+
+def precondition(
+    formula: Condition, checks: Sequence[Operation], signature: Signature
+) -> Precondition:
+    sources = dict.fromkeys(map(Source.of, checks))
+    return Precondition(
+        as_text(formula, signature), as_python(formula, signature), tuple(sources), formula
+    )
+
+
+def _size_limits(tracer: Tracer) -> tuple[list[Condition], list[Condition]]:
+    """The bounds that were taken for granted: those that memory does not imply, and the others."""
+    resolve = tracer.prover.resolve
+    counts = {product(map(resolve, shape)) for shape in tracer.trace.shapes}
+    tensors = [count.summands[0] for count in counts if len(count.summands) == 1]
+
+    def greatest(bound: Term) -> float:
+        """Its value at most, if no tensor has more than `MOST_ELEMENTS`."""
+        total = 0.0
+        for monomial, coefficient in resolve(bound).summands:
+            shares = [n for factors, n in tensors if n > 0 and divides(monomial, factors)]
+            most = MOST_ELEMENTS / max(shares) if shares else float("inf")
+            total += abs(coefficient) * (most if monomial else 1)
+        return total
+
+    provisos: list[Condition] = []
+    others: list[Condition] = []
+    for bound, width in tracer.size_limits:
+        most = signed_range(width)[1]
+        is_implied = width >= INDEX_WIDTH and greatest(bound) <= most
+        (others if is_implied else provisos).append(bound <= most)
+    return provisos, others

@@ -1,0 +1,210 @@
+"""Which inputs a function accepts, and whether all inputs of some kind are safe.
+
+>>> contract = contract_of("model.mlir")
+>>> [condition.text for condition in contract.conditions]
+['every element of %arg0 in -50..49', 'dim(%arg0, 1) <= 16']
+"""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+
+from ..analysis.bounds.contracts import (
+    Contract,
+    OpenCheck,
+    Precondition,
+    Sample,
+    Sampler,
+    derive_contract,
+)
+from ..analysis.bounds.contracts.assumptions import UnreadableAssumption, read_assumption
+from ..analysis.bounds.contracts.contract import is_settled, precondition
+from ..analysis.bounds.contracts.formulas import Signature, opposite, within
+from ..analysis.bounds.contracts.solver import Solver, violation
+from ..dialects.check.terms import FALSE, TRUE, Condition, all_of, of_atom
+from ..dialects.types import is_memref
+from ..frontend import parse
+from ..passes.insert_checks import insert_checks
+from ..verifiers import verify
+from .boundary import Parameter
+from .dtypes import dtype_of, storage_name
+from .errors import ArgumentError, CheckFailure, ExecutorError, MalformedProgram, NoSuchFunction
+from .program import load
+
+__all__ = [
+    "Contract",
+    "OpenCheck",
+    "Precondition",
+    "Safety",
+    "Sample",
+    "Sampler",
+    "UnreadableAssumption",
+    "contract_of",
+    "safety_under",
+]
+
+_MOST_ELEMENTS = 1 << 24
+_MOST_STEPS = 2_000_000
+_MOST_OPEN_CHECKS_TRIED = 8
+_WISHES = ((1, 0), (2, 1), (3, -1), (5, 7))
+"""The sizes and scalars of the inputs that are tried on open checks."""
+
+ProgramSource = str | os.PathLike[str] | ModuleOp
+
+
+def contract_of(
+    source: ProgramSource,
+    entry: str | None = None,
+    *,
+    skip: Collection[str] = (),
+    least_size: int = 1,
+) -> Contract:
+    """The contract of `entry`; by default, of `main` or the only public function.
+
+    It is exact where each dynamic size is at least `least_size`. With 0 it covers empty inputs
+    too, and is often longer. A module that is passed in stays unchanged.
+    """
+    if isinstance(source, ModuleOp):
+        module = source
+    else:
+        module = parse(Path(source).read_bytes(), os.fspath(source))
+    if diagnostics := verify(module, allow_unregistered=True):
+        raise MalformedProgram(diagnostics)
+    module = module.clone() if module is source else module
+    function = _entry(module, entry)
+    unchecked = insert_checks(module, (skip,) if isinstance(skip, str) else skip)
+    return derive_contract(function, unchecked, least_size=least_size)
+
+
+def _entry(module: ModuleOp, name: str | None) -> func.FuncOp:
+    functions = {
+        op.sym_name.data: op
+        for op in module.walk()
+        if isinstance(op, func.FuncOp) and not op.is_declaration
+    }
+    choices = f"the module has {', '.join(f'@{each}' for each in functions) or 'none'}"
+    if name is not None or "main" in functions:
+        if (function := functions.get("main" if name is None else name)) is None:
+            raise NoSuchFunction(f"there is no function @{name} with a body; {choices}")
+        return function
+    public = [op for op in functions.values() if not op.sym_visibility or op.sym_visibility.data == "public"]
+    if len(candidates := public or list(functions.values())) != 1:
+        raise ArgumentError(f"cannot tell which function is meant; {choices}")
+    return candidates[0]
+
+
+@dataclass(frozen=True)
+class Safety:
+    """Whether every input that meets some assumptions runs: proved, refuted, or neither."""
+
+    contract: Contract
+    """The one that covers empty inputs too."""
+    unproved: tuple[Precondition, ...]
+    """The conditions and provisos that were not shown to follow from the assumptions."""
+    open: tuple[OpenCheck, ...]
+    arguments: tuple[Any, ...] | None = None
+    """A small input that meets the assumptions, and fails with `failure`."""
+    failure: CheckFailure | None = None
+    cannot_run: ExecutorError | None = None
+    """What kept an input that might fail from running to its end."""
+
+    @property
+    def is_proved(self) -> bool:
+        return not self.unproved and not self.open
+
+
+def safety_under(
+    source: ProgramSource,
+    assumptions: str | Iterable[str],
+    entry: str | None = None,
+    *,
+    skip: Collection[str] = (),
+) -> Safety:
+    """Prove that each input that meets the assumptions runs, or find one that fails, and run it.
+
+    An assumption is written like a condition's `python`. Empty inputs count too.
+    """
+    contract = contract_of(source, entry, skip=skip, least_size=0)
+    signature, texts = contract.signature, [assumptions] if isinstance(assumptions, str) else assumptions
+    assumed = [condition for text in texts for condition in read_assumption(text, signature)]
+    solver = Solver(signature, contract.unknowns)
+    solver.known = list(assumed)
+    if solver.implies([], FALSE):
+        raise UnreadableAssumption("no input meets all the assumptions")
+    needed = (*contract.conditions, *contract.provisos)
+    unproved = tuple(each for each in needed if not solver.implies([], each.formula))
+    solver.known += [each.formula for each in contract.conditions]
+    open = tuple(each for each in contract.open if not is_settled(each.obligation, solver))
+    checkers = [precondition(each, (), signature) for each in assumed]
+    function, cannot_run = None, None
+    for sample in _suspects(Sampler(signature, assumed, solver), signature, unproved, open):
+        for arguments in _inputs(sample, signature):
+            if not all(each.holds(*arguments) for each in checkers):
+                continue
+            try:
+                if function is None:
+                    module = contract.function.get_toplevel_object()
+                    assert isinstance(module, ModuleOp)
+                    program = load(module, skip=skip, jit=False, max_steps=_MOST_STEPS)
+                    function = program, program[contract.name]
+                function[0].reset()
+                function[1](*map(_as_passed, arguments, signature.types))
+            except CheckFailure as failure:
+                return Safety(contract, unproved, open, tuple(arguments), failure)
+            except ExecutorError as error:
+                cannot_run = cannot_run or error
+                if function is None:
+                    return Safety(contract, unproved, open, cannot_run=error)
+    return Safety(contract, unproved, open, cannot_run=cannot_run)
+
+
+def _suspects(
+    sampler: Sampler,
+    signature: Signature,
+    unproved: Collection[Precondition],
+    open: Collection[OpenCheck],
+) -> Iterator[Sample]:
+    """Samples that may fail. Those without a size of 0 come first, since they tell more."""
+    aims: list[Condition] = [violation(each.formula) for each in unproved]
+    obligations = [each.obligation for each in open if each.obligation is not None]
+    aims += (
+        all_of([*within(each.limits), opposite(each.condition)])
+        for each in obligations[:_MOST_OPEN_CHECKS_TRIED]
+    )
+    is_filled = all_of(of_atom(size) >= 1 for size in signature.dynamic_sizes())
+    for domain, least in ((is_filled, 1), (TRUE, 0)):
+        aimed = (sampler.draw(1, 0, also=aim & domain) for aim in aims)
+        wishes = _WISHES if open else ()
+        blind = (sampler.draw(size * least, scalar, also=domain) for size, scalar in wishes)
+        yield from filter(None, chain(aimed, blind))
+
+
+def _inputs(sample: Sample, signature: Signature) -> Iterator[list[Any]]:
+    """Arguments with the sample's integers: first with elements near 0, then far from it."""
+    too_large = sum(map(prod, sample.shapes.values())) > _MOST_ELEMENTS
+    if too_large or not all(map(storage_name, signature.types)):
+        return
+    for wish in (0, 1 << 20, -1 << 20):
+        arguments: list[Any] = []
+        for number, type in enumerate(signature.types):
+            nearest = (min(max(wish, low), high) for low, high in sample.ranges.get(number, ()))
+            value = min(nearest, key=lambda each, wish=wish: abs(each - wish), default=wish or 1)
+            array = np.full(sample.shapes.get(number, ()), sample.scalars.get(number, value))
+            for position, element in sample.elements.get(number, {}).items():
+                array[position] = element
+            with np.errstate(all="ignore"):
+                arguments.append(array.astype(dtype_of(type)))
+        yield arguments
+
+
+def _as_passed(array: Any, type: Any) -> Any:
+    """A copy, since the function may write to it, with the layout that the type asks for."""
+    return Parameter(type).laid_out(array.copy()) if is_memref(type) else array
