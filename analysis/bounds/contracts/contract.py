@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import gcd
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,16 @@ from ....diagnostics.assert_messages import AssertMessage
 from ....diagnostics.diagnostic import name_of
 from ....diagnostics.positions import position_in, source_name_of
 from ....dialects.check import RequireOp
-from ....dialects.check.ranges import Range, signed_range
-from ....dialects.check.terms import FALSE, Atom, Condition, Term, product
-from ....dialects.types import INDEX_WIDTH
+from ....dialects.check.ranges import Range
+from ....dialects.check.terms import FALSE, Atom, Condition, Term, product, term
+from ....dialects.types import INDEX_MAX
 from ...garbage_collection import collector_paused
-from .formulas import MOST_ELEMENTS, Signature, divides, within
+from .formulas import MOST_ELEMENTS, Signature, divided, divides, within
 from .merging import merged
 from .quantifiers import Statement
 from .sampling import Sampler
 from .solver import Solver
-from .tracing import Obligation, Trace, Tracer
+from .tracing import Obligation, Tracer
 from .wording import as_python, as_text
 
 
@@ -99,7 +100,10 @@ class Contract:
     """That sums and products of sizes do not overflow, where memory does not see to that."""
     takes_arguments_apart: bool
     """Whether it relies on memref arguments not overlapping."""
-    trace: Trace = field(repr=False, compare=False)
+    implied: frozenset[Operation] = field(repr=False, compare=False)
+    """The checks and asserts that cannot fail once the conditions and `size_limits` hold."""
+    followed_calls: frozenset[Operation] = field(repr=False, compare=False)
+    """The calls whose callee the contract covers."""
     unknowns: Mapping[Atom, Range] = field(repr=False, compare=False)
     size_limits: tuple[Condition, ...] = field(repr=False, compare=False)
     """The bounds like `provisos` that every input meets whose tensors fit in memory."""
@@ -170,7 +174,8 @@ def derive_contract(
     conditions = [
         precondition(formula, checks, signature) for formula, checks in merged(asked_by, solver)
     ]
-    provisos, size_limits = _size_limits(tracer)
+    provisos, size_limits, kept = _size_limits(tracer)
+    kept |= {each.source.check for each in open}
     return Contract(
         function,
         signature,
@@ -178,7 +183,8 @@ def derive_contract(
         tuple(open),
         tuple(precondition(limit, (), signature) for limit in provisos),
         tracer.memory.takes_arguments_apart,
-        tracer.trace,
+        frozenset(tracer.trace.checks.keys() - kept),
+        frozenset(tracer.trace.followed_calls - kept),
         tracer.unknowns,
         tuple(size_limits),
     )
@@ -200,8 +206,8 @@ def precondition(
     )
 
 
-def _size_limits(tracer: Tracer) -> tuple[list[Condition], list[Condition]]:
-    """The bounds that were taken for granted: those that memory does not imply, and the others."""
+def _size_limits(tracer: Tracer) -> tuple[list[Condition], list[Condition], set[Operation]]:
+    """The provisos, the bounds on sizes that memory implies, and the checks that those leave."""
     resolve = tracer.prover.resolve
     counts = {product(map(resolve, shape)) for shape in tracer.trace.shapes}
     tensors = [count.summands[0] for count in counts if len(count.summands) == 1]
@@ -215,10 +221,15 @@ def _size_limits(tracer: Tracer) -> tuple[list[Condition], list[Condition]]:
             total += abs(coefficient) * (most if monomial else 1)
         return total
 
-    provisos: list[Condition] = []
-    others: list[Condition] = []
-    for bound, width in tracer.size_limits:
-        most = signed_range(width)[1]
-        is_implied = width >= INDEX_WIDTH and greatest(bound) <= most
-        (others if is_implied else provisos).append(bound <= most)
-    return provisos, others
+    provisos = [bound <= INDEX_MAX for bound in tracer.size_limits if greatest(bound) > INDEX_MAX]
+    limits = [(bound, INDEX_MAX) for bound in tracer.size_limits]
+    limits += [(bound, most) for _, bound, most in tracer.trace.size_checks]
+    tightest: dict[Term, int] = {}
+    for bound, most in limits:
+        if greatest(bound) <= most:
+            # Bounds that differ only by a factor become one.
+            factor = gcd(*(coefficient for _, coefficient in bound.summands)) or 1
+            unit = divided(bound, term(factor))[0]
+            tightest[unit] = min(most // factor, tightest.get(unit, most))
+    kept = {check for check, bound, most in tracer.trace.size_checks if greatest(bound) > most}
+    return provisos, [bound <= most for bound, most in tightest.items()], kept

@@ -41,8 +41,8 @@ class ExactFacts(Bounds):
         super().__init__({}, keep_going=False, seeks_failures=False)
         self.signature = signature
         self.unknowns: dict[Atom, Range] = {}
-        self.size_limits: dict[tuple[Term, int], None] = {}
-        """Polynomials in the sizes, each with the width that it was taken to fit in."""
+        self.size_limits: dict[Term, None] = {}
+        """The polynomials in the sizes that were taken to fit in 64 bits."""
         self._trusts_sizes = trusts_sizes
         self._closed: dict[Atom, Term] = {}
         self._counters: dict[Atom, Term] = {}
@@ -136,7 +136,7 @@ class ExactFacts(Bounds):
         if self._trusts_sizes and width >= INDEX_WIDTH and (least < low or most > high) and len(exact.summands) <= 16:
             bound = self.size_bound(exact)
             if bound is not None and not self.proves((exact >= low) & (exact <= high)):
-                self.size_limits[bound, width] = None
+                self.size_limits[bound] = None
                 return exact
         return super().wrap(exact, width, origin)
 

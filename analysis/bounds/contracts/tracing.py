@@ -80,8 +80,8 @@ class Trace:
     """The ops that may fail in a way that no check describes."""
     checks: dict[Operation, None] = field(default_factory=dict[Operation, None])
     """Each check that the walk has met."""
-    size_checks: set[Operation] = field(default_factory=set[Operation])
-    """Those that it took to hold as long as every tensor fits in memory."""
+    size_checks: list[tuple[Operation, Term, int]] = field(default_factory=list[Any])
+    """Those that hold if tensors fit in memory: each needs a polynomial to be at most a number."""
     followed_calls: set[Operation] = field(default_factory=set[Operation])
     shapes: dict[tuple[Term, ...], None] = field(default_factory=dict[tuple[Term, ...], None])
     """The shapes of the values that exist in every run."""
@@ -287,7 +287,6 @@ class Tracer(LoopWalk):
             self.memory.lose(value for each in exits for value in each.operands)
 
     def _skip_call(self, op: Operation, why: str) -> None:
-        self.trace.followed_calls.discard(op)
         self._doubt(op, why)
         self.memory.give_away(op.operands)
 
@@ -351,9 +350,9 @@ class Tracer(LoopWalk):
         """TRUE for a bound on sizes that only a tensor larger than any memory breaks."""
         room = dict(comparison.term.summands).get((), 0)
         is_huge = comparison.relation == ">=" and room >= _BEYOND_ANY_MEMORY
-        if is_huge and self.size_bound(comparison.term - room) is not None:
+        if is_huge and (bound := self.size_bound(comparison.term - room)) is not None:
             if not self.proves(comparison):
-                self.trace.size_checks.add(check)
+                self.trace.size_checks.append((check, bound, room))
             return TRUE
         return comparison
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from ....dialects.check.syntax import format_polynomial
+from ....dialects.check.syntax import NamedTerms, format_polynomial
 from ....dialects.check.terms import (
     AllOf,
     AnyOf,
@@ -67,6 +67,26 @@ def as_text(condition: Condition, signature: Signature) -> str:
 def as_python(condition: Condition, signature: Signature) -> str:
     """Such as `arg0.shape[1] <= 512`. No NumPy integer takes part in arithmetic, which wraps."""
     return _Python(signature).condition(safe_to_evaluate(condition, signature))
+
+
+def shown_values(condition: Condition, signature: Signature) -> tuple[str, NamedTerms]:
+    """What a failure of the condition shows, such as `dim(%arg0, 1) is {v0}`, and those values."""
+    words, values = Words(signature), dict[Term, str]()
+
+    def slot(value: Term) -> str:
+        if value.constant is not None:
+            return str(value.constant)
+        return "{" + values.setdefault(value, f"v{len(values)}") + "}"
+
+    sentences: list[str] = []
+    for atom in dict.fromkeys(atoms_of(quantified(condition)[1])):
+        if atom.kind in ("value", "dim", "rank", "element"):
+            name = words.read(atom)
+            if atom.kind == "element":
+                name = f"{signature.names[atom.subject]}[{', '.join(map(slot, atom.terms))}]"
+            value = -of_atom(atom) if words.is_flag(atom) else of_atom(atom)
+            sentences.append(f"{name} is {slot(value)}")
+    return " and ".join(sentences), tuple((name, value) for value, name in values.items())
 
 
 @dataclass(frozen=True)
