@@ -95,7 +95,11 @@ def _entry(module: ModuleOp, name: str | None) -> func.FuncOp:
         if (function := functions.get("main" if name is None else name)) is None:
             raise NoSuchFunction(f"there is no function @{name} with a body; {choices}")
         return function
-    public = [op for op in functions.values() if not op.sym_visibility or op.sym_visibility.data == "public"]
+    public = [
+        op
+        for op in functions.values()
+        if not op.sym_visibility or op.sym_visibility.data == "public"
+    ]
     if len(candidates := public or list(functions.values())) != 1:
         raise ArgumentError(f"cannot tell which function is meant; {choices}")
     return candidates[0]
@@ -133,7 +137,10 @@ def safety_under(
     An assumption is written like a condition's `python`. Empty inputs count too.
     """
     contract = contract_of(source, entry, skip=skip, least_size=0)
-    signature, texts = contract.signature, [assumptions] if isinstance(assumptions, str) else assumptions
+    signature, texts = (
+        contract.signature,
+        [assumptions] if isinstance(assumptions, str) else assumptions,
+    )
     assumed = [condition for text in texts for condition in read_assumption(text, signature)]
     solver = Solver(signature, contract.unknowns)
     solver.known = list(assumed)

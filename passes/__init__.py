@@ -16,6 +16,7 @@ PASSES: dict[str, Callable[[], type[ModulePass]]] = {
     ),
     "insert-checks": _lazy("insert_checks", "InsertChecksPass"),
     "optimize-checks": _lazy("optimize_checks", "OptimizeChecksPass"),
+    "check-at-entry": _lazy("check_at_entry", "CheckAtEntryPass"),
     "lower-checks": _lazy("lower_checks", "LowerChecksPass"),
     "verify-ir": _lazy("verify_ir", "VerifyIRPass"),
     "plan-buffers": _lazy("plan_buffers", "PlanBuffersPass"),

@@ -26,9 +26,13 @@ from ..dialects.check.terms import map_terms, renumber, subjects
 from .insert_checks import insert_checks, validate_kinds, warn_of
 
 
-def check_at_entry(module: Operation, entries: Collection[str] = (), skip: Collection[str] = ()) -> None:
+def check_at_entry(
+    module: Operation, entries: Collection[str] = (), skip: Collection[str] = ()
+) -> None:
     """Insert checks, and give each of `entries` its contract; by default, each public function."""
-    functions = [op for op in module.walk() if isinstance(op, func.FuncOp) and not op.is_declaration]
+    functions = [
+        op for op in module.walk() if isinstance(op, func.FuncOp) and not op.is_declaration
+    ]
     if missing := set(entries) - {function.sym_name.data for function in functions}:
         raise ValueError(f"there is no function @{min(missing)} with a body")
     unchecked = insert_checks(module, skip)
@@ -70,7 +74,12 @@ def _covered_functions(
         calls.update(op for op in caller.walk() if op in contract.followed_calls)
         for callee in functions:
             users = uses.get(callee.sym_name.data)
-            if users and calls.issuperset(users) and not _is_public(callee) and callee not in covered:
+            if (
+                users
+                and calls.issuperset(users)
+                and not _is_public(callee)
+                and callee not in covered
+            ):
                 covered.append(callee)
     return covered
 

@@ -110,7 +110,9 @@ def _open_lines(checks: "Sequence[OpenCheck]") -> list[str]:
     )
     lines = [f"  {entry}" for entry in entries]
     if len(lines) > _MOST_OPEN_SHOWN + 1:
-        lines[_MOST_OPEN_SHOWN:] = [f"  and {len(lines) - _MOST_OPEN_SHOWN} more; see --format json"]
+        lines[_MOST_OPEN_SHOWN:] = [
+            f"  and {len(lines) - _MOST_OPEN_SHOWN} more; see --format json"
+        ]
     return lines
 
 
@@ -131,7 +133,13 @@ def _listed(items: Sequence[str]) -> str:
 
 
 def _contract_lines(contract: "Contract") -> list[str]:
-    verb = "requires" if contract.conditions else "has no conditions" if contract.open else "requires nothing"
+    verb = (
+        "requires"
+        if contract.conditions
+        else "has no conditions"
+        if contract.open
+        else "requires nothing"
+    )
     lines = [f"{_heading(contract)} {verb}", *_condition_lines(contract.conditions)]
     if contract.open:
         lines += ["These checks are open, and may still fail:", *_open_lines(contract.open)]

@@ -8,4 +8,12 @@ the loops out, `clauses` and `merging` shorten what remains, and `wording` print
 from .contract import Contract, OpenCheck, Precondition, Source, derive_contract
 from .sampling import Sample, Sampler
 
-__all__ = ["Contract", "OpenCheck", "Precondition", "Sample", "Sampler", "Source", "derive_contract"]
+__all__ = [
+    "Contract",
+    "OpenCheck",
+    "Precondition",
+    "Sample",
+    "Sampler",
+    "Source",
+    "derive_contract",
+]

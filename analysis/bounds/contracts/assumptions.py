@@ -70,7 +70,9 @@ def _prenex(condition: Condition) -> list[Condition]:
                 raise ValueError("only one side of an 'or' can speak of all elements")
             others = any_of(part for part in parts if part is not nested[0])
             return [
-                ForAll(each.limits, others | each.body) if isinstance(each, ForAll) else others | each
+                ForAll(each.limits, others | each.body)
+                if isinstance(each, ForAll)
+                else others | each
                 for each in _prenex(nested[0])
             ]
         case _:
@@ -118,7 +120,9 @@ class _Reader:
         match node:
             case ast.Constant(bool(truth)):
                 return TRUE if truth == holds else FALSE
-            case ast.UnaryOp(sign, operand) if isinstance(sign, ast.Not) or (isinstance(sign, ast.Invert) and self._is_truth(operand)):
+            case ast.UnaryOp(sign, operand) if isinstance(sign, ast.Not) or (
+                isinstance(sign, ast.Invert) and self._is_truth(operand)
+            ):
                 return self.condition(operand, not holds)
             case ast.BoolOp(joiner, parts):
                 join = all_of if isinstance(joiner, ast.And) == holds else any_of
@@ -196,7 +200,9 @@ class _Reader:
                     if not is_order or is_upper != (_EXTREMES[name] == "max"):
                         _refuse(whole, "does not bound all elements")
                     pair = (array, right) if side is left else (left, array)
-                    return self._for_extreme(whole, lambda p=pair: self._comparison(*p, relation, holds))
+                    return self._for_extreme(
+                        whole, lambda p=pair: self._comparison(*p, relation, holds)
+                    )
                 case _:
                     pass
         needs, self._needs = self._needs, []
@@ -290,7 +296,9 @@ class _Reader:
                 if not divisor.is_never_negative and not _is_at_least_one(divisor):
                     _refuse(right, "may be negative, and so cannot divide here")
                 self._needs.append(TRUE if _is_at_least_one(divisor) else divisor >= 1)
-                return apply("mod" if isinstance(function, ast.Mod) else "floordiv", self.term(left), divisor)
+                return apply(
+                    "mod" if isinstance(function, ast.Mod) else "floordiv", self.term(left), divisor
+                )
             case ast.BinOp(left, ast.Pow(), right) if self._constant(right) in range(129):
                 return term(self._constant(left) ** self._constant(right))
             case ast.BinOp(left, ast.LShift(), right) if self._constant(right) in range(129):
@@ -304,13 +312,17 @@ class _Reader:
             case ast.Subscript(ast.Attribute(argument, "shape"), index):
                 return self._size(node, argument, self._constant(index))
             case ast.Subscript(argument, index):
-                return self._element(argument, index.elts if isinstance(index, ast.Tuple) else [index])
+                return self._element(
+                    argument, index.elts if isinstance(index, ast.Tuple) else [index]
+                )
             case _:
                 return self._function(node)
 
     def _function(self, node: ast.expr) -> Term:
         match _call(node):
-            case _Call("int" | "item" | "int64", [inner]) | _Call("astype", [inner, ast.Name("object" | "int")]):
+            case _Call("int" | "item" | "int64", [inner]) | _Call(
+                "astype", [inner, ast.Name("object" | "int")]
+            ):
                 return self.term(inner)
             case _Call("len", [argument]):
                 items = self._tuple(argument)
@@ -320,7 +332,9 @@ class _Reader:
             case _Call("prod", [inner]) if (items := self._tuple(inner)) is not None:
                 return product(items)
             case _Call("min" | "max" | "minimum" | "maximum" as name, [first, *rest]) if (
-                items := [self.term(each) for each in (first, *rest)] if rest else self._tuple(first)
+                items := [self.term(each) for each in (first, *rest)]
+                if rest
+                else self._tuple(first)
             ):
                 return reduce(lambda a, b: apply(name[:3], a, b), items)
             case _:
@@ -350,7 +364,9 @@ class _Reader:
             ]
             self._needs += map(Term.is_index_of, position, shape)
         elif shape and (not self._in_all or self._names or self._limits not in (None, shape)):
-            _refuse(argument, "is an array: use it alone in np.all(...), or take its min() or max()")
+            _refuse(
+                argument, "is an array: use it alone in np.all(...), or take its min() or max()"
+            )
         else:
             self._limits = shape or self._limits
             position = list(map(counter, range(len(shape))))

@@ -95,11 +95,10 @@ def shortened(clause: Condition, premises: Sequence[Condition], solver: Solver) 
         if solver.implies([*premises, part], any_of(others)):
             parts = others
     for part in parts:
-        if isinstance(part, Compare) and part.relation == ">=":
-            # x < n or x > n
-            if (mirror := -part.term - 2 >= 0) in parts:
-                others = [each for each in parts if each not in (part, mirror)]
-                return any_of([*others, (part.term + 1).differs(0)])
+        # x < n or x > n
+        if isinstance(part, Compare) and part.relation == ">=" and (part.term <= -2) in parts:
+            others = [each for each in parts if each not in (part, part.term <= -2)]
+            return any_of([*others, (part.term + 1).differs(0)])
     return any_of(parts)
 
 

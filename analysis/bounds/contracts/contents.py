@@ -137,7 +137,11 @@ class Contents(ExactFacts):
             self.memory.allocate(result, self._global(op))
         elif any(operand in self.memory.views for operand in op.operands):
             self._add_views(op)
-        if is_tensor(result.type) and signed_width(result.type) and shape_of(result.type) is not None:
+        if (
+            is_tensor(result.type)
+            and signed_width(result.type)
+            and shape_of(result.type) is not None
+        ):
             self._tensors[result] = self._tensor_contents(op, result)
 
     def _store(self, op: Operation) -> None:
@@ -156,7 +160,9 @@ class Contents(ExactFacts):
         if definition is None or "constant" not in definition.properties:
             return Buffer(Storage.GLOBAL)
         initial = definition.properties.get("initial_value", UnitAttr())
-        return Buffer(Storage.CONSTANT, None, elements.of_constant(initial, op.result_types[0], self))
+        return Buffer(
+            Storage.CONSTANT, None, elements.of_constant(initial, op.result_types[0], self)
+        )
 
     def _add_views(self, op: Operation) -> None:
         for value, (source, _) in effects_of(op).views.items():

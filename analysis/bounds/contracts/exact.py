@@ -83,7 +83,9 @@ class ExactFacts(Bounds):
             if least < low - period or most > high + period:
                 return choose((exact >= low) & (exact <= high), exact, (exact - low) % period + low)
             unless_high = choose(exact >= low, exact, exact + period) if least < low else exact
-            return choose(exact <= high, unless_high, exact - period) if most > high else unless_high
+            return (
+                choose(exact <= high, unless_high, exact - period) if most > high else unless_high
+            )
         formula = None
         for condition, value in reversed(definition.cases):
             value = self.closed(value)
@@ -133,7 +135,12 @@ class ExactFacts(Bounds):
 
     def wrap(self, exact: Term, width: int = INDEX_WIDTH, origin: SSAValue | None = None) -> Term:
         (low, high), (least, most) = signed_range(width), self.prover.range_of(exact)
-        if self._trusts_sizes and width >= INDEX_WIDTH and (least < low or most > high) and len(exact.summands) <= 16:
+        if (
+            self._trusts_sizes
+            and width >= INDEX_WIDTH
+            and (least < low or most > high)
+            and len(exact.summands) <= 16
+        ):
             bound = self.size_bound(exact)
             if bound is not None and not self.proves((exact >= low) & (exact <= high)):
                 self.size_limits[bound] = None
@@ -189,7 +196,9 @@ class ExactFacts(Bounds):
             if (predicate := predicate_of(op))[0] == "u":
                 left, right = (self._unsigned(each, bits) for each in operands)
                 left, right = (right, left) if predicate[1] == "g" else (left, right)
-                self.define_condition(result, left < right if predicate[2] == "t" else left <= right)
+                self.define_condition(
+                    result, left < right if predicate[2] == "t" else left <= right
+                )
         elif (exact := self._integer_result(name, operands, bits)) is not None:
             self.define(result, self.wrap(exact, width))
 

@@ -31,7 +31,14 @@ from ....dialects.check.terms import (
     rebuild,
     term,
 )
-from ....dialects.types import INDEX_WIDTH, element_type_of, is_memref, is_tensor, shape_of, width_of
+from ....dialects.types import (
+    INDEX_WIDTH,
+    element_type_of,
+    is_memref,
+    is_tensor,
+    shape_of,
+    width_of,
+)
 
 CHOICES = ("if>=", "if==")
 """`if>=(test, a, b)` is `a` where `test >= 0`, and `b` elsewhere. `if==` tests for zero."""

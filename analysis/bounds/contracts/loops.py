@@ -188,7 +188,9 @@ class LoopWalk(Contents):
         if op.name == "tensor.generate":
             outputs.append((op.results[0], yielded[0], counters))
         elif view is not None and (op.results or len(view.outputs) == 1):
-            rows = enumerate(zip(op.results or view.outputs, yielded, strict=False), len(view.inputs))
+            rows = enumerate(
+                zip(op.results or view.outputs, yielded, strict=False), len(view.inputs)
+            )
             outputs += [
                 (output, value, [self.affine(each, counters) for each in view.maps[number].results])
                 for number, (output, value) in rows
@@ -222,7 +224,9 @@ class LoopWalk(Contents):
             if len(sources.get(argument, ())) != 2:
                 continue
             results[result] = []
-            for own, start, next in zip(*map(self.parts_of, (argument, *sources[argument])), strict=True):
+            for own, start, next in zip(
+                *map(self.parts_of, (argument, *sources[argument])), strict=True
+            ):
                 after = None
                 if own.atom is not None and own.atom.subject == self.number(argument):
                     after = self._recurrence(own, start, next, counter, first, argument)

@@ -53,7 +53,11 @@ def _twins(first: Entry, second: Entry) -> tuple[Entry, Entry, Condition] | None
         ):
             if above == -below:
                 both = above.equals(0)
-            elif (a := bound_of(low)) and (b := bound_of(high)) and (a[:2], b[1]) == ((b[0], ">="), "<="):
+            elif (
+                (a := bound_of(low))
+                and (b := bound_of(high))
+                and (a[:2], b[1]) == ((b[0], ">="), "<=")
+            ):
                 both = AllOf((low, high))
             else:
                 return None

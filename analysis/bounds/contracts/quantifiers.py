@@ -126,7 +126,9 @@ class Statement:
             for atom in filter(_reads, atoms_of(clause))
             for place in zip(atom.terms, self._solver.signature.shape(atom.subject), strict=True)
         ]
-        settled = {i.atom for i, size in places if i.atom is not None and limits.get(i.atom) == size}
+        settled = {
+            i.atom for i, size in places if i.atom is not None and limits.get(i.atom) == size
+        }
         for index, size in places:
             if settled.isdisjoint(index.atoms()):
                 yield from self._over_dimension(index, size, limits, clause)
@@ -144,7 +146,9 @@ class Statement:
         rows = divided(end, columns)[0]
         if rows == ZERO:
             # The limit may be spelt with other sizes that are known to be equal.
-            shapes = (self._solver.signature.shape(a.subject) for a in atoms_of(clause) if _reads(a))
+            shapes = (
+                self._solver.signature.shape(a.subject) for a in atoms_of(clause) if _reads(a)
+            )
             sizes = (size for shape in shapes for size in shape)
             rows = next((size for size in sizes if implies([], end.equals(size * columns))), ZERO)
         if implies(within(limits), end.equals(rows * columns) & (columns >= 1) & (rows >= 1)):

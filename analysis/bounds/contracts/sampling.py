@@ -108,7 +108,11 @@ class Sampler:
     ) -> dict[Atom, int]:
         signature, wishes = self._signature, dict[Atom, int]()
         named = {atom for each in self._conditions for atom in atoms_of(each)}
-        unranked = [atom for atom in named if atom.kind in ('dim', 'rank') and signature.is_unranked(atom.subject)]
+        unranked = [
+            atom
+            for atom in named
+            if atom.kind in ("dim", "rank") and signature.is_unranked(atom.subject)
+        ]
         for atom in (*signature.dynamic_sizes(), *sorted(unranked)):
             place = atom.subject, (atom.terms[0].constant or 0) if atom.terms else -1
             wishes[atom] = sizes if isinstance(sizes, int) else sizes.get(place, 2)

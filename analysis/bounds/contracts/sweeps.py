@@ -48,8 +48,12 @@ class Sweep:
         found: list[tuple[Term, Term] | None] = []
         for index in position:
             each = next((atom for atom in index.atoms() if atom in unused), None)
-            start, limit = (index, ONE) if each is None else (index - of_atom(each), unused.pop(each))
-            if any(atom.level >= self.first_symbol for end in (start, limit) for atom in end.atoms()):
+            start, limit = (
+                (index, ONE) if each is None else (index - of_atom(each), unused.pop(each))
+            )
+            if any(
+                atom.level >= self.first_symbol for end in (start, limit) for atom in end.atoms()
+            ):
                 return None
             found.append(None if each is None else (of_atom(each), limit))
         return None if unused else found
@@ -62,11 +66,13 @@ class Sweep:
             return
         moving = [d for d, each in enumerate(found) if each]
         steps = [each[0] for each in found if each]
-        starts = [index - (each[0] if each else 0) for index, each in zip(position, found, strict=True)]
+        starts = [
+            index - (each[0] if each else 0) for index, each in zip(position, found, strict=True)
+        ]
         sizes = [each[1] if each else ONE for each in found]
         stored = elements.tabulated(facts.value(value), steps, self.first_symbol, width, facts)
         new = stored.through(lambda at: [at[d] for d in moving])
-        # Facts from inside the nest hold afterwards only if it ran, so shapes are compared as written.
+        # Facts from inside the nest hold only if it ran, so the shapes are compared as written.
         if all(start == ZERO for start in starts) and sizes == facts.shape(target):
             self.new = new
         else:

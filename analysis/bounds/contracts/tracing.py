@@ -88,7 +88,7 @@ class Trace:
 
 
 class Tracer(LoopWalk):
-    """With `is_native`, it allows for what only compiled code meets: see `Memory` and `LoopWalk`."""
+    """With `is_native`, it allows for what compiled code meets: see `Memory` and `LoopWalk`."""
 
     def __init__(
         self,
@@ -364,7 +364,9 @@ class Tracer(LoopWalk):
         positions = [self.symbol((0, INDEX_MAX)) for _ in condition.limits]
         outside: list[Condition] = []
         for number, (position, limit) in enumerate(zip(positions, condition.limits, strict=True)):
-            past_end = super()._instantiate(Compare(counter(number) - limit, ">="), operands, positions)
+            past_end = super()._instantiate(
+                Compare(counter(number) - limit, ">="), operands, positions
+            )
             end = position - past_end.term if isinstance(past_end, Compare) else ZERO
             self._check_counters[atom_of(position)] = end
             outside.append(past_end)

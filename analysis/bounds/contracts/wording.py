@@ -124,7 +124,9 @@ class Words:
         name = self.signature.names[element.subject]
         text = replace(self, whole=element).condition(body)
         if text.startswith("x ") and sum(atom == element for atom in atoms_of(body)) <= 2:
-            is_single = isinstance(body, Compare) or (isinstance(body, AllOf) and _range(body.parts))
+            is_single = isinstance(body, Compare) or (
+                isinstance(body, AllOf) and _range(body.parts)
+            )
             if is_single and " x" not in text:
                 return f"every element of {name}{text[1:]}"
         return f"for every element x of {name}: {text}"
@@ -140,7 +142,11 @@ class Words:
     def comparison(self, comparison: Compare) -> str:
         leaves = {atom for atom in comparison.term.atoms() if self.is_flag(atom)}
         for flag in leaves:
-            if comparison in (of_atom(flag) < 0, of_atom(flag).differs(0), of_atom(flag).equals(-1)):
+            if comparison in (
+                of_atom(flag) < 0,
+                of_atom(flag).differs(0),
+                of_atom(flag).equals(-1),
+            ):
                 return self.flag(flag, True)
             if comparison in (of_atom(flag) >= 0, of_atom(flag).equals(0)):
                 return self.flag(flag, False)
