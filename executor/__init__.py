@@ -9,7 +9,7 @@ from .errors import (
     UnsupportedOp,
 )
 from .program import Function, Program, load
-from .registry import Executable, executes
+from .registry import Executable, executes, register_interpreter_functions
 
 __all__ = [
     "ArgumentError",
@@ -23,4 +23,5 @@ __all__ = [
     "UnsupportedOp",
     "executes",
     "load",
+    "register_interpreter_functions",
 ]

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.builtin import MemRefType, ShapedType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, BuiltinAttribute
 from xdsl.utils.hints import isa
 
 from ..dialects.types import element_type_of, is_memref, is_tensor, shape_of, width_of
@@ -18,6 +18,11 @@ from .runtime.elementwise import Array, narrow
 from .runtime.memrefs import Buffer, MemRef, allocate, borrowed, holding, row_major
 from .runtime.scalars import wrap
 from .runtime.tensors import Memory
+
+
+def is_opaque(type: Attribute) -> bool:
+    """Whether the type is another dialect's, so that only its own ops know what its values are."""
+    return not isinstance(type, BuiltinAttribute) or type.name == "builtin.unregistered"
 
 
 class Mismatch(Exception):
@@ -32,6 +37,7 @@ class Parameter:
         self._width = width_of(element_type_of(type))
         self._shape = shape_of(type)
         self._static_sizes = [(d, size) for d, size in enumerate(self._shape or ()) if size >= 0]
+        self._is_opaque = is_opaque(type)
         self._is_memref = is_memref(type)
         self._is_shaped = isinstance(type, ShapedType) or is_tensor(type) or self._is_memref
         self._dtype = dtype_of(type) if storage_name(type) else None
@@ -39,6 +45,8 @@ class Parameter:
         self._layout = strided_layout(type) if isa(type, MemRefType) else None
 
     def accept(self, value: Any) -> Any:
+        if self._is_opaque:
+            return value
         if not self._is_shaped:
             return self._scalar(value)
         array = self._array(value)

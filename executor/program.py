@@ -1,16 +1,17 @@
 """`load`, and the program and functions that it gives."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from ..diagnostics import Diagnostic
 from ..dialects.recursion import recursion_limit
 from ..dialects.types import is_memref, is_tensor
 from ..frontend import parse
@@ -20,8 +21,15 @@ from ..verifiers import verify
 from .boundary import Mismatch, Parameter, materialize
 from .c_library import link_c_library
 from .codegen.compiler import Compiled, Options
-from .errors import ArgumentError, CheckFailure, MalformedProgram, NoSuchFunction
+from .errors import ArgumentError, CheckFailure, ExecutionError, MalformedProgram, NoSuchFunction
+from .registry import INTERPRETER_FUNCTIONS
+from .runtime.aliases import freed
+from .runtime.elementwise import Array
 from .runtime.limits import LimitReached, Steps
+from .runtime.tensors import Memory
+
+if TYPE_CHECKING:
+    from xdsl.interpreter import InterpreterFunctions
 
 DEFAULT_MAX_ALLOCATION = 4 << 30
 _DEEPEST_CALL = 100_000
@@ -39,6 +47,8 @@ class Function:
         if compiled.has_calls:
             # Calls between Python functions take no C stack, so the limit can be this high.
             self._run = recursion_limit.raised_to(_DEEPEST_CALL)(self._run)
+        self._op = op
+        self._memory = Memory(compiled.unit.max_allocation)
         self._compiled = compiled
         self._parameters = [Parameter(type) for type in self.argument_types]
         self._results = [Parameter(type) for type in self.result_types]
@@ -53,9 +63,10 @@ class Function:
         self._dangling = {
             number: compiled.reporter.add_site(op, "lifetime", f"result {number} is deallocated")
             for number, type in enumerate(self.result_types)
-            if is_memref(type) and "lifetime" not in compiled.unit.skipped_checks
+            if (is_memref(type) or is_tensor(type))
+            and "lifetime" not in compiled.unit.skipped_checks
         }
-        """For each returned memref, the check that Python code does not get a freed buffer."""
+        """For each returned array, the check that Python code does not get a freed buffer."""
 
     def __call__(self, *arguments: Any) -> Any:
         values = self._accept(arguments)
@@ -69,17 +80,36 @@ class Function:
             raise explained from None
         if not self._results:
             return None
+        results = [returned] if len(self._results) == 1 else list(returned)
         for number, site in self._dangling.items():
-            if (returned if len(self._results) == 1 else returned[number]).buffer.freed:
-                self._compiled.reporter.fail(site)
-        if len(self._results) == 1:
-            result = self._results[0].release(returned)
-            return materialize([result])[0] if self._returned_tensors else result
-        results = list(map(Parameter.release, self._results, returned))
-        tensors = materialize([results[number] for number in self._returned_tensors])
-        for number, tensor in zip(self._returned_tensors, tensors, strict=True):
-            results[number] = tensor
-        return tuple(results)
+            result = results[number]
+            if (
+                note := result.buffer.freed
+                if is_memref(self.result_types[number])
+                else freed(result)
+            ):
+                self._compiled.reporter.fail(site, note)
+        results = list(map(Parameter.release, self._results, results))
+        if numbers := self._returned_tensors:
+            tensors = self._copying(
+                materialize, [results[number] for number in numbers], "a result"
+            )
+            for number, tensor in zip(numbers, tensors, strict=True):
+                results[number] = tensor
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def _copying(
+        self, copy: Callable[[list[Array]], list[Array]], tensors: list[Array], what: str
+    ) -> list[Array]:
+        """`copy(tensors)`, within the allocation limit."""
+        try:
+            for tensor in tensors:
+                if tensor.nbytes > self._memory.limit:
+                    self._memory.admit(tensor.shape, tensor.dtype)
+            return copy(tensors)
+        except MemoryError as error:
+            message = f"{what} of @{self.name}: {str(error) or 'out of memory'}"
+            raise ExecutionError(Diagnostic.at(self._op, "allocation", message)) from None
 
     def _accept(self, arguments: tuple[Any, ...]) -> list[Any]:
         if len(arguments) != (count := len(self._parameters)):
@@ -100,7 +130,9 @@ class Function:
             if is_written or any(
                 np.may_share_memory(tensor, values[n].array) for n in self._buffers
             ):
-                values[number] = tensor.copy()
+                [values[number]] = self._copying(
+                    materialize, [tensor], f"a copy of argument {number}"
+                )
         return values
 
 
@@ -193,6 +225,7 @@ def load(
     jit: bool | None = None,
     observe: Callable[[SSAValue, Any], object] | None = None,
     max_steps: int | None = None,
+    interpreter_functions: "Iterable[InterpreterFunctions]" = (),
 ) -> Program:
     """Compile the functions of a file or module, with checks, to Python over NumPy.
 
@@ -231,6 +264,7 @@ def load(
         jit,
         observe and _on_originals(observe, copies),
         steps=None if max_steps is None else Steps(max_steps),
+        interpreter_functions=[*INTERPRETER_FUNCTIONS, *interpreter_functions],
     )
     program = Program(Compiled(module, options))
     warn_of(unchecked)

@@ -11,6 +11,8 @@ from xdsl.traits import OpTrait
 from ..semantics.table import add_rule, attach, rule_of
 
 if TYPE_CHECKING:
+    from xdsl.interpreter import InterpreterFunctions
+
     from .codegen.writer import Writer
 
 
@@ -69,7 +71,8 @@ def holds(flag: bool | Predicate, op: Operation) -> bool:
 class Executable(OpTrait):
     """An op that runs as `function(op, *operands)`, on NumPy arrays and scalars.
 
-    The function returns None, one value or a tuple, as the op has results.
+    The function returns None, one value or a tuple, as the op has results. If it has a parameter
+    `regions`, that gets a function for each region, from its arguments to what it yields.
     """
 
     function: Callable[..., Any]
@@ -89,23 +92,43 @@ def executes(*op_classes: type[Operation]) -> Callable[[FunctionT], FunctionT]:
     return register
 
 
-def _emit_executable(op: Operation, w: "Writer") -> None:
-    from .ops.func import by_interface
-
-    by_interface(op, w)
+INTERPRETER_FUNCTIONS: "list[InterpreterFunctions]" = []
 
 
-_BY_INTERFACE = Emitter(_emit_executable, storage=Storage.SHARED, accesses=True)
+def register_interpreter_functions(*functions: "InterpreterFunctions") -> None:
+    """Give these to every later `load`, before its own `interpreter_functions`."""
+    INTERPRETER_FUNCTIONS.extend(functions)
+
+
+def _emit_foreign(op: Operation, w: "Writer") -> None:
+    from .ops.foreign import write_foreign
+
+    write_foreign(op, w)
+
+
+def _accessed_by_foreign(op: Operation, w: "Writer") -> Sequence[SSAValue]:
+    from .ops.foreign import accessed_operands
+
+    return accessed_operands(op)
+
+
+FOREIGN = Emitter(_emit_foreign, storage=Storage.SHARED, accesses=_accessed_by_foreign)
+"""For an op with a user's `Executable`, and for one that only xDSL's interpreter may know."""
 
 
 def emitter_of(op: Operation) -> Emitter | None:
-    """How the op runs. A user's `Executable` goes before our own emitter."""
-    return _BY_INTERFACE if rule_of(op, Executable) else rule_of(op, Emitter)
+    """How the op runs, if that is known. A user's `Executable` goes before our own emitter."""
+    return FOREIGN if rule_of(op, Executable) else rule_of(op, Emitter)
+
+
+def has_own_emitter(op: Operation) -> bool:
+    """Whether the op runs as code of ours."""
+    return (emitter_of(op) or FOREIGN) is not FOREIGN
 
 
 def accessed_operands(op: Operation, w: "Writer") -> Sequence[SSAValue]:
     """The operands whose elements the op reads or writes, if they are memrefs."""
-    accesses = (emitter := emitter_of(op)) is not None and emitter.accesses
+    accesses = (emitter_of(op) or FOREIGN).accesses
     if callable(accesses):
         return accesses(op, w)
     return op.operands if accesses else ()

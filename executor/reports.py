@@ -3,6 +3,7 @@
 Nothing is recorded while the program runs. The Python stack holds all that a report needs.
 """
 
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,11 +15,14 @@ from xdsl.ir import Operation
 from ..diagnostics import Diagnostic, Note, Position, position_of
 from ..diagnostics.diagnostic import function_of, name_of
 from ..dialects.check import TRUE, Requirement, Term
-from ..dialects.check.terms import Atom, apply, term
+from ..dialects.check.terms import Atom, apply, term, variable
 from .errors import CheckFailure, ExecutionError, Frame
 from .runtime.limits import LimitReached
 
 _CALLS_SHOWN = 12
+_TOO_MANY_DIMENSIONS = re.compile(
+    r"maximum supported dimension|up to \d+ dimensions|dimensions must be within|advanced indices"
+)
 _LOOPS = ("scf.for", "scf.forall", "scf.parallel", "scf.while", "affine.for", "affine.parallel")
 _HOW_TO_ALLOW_EMPTY_SLICES = (
     'it touches no element; to allow it, pass --skip empty-slice or skip=["empty-slice"]'
@@ -49,6 +53,8 @@ class Site:
     position: Position | None = None
     """Where the op stood before the IR was printed, if the check remembers that."""
     origin: Position | None = None
+    note: Atom | None = None
+    """The leaf whose value is the number of a note to show, from `Reporter.add_note`."""
 
 
 @dataclass
@@ -59,9 +65,18 @@ class Reporter:
     places: list[Place | None] = field(default_factory=list[Place | None])
     """By line of the generated code, from 0."""
 
+    notes: list[tuple[Operation, str]] = field(default_factory=list[tuple[Operation, str]])
+
     def add_site(self, op: Operation, kind: str, reason: str) -> int:
-        self.sites.append(Site(Place(op, ()), Requirement(TRUE, kind, reason)))
+        """A check that stands outside generated code. It fails with the number of a note."""
+        [note] = variable(0).atoms()
+        self.sites.append(Site(Place(op, ()), Requirement(TRUE, kind, reason), [note], note=note))
         return len(self.sites) - 1
+
+    def add_note(self, op: Operation, message: str) -> int:
+        """A number above 0, by which a later failure can point at this op."""
+        self.notes.append((op, message))
+        return len(self.notes)
 
     def fail(self, number: int, *arguments: int) -> bool:
         """What generated code calls. It returns only if the run keeps going."""
@@ -83,6 +98,8 @@ class Reporter:
         detail = requirement.describe(values)
         trail = [(site.place, arguments[len(site.leaves) :]), *self._calls(_frames())]
         notes = _notes(trail)
+        if site.note and (number := known[site.note]):
+            notes.insert(0, Note.at(*self.notes[number - 1]))
         if requirement.kind == "empty-slice":
             notes.append(Note(_HOW_TO_ALLOW_EMPTY_SLICES))
         if site.origin not in (None, site.position):
@@ -98,10 +115,7 @@ class Reporter:
             Frame(
                 function_of(place.op),
                 diagnostic.position if place is site.place else position_of(place.op),
-                tuple(
-                    (variable.label, value)
-                    for variable, value in zip(place.loops, values, strict=True)
-                ),
+                tuple((each.label, value) for each, value in zip(place.loops, values, strict=True)),
             )
             for place, values in trail
         ]
@@ -124,8 +138,12 @@ class Reporter:
         while traceback is not None:
             frames.append((traceback.tb_frame, _line_of(traceback)))
             traceback = traceback.tb_next
-        is_users = any(frame.f_code is call_out.__code__ for frame, _ in frames)
-        if is_users and not isinstance(error, LimitReached):
+        ours = (
+            f.f_code
+            for f, _ in reversed(frames)
+            if f.f_code.co_filename == self.filename or f.f_code is call_out.__code__
+        )
+        if next(ours, None) is call_out.__code__ and not isinstance(error, LimitReached):
             return None
         frames.reverse()
         if (innermost := next(self._places(iter(frames)), None)) is None:
@@ -141,6 +159,8 @@ class Reporter:
             code, cause = "call-depth", f"calls are nested more than {len(calls)} deep"
         elif isinstance(error, MemoryError):
             code, cause = "allocation", str(error) or "out of memory"
+        elif _TOO_MANY_DIMENSIONS.search(str(error)):
+            code, cause = "rank", f"NumPy cannot work at this rank: {error}"
         else:
             code, cause = "unchecked-fault", f"cannot go on: {error}"
         return ExecutionError(Diagnostic.at(op, code, f"{name_of(op)}: {cause}", _notes(trail)))
@@ -162,9 +182,9 @@ def _loop_around(op: Operation) -> Operation:
     return outer or op
 
 
-def call_out(function: Callable[..., object], *arguments: object) -> object:
+def call_out(function: Callable[..., object], *arguments: object, **options: object) -> object:
     """Call the user's code. Whatever it raises reaches the user unchanged."""
-    return function(*arguments)
+    return function(*arguments, **options)
 
 
 def _frames() -> Iterator[tuple[FrameType, int]]:
@@ -181,8 +201,8 @@ def _notes(trail: Sequence[tuple[Place, Sequence[int]]]) -> list[Note]:
             callee, caller = function_of(trail[depth - 1][0].op), function_of(place.op)
             notes.append(Note.at(place.op, f"in @{callee}, called from @{caller}"))
         by_loop: dict[Operation, list[str]] = {}
-        for variable, value in zip(place.loops, values, strict=True):
-            by_loop.setdefault(variable.loop, []).append(f"{variable.label} = {value}")
+        for each, value in zip(place.loops, values, strict=True):
+            by_loop.setdefault(each.loop, []).append(f"{each.label} = {value}")
         notes += (
             Note.at(loop, f"in {loop.name}, at {', '.join(positions)}")
             for loop, positions in reversed(by_loop.items())

@@ -75,7 +75,9 @@ def _aliases(
     for receiver, operands in graph.incoming.items():
         if not is_wanted(receiver):
             yield from ((op.operands[index], receiver) for op, index in operands)
-    yield from ((argument, result) for result, argument in graph.twin.items())
+    yield from (
+        (argument, result) for result, argument in graph.twin.items() if not is_wanted(result)
+    )
     for source, views in graph.views.items():
         for view in views:
             if (

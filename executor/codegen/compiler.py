@@ -1,21 +1,24 @@
 """A module's functions, as one Python source and the namespace in which it has run."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ..dtypes import SCALAR_TYPES
 from ..errors import CheckFailure, UnsupportedOp
+from ..exchange import Body
 from ..ops.func import write_function
 from ..reports import Reporter, call_out
 from ..runtime import (
+    aliases,
     complexes,
     elementwise,
     lanes,
@@ -27,10 +30,17 @@ from ..runtime import (
     tensors,
 )
 from ..runtime.limits import Steps
-from ..sanitizers.lifetime import FREEING_OPS, Lifetime
+from ..sanitizers.lifetime import Lifetime, can_end_a_buffer
+from ..sanitizers.read_only import ReadOnly, makes_read_only
+from .hooks import Sanitizer
 from .ownership import Ownership
 from .tiers import Nest, first_turns
-from .writer import Unit, Writer
+from .writer import Unit, Writer, unsupported
+
+if TYPE_CHECKING:
+    from xdsl.interpreter import InterpreterFunctions
+
+    from ..interpreter import Fallback
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class Options:
     jit: bool | None
     observe: Callable[[SSAValue, Any], object] | None
     steps: Steps | None = None
+    interpreter_functions: "Sequence[InterpreterFunctions]" = ()
 
 
 class Compiled:
@@ -54,11 +65,15 @@ class Compiled:
             if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr)
         }
         self.functions = {name: op for name, op in symbols.items() if isinstance(op, func.FuncOp)}
-        op_names = {op.name for op in module.walk()}
+        ops = list(module.walk())
+        op_names = {op.name for op in ops}
         self.has_calls = not op_names.isdisjoint(("func.call", "func.call_indirect"))
         skipped = set(options.skipped_checks)
-        if op_names.isdisjoint(FREEING_OPS):
+        if not any(map(can_end_a_buffer, ops)):
             skipped.add("lifetime")
+        sanitizers: list[Sanitizer] = [] if "lifetime" in skipped else [Lifetime()]
+        if any(map(makes_read_only, ops)):
+            sanitizers.append(ReadOnly())
         self.reporter = Reporter(f"<generated {id(self):x}>", options.on_failure)
         self.unit = Unit(
             self.functions,
@@ -70,7 +85,9 @@ class Compiled:
             options.observe is not None,
             options.max_allocation,
             self._namespace(options),
-            [] if "lifetime" in skipped else [Lifetime()],
+            sanitizers,
+            cache(partial(self._new_interpreter, module, options)),
+            bool(options.interpreter_functions),
             counts_steps=options.steps is not None,
         )
         self.steps = options.steps
@@ -78,13 +95,35 @@ class Compiled:
         self._write_functions()
         self.source = self._link(options)
 
+    def _new_interpreter(self, module: ModuleOp, options: Options) -> "Fallback":
+        from ..interpreter import Fallback
+
+        return Fallback(module, options.interpreter_functions, self._body_of)
+
+    def _body_of(self, op: Operation) -> Body | None:
+        if not isinstance(op, func.FuncOp) or op.is_declaration:
+            return None
+        types = op.function_type.inputs.data, op.function_type.outputs.data
+        return Body(f"@{op.sym_name.data}", *types, self.python_function(op))
+
     def _namespace(self, options: Options) -> dict[str, Any]:
-        modules = (complexes, elementwise, lanes, libm, memrefs, printing, reductions, tensors)
+        modules = (
+            aliases,
+            complexes,
+            elementwise,
+            lanes,
+            libm,
+            memrefs,
+            printing,
+            reductions,
+            tensors,
+        )
         helpers = (*scalars.NATIVE_HELPERS, scalars.wrap, scalars.unsigned, scalars.exact, product)
         return {
             **{module.__name__.rpartition(".")[2]: module for module in modules},
             **{helper.__name__: helper for helper in helpers},
             "np": np,
+            "WeakKeyDictionary": WeakKeyDictionary,
             "steps": options.steps,
             "memory": tensors.Memory(options.max_allocation),
             "fail": self.reporter.fail,
@@ -123,6 +162,12 @@ class Compiled:
         ]
         try:
             exec(compile(source, reporter.filename, "exec"), unit.namespace)
+        except SyntaxError as error:
+            if not (
+                "too many" in error.msg and (place := reporter.places[(error.lineno or 1) - 1])
+            ):
+                raise
+            unsupported(place.op, "it is nested too deeply for Python to compile")
         except (MemoryError, ValueError) as error:
             raise reporter.explain(error) or error from None
         sources = {text.removeprefix("def ").partition("(")[0]: text for text in texts}

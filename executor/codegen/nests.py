@@ -63,7 +63,16 @@ def _is_native(op: Operation, depth: int) -> bool:
 def can_go_native(op: Operation, writer: Writer) -> bool:
     """Callbacks cannot run in native code, so a run that keeps going stays in Python."""
     unit = writer.unit
-    return not (writer.is_native or unit.keeps_going or unit.observes) and _is_native(op, 0)
+    if writer.is_native or unit.keeps_going or unit.observes or not _is_native(op, 0):
+        return False
+    # A tensor's link to its buffer does not survive in native code.
+    buffered = unit.ownership.buffered
+    arguments = (argument for block in op.walk_blocks() for argument in block.args)
+    results = (result for inner in op.walk() if inner is not op for result in inner.results)
+    linked = buffered.tensors, buffered.copied_out
+    return not buffered.tensors or not any(
+        v in each for v in (*arguments, *results) for each in linked
+    )
 
 
 def as_nest(

@@ -22,7 +22,7 @@ from xdsl.dialects import func, tensor
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from ...analysis.dominance import successors
-from ...semantics.flow import branch_targets, is_choice
+from ...semantics.flow import branch_targets, edges_of, is_choice
 from ..registry import Storage
 from .buffered import Buffered
 from .tensor_graph import Operand, TensorGraph, reach, spread
@@ -64,6 +64,10 @@ class Ownership:
             return False
         root = self._root(op.operands[index])
         return not (self._is_owned(root) and self._is_last_use(root, op, index))
+
+    def hands_on(self, op: Operation) -> bool:
+        """Whether the op only passes its tensors to its regions or to a function with a body."""
+        return bool(edges_of(op) or self._graph.callee(op))
 
     def may_overlap(self, view: SSAValue, written: SSAValue) -> bool:
         """Whether `view` may share memory with a tensor that is written in place."""

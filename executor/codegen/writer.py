@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Generator, Iterable, Mapping, 
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any, NoReturn
+from math import prod
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import DYNAMIC_INDEX, FunctionType, ShapedType
@@ -16,15 +17,22 @@ from ...diagnostics.diagnostic import name_of
 from ...dialects.check import TRUE, Requirement
 from ...dialects.check.terms import variable
 from ...dialects.types import element_type_of, is_memref, is_tensor, shape_of, width_of
-from ..dtypes import storage_name
+from ..boundary import is_opaque
+from ..dtypes import dtype_of, storage_name
 from ..errors import UnsupportedOp
-from ..registry import emitter_of
+from ..registry import FOREIGN, Storage, emitter_of
 from ..reports import LoopVariable, Place, Reporter, Site
 from .hooks import Access, Sanitizer
 from .ownership import Operand, Ownership
 
+if TYPE_CHECKING:
+    from ..interpreter import Fallback
+
 # Python compiles at most 20 nested loops, and a structured op can need half of them.
 _DEEPEST_INDENT = 9
+_VIEWS = (Storage.RESHAPED, Storage.SHARED, Storage.CONSTANT)
+MAX_RANK = 64
+MAX_WIDTH = 4096
 
 Line = tuple[str, Place | None]
 
@@ -65,6 +73,9 @@ class Unit:
     max_allocation: int
     namespace: dict[str, Any]
     sanitizers: Sequence[Sanitizer]
+    interpreter: "Callable[[], Fallback]"
+    """It is made when the first op needs it."""
+    has_interpreter_functions: bool
     counts_steps: bool = False
     definitions: list[list[Line]] = field(default_factory=list[list[Line]])
     global_names: dict[Operation, str] = field(default_factory=dict[Operation, str])
@@ -102,12 +113,20 @@ class Lanes:
     """The values that NumPy arrays or scalars hold."""
 
 
+class Scope(NamedTuple):
+    """A function or `alloca_scope`, with the variable for the stack buffers that may outlive it."""
+
+    op: Operation
+    buffers: str
+
+
 class Writer:
     def __init__(self, unit: Unit, op: Operation, names: dict[SSAValue, str]) -> None:
         self.unit = unit
         self.lines: list[Line] = []
         self.place: Place = Place(op, ())
         self.lanes: Lanes | None = None
+        self.scope: Scope | None = None
         self.is_native = False
         """In a nest for Numba, a memref is its bare array."""
         self._names = names
@@ -214,7 +233,25 @@ class Writer:
         """Deallocate the `Buffer` that this expression gives."""
         for sanitizer in self.unit.sanitizers:
             sanitizer.free(buffer, self)
-        self.line(f"{buffer}.freed = True")
+        note = self.unit.reporter.add_note(self.place.op, "the buffer was deallocated here")
+        self.line(f"{buffer}.freed = {note}")
+
+    @contextmanager
+    def stack_scope(self, op: Operation) -> Generator[None]:
+        """The allocas written inside end at `end_scope`."""
+        outer, self.scope = self.scope, None
+        if "lifetime" not in self.unit.skipped_checks and any(
+            inner.name == "memref.alloca" for inner in op.walk()
+        ):
+            self.scope = Scope(op, self.let("stack", "WeakKeyDictionary()"))
+        yield
+        self.scope = outer
+
+    def end_scope(self) -> None:
+        """End the stack buffers of the current scope."""
+        if self.scope:
+            with self.under(f"for buffer, note in {self.scope.buffers}.items():"):
+                self.line("buffer.freed = note")
 
     def parallel(self, stage: str, variables: Sequence[LoopVariable]) -> None:
         """Mark the "start" of a parallel loop, the start of an "iteration", or its "end"."""
@@ -307,14 +344,21 @@ class Writer:
         with self.under(f"{keyword} not ({holds}):"):
             self.line(call)
 
-    def check(self, holds: str, kind: str, reason: str, detail: str = "", **values: str) -> None:
-        """A check of the current op that needs what only the executor knows of a buffer."""
+    def check(
+        self, holds: str, kind: str, reason: str, detail: str = "", *, note: str = "", **values: str
+    ) -> None:
+        """A check of the current op that needs what only the executor knows of a buffer.
+
+        `note` is an expression for the number of a note to show, from `Reporter.add_note`.
+        """
         if kind not in self.unit.skipped_checks:
-            terms = {name: variable(number) for number, name in enumerate(values)}
-            requirement = Requirement(TRUE, kind, reason, detail, tuple(terms.items()))
-            leaves = [atom for term in terms.values() for atom in term.atoms()]
-            site = Site(self.place, requirement, leaves)
-            self.require(holds, site, list(values.values()), self.place.op)
+            texts = [*values.values(), note] if note else list(values.values())
+            terms = [variable(number) for number in range(len(texts))]
+            shown = tuple(zip(values, terms, strict=False))
+            leaves = [atom for term in terms for atom in term.atoms()]
+            requirement = Requirement(TRUE, kind, reason, detail, shown)
+            site = Site(self.place, requirement, leaves, note=leaves[-1] if note else None)
+            self.require(holds, site, texts, self.place.op)
 
     def unless_failed(self, op: Operation) -> AbstractContextManager[None]:
         failed = self._flags.pop(op, None)
@@ -327,6 +371,7 @@ class Writer:
         numbers = {op: number for number, op in enumerate(ops)}
         last_uses: dict[str, int] = {}
         dying: dict[int, list[str]] = {}
+        self._settle(block.args)
         self.observe(block.args)
         for number, op in enumerate(ops):
             self.op(op)
@@ -343,10 +388,10 @@ class Writer:
 
     def op(self, op: Operation) -> None:
         outer, self.place = self.place, Place(op, self.place.loops)
-        if (emitter := emitter_of(op)) is None:
-            unsupported(op, "the executor has no implementation of it")
-        for type in (result.type for result in op.results):
-            if not (width_of(type) or isinstance(type, FunctionType)):
+        emitter = emitter_of(op) or FOREIGN
+        for type in op.result_types:
+            self.require_supported(type)
+            if not (width_of(type) or isinstance(type, FunctionType) or is_opaque(type)):
                 self.dtype(type)
         if op.regions and (position := position_of(op)):
             self.line(f"# {op.name}, line {position.line}")
@@ -356,6 +401,8 @@ class Writer:
             emitter.guards(op, self)
 
         def emit(writer: Writer) -> None:
+            if emitter.storage not in _VIEWS and not (writer.is_native or writer.lanes):
+                writer._admit(op)
             emitter.emit(op, writer)
 
         def run() -> None:
@@ -370,8 +417,44 @@ class Writer:
             run()
         else:
             self.either(op.results, f"if {failed}:", lambda: self._zeros(op), run)
+        self._settle(op.results)
         self.observe(op.results)
         self.place = outer
+
+    def require_supported(self, type: Attribute) -> None:
+        """Refuse a type past the stated limits."""
+        if (rank := len(shape_of(type) or ())) > MAX_RANK:
+            unsupported(self.place.op, f"a type has rank {rank}, and the limit is {MAX_RANK}")
+        if (width := width_of(element_type_of(type))) is not None and not 0 < width <= MAX_WIDTH:
+            unsupported(self.place.op, f"i{width} is outside the widths 1 to {MAX_WIDTH}")
+
+    def _admit(self, op: Operation) -> None:
+        """Hold against the allocation limit each result that its emitter does not size itself."""
+        for result in op.results:
+            if is_memref(result.type) or not (is_shaped(result.type) and storage_name(result.type)):
+                continue
+            shape, size = shape_of(result.type), dtype_of(result.type).itemsize
+            if shape is not None and min(shape, default=0) >= 0:
+                if prod(shape) * size > self.unit.max_allocation:
+                    self.line(f"memory.admit({shape}, {self.dtype(result.type)})")
+            elif op.name.startswith("arith.") and size > dtype_of(op.operands[-1].type).itemsize:
+                self.line(
+                    f"memory.admit({self.name(op.operands[-1])}.shape, {self.dtype(result.type)})"
+                )
+
+    def _settle(self, values: Iterable[SSAValue]) -> None:
+        """Copy the new tensors that must leave or enter a buffer. See `buffered.py`."""
+        buffered = self.unit.ownership.buffered
+        for value in values if buffered.tensors else ():
+            template = "{}.copy()" if value in buffered.copied_out else "{}"
+            if value in buffered.moved_in:
+                template = f"aliases.in_buffer(memory, {template})"
+            if template == "{}" or (name := self.name(value)) == "None":
+                continue
+            if isinstance(value.owner, Block):
+                self.assign([name], [self.moved(template, name)])
+            else:
+                self.define(value, self.moved(template, name))
 
     def either(
         self,
@@ -398,7 +481,9 @@ class Writer:
         for result in op.results:
             type, width = result.type, width_of(result.type)
             sizes = tuple_of(max(size, 0) for size in shape_of(type) or ())
-            if is_memref(type):
+            if is_opaque(type):
+                self.define(result, "None")
+            elif is_memref(type):
                 self.define(result, f"memrefs.allocate(memory, {sizes}, {self.dtype(type)})")
             elif is_shaped(type):
                 self.define(result, f"memory.zeros({sizes}, {self.dtype(type)})")
@@ -426,6 +511,8 @@ class Writer:
         inner = Writer(self.unit, op, self._names)
         inner.place, inner.is_native = self.place, work is not None
         arguments = {name: name for name in (*given, *(each.name for each in self.place.loops))}
+        if self.scope and not inner.is_native:
+            inner.scope, arguments[self.scope.buffers] = self.scope, self.scope.buffers
         for index in () if given else range(len(op.operands)):
             if self.unit.ownership.must_copy(op, index):
                 name = inner._taken[op, index] = self.let("copy", self.take(op, index))
@@ -433,7 +520,8 @@ class Writer:
         for value in free_values(op):
             if (name := self.name(value)).isidentifier() and name not in ("True", "False"):
                 arguments[name] = self.array(value) if inner.is_native else name
-                if inner.is_native and is_memref(value.type):
+                is_buffered = value in self.unit.ownership.buffered.tensors
+                if inner.is_native and (is_memref(value.type) or is_buffered):
                     for sanitizer in self.unit.sanitizers:
                         arguments |= sanitizer.native_arguments(value, self)
         function = self.unit.fresh("nest" if inner.is_native else op.name.partition(".")[2])

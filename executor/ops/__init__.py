@@ -5,6 +5,8 @@ from importlib import import_module
 for _dialect in (
     "affine",
     "arith",
+    "bufferization",
+    "builtin",
     "check",
     "complex",
     "func",

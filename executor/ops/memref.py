@@ -1,13 +1,12 @@
-"""The memref and bufferization dialects, and the accesses that tensors share with them."""
+"""The memref dialect, and the accesses that tensors share with it."""
 
 from collections.abc import Iterable, Sequence
 
-from xdsl.dialects import bufferization, memref
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...dialects.mlir import bufferization as more_bufferization
 from ...dialects.mlir import memref as more
 from ...dialects.mlir.arith import ATOMIC_KINDS
 from ...dialects.types import is_memref, shape_of, width_of
@@ -16,7 +15,7 @@ from ...semantics.layouts import has_identity_layout, strided_layout
 from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
 from ..codegen.hooks import Access
 from ..codegen.writer import Writer, tuple_of, unsupported
-from ..registry import Storage, emits
+from ..registry import emits
 from ..reports import Place
 from ..runtime.memrefs import DEFAULT_ALIGNMENT
 from .arith import FLOAT_OPERATIONS, constant_array, scalar_operation
@@ -90,20 +89,21 @@ def store(op: memref.StoreOp, w: Writer) -> None:
 
 @emits("memref.atomic_rmw", "memref.generic_atomic_rmw", native=True, accesses=True)
 def atomic(op: memref.AtomicRMWOp | more.GenericAtomicRMWOp, w: Writer) -> None:
-    """Its result is the old value for a fixed kind, and the new one for a body."""
+    """Its result is the old value."""
     element = Access.element(op.memref, w.names(op.indices), is_atomic=True)
     old = w.define(op.result, w.read(element))
     if isinstance(op, memref.AtomicRMWOp):
         new = combined(ATOMIC_KINDS[op.kind.value.data], old, op.value, w)
     else:
         w.alias(op.atomic_body.block.args[0], old)
-        new = w.alias(op.result, w.name(w.body(op.atomic_body.block).operands[0]))
+        new = w.name(w.body(op.atomic_body.block).operands[0])
     w.write(element, new)
 
 
-def _allocation(
+def allocation(
     op: Operation, type: Attribute, sizes: str, w: Writer, *, on_heap: bool = True
 ) -> str:
+    """An expression for a new memref of this type."""
     given = op.properties.get("alignment")
     alignment = max(given.value.data if isa(given, IntegerAttr) else 0, DEFAULT_ALIGNMENT)
     arguments = [
@@ -125,7 +125,7 @@ def _allocation(
 def alloc(op: memref.AllocOp | memref.AllocaOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.memref, op.dynamic_sizes, w)
     w.allocate(
-        op.memref, _allocation(op, op.memref.type, sizes, w, on_heap=isinstance(op, memref.AllocOp))
+        op.memref, allocation(op, op.memref.type, sizes, w, on_heap=isinstance(op, memref.AllocOp))
     )
 
 
@@ -137,7 +137,7 @@ def dealloc(op: Operation, w: Writer) -> None:
 @emits("memref.realloc")
 def realloc(op: more.ReallocOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.result, op.operands[1:], w)
-    w.allocate(op.result, _allocation(op, op.result.type, sizes, w))
+    w.allocate(op.result, allocation(op, op.result.type, sizes, w))
     kept = f"{{array}}[: min(len({w.array(op.source)}), len({w.array(op.result)}))]"
     w.write(Access.part(op.result, kept), w.read(Access.part(op.source, kept)))
     dealloc(op, w)
@@ -151,7 +151,7 @@ def get_global(op: memref.GetGlobalOp, w: Writer) -> None:
         type, initial = op.memref.type, definition.properties.get("initial_value")
         if initial is None:
             unsupported(op, f"@{definition.sym_name.data} is defined in another module")
-        text = _allocation(definition, type, tuple_of(type.get_shape()), w, on_heap=False)
+        text = allocation(definition, type, tuple_of(type.get_shape()), w, on_heap=False)
         if not isinstance(initial, UnitAttr):
             values = unit.bind("constant", constant_array(initial, type, definition, w))
             text = (
@@ -175,7 +175,7 @@ def same_memref(op: Operation, w: Writer) -> None:
         w.alias(result, w.name(operand))
 
 
-@emits("memref.prefetch", "affine.prefetch", "bufferization.dealloc_tensor", native=True)
+@emits("memref.prefetch", "affine.prefetch", native=True)
 def hint(op: Operation, w: Writer) -> None:
     """It changes no result."""
 
@@ -267,47 +267,3 @@ def strided_metadata(op: memref.ExtractStridedMetaDataOp, w: Writer) -> None:
 @emits("memref.extract_aligned_pointer_as_index")
 def pointer(op: Operation, w: Writer) -> None:
     w.define(op.results[0], f"{w.name(op.operands[0])}.pointer")
-
-
-@emits("bufferization.to_tensor", accesses=True)
-def to_tensor(op: Operation, w: Writer) -> None:
-    w.define(op.results[0], w.read(Access.part(op.operands[0], "{array}.copy()")))
-
-
-@emits("bufferization.to_buffer", "bufferization.clone", accesses=True)
-def to_buffer(op: Operation, w: Writer) -> None:
-    source, result = op.operands[0], op.results[0]
-    w.allocate(result, _allocation(op, result.type, f"{w.array(source)}.shape", w))
-    w.write(Access.part(result), w.read(Access.part(source)))
-
-
-@emits("bufferization.alloc_tensor", storage=Storage.SHARED)
-def alloc_tensor(op: bufferization.AllocTensorOp, w: Writer) -> None:
-    if op.copy is not None:
-        w.alias(op.tensor, w.name(op.copy))
-    else:
-        sizes = dynamic_sizes(op.tensor, op.dynamic_sizes, w)
-        w.allocate(op.tensor, f"memory.splat(0, {sizes}, {w.dtype(op.tensor.type)})")
-
-
-@emits("bufferization.materialize_in_destination", storage=Storage.RESHAPED, accesses=True)
-def materialize_in_destination(op: Operation, w: Writer) -> None:
-    if op.results:
-        w.alias(op.results[0], w.name(op.operands[0]))
-    else:
-        copy(op, w)
-
-
-def buffers_to_free(op: more_bufferization.DeallocOp, w: Writer) -> str:
-    lists = (tuple_of(w.names(values)) for values in (op.memrefs, op.conditions, op.retained))
-    return f"memrefs.buffers_to_free({', '.join(lists)})"
-
-
-@emits("bufferization.dealloc")
-def dealloc_unless_retained(op: more_bufferization.DeallocOp, w: Writer) -> None:
-    with w.under(f"for buffer in {buffers_to_free(op, w)}:"):
-        w.free("buffer")
-    pairs = list(zip(w.names(op.memrefs), w.names(op.conditions), strict=True))
-    for result, retained in zip(op.results, w.names(op.retained), strict=True):
-        owners = (f"{is_owned} and {name}.buffer is {retained}.buffer" for name, is_owned in pairs)
-        w.define(result, " or ".join(owners) or "False")

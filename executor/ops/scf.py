@@ -178,10 +178,17 @@ def index_switch(op: scf.IndexSwitchOp, w: Writer) -> None:
     branches(op, w, [*arms, ("else:" if arms else "if True:", op.default_region)])
 
 
-@emits("scf.execute_region", "memref.alloca_scope")
+@emits("scf.execute_region")
 def execute_region(op: Operation, w: Writer) -> None:
     results = w.declare(op.results)
     write_region(op.regions[0], w, lambda terminator: w.hand_over(results, terminator))
+
+
+@emits("memref.alloca_scope")
+def alloca_scope(op: Operation, w: Writer) -> None:
+    with w.stack_scope(op):
+        execute_region(op, w)
+        w.end_scope()
 
 
 @emits("scf.parallel", native=True, storage=Storage.SHARED)

@@ -35,7 +35,8 @@ class Buffer:
     def __init__(self, array: Array, *, can_be_freed: bool = True) -> None:
         self._array = array
         self.can_be_freed = can_be_freed
-        self.freed = False
+        self.freed = 0
+        """Once it has ended, the number of the reporter's note that tells how."""
 
     @cached_property
     def bytes(self) -> Array:
@@ -48,6 +49,21 @@ class Buffer:
         ]
         first = rising[(slice(1),) * array.ndim].reshape(1).view(np.uint8)
         return restrided(first, [high - low + array.itemsize], [1])
+
+
+class _TiedBuffer(Buffer):
+    """Memory that ends with another buffer, and ends it."""
+
+    def __init__(self, array: Array, owner: Buffer) -> None:
+        self._array, self._owner, self.can_be_freed = array, owner, owner.can_be_freed
+
+    @property
+    def freed(self) -> int:
+        return self._owner.freed
+
+    @freed.setter
+    def freed(self, note: int) -> None:  # pyright: ignore[reportIncompatibleVariableOverride]
+        self._owner.freed = note
 
 
 @dataclass(slots=True)
@@ -84,6 +100,8 @@ class MemRef:
         ]
         start = 0 if is_empty else self.base + offset * width
         array = np.ndarray(shape, self.array.dtype, self.buffer.bytes, start, steps)
+        if not self.array.flags.writeable:
+            array.flags.writeable = False
         return MemRef(array, self.buffer, self.base, offset, tuple(strides))
 
     def subview(
@@ -120,6 +138,7 @@ class MemRef:
 
     def view(self, shift: int, shape: Shape, dtype: DTypeLike) -> "MemRef":
         start = MemRef(np.zeros(0, dtype), self.buffer, self.base + self.offset + shift, 0, (1,))
+        start.array.flags.writeable = self.array.flags.writeable
         return start.reshape(shape)
 
     def base_buffer(self) -> "MemRef":
@@ -173,6 +192,31 @@ def borrowed(array: Array, offset: int | None, strides: Shape) -> MemRef:
     before = -reach(array.shape, array.strides)[0] if array.size else 0
     offset = before // array.itemsize if offset is None else offset
     return MemRef(array, Buffer(array), before - offset * array.itemsize, offset, tuple(strides))
+
+
+def within(source: MemRef, array: Array, offset: int | None) -> MemRef:
+    """A view of the source's buffer, as a memref. With no `offset` given, offset 0 stays put."""
+    start = array.ctypes.data - source.buffer.bytes.ctypes.data if array.size else source.base
+    offset = (start - source.base) // array.itemsize if offset is None else offset
+    is_whole = (array.shape, array.strides) == (source.array.shape, source.array.strides)
+    strides = source.strides if is_whole else tuple(s // array.itemsize for s in array.strides)
+    return MemRef(array, source.buffer, start - offset * array.itemsize, offset, strides)
+
+
+def tie(view: MemRef, source: MemRef) -> None:
+    """Give the view the lifetime of its source, even if the op that made it copied."""
+    if view.buffer is not source.buffer:
+        view.buffer = _TiedBuffer(view.array, source.buffer)
+
+
+def overlaps_itself(array: Array) -> bool:
+    """Whether two positions may name one element: each stride must clear all shorter ones."""
+    span = array.itemsize
+    for stride, size in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if size > 1 and stride < span:
+            return True
+        span += stride * (size - 1)
+    return False
 
 
 def buffers_to_free(

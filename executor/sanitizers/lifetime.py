@@ -1,38 +1,111 @@
-"""Finds a use of a buffer after its dealloc, and a dealloc of what cannot be freed."""
+"""Finds a use of a buffer after its end, and a dealloc of what cannot be freed.
+
+A buffer ends with a dealloc, or if it is on the stack with its function or `alloca_scope`. A tensor
+ends with the buffer in which it lives. `Buffer.freed` numbers the note that tells what ended it.
+"""
+
+from collections.abc import Iterable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.mlir.bufferization import DeallocOp
-from ...dialects.types import is_memref
+from ...diagnostics.diagnostic import function_of
+from ...dialects.types import is_memref, width_of
+from ...semantics.flow import exit_blocks
+from ..codegen.buffered import VIEW_OPS
 from ..codegen.hooks import Sanitizer
-from ..codegen.writer import Writer
-from ..ops.memref import buffers_to_free
+from ..codegen.ownership import IGNORE_ELEMENTS
+from ..codegen.writer import Writer, is_shaped
+from ..dtypes import storage_name
+from ..ops.bufferization import buffers_to_free
+from ..ops.foreign import released_operands
 from ..registry import accessed_operands
 
-FREEING_OPS = ("memref.dealloc", "memref.realloc", "bufferization.dealloc")
+FREEING_OPS = (
+    *("memref.dealloc", "memref.realloc"),
+    *("bufferization.dealloc", "bufferization.dealloc_tensor"),
+)
+_SCOPES = ("func.func", "memref.alloca_scope")
+
+
+def can_end_a_buffer(op: Operation) -> bool:
+    """Whether a module with this op needs the checks."""
+    return op.name in FREEING_OPS or _leaves_its_scope(op) or bool(released_operands(op))
+
+
+def _leaves_its_scope(op: Operation) -> bool:
+    """Whether the op is an alloca, in a scope that gives something other than numbers."""
+    scope = op.parent_op() if op.name == "memref.alloca" else None
+    while scope is not None and scope.name not in _SCOPES:
+        scope = scope.parent_op()
+    exits = (block.last_op for block in (exit_blocks(scope) if scope else ()))
+    types = (type for each in exits if each for type in each.operand_types)
+    return any(is_shaped(type) or not (width_of(type) or storage_name(type)) for type in types)
 
 
 class Lifetime(Sanitizer):
     """Checks an op's buffers once, before it starts, so that a failed op does nothing."""
 
     def before(self, op: Operation, w: Writer) -> None:
-        if isinstance(op, DeallocOp):
-            each = f"for buffer in {buffers_to_free(op, w)}"
-            _require_freeable(
-                f"not any(buffer.freed {each})", f"all(buffer.can_be_freed {each})", w
-            )
-        elif op.name in FREEING_OPS:
-            buffer = f"{w.name(op.operands[0])}.buffer"
-            _require_freeable(f"not {buffer}.freed", f"{buffer}.can_be_freed", w)
-        elif memrefs := [each for each in accessed_operands(op, w) if is_memref(each.type)]:
-            flag = "not {}_freed" if w.is_native else "not {}.buffer.freed"
-            are_live = " and ".join(map(flag.format, dict.fromkeys(w.names(memrefs))))
-            w.check(are_live, "lifetime", "use after dealloc")
+        if op.name == "bufferization.dealloc":
+            _require_freeable(buffers_to_free(op, w), w)
+        elif op.name == "bufferization.dealloc_tensor":
+            _require_freeable(f"[aliases.buffer_of({w.name(op.operands[0])})]", w)
+        elif freed := op.operands[:1] if op.name in FREEING_OPS else released_operands(op):
+            _require_freeable(f"[{', '.join(f'{name}.buffer' for name in w.names(freed))}]", w)
+        else:
+            memrefs = [each for each in accessed_operands(op, w) if is_memref(each.type)]
+            require_live([*memrefs, *_tensors_read(op, w)], w)
+
+    def allocated(self, value: SSAValue, is_initialized: bool, w: Writer) -> None:
+        if _leaves_its_scope(op := w.place.op) and (scope := w.scope):
+            is_function = scope.op.name == "func.func"
+            end = f"@{function_of(op)} returned" if is_function else "its alloca_scope ended"
+            note = w.unit.reporter.add_note(op, f"the buffer was on the stack, until {end}")
+            w.line(f"{scope.buffers}[{w.name(value)}.buffer] = {note}")
 
     def native_arguments(self, value: SSAValue, w: Writer) -> dict[str, str]:
-        return {f"{w.name(value)}_freed": f"{w.name(value)}.buffer.freed"}
+        return {f"{w.name(value)}_freed": _freed(value, w)}
 
 
-def _require_freeable(is_live: str, is_on_heap: str, w: Writer) -> None:
-    w.check(is_live, "lifetime", "buffer is deallocated twice")
+def _tensors_read(op: Operation, w: Writer) -> Sequence[SSAValue]:
+    """Those in buffers. To hand a tensor on, or to make a view of it, is not to read it."""
+    ownership = w.unit.ownership
+    if not ownership.buffered.tensors or op.name in IGNORE_ELEMENTS:
+        return ()
+    hands_on = op.name in (*VIEW_OPS, "bufferization.to_buffer") or ownership.hands_on(op)
+    return [
+        operand
+        for index, operand in enumerate(op.operands)
+        if operand in ownership.buffered.tensors
+        and (not hands_on or ownership.must_copy(op, index))
+    ]
+
+
+def _freed(value: SSAValue, w: Writer) -> str:
+    if w.is_native:
+        return f"{w.name(value)}_freed"
+    return (
+        f"{w.name(value)}.buffer.freed"
+        if is_memref(value.type)
+        else f"aliases.freed({w.name(value)})"
+    )
+
+
+def require_live(values: Iterable[SSAValue], w: Writer) -> None:
+    """Check that none of these memrefs and tensors has ended."""
+    if flags := list(dict.fromkeys(_freed(value, w) for value in values)):
+        are_live = " and ".join(f"not {flag}" for flag in flags)
+        lanes = w.lanes
+        if lanes and lanes.failures is None:
+            # The body has no other check, so one for all of its iterations will do.
+            w.lanes = None
+            are_live += f" or not np.any({lanes.mask})" if lanes.mask else ""
+        w.check(are_live, "lifetime", "use after dealloc", note=" or ".join(flags))
+        w.lanes = lanes
+
+
+def _require_freeable(buffers: str, w: Writer) -> None:
+    freed = f"max([buffer.freed for buffer in {buffers}], default=0)"
+    w.check(f"not {freed}", "lifetime", "buffer is deallocated twice", note=freed)
+    is_on_heap = f"all([buffer.can_be_freed for buffer in {buffers}])"
     w.check(is_on_heap, "lifetime", "buffer is a global or lives on the stack")
