@@ -18,8 +18,11 @@ class VerifyIRPass(ModulePass):
     name = "verify-ir"
 
     require_function: bool = False
+    ignore: tuple[str, ...] = ()
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         rules = [HasFunction()] if self.require_function else []
-        if errors := verify(op, rules=rules, allow_unregistered=ctx.allow_unregistered):
+        if errors := verify(
+            op, rules=rules, allow_unregistered=ctx.allow_unregistered, ignore=self.ignore
+        ):
             raise VerifyException("\n".join(map(render_text, errors)))

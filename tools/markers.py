@@ -9,7 +9,7 @@ from ..diagnostics import Diagnostic, Position
 from ..diagnostics.positions import Source
 
 _MARKER = re.compile(
-    r"//.*?(?P<marker>expected-(?P<kind>error|note)(?P<regex>-re)?) *"
+    r"//.*?(?P<marker>expected-(?P<kind>error|warning|remark|note)(?P<regex>-re)?) *"
     r"(?:@(?P<place>[+-]\d+|above|below|unknown))? *\{\{(?P<text>.*)\}\}"
 )
 

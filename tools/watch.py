@@ -74,11 +74,12 @@ class PipelineWatcher:
     function `entry` at each seam, and compares the outcome with the first, within `rtol` and
     `atol`. `ran` lists the seams where it did, and `skipped` says why it could not at the others.
     If no seam can run, the last one raises the executor's error.
-    `rules` and `allow_unregistered` go to `verify`, and `skip` to `load`.
+    `rules`, `allow_unregistered` and `ignore` go to `verify`, and `skip` to `load`.
     """
 
     rules: Sequence[StaticVerifiable] = ()
     allow_unregistered: bool = False
+    ignore: Sequence[str] = ()
     inputs: Inputs | None = None
     entry: str | None = None
     skip: Sequence[str] = ()
@@ -102,7 +103,9 @@ class PipelineWatcher:
             self._entry = self.entry
         seam = Seam(len(self.seams), None if previous is None else previous.name)
         self.seams.append(seam)
-        errors = verify(module, rules=self.rules, allow_unregistered=self.allow_unregistered)
+        errors = verify(
+            module, rules=self.rules, allow_unregistered=self.allow_unregistered, ignore=self.ignore
+        )
         if errors:
             if previous is None:
                 raise PipelineFault("the input is malformed", seam, [], errors)

@@ -20,10 +20,10 @@ from ...diagnostics.positions import Source
 from ...diagnostics.render import printable, render_report
 from ...frontend import new_context, parse
 from ...passes import PASSES
-from ...verifiers.static import HasFunction
+from ...verifiers.static import Code, HasFunction
 from ..markers import markers_in, surprises
 from ..watch import PipelineFault, PipelineWatcher
-from .inputs import CommandError, read_arguments, read_text
+from .inputs import CommandError, read_arguments, read_text, warn
 from .options import add_format, add_skip
 
 _SPLIT = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
@@ -41,6 +41,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--allow-unregistered-dialect", action="store_true", help="accept unknown ops")
     add("--require-function", action="store_true", help="reject a module with no function")
+    add(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="CODE",
+        help="leave out errors with this code; may be repeated",
+    )
     add("-p", "--passes", metavar="PIPELINE", help="run these passes, and verify after each")
     add_skip(parser)
     add = parser.add_argument_group("running the function at each seam").add_argument
@@ -75,6 +82,9 @@ def run(args: Namespace) -> int:
     passes = _pipeline(args.passes) if args.passes else ()
     if args.entry is not None and args.inputs is None:
         args.inputs = ()
+    args.ignore = [code for codes in args.ignore for code in codes.split(",")]
+    for code in sorted(set(args.ignore) - set(Code)):
+        warn(f"--ignore {code}: none of the built-in static errors has this code")
     reports: list[_Report] = []
     for file in args.files:
         for report in _check_file(file, passes, args):
@@ -121,6 +131,7 @@ def _check_source(source: Source, passes: tuple[ModulePass, ...], args: Namespac
     watcher = PipelineWatcher(
         rules=[HasFunction()] if args.require_function else [],
         allow_unregistered=args.allow_unregistered_dialect,
+        ignore=args.ignore,
         entry=args.entry,
         skip=args.skip,
         rtol=args.rtol,

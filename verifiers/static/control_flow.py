@@ -5,14 +5,22 @@ from dataclasses import KW_ONLY, dataclass
 from operator import attrgetter
 from typing import Any
 
-from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator, NoTerminator
 
 from ...diagnostics import Diagnostic, Note
 from ...diagnostics.diagnostic import name_of
 from .codes import Code
-from .rule import Stage, StaticVerifiable, TypesOf, Verification, Violation, error, listed
+from .rule import (
+    Stage,
+    StaticVerifiable,
+    TypesOf,
+    Verification,
+    Violation,
+    error,
+    is_of_mlir,
+    listed,
+)
 
 
 def is_terminator(op: Operation) -> bool:
@@ -162,9 +170,9 @@ class SingleBlocks(StaticVerifiable):
 
 
 def expect_parent(op: Operation, fits: Callable[[Operation], bool], wanted: str) -> None:
-    """The op stands in one that `fits`, or in one of which nothing is known."""
+    """The op stands in one that `fits`, or in one of another dialect, which may borrow it."""
     parent = op.parent_op()
-    if parent is not None and not isinstance(parent, UnregisteredOp) and not fits(parent):
+    if parent is not None and is_of_mlir(parent) and not fits(parent):
         message = f"'{op.name}' must stand in {wanted}, not in '{parent.name}'"
         raise Violation(Code.WRONG_PARENT, message)
 

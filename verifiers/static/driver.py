@@ -14,7 +14,7 @@ Known gaps: use lists are trusted, an unregistered op is opaque, and the value o
 constant is never held against an op (that is left to the run-time checks).
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import groupby
 
@@ -39,16 +39,20 @@ def verify(
     *,
     rules: Sequence[StaticVerifiable] = (),
     allow_unregistered: bool = False,
+    ignore: Collection[str] = (),
 ) -> list[Diagnostic]:
     """Every error in `module`, in the order of the text. It changes nothing and never raises.
 
     `rules` apply to `module` itself, as if they were its traits. Unless `allow_unregistered`, an
-    op that no dialect defines is an error.
+    op that no dialect defines is an error. Errors whose code is in `ignore` are left out, except
+    for `broken-link`, after which nothing else is checked.
     """
     ops, errors = flatten(module)
     if errors:
         return errors
     errors = [*check_values(ops), *_OpChecks(ops, rules, allow_unregistered).run()]
+    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    errors = [found for found in errors if found.code not in ignored]
     if len(errors) > 1:
         order: dict[Operation | None, int] = {op: index for index, op in enumerate(ops)}
         errors.sort(key=lambda found: order.get(found.op, len(ops)))

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, ClassVar, TypeVar, cast
 
+from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import OpTrait
 
 from ...diagnostics import Diagnostic, Note, position_of
+from ...dialects.mlir import EXTENDED_DIALECTS
 from ...semantics.table import add_rule, attach
 
 T = TypeVar("T")
@@ -102,6 +104,11 @@ def static_checks(*op_classes: type[Operation] | str) -> Callable[[Rule], Rule]:
         return function
 
     return register
+
+
+def is_of_mlir(op: Operation) -> bool:
+    """Whether the op is of one of MLIR's dialects, all of whose rules we know."""
+    return op.name.partition(".")[0] in EXTENDED_DIALECTS and not isinstance(op, UnregisteredOp)
 
 
 def values_named(op: Operation, names: Iterable[str]) -> list[SSAValue]:

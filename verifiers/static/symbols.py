@@ -1,6 +1,7 @@
 """Symbols have distinct names, and each reference finds a symbol of the right kind and type."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from typing import Any, cast
@@ -14,12 +15,12 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, BuiltinAttribute, Operation, ParametrizedAttribute
 from xdsl.irdl import IRDLOperation
-from xdsl.traits import CallableOpInterface, SymbolTable
+from xdsl.traits import CallableOpInterface, SymbolOpInterface, SymbolTable
 
 from ...diagnostics import Diagnostic, Note
 from ...diagnostics.diagnostic import name_of
 from .codes import Code
-from .rule import StaticVerifiable, Verification, Violation, error, listed, values_named
+from .rule import StaticVerifiable, Verification, Violation, error, is_of_mlir, listed, values_named
 
 
 class SymbolTables:
@@ -30,11 +31,22 @@ class SymbolTables:
         self._is_table = cache(_is_table)
 
     def around(self, op: Operation | None) -> Iterator[Operation]:
-        """The symbol tables from `op` outwards, `op` included."""
+        """The ops from `op` outwards that can hold symbols, `op` included.
+
+        Those are the symbol tables, and the ops of other dialects than MLIR's: xDSL's
+        `csl.module`, for one, holds symbols without saying so.
+        """
         while op is not None:
-            if self._is_table(type(op)):
+            if op.regions and (self._is_table(type(op)) or not is_of_mlir(op)):
                 yield op
             op = op.parent_op()
+
+    def find_nearest(self, op: Operation, reference: SymbolRefAttr) -> list[Operation]:
+        """What `reference` names, going out from `op` as far as the first symbol table."""
+        for table in self.around(op):
+            if (found := self.find(table, reference)) or self._is_table(type(table)):
+                return found
+        return []
 
     def find(self, table: Operation, reference: SymbolRefAttr) -> list[Operation]:
         """The ops that `reference` names: more than one if a name is defined twice."""
@@ -55,9 +67,20 @@ def _children(op: Operation) -> Iterator[Operation]:
 def _symbols_in(table: Operation) -> dict[str, list[Operation]]:
     symbols: dict[str, list[Operation]] = {}
     for op in _children(table):
-        if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr):
+        if (name := _symbol_name(op)) is not None:
             symbols.setdefault(name.data, []).append(op)
     return symbols
+
+
+def _symbol_name(op: Operation) -> StringAttr | None:
+    """Some dialects write `sym_name` as a reference, and some keep the name elsewhere."""
+    name = op.get_attr_or_prop("sym_name")
+    if name is None and not is_of_mlir(op) and (trait := op.get_trait(SymbolOpInterface)):
+        with suppress(Exception):  # The op's own verifier reports what is wrong with it.
+            name = trait.get_sym_attr_name(op)
+    if isinstance(name, SymbolRefAttr):
+        return name.root_reference
+    return name if isinstance(name, StringAttr) else None
 
 
 def duplicate_symbols(table: Operation, verification: Verification) -> Iterator[Diagnostic]:
@@ -99,10 +122,12 @@ def _may_refer(kind: type[Attribute]) -> bool:
 
 
 def _references(attribute: Attribute) -> Iterator[SymbolRefAttr]:
-    pending = [attribute]
+    pending, seen = [attribute], set[int]()
     for attribute in pending:
-        if not _may_refer(type(attribute)):
+        # Through aliases, a short text can hold one attribute exponentially often.
+        if not _may_refer(type(attribute)) or id(attribute) in seen:
             continue
+        seen.add(id(attribute))
         if isinstance(attribute, SymbolRefAttr):
             yield attribute
         elif isinstance(attribute, ArrayAttr):
@@ -138,9 +163,7 @@ class RefersTo(StaticVerifiable):
         if not isinstance(reference, SymbolRefAttr):
             message = f"'{name_of(op)}' needs a symbol reference named '{self.attribute}'"
             raise Violation(Code.INVALID_ATTRIBUTE, message)
-        tables = verification.analysis(SymbolTables)
-        table = next(tables.around(op), None)
-        symbols = [] if table is None else tables.find(table, reference)
+        symbols = verification.analysis(SymbolTables).find_nearest(op, reference)
         if not symbols:
             raise Violation(Code.UNRESOLVED_SYMBOL, _not_found(op, self.attribute, reference))
         symbol = symbols[0]
