@@ -16,6 +16,7 @@ from ..dialects.check import HoldsOp, RequireOp
 
 @collector_paused()
 def optimize_checks(root: Operation, *, keep_going: bool = False) -> None:
+    """Erase the proved checks under `root`, and hoist others out of their loops."""
     outcomes = judge_checks(root, keep_going=keep_going)
     for check, outcome in outcomes.of.items():
         if outcome is Outcome.PROVED:

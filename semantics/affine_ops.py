@@ -21,6 +21,7 @@ class AffineLoop(NamedTuple):
 
 
 def affine_loops(op: affine.ForOp | affine.ParallelOp) -> list[AffineLoop]:
+    """The bounds and step of each loop. The op's body need not be valid."""
     if isinstance(op, affine.ForOp):
         lower = AppliedMap(op.lowerBoundMap.data, op.lowerBoundOperands)
         upper = AppliedMap(op.upperBoundMap.data, op.upperBoundOperands)

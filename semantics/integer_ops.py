@@ -5,14 +5,14 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ..dialects.mlir import arith as more_arith
+from ..dialects.mlir import arith as backported_arith
 from ..dialects.mlir import index
-from ..dialects.mlir import math as more_math
+from ..dialects.mlir import math as backported_math
 from ..dialects.types import width_of
 
 ARITHMETIC_OPS: tuple[type[Operation], ...] = (
-    *(*arith.Arith.operations, *more_arith.OPS),
-    *(*math.Math.operations, *more_math.OPS),
+    *(*arith.Arith.operations, *backported_arith.OPS),
+    *(*math.Math.operations, *backported_math.OPS),
     *index.OPS,
 )
 
@@ -32,6 +32,7 @@ INTEGER_OPERATIONS = {
 
 
 def integer_operation(op: Operation | type[Operation]) -> str | None:
+    """Such as `add` for `arith.addi` and `index.add`; None if it is no integer operation."""
     return INTEGER_OPERATIONS.get(op.name)
 
 

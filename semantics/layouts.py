@@ -42,6 +42,7 @@ def _padded(size: int) -> int:
 
 
 def has_identity_layout(type: MemRefType) -> bool:
+    """Whether the elements lie in row-major order from offset 0, without gaps."""
     if isinstance(type.layout, AffineMapAttr):
         return type.layout.data == AffineMap.identity(type.get_num_dims())
     return isinstance(type.layout, NoneAttr)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import TypeAlias
 
 from xdsl.dialects import memref, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, DenseArrayBase, IntegerAttr, IntegerType
@@ -36,6 +37,20 @@ SliceOp = (
     | memref.SubviewOp
     | memref.ReinterpretCastOp
 )
+_AFFINE_OPERATIONS = {
+    AffineBinaryOpKind.Add: Term.__add__,
+    AffineBinaryOpKind.Mod: Term.__mod__,
+    AffineBinaryOpKind.FloorDiv: Term.__floordiv__,
+    AffineBinaryOpKind.CeilDiv: Term.ceil_div,
+}
+StaticList: TypeAlias = "DenseArrayBase[IntegerType] | Sequence[int]"
+
+
+def mixed_list(static: StaticList, dynamic: Iterable[SSAValue]) -> list[SSAValue | int]:
+    """The static entries, with the next operand in place of each dynamic one."""
+    entries = static if isinstance(static, Sequence) else static.get_values()
+    operands = iter(dynamic)
+    return [next(operands) if entry == DYNAMIC_INDEX else entry for entry in entries]
 
 
 class Symbols(ABC):
@@ -50,25 +65,25 @@ class Symbols(ABC):
         """Something about a shaped value that its type does not tell."""
 
     def values(self, values: Iterable[SSAValue]) -> list[Term]:
+        """A term for each integer value."""
         return [self.value(value) for value in values]
 
-    def mixed(
-        self, static: DenseArrayBase[IntegerType] | Sequence[int], dynamic: Iterable[SSAValue]
-    ) -> list[Term]:
+    def mixed(self, static: StaticList, dynamic: Iterable[SSAValue]) -> list[Term]:
         """A list such as `[%a, 4]`: the static entries, with an operand for each dynamic one."""
-        entries = static if isinstance(static, Sequence) else static.get_values()
-        operands = iter(dynamic)
-        return [self.value(next(operands)) if n == DYNAMIC_INDEX else term(n) for n in entries]
+        entries = mixed_list(static, dynamic)
+        return [term(each) if isinstance(each, int) else self.value(each) for each in entries]
 
     def sizes_of(self, result: SSAValue, dynamic: Iterable[SSAValue]) -> list[Term]:
         """The sizes in the type of `result`, with an operand for each dynamic one."""
         return self.mixed(shape_of(result.type) or (), dynamic)
 
     def rank(self, value: SSAValue) -> Term:
+        """The rank of a shaped value."""
         shape = shape_of(value.type)
         return self.read("rank", value) if shape is None else term(len(shape))
 
     def dim(self, value: SSAValue, dimension: Term | int) -> Term:
+        """The size of a shaped value in one dimension."""
         dimension = term(dimension)
         shape, known = shape_of(value.type), dimension.constant
         if shape is not None and known is not None and shape[known] >= 0:
@@ -93,11 +108,13 @@ class Symbols(ABC):
         return product(factors)
 
     def affine_map(self, map: AffineMap, operands: Iterable[SSAValue]) -> list[Term]:
+        """The results of a map on these operands."""
         inputs = self.values(operands)
         dims, symbols = inputs[: map.num_dims], inputs[map.num_dims :]
         return [self.affine(result, dims, symbols) for result in map.results]
 
     def affine(self, expr: AffineExpr, dims: Sequence[Term], symbols: Sequence[Term] = ()) -> Term:
+        """The value of an affine expression."""
         match expr:
             case AffineDimExpr():
                 return dims[expr.position]
@@ -111,17 +128,10 @@ class Symbols(ABC):
                 return term(expr.value)
 
     def affine_operation(self, kind: AffineBinaryOpKind, left: Term, right: Term) -> Term:
-        match kind:
-            case AffineBinaryOpKind.Add:
-                return left + right
-            case AffineBinaryOpKind.Mul:
-                return self.product((left, right))
-            case AffineBinaryOpKind.Mod:
-                return left % right
-            case AffineBinaryOpKind.FloorDiv:
-                return left // right
-            case AffineBinaryOpKind.CeilDiv:
-                return left.ceil_div(right)
+        """One step of an affine expression, over unbounded integers."""
+        if kind is AffineBinaryOpKind.Mul:
+            return self.product((left, right))
+        return _AFFINE_OPERATIONS[kind](left, right)
 
 
 class NumberedSymbols(Symbols):
@@ -153,4 +163,5 @@ def kept_dimensions(sizes: Sequence[int], reduced: Sequence[int]) -> list[int]:
 
 
 def groups_of(reassociation: ArrayAttr[ArrayAttr[IntegerAttr]]) -> list[list[int]]:
+    """The dimensions in each group of a reassociation."""
     return [[index.value.data for index in group] for group in reassociation]

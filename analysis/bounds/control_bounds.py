@@ -16,6 +16,7 @@ from .interface import Bounds, ValueBounds
 
 @rule(ValueBounds, "cf.assert")
 def assertion(op: cf.AssertOp, facts: Bounds) -> None:
+    """Past an assert its condition holds."""
     if not facts.keep_going:
         facts.prover.assume_if_possible(facts.condition(op.arg))
 
@@ -27,6 +28,7 @@ def _yielded(region: Region) -> Sequence[SSAValue]:
 
 @rule(ValueBounds, "scf.while")
 def while_loop(op: scf.WhileOp, facts: Bounds) -> None:
+    """The body runs only if the condition held, on the values that were passed with it."""
     with facts.inside(op.before_region):
         pass
     flag, *passed = _yielded(op.before_region)
@@ -54,6 +56,7 @@ def guard_of(op: scf.IfOp | affine.IfOp, facts: Bounds) -> Condition:
 
 @rule(ValueBounds, "scf.if", "affine.if")
 def branch(op: scf.IfOp | affine.IfOp, facts: Bounds) -> None:
+    """Each region knows its guard. A result is one of the two values that were yielded."""
     condition = guard_of(op, facts)
     first_inner = len(facts.origins)
     for region, guard in zip(op.regions, (condition, negation(condition)), strict=True):

@@ -15,6 +15,7 @@ from .facts import Facts
 
 
 def define_result_shapes(op: Operation, facts: Facts) -> None:
+    """State the sizes that the op's `ResultShape` gives. Like any size, each fits in an index."""
     shape = result_shape(op, facts)
     if isinstance(shape, Like):
         for result, source in zip(op.results, shape.values, strict=False):

@@ -40,6 +40,8 @@ _LONGEST_HARMLESS_STEP = 1 << 16
 
 
 class Facts(Symbols):
+    """The terms, conditions and shapes of the values so far, and a prover with their bounds."""
+
     def __init__(self) -> None:
         self.prover = Prover()
         self.origins: list[SSAValue | None] = []
@@ -56,6 +58,7 @@ class Facts(Symbols):
         self.prover.assume(condition)
 
     def proves(self, condition: Condition) -> bool:
+        """Whether the facts in scope imply it. False means only that no proof was found."""
         return self.prover.proves(condition)
 
     def define(self, value: SSAValue, exact: Term) -> None:
@@ -67,10 +70,12 @@ class Facts(Symbols):
         self.define(value, self.wrap(exact, width_of(value.type) or INDEX_WIDTH, value))
 
     def define_condition(self, value: SSAValue, condition: Condition) -> None:
+        """State that an i1 value is true just when `condition` holds."""
         if sum(1 for _ in subconditions(condition)) <= _MOST_CONDITIONS:
             self._conditions[value] = condition
 
     def define_shape(self, value: SSAValue, sizes: Sequence[Term]) -> None:
+        """State the sizes of a shaped value."""
         if all(map(_is_small, sizes)):
             self._shapes[value] = sizes
 
@@ -92,6 +97,7 @@ class Facts(Symbols):
         self.define(value, element)
 
     def forget(self, value: SSAValue) -> None:
+        """Drop what was stated of a value, so that it becomes a symbol of its own."""
         for table in (self._terms, self._conditions, self._shapes, self._elements):
             table.pop(value, None)
 
@@ -100,12 +106,14 @@ class Facts(Symbols):
         return self._numbers.get(value, symbol) < symbol
 
     def number(self, value: SSAValue) -> int:
+        """The value's symbol number. Values defined later have higher ones."""
         if (number := self._numbers.get(value)) is None:
             number = self._numbers[value] = len(self.origins)
             self.origins.append(value)
         return number
 
     def value(self, value: SSAValue) -> Term:
+        """The term that was stated for an integer value, or else its own symbol."""
         if (known := self._terms.get(value)) is None:
             number = self.number(value)
             atom = Atom(number, 0, "value", number)
@@ -127,6 +135,7 @@ class Facts(Symbols):
         return self._shapes.get(value) if shape_of(value.type) is None else self.shape(value)
 
     def read(self, kind: str, value: SSAValue, *arguments: Term) -> Term:
+        """A size, an element or the like: what was stated of it, or else a symbol."""
         shape = self._shapes.get(value)
         first = arguments[0].constant if arguments else 0
         if kind == "rank" and shape is not None:
@@ -220,10 +229,12 @@ class Facts(Symbols):
             if self.prover.proves(smaller <= greater, _STEPS_TO_SIMPLIFY):
                 return smaller if is_min else greater
         both = left, right
-        cases = (left <= right, both[not is_min]), (right <= left, both[is_min])
-        definition = Definition(
-            function, both, lows=both * (not is_min), highs=both * is_min, cases=cases
-        )
+        if is_min:
+            cases = (left <= right, left), (right <= left, right)
+            definition = Definition(function, both, highs=both, cases=cases)
+        else:
+            cases = (left <= right, right), (right <= left, left)
+            definition = Definition(function, both, lows=both, cases=cases)
         lows, highs = zip(*map(self.prover.range_of, both), strict=True)
         pick = min if is_min else max
         return self.symbol((pick(lows), pick(highs)), definition, key=key)
@@ -238,19 +249,17 @@ class Facts(Symbols):
         if is_natural and self.proves(dividend < divisor):
             return dividend if atom.kind == "mod" else ZERO
         low, high = self.prover.range_of(dividend)
-        highs = (dividend,) * is_natural
+        lows, highs = ((ZERO,), (dividend,)) if is_natural else ((), ())
+        arguments = dividend, divisor
         if atom.kind == "mod":
             limits = 0, max(self.prover.range_of(divisor)[1] - 1, 0)
-            definition = Definition(
-                "mod", (dividend, divisor), lows=(ZERO,), highs=(divisor - 1,) * is_positive + highs
-            )
+            highs = (divisor - 1, *highs) if is_positive else highs
+            definition = Definition("mod", arguments, lows=(ZERO,), highs=highs)
             return self.symbol(limits, definition, key=atom)
         if (known := divisor.constant) is None:
-            definition = Definition(
-                "floordiv", (dividend, divisor), lows=(ZERO,) * is_natural, highs=highs
-            )
+            definition = Definition("floordiv", arguments, lows=lows, highs=highs)
             return self.symbol((min(low, 0), max(high, 0)), definition, key=atom)
-        definition = Definition("floordiv", (dividend, divisor))
+        definition = Definition("floordiv", arguments)
         quotient = self.symbol((low // known, high // known), definition, key=atom)
         self.assume((dividend - quotient * known).is_index_of(known))
         return quotient
@@ -258,6 +267,7 @@ class Facts(Symbols):
     def select(
         self, condition: Condition, chosen: Term, other: Term, origin: SSAValue | None = None
     ) -> Term:
+        """`chosen` if `condition` holds, and `other` if not."""
         opposite = negation(condition)
         assert opposite is not None
         if chosen == other or self.proves(condition):

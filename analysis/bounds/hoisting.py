@@ -46,6 +46,7 @@ class Hoisting:
         return self._test(condition)
 
     def is_invariant(self, condition: Condition) -> bool:
+        """Whether the condition is the same on every iteration."""
         return all(map(self._before_loop, atoms_of(condition)))
 
     def _test(self, condition: Condition) -> Condition:
@@ -121,7 +122,7 @@ class Hoisting:
             return all_of(self._not_negative(substitute(goal, atom, value)) for value in values)
         if definition.function == "floordiv" and (divisor := definition.arguments[1].constant):
             # dividend - divisor < divisor * quotient <= dividend
-            scaled_end = definition.arguments[0] - (divisor - 1) * low
+            scaled_end = definition.arguments[0] - (divisor - 1 if low else 0)
             rest = goal - coefficient * of_atom(atom)
             return self._not_negative(rest * divisor + coefficient * scaled_end + divisor - 1)
         return FALSE

@@ -9,7 +9,7 @@ from xdsl.utils.hints import isa
 from ...dialects.check import FALSE, TRUE, Condition, Term
 from ...dialects.check.ranges import wrapped
 from ...dialects.check.terms import ONE, ZERO, negation, term
-from ...dialects.mlir import affine as more_affine
+from ...dialects.mlir.affine import DelinearizeIndexOp, LinearizeIndexOp
 from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.affine_ops import applied_map
 from ...semantics.integer_ops import (
@@ -27,6 +27,7 @@ _MOST_ELEMENTS = 16
 
 @rule(ValueBounds, "arith.constant", "index.constant", "index.bool.constant")
 def constant(op: Operation, facts: Bounds) -> None:
+    """An integer, or the elements of a short integer tensor."""
     value, result = op.properties["value"], op.results[0]
     if isa(value, IntegerAttr):
         facts.define_wrapping(result, term(value.value.data))
@@ -155,13 +156,15 @@ add_rule(ValueBounds(arithmetic), *(op.name for op in ARITHMETIC_OPS if "constan
 
 @rule(ValueBounds, "affine.apply", "affine.min", "affine.max")
 def affine_map(op: Operation, facts: Bounds) -> None:
+    """The map's result, or the least or greatest of its results. Each wraps by itself."""
     function = op.name.removeprefix("affine.")
     results = [facts.wrap(result) for result in facts.affine_map(*applied_map(op))]
     facts.define(op.results[0], reduce(lambda a, b: facts.apply(function, a, b), results))
 
 
 @rule(ValueBounds, "affine.delinearize_index")
-def delinearize(op: more_affine.DelinearizeIndexOp, facts: Bounds) -> None:
+def delinearize(op: DelinearizeIndexOp, facts: Bounds) -> None:
+    """From the last, each result is a remainder; the first is the quotient that is left."""
     basis = facts.mixed(op.static_basis, op.dynamic_basis)
     rest = facts.value(op.operands[0])
     for result, size in zip(op.results[:0:-1], reversed(basis), strict=False):
@@ -171,7 +174,8 @@ def delinearize(op: more_affine.DelinearizeIndexOp, facts: Bounds) -> None:
 
 
 @rule(ValueBounds, "affine.linearize_index")
-def linearize(op: more_affine.LinearizeIndexOp, facts: Bounds) -> None:
+def linearize(op: LinearizeIndexOp, facts: Bounds) -> None:
+    """The row-major position, wrapped to an index."""
     total, *rest = facts.values(op.multi_index)
     basis = facts.mixed(op.static_basis, op.dynamic_basis)
     for position, size in zip(rest, basis[len(basis) - len(rest) :], strict=True):

@@ -58,6 +58,8 @@ def value_bounds(*op_classes: type[Operation]) -> Callable[[RuleT], RuleT]:
 
 @dataclass(eq=False)
 class Loop:
+    """A loop op that the walk has entered, from which checks may be hoisted."""
+
     op: Operation
     first_symbol: int
     """Symbols with a lower number were there before the loop."""
@@ -128,6 +130,7 @@ class Bounds(Facts):
                     self._walk_block(block)
 
     def assume_that(self, flag: SSAValue, is_true: bool) -> None:
+        """State the truth of an i1 value, to the end of the enclosing region."""
         condition = self.condition(flag) if is_true else negation(self.condition(flag))
         assert condition is not None
         self.assume(condition)
@@ -143,6 +146,7 @@ class Bounds(Facts):
                 self.walk(op)
 
     def walk(self, op: Operation) -> None:
+        """Learn what the op tells of its results, and judge the checks in its regions."""
         if op.regions and op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
             for region in op.regions:
                 with Bounds(

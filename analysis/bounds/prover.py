@@ -66,6 +66,7 @@ class Definition:
 
 
 def newest_atom(polynomial: Term) -> Atom:
+    """The atom that was defined last, which a proof eliminates first."""
     return max([monomial[-1] for monomial, _ in polynomial.summands if monomial])
 
 
@@ -81,6 +82,7 @@ def coefficient_of(atom: Atom, polynomial: Term) -> Term | None:
 
 
 def substitute(polynomial: Term, atom: Atom, replacement: Term) -> Term:
+    """The polynomial with `replacement` wherever `atom` is a factor."""
     return polynomial.replace(lambda each: replacement if each == atom else of_atom(each))
 
 
@@ -93,6 +95,8 @@ def _reduced(polynomial: Term) -> Term:
 
 
 class Prover:
+    """The facts in scope, as ranges, bounds and equalities of symbols, with a log to undo them."""
+
     def __init__(self) -> None:
         self.definitions: dict[Atom, Definition] = {}
         self._ranges: dict[Atom, Range] = {}
@@ -115,9 +119,11 @@ class Prover:
             self.forget_since(mark)
 
     def mark(self) -> int:
+        """The present state, for `forget_since`."""
         return len(self._undo)
 
     def forget_since(self, mark: int) -> None:
+        """Undo all that was assumed or remembered after `mark`."""
         while len(self._undo) > mark:
             table, key, old = self._undo.pop()
             if old is None:
@@ -140,6 +146,7 @@ class Prover:
         )
 
     def range_of(self, polynomial: Term) -> Range:
+        """Bounds on its value, from the range of each symbol alone."""
         low = high = 0
         for monomial, scale in polynomial.summands:
             least = most = 1
@@ -164,6 +171,7 @@ class Prover:
         return polynomial
 
     def assume(self, condition: Condition) -> None:
+        """Take it as a fact until the current scope ends."""
         self._steps = _STEPS
         self._assume(condition)
 
@@ -247,15 +255,18 @@ class Prover:
         known = self._bounds.get((atom, scale > 0), ())
         newest = ((abs(scale), fact), *known[: _NEWEST_FACTS - 1])
         self.remember(self._bounds, (atom, scale > 0), newest)
-        for other_scale, other in self._bounds.get((atom, scale < 0), ())[: 2 * project]:
+        # With the newest opposite bounds, the fact also says something of older symbols alone.
+        for other_scale, other in self._bounds.get((atom, scale < 0), ())[:2] if project else ():
             between = self.resolve(fact * other_scale + other * abs(scale))
             self._assume_not_negative(between, project=False)
 
     def proves(self, condition: Condition, steps: int = _STEPS) -> bool:
+        """Whether the facts imply it, by a proof of at most this many steps."""
         self._steps = steps
         return self._proves(condition)
 
     def refutes(self, condition: Condition) -> bool:
+        """Whether the facts imply its opposite."""
         self._steps = _STEPS
         return self._refutes(condition)
 

@@ -22,23 +22,28 @@ Widths = tuple[int, ...]
 
 
 def signed_range(width: int) -> Range:
+    """The least and greatest signed integers of this many bits."""
     return -(1 << width - 1), (1 << width - 1) - 1
 
 
 def wrapped(number: int, width: int) -> int:
+    """The signed integer of this width that has the number's low bits."""
     return (number + (1 << width - 1)) % (1 << width) - (1 << width - 1)
 
 
 def product_range(left: Range, right: Range) -> Range:
+    """The range of a product, from those of its two factors."""
     corners = [a * b for a in left for b in right]
     return min(corners), max(corners)
 
 
 def widths_of(types: Iterable[Attribute]) -> Widths:
+    """For each type, the bits of its integers, or else those of an index."""
     return tuple([width_of(element_type_of(type)) or INDEX_WIDTH for type in types])
 
 
 def range_of(polynomial: Term, widths: Widths) -> Range:
+    """Bounds on a term's value that hold whatever its operands are."""
     low = high = 0
     for monomial, coefficient in polynomial.summands:
         summand = coefficient, coefficient

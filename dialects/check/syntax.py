@@ -38,7 +38,7 @@ def format_polynomial(polynomial: Term, factors: Callable[[Sequence[Atom]], list
     """A sum with its positive summands first and its constant last."""
     text = ""
     for monomial, coefficient in sorted(polynomial.summands, key=lambda s: (not s[0], s[1] < 0)):
-        scale = [str(abs(coefficient))] * (abs(coefficient) != 1 or not monomial)
+        scale = [] if monomial and abs(coefficient) == 1 else [str(abs(coefficient))]
         sign = (" - " if text else "-") if coefficient < 0 else " + " if text else ""
         text += sign + " * ".join(factors(monomial) + scale)
     return text or "0"
@@ -46,9 +46,12 @@ def format_polynomial(polynomial: Term, factors: Callable[[Sequence[Atom]], list
 
 @dataclass(frozen=True)
 class TermFormatter:
+    """Writes terms and conditions as text. `name_of` spells a value, from its number."""
+
     name_of: Callable[[int], str]
 
     def term(self, polynomial: Term) -> str:
+        """Such as `%i * 2 + dim(%t, 0)`."""
         return format_polynomial(polynomial, lambda atoms: list(map(self._atom, atoms)))
 
     def _atom(self, atom: Atom) -> str:
@@ -60,9 +63,11 @@ class TermFormatter:
         return f"{atom.kind}({', '.join([*subject, *map(self.term, atom.terms)])})"
 
     def named_terms(self, named: NamedTerms) -> str:
+        """Such as `[index = %i]`."""
         return f"[{', '.join(f'{name} = {self.term(value)}' for name, value in named)}]"
 
     def condition(self, condition: Condition) -> str:
+        """Such as `0 <= %i and %i < 4`."""
         match condition:
             case Compare(difference, ">="):
                 smaller, relation, greater = ordering(difference)
@@ -84,11 +89,14 @@ class TermFormatter:
 
 @dataclass(frozen=True)
 class TermParser:
+    """Reads what `TermFormatter` writes."""
+
     parser: AttrParser
     parse_optional_value: Callable[[], int | None]
     """Reads the name of a value and gives its number."""
 
     def condition(self) -> Condition:
+        """Comparisons joined by `and`, which binds tighter, and by `or`."""
         return any_of(self._joined("or", lambda: all_of(self._joined("and", self._part))))
 
     def _joined(self, keyword: str, parse_part: Callable[[], Condition]) -> list[Condition]:
@@ -126,6 +134,8 @@ class TermParser:
         return name, self.term()
 
     def named_terms(self) -> NamedTerms:
+        """Such as `[index = %i]`."""
+
         def named_term() -> tuple[str, Term]:
             name = self.parser.parse_identifier()
             self.parser.parse_punctuation("=")
@@ -135,6 +145,7 @@ class TermParser:
         return tuple(self.parser.parse_comma_separated_list(square, named_term))
 
     def term(self) -> Term:
+        """A sum of products."""
         total = -self._product() if self.parser.parse_optional_punctuation("-") else self._product()
         while True:
             if self.parser.parse_optional_punctuation("+"):

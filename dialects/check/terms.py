@@ -24,6 +24,7 @@ class Atom(NamedTuple):
 
     @property
     def terms(self) -> "list[Term]":
+        """Its arguments."""
         return [Term(argument) for argument in self.arguments]
 
 
@@ -129,6 +130,7 @@ class Term:
         return apply("mod", self, term(other))
 
     def ceil_div(self, other: TermLike) -> "Term":
+        """The quotient, rounded up."""
         return (self + other - 1) // other
 
     def __ge__(self, other: TermLike) -> "Condition":
@@ -144,9 +146,11 @@ class Term:
         return compare(other - self - 1, ">=")
 
     def equals(self, other: TermLike) -> "Condition":
+        """The condition that the two are equal."""
         return compare(self - other, "==")
 
     def differs(self, other: TermLike) -> "Condition":
+        """The condition that the two are not equal."""
         return compare(self - other, "<>")
 
     def is_index_of(self, size: TermLike) -> "Condition":
@@ -190,6 +194,7 @@ def _constant(number: int) -> Term:
 
 
 def term(number: TermLike) -> Term:
+    """The number as a term. A term stays as it is."""
     return _constant(number) if isinstance(number, int) else number
 
 
@@ -197,6 +202,7 @@ ZERO, ONE = term(0), term(1)
 
 
 def of_atom(atom: Atom) -> Term:
+    """The term that is just this atom."""
     return Term((((atom,), 1),))
 
 
@@ -243,6 +249,7 @@ def rebuild(atom: Atom, subject: int, arguments: Sequence[Term]) -> Term:
 
 
 def product(factors: Iterable[Term]) -> Term:
+    """All the factors, multiplied out."""
     result = ONE
     for factor in factors:
         result = factor if result is ONE else result * factor
@@ -260,6 +267,8 @@ class TooManySummands(Exception):
 
 
 class _Logic:
+    """Gives conditions `&` and `|`, and keeps Python's `and` and `or` off them."""
+
     def __and__(self: "Condition", other: "Condition") -> "Condition":  # pyright: ignore[reportGeneralTypeIssues]
         return all_of((self, other))
 
@@ -310,6 +319,7 @@ FALSE = AnyOf(())
 
 
 def compare(difference: Term, relation: Relation) -> Condition:
+    """The condition that `difference` stands in this relation to zero, folded if it is settled."""
     if (known := difference.constant) is not None:
         holds = known >= 0 if relation == ">=" else (known == 0) == (relation == "==")
         return TRUE if holds else FALSE
@@ -341,14 +351,17 @@ def _join(
 
 
 def all_of(parts: Iterable[Condition]) -> Condition:
+    """The condition that each part holds."""
     return _join(AllOf, parts, TRUE, FALSE)
 
 
 def any_of(parts: Iterable[Condition]) -> Condition:
+    """The condition that some part holds."""
     return _join(AnyOf, parts, FALSE, TRUE)
 
 
 def for_all(limits: Sequence[Term], body: Condition) -> Condition:
+    """The condition that `body` holds wherever 0 <= counter(k) < limits[k]."""
     if body is TRUE or any((limit <= 0) is TRUE for limit in limits):
         return TRUE
     return ForAll(tuple(limits), body) if limits else body
@@ -371,6 +384,7 @@ def negation(condition: Condition) -> Condition | None:
 
 
 def map_terms(condition: Condition, change: Callable[[Term], Term]) -> Condition:
+    """The condition with each of its terms changed."""
     match condition:
         case Compare(difference, relation):
             return compare(change(difference), relation)
@@ -393,6 +407,7 @@ def subconditions(condition: Condition) -> Iterator[Condition]:
 
 
 def atoms_of(condition: Condition) -> Iterator[Atom]:
+    """Every atom in the condition, nested ones too."""
     for part in subconditions(condition):
         if isinstance(part, Compare):
             yield from part.term.atoms()

@@ -11,12 +11,14 @@ from ..table import rule
 
 @rule(Loops, "affine.for affine.parallel")
 def loops(op: affine.ForOp | affine.ParallelOp) -> list[Loop]:
+    """One loop for each argument of the body that is an index."""
     rows = zip(op.body.block.args, affine_loops(op), strict=False)
     return [Loop([variable], *bounds, op.name == "affine.parallel") for variable, bounds in rows]
 
 
 @rule(Flow, "affine.for")
 def for_flow(op: affine.ForOp) -> list[Edge]:
+    """A loop with constant bounds may be sure to run."""
     match op.lowerBoundMap.data.results, op.upperBoundMap.data.results:
         case [AffineConstantExpr(value=lower)], [AffineConstantExpr(value=upper)]:
             return loop_edges(op, surely_runs=lower < upper)

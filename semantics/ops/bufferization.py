@@ -12,4 +12,5 @@ add_rule(like_operand(1), "bufferization.materialize_in_destination")
 
 @rule(ResultShape, "bufferization.alloc_tensor", checked_as="size", allocates=True)
 def alloc_tensor(op: AllocTensorOp, terms: Symbols) -> Shape | Like:
+    """The shape of what it copies, or else the sizes that it is given."""
     return Like([op.copy]) if op.copy else terms.sizes_of(op.tensor, op.dynamic_sizes)

@@ -20,6 +20,7 @@ def outputs(op: Operation, terms: Symbols) -> Like:
 
 @rule(Loops, *(op.name for op in STRUCTURED_OPS))
 def loops(op: Operation) -> list[Loop]:
+    """One loop for each iterator, whose position `linalg.index` gives."""
     view = structured(op)
     assert view is not None
     indices = [each for each in view.body.ops if isinstance(each, IndexOp)]

@@ -56,6 +56,7 @@ def read_slice(op: tensor.ExtractSliceOp | memref.SubviewOp, terms: Symbols) -> 
 
 @rule(ResultShape, "tensor.expand_shape memref.expand_shape", checked_as="output shape")
 def expand_shape(op: tensor.ExpandShapeOp | memref.ExpandShapeOp, terms: Symbols) -> Shape:
+    """The sizes that it states."""
     return terms.mixed(op.static_output_shape, op.operands[1:])
 
 

@@ -79,6 +79,7 @@ class Requirements(NumberedSymbols):
             )
 
     def same_size(self, size: Term, expected: Term | int, reason: str, dimension: int) -> None:
+        """Require that the size in this dimension is the expected one."""
         detail = "size {size} in dimension {dimension}, expected {expected}"
         self.that(
             size.equals(expected), reason, detail, size=size, dimension=dimension, expected=expected
@@ -130,6 +131,7 @@ def _compact(check: Requirement) -> tuple[Requirement, list[int]]:
 
 
 def row_major(shape: Sequence[Term]) -> list[Term]:
+    """The strides of the identity layout."""
     return [product(shape[dimension + 1 :]) for dimension in range(len(shape))]
 
 

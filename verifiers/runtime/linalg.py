@@ -10,7 +10,7 @@ from xdsl.ir.affine import AffineDimExpr, AffineExpr
 
 from ...dialects.check import FALSE, TRUE, Condition, Term, any_of, counter, for_all
 from ...dialects.check.terms import ZERO, apply, term
-from ...dialects.mlir.linalg import ops as more
+from ...dialects.mlir.linalg.ops import PackOp, UnPackOp
 from ...dialects.mlir.structured import STRUCTURED_OPS, Structured, structured
 from ...dialects.types import INDEX_MAX
 from ...semantics.loops import loop_sources
@@ -118,6 +118,8 @@ def _computed_index(
 
 
 class _Extremes(NamedTuple):
+    """Bounds of an index over all iterations, and whether some iteration reaches each."""
+
     low: Term
     high: Term
     are_reached: bool
@@ -169,12 +171,12 @@ def softmax(op: Operation, require: Requirements) -> None:
 
 
 @rule(RuntimeVerifiable, "linalg.pack", "linalg.unpack")
-def pack(op: more.PackOp | more.UnPackOp, require: Requirements) -> None:
+def pack(op: PackOp | UnPackOp, require: Requirements) -> None:
     """tile > 0; the packed sizes are the tiles and ceil(size / tile).
 
     Without a padding value, `pack` needs whole tiles.
     """
-    packs = isinstance(op, more.PackOp)
+    packs = isinstance(op, PackOp)
     plain, packed = map(require.shape, (op.source, op.dest) if packs else (op.dest, op.source))
     tiles = require.mixed(op.static_inner_tiles, op.inner_tiles)
     tile_of = dict(zip(op.inner_dims_pos.get_values(), tiles, strict=True))

@@ -154,10 +154,11 @@ def same_shape(first: SSAValue, second: SSAValue, reason: str, require: Requirem
     detail = "rank {rank}, expected {expected}"
     require.that(rank.equals(other_rank), "rank mismatch", detail, rank=other_rank, expected=rank)
     known = other_rank.constant if rank.constant is None else rank.constant
-    for dimension in [counter(0)] if known is None else range(known):
+    limits, dimensions = ([rank], [counter(0)]) if known is None else ([], range(known))
+    for dimension in dimensions:
         size, expected = require.dim(second, dimension), require.dim(first, dimension)
         require.that(
-            rank.differs(other_rank) | for_all([rank] * (known is None), size.equals(expected)),
+            rank.differs(other_rank) | for_all(limits, size.equals(expected)),
             reason.format("n" if known is None else dimension),
             "size {size} in dimension {dimension}, expected {expected}",
             size=size,

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 
 from ...dialects.check import counter, for_all
 from ...dialects.check.terms import ONE, ZERO
-from ...dialects.mlir import tensor as more
+from ...dialects.mlir.tensor import GatherOp, ParallelInsertSliceOp, ScatterOp
 from ...dialects.types import shape_of
 from ...semantics.symbols import kept_dimensions
 from ...semantics.table import add_rule, rule
@@ -30,9 +30,7 @@ def insert(op: tensor.InsertOp, require: Requirements) -> None:
 
 
 @rule(RuntimeVerifiable, "tensor.insert_slice", "tensor.parallel_insert_slice")
-def insert_slice(
-    op: tensor.InsertSliceOp | more.ParallelInsertSliceOp, require: Requirements
-) -> None:
+def insert_slice(op: tensor.InsertSliceOp | ParallelInsertSliceOp, require: Requirements) -> None:
     """The slice fits, as for extract_slice; the source has the slice's sizes."""
     sizes = slice_fits(op, op.dest, require)
     kept = kept_dimensions(op.static_sizes.get_values(), shape_of(op.source.type) or ())
@@ -85,14 +83,14 @@ def _coordinates(
 
 
 @rule(RuntimeVerifiable, "tensor.gather")
-def gather(op: more.GatherOp, require: Requirements) -> None:
+def gather(op: GatherOp, require: Requirements) -> None:
     """Every coordinate is in range, and with `unique` none repeats."""
     dims = op.gather_dims.get_values()
     _coordinates(op.source, op.indices, dims, op.unique is not None, require)
 
 
 @rule(RuntimeVerifiable, "tensor.scatter")
-def scatter(op: more.ScatterOp, require: Requirements) -> None:
+def scatter(op: ScatterOp, require: Requirements) -> None:
     """Every coordinate is in range and none repeats; the source has a slice for each."""
     dims = op.scatter_dims.get_values()
     _coordinates(op.dest, op.indices, dims, op.unique is not None, require)

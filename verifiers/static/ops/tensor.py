@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.type import get_element_type_or_self
 
 from ....dialects.mlir.shapes import ranked_shape
+from ....semantics.shapes import static_shape
 from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import RegionArguments, Yields, expect_parent
@@ -147,6 +148,6 @@ def pad(op: tensor.PadOp) -> None:
             raise Violation(Code.INDEX_COUNT, message)
         expect_operands(op, noun, operands, static)
     expect_rank(op, "the result", len(result), len(source))
-    rows = zip(result, zip(lows, source, highs, strict=True), strict=True)
-    padded = [size if DYNAMIC_INDEX in parts else sum(parts) for size, parts in rows]
+    rows = zip(result, static_shape(op), strict=True)
+    padded = [size if known == DYNAMIC_INDEX else known for size, known in rows]
     expect_shape(op, "the result", result, padded, exactly=True)
