@@ -55,7 +55,7 @@ def follow_contents(storage: Storage, arena: Buffer) -> set[Buffer]:
         assert view.place
         if view.call is None:
             last = max(view.touches, key=lambda touch: (touch.point, touch.access in WRITES))
-            view.place.is_output = last.access in WRITES
+            view.place.is_output = last.access in WRITES and last.access is not Access.ESCAPE
         if view.place.is_output:
             outputs.setdefault((view.place.offset, view.place.size), []).append(view)
     is_prefilled = arena.origin is not Origin.UNINITIALIZED
@@ -159,7 +159,7 @@ def _keep_output(storage: Storage, view: Buffer, readers: list[int]) -> None:
     assert view.place
     if view.place.is_output and (point := last_write(view)) is not None:
         last = next(touch for touch in view.touches if touch.point == point)
-        if last.access is not Access.ESCAPE and any(reader > point for reader in readers):
+        if any(reader > point for reader in readers):
             barriers = [*readers, *view.definitions, *view.overwrites()]
             hold = Hold(view, Purpose.OUTPUT, last.op, is_certain=False)
             storage.keep(hold, storage.timeline.following([point], barriers))

@@ -6,6 +6,7 @@ from collections.abc import Generator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from importlib.util import find_spec
+from math import inf
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -16,34 +17,69 @@ from ...diagnostics import Diagnostic, as_json, position_of, render_text
 from ...diagnostics.render import position_as_json, printable, render_report
 from ...dialects.plan import Plan
 from ...verifiers.plans import (
+    LiveRange,
     ObservedSizes,
+    OffsetProblem,
     PlanReport,
     Usage,
     insert_size_checks,
     plot_plan,
+    ranges_from_csv,
+    ranges_to_csv,
     validate_plan,
+    write_arenas,
 )
+from ...verifiers.plans.arena import require_bufferized
 from ...verifiers.plans.names import defining_op, value_name
+from ...verifiers.plans.needs import DEFAULT_UNKNOWN_SIZE
+from ...verifiers.plans.offset_packing import DEFAULT_TIME_BUDGET, SOLVERS
 from ...verifiers.plans.plan import MAX_CAPACITY
-from ...verifiers.plans.planner import DEFAULT_UNKNOWN_SIZE, plan_module
+from ...verifiers.plans.planner import plan_module
+from ...verifiers.plans.plot import picture_format
 from ...verifiers.plans.validate import render_note
 from ...verifiers.static import verify
-from .inputs import CommandError, read_arguments, read_module, replacing
+from .inputs import CommandError, read_arguments, read_module, read_text, replacing
 from .options import add_format, add_skip, byte_count
 
 MAX_UNKNOWN_SIZES_SHOWN = 3
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """The options of `xdsl-verify plan`."""
     add = parser.add_argument
     add("file", metavar="FILE", help="an MLIR file, or - for standard input")
     add("--create", action="store_true", help="make a new plan, in place of any in the file")
+    add(
+        "--arena", action="store_true", help="with --create: turn the allocations into views of one"
+    )
     add("-o", "--output", metavar="OUT", help="write the program with its valid plan (- prints it)")
-    add("--plot", metavar="OUT.svg", help="draw live ranges against slots")
+    add("--plot", metavar="OUT.svg", help="draw live ranges against memory, as SVG, PNG or PDF")
     add_format(parser)
     add("--include-arguments", action="store_true", help="arguments need slots too")
     add("--alignment", type=_power_of_two, default=1, metavar="BYTES", help="of every arena view")
+    add(
+        "--capacity",
+        type=_capacity,
+        metavar="BYTES",
+        help="fail if an arena, or a function's slots together, take more",
+    )
+    add("--packed", action="store_true", help="elements below 8 bits share bytes")
     add("--allow-unregistered-dialect", action="store_true", help="accept unknown ops")
+    add = parser.add_argument_group("offsets").add_argument
+    add(
+        "--ranges",
+        metavar="OUT.csv",
+        help="write live ranges and sizes; with --create, offsets too",
+    )
+    add("--offsets", metavar="IN.csv", help="validate these offsets; -o moves the buffers there")
+    add("--solver", choices=SOLVERS, default="greedy", help="what finds offsets (default: greedy)")
+    add(
+        "--time-budget",
+        type=_seconds,
+        default=DEFAULT_TIME_BUDGET,
+        metavar="SECONDS",
+        help="how long omnimalloc may search (default: %(default)s)",
+    )
     add = parser.add_argument_group("dynamic sizes").add_argument
     add(
         "--inputs",
@@ -65,34 +101,116 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    if args.plot and find_spec("matplotlib") is None:
-        raise CommandError("--plot needs matplotlib: install xdsl-verify[plot]")
-    if args.output == "-" and args.format == "json":
-        raise CommandError("the program and the JSON report cannot both go to standard output")
+    """Validate or make a plan, report on it, and return the exit status."""
+    _check_options(args)
     module = read_module(args.file, allow_unregistered=args.allow_unregistered_dialect)
     if errors := verify(module, allow_unregistered=args.allow_unregistered_dialect):
         _show(PlanReport(errors), args)
         return 1
-    sizes = ObservedSizes()
+    sizes = ObservedSizes(packed=args.packed)
     if (args.inputs or args.entry) and (failure := _run_examples(module, sizes, args)):
         _show(PlanReport([failure]), args)
         return 1
-    options: dict[str, Any] = {"sizes": sizes, "include_arguments": args.include_arguments}
-    if args.create:
-        plan_module(module, unknown_size=args.unknown_size, **options)
-    report = validate_plan(module, alignment=args.alignment, **options)
-    if not (report.usage or report.errors or args.create):
+    try:
+        has_offsets = args.arena or args.ranges or args.offsets
+        report = (_plan_offsets if has_offsets else _plan_slots)(module, sizes, args)
+    except ValueError as error:
+        raise CommandError(str(error)) from None
+    if report is None:
+        return 0
+    if not (report.usage or report.errors or args.create or args.offsets):
         raise CommandError(f"{args.file} has no plan and no arena; --create makes a plan")
     _show(report, args)
     if args.plot:
         with replacing(args.plot) as file:
-            plot_plan(report, file)
+            plot_plan(report, file, format=picture_format(args.plot))
     if report.errors:
         return 2 if report.is_undecided else 1
     if args.output:
         insert_size_checks(report.size_limits)
-        _write_program(module, args.output)
+        _write(f"{module!s}\n", args.output)
     return 0
+
+
+def _check_options(args: Namespace) -> None:
+    has_offsets = args.arena or args.ranges or args.offsets
+    only_exports = args.ranges and not (args.create or args.offsets)
+    if args.plot and find_spec("matplotlib") is None:
+        raise CommandError("--plot needs matplotlib: install xdsl-verify[plot]")
+    if args.solver == "omnimalloc" and not (args.create and has_offsets):
+        raise CommandError("--solver finds offsets: it needs --create --arena")
+    if args.solver == "omnimalloc" and find_spec("omnimalloc") is None:
+        raise CommandError("--solver omnimalloc needs OmniMalloc: install xdsl-verify[omnimalloc]")
+    if args.output == "-" and args.format == "json":
+        raise CommandError("the program and the JSON report cannot both go to standard output")
+    if args.ranges == "-" and (args.output == "-" or args.format == "json"):
+        raise CommandError("the ranges cannot share standard output: give --ranges a file")
+    if args.arena and not (args.create or args.offsets):
+        raise CommandError("--arena needs --create, or --offsets")
+    if args.offsets and args.create:
+        raise CommandError("--offsets gives a plan, and --create would make another")
+    if has_offsets and args.include_arguments:
+        raise CommandError("--include-arguments is for slots: arguments get no offsets")
+    if only_exports and (args.output or args.plot or args.capacity):
+        raise CommandError("--ranges alone makes no plan: add --create, or --offsets")
+    if args.plot:
+        try:
+            picture_format(args.plot)
+        except ValueError as error:
+            raise CommandError(str(error)) from None
+
+
+def _plan_slots(module: ModuleOp, sizes: ObservedSizes, args: Namespace) -> PlanReport:
+    options: dict[str, Any] = {"include_arguments": args.include_arguments, "packed": args.packed}
+    if args.create:
+        plan_module(module, sizes=sizes, unknown_size=args.unknown_size, **options)
+    return validate_plan(
+        module, sizes=sizes, alignment=args.alignment, capacity=args.capacity, **options
+    )
+
+
+def _plan_offsets(module: ModuleOp, sizes: ObservedSizes, args: Namespace) -> PlanReport | None:
+    """None if all that is asked for is the live ranges."""
+    options: dict[str, Any] = {"alignment": args.alignment, "packed": args.packed}
+    problem = OffsetProblem(module, sizes=sizes, unknown_size=args.unknown_size, **options)
+    if rewrites := args.arena or args.output:
+        require_bufferized(problem)
+    if args.offsets:
+        ranges = _read_offsets(args.offsets)
+    elif args.create:
+        ranges = problem.solve(args.solver, args.time_budget)
+    else:
+        _write(ranges_to_csv(problem.live_ranges()), args.ranges)
+        if args.format == "json":
+            print(_as_json(PlanReport()))
+        return None
+    report = problem.validate(ranges, capacity=args.capacity)
+    if rewrites and not report.errors:
+        unknown = {position_of(defining_op(size.value)) for size in report.unknown_sizes}
+        notes = write_arenas(problem, ranges)
+        # What is written out is validated once more, as its next reader would.
+        report = validate_plan(module, capacity=args.capacity, **options)
+        report.notes = notes + report.notes
+        report.unknown_sizes = [
+            size for size in report.unknown_sizes if position_of(defining_op(size.value)) in unknown
+        ]
+    if args.ranges and not report.errors:
+        _write(ranges_to_csv(ranges), args.ranges)
+    return report
+
+
+def _read_offsets(file: str) -> list[LiveRange]:
+    contents, name = read_text(file)
+    try:
+        return ranges_from_csv(contents.decode("utf-8-sig"))
+    except ValueError as error:
+        raise CommandError(f"cannot read {name}: {error}") from None
+
+
+def _seconds(word: str) -> float:
+    if not 0 < (number := float(word)) < inf:
+        raise ArgumentTypeError(f"{word} is no positive number of seconds")
+    return number
 
 
 def _capacity(word: str) -> int:
@@ -136,8 +254,7 @@ def _without_plan(module: ModuleOp) -> Generator[None]:
             Rewriter.insert_op(op, place)
 
 
-def _write_program(module: ModuleOp, output: str) -> None:
-    text = f"{module!s}\n"
+def _write(text: str, output: str) -> None:
     if output == "-":
         sys.stdout.write(text)
     else:
@@ -159,12 +276,21 @@ def _show(report: PlanReport, args: Namespace) -> None:
             "--inputs takes sizes from an example"
         )
     if report.usage:
-        errors = _counted(len(report.errors), "error")
-        lines.append(f"the plan has {errors}" if report.errors else "the plan is valid")
+        lines.append(_verdict(report))
     elif not report.errors:
         lines.append("nothing needs a slot")
     for line in lines:
-        print(printable(line), file=sys.stderr if args.output == "-" else sys.stdout)
+        print(printable(line), file=sys.stderr if "-" in (args.output, args.ranges) else sys.stdout)
+
+
+def _verdict(report: PlanReport) -> str:
+    if report.is_undecided:
+        return f"the plan cannot be validated, for {_counted(len(report.errors), 'reason')}"
+    if report.errors:
+        return f"the plan has {_counted(len(report.errors), 'error')}"
+    if report.notes:
+        return f"the plan is valid, subject to {_counted(len(report.notes), 'note')}"
+    return "the plan is valid"
 
 
 def _usage_lines(usage: Usage) -> list[str]:

@@ -11,6 +11,9 @@ from ...semantics.buffer_effects import (
     WorksInPlace,
 )
 from . import runtime_rules as runtime_rules
+from .arena import write_arenas
+from .minimalloc import ranges_from_csv, ranges_to_csv
+from .offsets import LiveRange, OffsetProblem
 from .plan import BufferPlan, write_plan
 from .planner import create_plan
 from .plot import plot_plan
@@ -24,7 +27,9 @@ __all__ = [
     "BufferEffects",
     "BufferPlan",
     "BufferTrait",
+    "LiveRange",
     "ObservedSizes",
+    "OffsetProblem",
     "Origin",
     "OwnsResults",
     "PlanReport",
@@ -35,6 +40,9 @@ __all__ = [
     "create_plan",
     "insert_size_checks",
     "plot_plan",
+    "ranges_from_csv",
+    "ranges_to_csv",
     "validate_plan",
+    "write_arenas",
     "write_plan",
 ]

@@ -7,6 +7,7 @@ from xdsl.utils.hints import isa
 from ...analysis.buffers.extents import static_size
 from ...analysis.buffers.trace import is_function
 from ...dialects.check import Term, all_of, any_of, product
+from ...dialects.check.terms import apply, term
 from ...dialects.plan import AssignOp, ExternalOp, LimitOp, ReleaseOp, SlotOp
 from ...semantics.buffer_rules import element_bits
 from ...semantics.layouts import has_identity_layout
@@ -55,13 +56,12 @@ def _fits(op: AssignOp | LimitOp, capacity: int, reason: str, require: Requireme
         if (layout := require.layout(value)) is None:
             return require.cannot_check("a layout that is not strided")
         offset, strides = layout
+        # With a layout, the storage reaches from the lowest element to the highest.
         steps = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
-        needed = bytes_of(sum(steps, offset) + 1)
-        # A stride may be negative, so any corner may be the lowest or the highest element.
-        corners = [offset]
-        for step, stride in zip(steps, strides, strict=True):
-            corners += [corner + step for corner in corners] if stride.constant != 0 else []
-        is_inside = all_of((corner >= 0) & (bytes_of(corner + 1) <= capacity) for corner in corners)
+        lowest = sum((apply("min", step, term(0)) for step in steps), offset)
+        highest = sum((apply("max", step, term(0)) for step in steps), offset)
+        needed = bytes_of(highest + 1)
+        is_inside = all_of([lowest >= 0, needed <= capacity])
         fits = any_of([is_inside, *(size.equals(0) for size in shape)])
     detail = "{bytes} bytes, but the plan has room for {capacity}"
     require.that(fits, reason, detail, kind="bounds", bytes=needed, capacity=capacity)
