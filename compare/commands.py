@@ -8,17 +8,17 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+Done = subprocess.CompletedProcess[bytes]
+
 _PIPELINE_OPTION = re.compile(r"--?(?:p|passes|pass-pipeline)(=|$)")
 _FLAG = re.compile(r"--?(\w[\w.-]*)")
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|[\w.-]+|\S""")
-_PASS_SECTION = re.compile(r"^ {4}Pass(?:es| Pipelines):\n((?: {5}.*\n|\S.*\n|\n(?= {5}))*)", re.M)
-
-_GENERIC_FORM = ("--mlir-print-op-generic", "--print-op-generic")
-_NO_VERIFIER = {"--verify-each": "--verify-each=false", "--disable-verify": "--disable-verify"}
+_LISTED_PASS = re.compile(r"^ {6}--([\w.-]+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -60,32 +60,49 @@ class Command:
     def __init__(self, words: Sequence[str], timeout: float | None = None) -> None:
         self.words = tuple(words)
         self.timeout = timeout
+        self._started: dict[tuple[tuple[str, ...], bytes], Future[Done]] = {}
 
     def __str__(self) -> str:
         return shlex.join(self.words)
 
-    def run(self, words: Sequence[str], text: bytes) -> "subprocess.CompletedProcess[bytes]":
+    def start(self, text: bytes, words: Sequence[str] | None = None) -> None:
+        """Begin a run on another core, whose result `run` is going to be asked for."""
+        key, threads = (tuple(words or self.words), text), ThreadPoolExecutor(1)
+        self._started[key] = threads.submit(self._run, *key)
+        threads.shutdown(wait=False)
+
+    def run(self, words: Sequence[str], text: bytes) -> Done:
         """Run these words, never through a shell."""
+        started = self._started.pop((tuple(words), text), None)
+        return self._run(words, text) if started is None else started.result()
+
+    def _run(self, words: Sequence[str], text: bytes) -> Done:
         return subprocess.run(words, input=text, capture_output=True, timeout=self.timeout)
 
     @cached_property
     def _help(self) -> str:
         return self.run([*self.words, "--help"], b"").stdout.decode(errors="replace")
 
-    def _offers(self, flag: str) -> bool:
-        """Whether the tool has this flag, and the command does not set it already."""
-        is_set = any(word.lstrip("-").startswith(flag.lstrip("-")) for word in self.words)
-        return not is_set and re.search(rf"(?<![\w-]){flag}(?![\w-])", self._help) is not None
+    def _flag(self, of_mlir: str, of_xdsl: str) -> list[str]:
+        """The flag that this kind of tool takes, unless the command sets it already."""
+        if "--print-between-passes" in self._help:
+            flag = of_xdsl
+        elif "--pass-pipeline" in self._help:
+            flag = of_mlir
+        else:
+            return []
+        name = flag.lstrip("-").partition("=")[0]
+        return [] if any(word.lstrip("-").startswith(name) for word in self.words) else [flag]
 
     @property
     def generic_form(self) -> list[str]:
         """The flags that make the tool print ops in generic form."""
-        return list(filter(self._offers, _GENERIC_FORM))
+        return self._flag("--mlir-print-op-generic", "--print-op-generic")
 
     @property
     def no_verifier(self) -> list[str]:
         """The flags that make the tool print what a pass has made, even if it is malformed."""
-        return [word for flag, word in _NO_VERIFIER.items() if self._offers(flag)]
+        return self._flag("--verify-each=false", "--disable-verify")
 
     @property
     def without_passes(self) -> tuple[str, ...]:
@@ -122,8 +139,7 @@ class Command:
         return None
 
     def _split_flags(self) -> tuple[tuple[str, ...], list[TypedPass]]:
-        listed = "".join(_PASS_SECTION.findall(self._help))
-        known = set(re.findall(r"^ {6}--([\w.-]+)", listed, re.MULTILINE))
+        known = set(_LISTED_PASS.findall(self._help.partition("  Passes:\n")[2]))
         flags = {at: found[1] for at, word in enumerate(self.words) if (found := _FLAG.match(word))}
         if known:
             flags = {at: name for at, name in flags.items() if name in known}

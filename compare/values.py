@@ -1,5 +1,6 @@
 """The one comparer of arrays: `compare`, the pipeline watcher and `run --expect` all use it."""
 
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
@@ -12,6 +13,16 @@ Mask = NDArray[np.bool_]
 def is_integral(array: Array) -> bool:
     """Whether the elements are integers. Those past 64 bits are held as Python objects."""
     return array.dtype.kind in "biuO"
+
+
+@cache
+def float_info(dtype: np.dtype[Any]) -> "np.finfo[Any]":
+    """The limits of a float or complex type, bf16 and f8 included."""
+    if dtype.isbuiltin == 1:
+        return np.finfo(dtype)
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)
 
 
 def widened(array: Array) -> Array:

@@ -25,7 +25,7 @@ from ..diagnostics.render import render_report
 from .commands.inputs import CommandError
 from .commands.run import status_of
 
-_COMMANDS = ("run", "check", "explain", "plan")
+_COMMANDS = ("compare", "run", "check", "explain", "requires", "plan")
 _SHOW_TRACEBACK = "XDSL_VERIFY_TRACEBACK"
 
 

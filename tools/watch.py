@@ -9,13 +9,15 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException
 
+from ..compare.excerpts import OpTexts
 from ..diagnostics import Diagnostic, render_text
 from ..verifiers.static import Code, StaticVerifiable, verify
-from .snapshot import OpTexts, Snapshot
+from .snapshot import Snapshot
 
 if TYPE_CHECKING:
+    from ..compare import Runner
+    from ..compare.seams import Baseline
     from ..executor import Function
-    from .outcome import Outcome
 
 __all__ = ["PipelineFault", "PipelineWatcher", "Seam"]
 
@@ -71,10 +73,11 @@ class PipelineWatcher:
         PassPipeline(passes, PipelineWatcher(inputs=[array])).apply(context, module)
 
     Given `inputs` (the arguments, or a function from the loaded entry to them), it also calls the
-    function `entry` at each seam, and compares the outcome with the first, within `rtol` and
+    function `entry` at each seam, and requires that the outcome refine the first, within `rtol` and
     `atol`. `ran` lists the seams where it did, and `skipped` says why it could not at the others.
-    If no seam can run, the last one raises the executor's error.
-    `rules`, `allow_unregistered` and `ignore` go to `verify`, and `skip` to `load`.
+    If no seam can run, the last one raises the executor's error. `runner` runs the seams that the
+    executor cannot, as for `compare`.
+    `rules`, `allow_unregistered` and `ignore` go to `verify`, and `skip` and `sanitize` to `load`.
     """
 
     rules: Sequence[StaticVerifiable] = ()
@@ -85,22 +88,21 @@ class PipelineWatcher:
     skip: Sequence[str] = ()
     rtol: float = 1e-4
     atol: float = 1e-6
+    sanitize: Sequence[str] = ()
+    runner: "Runner | None" = None
 
     seams: list[Seam] = field(init=False, default_factory=list[Seam])
     ran: list[Seam] = field(init=False, default_factory=list[Seam])
     skipped: dict[Seam, str] = field(init=False, default_factory=dict[Seam, str])
     _before: Snapshot | None = field(init=False, default=None, repr=False)
-    _expected: "Outcome | None" = field(init=False, default=None, repr=False)
-    _arguments: Sequence[object] | None = field(init=False, default=None, repr=False)
-    _entry: str | None = field(init=False, default=None, repr=False)
+    _baseline: "Baseline | None" = field(init=False, default=None, repr=False)
 
     def __call__(
         self, previous: ModulePass | None, module: ModuleOp, following: ModulePass | None
     ) -> None:
         if previous is None:
             self.seams, self.ran, self.skipped = [], [], {}
-            self._before = self._expected = self._arguments = None
-            self._entry = self.entry
+            self._before = self._baseline = None
         seam = Seam(len(self.seams), None if previous is None else previous.name)
         self.seams.append(seam)
         errors = verify(
@@ -120,7 +122,7 @@ class PipelineWatcher:
     ) -> dict[int, tuple[str | None, str]]:
         if self._before is None or errors[0].code == Code.BROKEN_LINK:
             return {}
-        before, after = OpTexts(self._before.module), OpTexts(module)
+        before, after = (OpTexts(each, is_generic=True) for each in (self._before.module, module))
         changes: dict[int, tuple[str | None, str]] = {}
         for index, error in enumerate(errors[:SHOWN_OPS]):
             if error.op is not None:
@@ -130,33 +132,30 @@ class PipelineWatcher:
 
     def _run(self, seam: Seam, module: ModuleOp, is_last: bool) -> Diagnostic | None:
         # Only a watcher with inputs pays for importing the executor.
-        from .. import executor
-        from .outcome import difference, outcome_of
+        from ..compare.running import CannotRun
 
+        self._baseline = self._baseline or self.baseline()
         try:
-            function = executor.load(module, skip=self.skip).entry(self._entry)
-            if self._arguments is None:
-                self._arguments = self.inputs(function) if callable(self.inputs) else self.inputs
-            outcome = outcome_of(function, self._arguments or ())
-        except executor.CheckFailure as failure:
-            return failure.diagnostic
-        except executor.ExecutorError as reason:
-            # Any other stop of a run is a limit of the executor, and no fault of the program.
-            stop = reason.diagnostic if isinstance(reason, executor.ExecutionError) else None
-            if stop is not None and stop.code == "unchecked-fault":
-                return stop
-            self.skipped[seam] = str(reason).partition("\n")[0]
+            error = self._baseline.check(module)
+        except CannotRun as reason:
+            self.skipped[seam] = str(reason)
             if is_last and not self.ran:
-                raise
+                raise reason.__cause__ or reason from None
             return None
-        if self._expected is None:
-            self._expected, self._entry = outcome, function.name
-        elif change := difference(self._expected, outcome, self.rtol, self.atol):
-            return Diagnostic(
-                "changed-result", f"@{function.name}: {change}", function=function.name
-            )
-        self.ran.append(seam)
-        return None
+        if error is None:
+            self.ran.append(seam)
+        return error
+
+    def baseline(self) -> "Baseline":
+        """What holds one run after another against the first, with this watcher's options."""
+        from ..compare.outcomes import Tolerance
+        from ..compare.seams import Baseline
+
+        # Who asks for less than the default tolerance does not want rounding to pass.
+        is_tight = self.rtol < PipelineWatcher.rtol or self.atol < PipelineWatcher.atol
+        tolerance = Tolerance(self.rtol, self.atol, allows_rounding=not is_tight)
+        inputs = () if self.inputs is None else self.inputs
+        return Baseline(inputs, self.entry, tolerance, self.skip, self.sanitize, self.runner)
 
     def _miscompile(self, seam: Seam, module: ModuleOp, error: Diagnostic) -> PipelineFault:
         if not self.ran:

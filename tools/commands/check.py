@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BytesIO, TextIOWrapper
 from typing import Any
 
@@ -57,9 +57,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="ARG",
         help="its arguments, as for `run`: .npy and .npz files, and literals",
     )
-    add("--entry", metavar="NAME", help="the function to run")
-    add("--rtol", type=float, default=PipelineWatcher.rtol, help="default: %(default)s")
-    add("--atol", type=float, default=PipelineWatcher.atol, help="default: %(default)s")
+    add(
+        "--entry",
+        metavar="NAME",
+        type=lambda name: name.removeprefix("@"),
+        help="the function to run",
+    )
+    add("--rtol", type=float, help=f"default: {PipelineWatcher.rtol}")
+    add("--atol", type=float, help=f"default: {PipelineWatcher.atol}")
 
 
 @dataclass
@@ -72,6 +77,7 @@ class _Report:
     fault: PipelineFault | None = None
     watcher: PipelineWatcher = field(default_factory=PipelineWatcher)
     gave_up: bool = False
+    module: ModuleOp | None = None
 
     @property
     def status(self) -> int:
@@ -85,12 +91,17 @@ def run(args: Namespace) -> int:
     args.ignore = [code for codes in args.ignore for code in codes.split(",")]
     for code in sorted(set(args.ignore) - set(Code)):
         warn(f"--ignore {code}: none of the built-in static errors has this code")
+    _review_options(args)
     reports: list[_Report] = []
     for file in args.files:
         for report in _check_file(file, passes, args):
             reports.append(report)
             if args.format == "text":
                 _print(report)
+    if _compares_files(args) and not any(report.errors for report in reports):
+        _compare_files(reports)
+        for report in reports if args.format == "text" else ():
+            _print(report)
     if args.format == "json":
         errors = [as_json(error) for report in reports for error in report.errors]
         watched = reports if passes or args.inputs is not None else []
@@ -100,6 +111,39 @@ def run(args: Namespace) -> int:
             )
         )
     return max(report.status for report in reports)
+
+
+def _compares_files(args: Namespace) -> bool:
+    """With inputs and no passes, several files are the stages of one program."""
+    return args.inputs is not None and len(args.files) > 1 and not args.passes
+
+
+def _review_options(args: Namespace) -> None:
+    """Warn of each option that has no effect, and refuse one that promises what is not done."""
+    if _compares_files(args) and args.split_input_file:
+        raise CommandError("--inputs compares whole files, so it cannot go with --split-input-file")
+    if args.inputs is None and args.skip:
+        warn("--skip has no effect without --inputs")
+    if args.inputs is None or not (args.passes or _compares_files(args)):
+        lack = "--inputs" if args.inputs is None else "-p or a second file"
+        for name in ("rtol", "atol"):
+            if vars(args)[name] is not None:
+                warn(f"--{name} has no effect without {lack}")
+
+
+def _compare_files(reports: Sequence[_Report]) -> None:
+    """Give each report the way in which its file differs from the first."""
+    from ...compare.running import CannotRun
+
+    baseline, first = reports[0].watcher.baseline(), reports[0].file
+    for report in reports:
+        try:
+            if report.module is not None and (error := baseline.check(report.module)):
+                message = f"{report.file} differs from {first}: {error.message}"
+                report.errors = [replace(error, message=message)]
+        except CannotRun as reason:
+            message = f"{report.file} was not compared with {first}: {reason}"
+            report.errors, report.gave_up = [Diagnostic("not-compared", message)], True
 
 
 def _pipeline(spec: str) -> tuple[ModulePass, ...]:
@@ -134,8 +178,8 @@ def _check_source(source: Source, passes: tuple[ModulePass, ...], args: Namespac
         ignore=args.ignore,
         entry=args.entry,
         skip=args.skip,
-        rtol=args.rtol,
-        atol=args.atol,
+        rtol=PipelineWatcher.rtol if args.rtol is None else args.rtol,
+        atol=PipelineWatcher.atol if args.atol is None else args.atol,
     )
     report = _Report(source.name, source.line_offset + 1, watcher=watcher)
     context = new_context(allow_unregistered=args.allow_unregistered_dialect)
@@ -148,6 +192,7 @@ def _check_source(source: Source, passes: tuple[ModulePass, ...], args: Namespac
     if args.inputs is not None:
         watcher.inputs = lambda function: read_arguments(args.inputs, function)
     _run_pipeline(report, context, module, passes)
+    report.module = module if _compares_files(args) else None
     return report
 
 
@@ -161,6 +206,8 @@ def _run_pipeline(
             if following is not None and (error := _apply(following, context, module, report)):
                 report.errors, report.gave_up = [error], error.code == "pass-crashed"
                 return
+        if passes and watcher.inputs is not None and (error := _lack_of_evidence(report)):
+            report.errors, report.gave_up = [error], True
     except PipelineFault as fault:
         report.errors, report.fault = fault.errors, fault
     except Exception:
@@ -169,6 +216,19 @@ def _run_pipeline(
             raise
         message = f"the function of {report.file} could not run at any seam"
         report.errors, report.gave_up = [Diagnostic("not-run", message)], True
+
+
+def _lack_of_evidence(report: _Report) -> Diagnostic | None:
+    """The passes are cleared only if the last seam was compared with an earlier one."""
+    ran, last = report.watcher.ran, report.watcher.seams[-1]
+    if len(ran) == 1:
+        why = f"nothing was compared, since the function ran only after {ran[0]}"
+        why = why if ran[0].number else "nothing was compared, since no pass's result can run"
+    elif ran[-1] != last:
+        why = f"all is well up to {ran[-1]}, but the result of {last} was not compared"
+    else:
+        return None
+    return Diagnostic("not-compared", f"{report.file}: {why}")
 
 
 def _apply(

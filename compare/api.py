@@ -1,0 +1,84 @@
+"""`compare` and `assert_refines`, for modules, files and xDSL passes."""
+
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ..frontend import new_context
+from ..passes.insert_checks import validate_kinds
+from .blame import DEFAULT_TIME_BUDGET, Inquiry, Options
+from .report import Comparison
+from .running import Runner
+from .stages import Stage, after_pass, read
+
+Program = ModuleOp | str | os.PathLike[str]
+
+
+def _as_stage(program: Program, number: int, context: Context | None) -> Stage:
+    if isinstance(program, ModuleOp):
+        name = f"module {number}" if number else "the original"
+        return Stage(number, name, lambda: program, is_pass=False)
+    path = os.fspath(program)
+    return Stage(number, path, partial(read, Path(path).read_bytes(), path, context), is_pass=False)
+
+
+def compare(
+    original: Program,
+    *later: Program | ModulePass,
+    context: Context | None = None,
+    entry: str | None = None,
+    inputs: Sequence[Sequence[Any]] = (),
+    seed: int = 0,
+    trials: int | None = None,
+    time_budget: float = DEFAULT_TIME_BUDGET,
+    rtol: float = 0.0,
+    atol: float = 0.0,
+    skip: Collection[str] = (),
+    externals: Mapping[str, Callable[..., Any]] | None = None,
+    runner: Runner | None = None,
+) -> Comparison:
+    """Whether each later program refines the original, on generated inputs.
+
+    >>> print(compare(module, CanonicalizePass(), MyPass()))
+    pass 2 (my-pass) miscompiles @main ...
+
+    A program is a module or a path. A pass stands for what it makes of the program before it. The
+    modules stay unchanged. docs/compare.md describes the options.
+    """
+    if not later:
+        raise TypeError("compare() needs a second program, or a pass")
+    skip = (skip,) if isinstance(skip, str) else tuple(skip)
+    validate_kinds(skip)
+    stages = [_as_stage(original, 0, context)]
+    for each in later:
+        if isinstance(each, ModulePass):
+            stages.append(after_pass(stages[-1], each, context or new_context()))
+        else:
+            stages.append(_as_stage(each, len(stages), context))
+    options = Options(
+        entry=entry,
+        inputs=inputs,
+        seed=seed,
+        trials=trials,
+        time_budget=time_budget,
+        rtol=rtol,
+        atol=atol,
+        skip=skip,
+        externals=externals or {},
+        runner=runner,
+    )
+    return Inquiry(stages, options).run()
+
+
+def assert_refines(original: Program, *later: Program | ModulePass, **options: Any) -> Comparison:
+    """As `compare`, but raises `AssertionError` with the report unless the verdict is "refines"."""
+    __tracebackhide__ = True  # pytest then shows the caller's line.
+    if not (comparison := compare(original, *later, **options)).ok:
+        raise AssertionError(str(comparison))
+    return comparison

@@ -1,0 +1,80 @@
+"""Fixtures for the tests of a compiler: that a module verifies, and that a pass refines it.
+
+pytest loads this file in every project beside which we are installed, so it imports nothing of ours
+or of xDSL's until a test asks for a fixture.
+"""
+
+from collections.abc import Callable
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from xdsl.context import Context
+    from xdsl.dialects.builtin import ModuleOp
+
+    from ..compare import Comparison
+
+__all__ = ["assert_refines", "assert_verifies", "xdsl_context"]
+
+
+def _module(program: "ModuleOp | str | PathLike[str]", context: "Context") -> "ModuleOp":
+    from ..frontend import parse
+
+    if isinstance(program, str):
+        return parse(program, context=context)
+    if isinstance(program, PathLike):
+        return parse(Path(program).read_bytes(), fspath(program), context=context)
+    return program
+
+
+@pytest.fixture
+def xdsl_context() -> "Context":
+    """The context in which text is read and passes run. Override it to load your own dialects."""
+    from ..frontend import new_context
+
+    return new_context()
+
+
+@pytest.fixture
+def assert_verifies(xdsl_context: "Context") -> Callable[..., "ModuleOp"]:
+    """`assert_verifies(program, **options)` fails with every static error, or gives the module.
+
+    A program is a module, MLIR text or a `Path`. The options are those of `verify`.
+    """
+    from ..diagnostics import render_text
+    from ..verifiers import verify
+
+    def check(program: "ModuleOp | str | PathLike[str]", **options: Any) -> "ModuleOp":
+        __tracebackhide__ = True
+        module = _module(program, xdsl_context)
+        if errors := verify(module, **options):
+            raise AssertionError("\n".join(map(render_text, errors)))
+        return module
+
+    return check
+
+
+@pytest.fixture
+def assert_refines(xdsl_context: "Context") -> Callable[..., "Comparison"]:
+    """`assert_refines(program, *passes, **options)` fails with the report of `compare`.
+
+    A program is a module, MLIR text or a `Path`, and may also stand in place of a pass. It fails
+    too if nothing could be compared. The options are those of `compare`.
+    """
+    from xdsl.passes import ModulePass
+
+    from ..compare import assert_refines as refines
+
+    def check(
+        *stages: "ModuleOp | str | PathLike[str] | ModulePass", **options: Any
+    ) -> "Comparison":
+        __tracebackhide__ = True
+        read: list[Any] = [
+            each if isinstance(each, ModulePass) else _module(each, xdsl_context) for each in stages
+        ]
+        return refines(*read, context=xdsl_context, **options)
+
+    return check
