@@ -9,12 +9,14 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
 from ...dialects.check.ranges import wrapped
+from ...dialects.mlir.arith import ROUNDING_MODES
 from ...dialects.mlir.constants import constant_bytes, splat_bytes
 from ...dialects.types import element_type_of, is_memref, shape_of, width_of
 from ...semantics.integer_ops import BINARY_OPERATIONS, INTEGER_OPERATIONS, predicate_of
 from ..codegen.writer import Writer, is_shaped, unsupported
 from ..dtypes import dtype_of
 from ..registry import Storage, emits
+from ..runtime import rounding
 from ..runtime.elementwise import Array, narrow
 
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
@@ -245,13 +247,40 @@ def compare_floats(op: arith.CmpfOp, w: Writer) -> None:
     set_from_numpy(op.result, template.format(*w.names(op.operands)), w)
 
 
+def _rounding_mode(op: Operation) -> str | None:
+    """None for the default, to the nearest even number."""
+    mode = op.properties.get("roundingmode")
+    return ROUNDING_MODES[mode.value.data] if isa(mode, IntegerAttr) and mode.value.data else None
+
+
+@emits("arith.scaling_extf", "arith.scaling_truncf", lanes=is_scalar)
+def scaling_cast(op: Operation, w: Writer) -> None:
+    """The scale is applied in the wider type."""
+    (value, scale), result = w.names(op.operands), op.results[0]
+    source, target = w.dtype(op.operands[0].type), w.dtype(result.type)
+    truncate, power = (
+        w.unit.bind("truncate", rounding.truncate),
+        w.unit.bind("scale", rounding.scale),
+    )
+    if op.name == "arith.scaling_extf":
+        scaled = f"{value}.astype({target}) * {power}({scale}, {target})"
+    else:
+        mode = _rounding_mode(op) or ROUNDING_MODES[0]
+        scaled = f"{truncate}({value} / {power}({scale}, {source}), {target}, {mode!r})"
+    set_from_numpy(result, scaled, w)
+
+
 @emits(
-    "arith.extf", "arith.truncf", "arith.sitofp", "arith.uitofp", native=is_scalar, lanes=is_scalar
+    *("arith.extf", "arith.truncf", "arith.sitofp", "arith.uitofp"),
+    native=lambda op: is_scalar(op) and not _rounding_mode(op),
+    lanes=is_scalar,
 )
 def to_float(op: Operation, w: Writer) -> None:
-    if isa(rounding := op.properties.get("roundingmode"), IntegerAttr) and rounding.value.data:
-        unsupported(op, "only rounding to the nearest even number is implemented")
     source, result, arrays = op.operands[0], op.results[0], on_arrays(op, w)
+    if mode := _rounding_mode(op):
+        truncate = w.unit.bind("truncate", rounding.truncate)
+        rounded = f"{truncate}({w.name(source)}, {w.dtype(result.type)}, {mode!r})"
+        return set_from_numpy(result, rounded, w)
     value = (_unsigned if op.name == "arith.uitofp" else signed)(source, w, arrays)
     if arrays:
         return set_from_numpy(result, f"{value}.astype({w.dtype(result.type)})", w)
@@ -276,8 +305,13 @@ def bitcast(op: Operation, w: Writer) -> None:
     result = op.results[0]
     if is_memref(result.type):
         unsupported(op, "it casts a memref")
-    reinterpreted = f"np.array({w.typed(op.operands[0])}).view({w.dtype(result.type)})"
-    set_from_numpy(result, reinterpreted + "[()]" * is_scalar(op), w)
+    source, dtype = op.operands[0], w.dtype(result.type)
+    # An integer of 4 or 6 bits is held with its sign, and a float of that width without.
+    value = _unsigned(source, w, True) if 1 < bits(source) < 8 else w.typed(source)
+    reinterpreted = f"np.array({value}).view({dtype})"
+    if 1 < bits(result) < 8:
+        reinterpreted = narrowed(reinterpreted, bits(result))
+    set_from_numpy(result, f"{reinterpreted}[()]" if is_scalar(op) else reinterpreted, w)
 
 
 @emits("arith.addui_extended", "arith.mulsi_extended", "arith.mului_extended", lanes=is_scalar)

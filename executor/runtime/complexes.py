@@ -52,7 +52,7 @@ def div(left: Array, right: Array) -> Array:
             scaled(mul(left, np.conj(direction(right))), 0.0),
         ),
     ]
-    for applies, value in special:
+    for applies, value in reversed(special):
         quotient = np.where(is_lost & applies, value, quotient)
     return quotient[()]
 

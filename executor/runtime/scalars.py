@@ -103,7 +103,8 @@ def minimumf(left: float, right: float) -> float:
 def fptoi(number: float, width: int) -> int:
     """Toward zero. What does not fit gives poison in MLIR, and 0 here."""
     half = 2.0 ** (width - 1)
-    if not -half <= np.trunc(number) < 2 * half:
+    number = np.trunc(number)
+    if not -half <= number < 2 * half:
         return 0
     return wrap(int(number - 2 * half if number >= half else number), width)
 
