@@ -20,6 +20,7 @@ from ..reports import Reporter, call_out
 from ..runtime import (
     aliases,
     complexes,
+    contractions,
     elementwise,
     lanes,
     libm,
@@ -30,6 +31,7 @@ from ..runtime import (
     tensors,
 )
 from ..runtime.limits import Steps
+from ..runtime.workspace import Workspace
 from ..sanitizers.lifetime import Lifetime, can_end_a_buffer
 from ..sanitizers.read_only import ReadOnly, makes_read_only
 from .hooks import Sanitizer
@@ -55,6 +57,18 @@ class Options:
     observe: Callable[[SSAValue, Any], object] | None
     steps: Steps | None = None
     interpreter_functions: "Sequence[InterpreterFunctions]" = ()
+
+
+def _may_take_shortcuts(op_names: set[str], unit: Unit, options: Options) -> bool:
+    """They skip values on the way, trust the checks, and take it that no tensor is a buffer."""
+    dialects = {name.partition(".")[0] for name in op_names}
+    return (
+        "linalg" in dialects
+        and "bufferization" not in dialects
+        and options.is_checked
+        and not (unit.observes or unit.keeps_going or unit.counts_steps)
+        and all(isinstance(each, Lifetime | ReadOnly) for each in unit.sanitizers)
+    )
 
 
 class Compiled:
@@ -92,6 +106,10 @@ class Compiled:
         )
         self.steps = options.steps
         self.unsupported: dict[func.FuncOp, UnsupportedOp] = {}
+        if _may_take_shortcuts(op_names, self.unit, options):
+            from .shortcuts import plan_shortcuts
+
+            plan_shortcuts(self.unit, options.jit)
         self._write_functions()
         self.source = self._link(options)
 
@@ -110,6 +128,7 @@ class Compiled:
         modules = (
             aliases,
             complexes,
+            contractions,
             elementwise,
             lanes,
             libm,
@@ -126,6 +145,7 @@ class Compiled:
             "WeakKeyDictionary": WeakKeyDictionary,
             "steps": options.steps,
             "memory": tensors.Memory(options.max_allocation),
+            "workspace": Workspace(),
             "fail": self.reporter.fail,
             "first_turns": first_turns(options.jit),
             "observe": partial(call_out, options.observe) if options.observe else None,
@@ -154,6 +174,7 @@ class Compiled:
 
     def _link(self, options: Options) -> str:
         unit, reporter = self.unit, self.reporter
+        unit.namespace["workspace"].add_constants(unit.namespace.values())
         unit.namespace.update(SCALAR_TYPES)
         texts = ["\n".join(text for text, _ in lines) for lines in unit.definitions]
         source = "\n\n\n".join(texts) + "\n"

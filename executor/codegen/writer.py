@@ -35,6 +35,7 @@ MAX_RANK = 64
 MAX_WIDTH = 4096
 
 Line = tuple[str, Place | None]
+Shortcut = Callable[["Writer"], None]
 
 
 def is_shaped(type: Attribute) -> bool:
@@ -82,6 +83,8 @@ class Unit:
     nests: list[str] = field(default_factory=list[str])
     """The functions that Numba can compile."""
     callees: list[func.FuncOp] = field(default_factory=list[func.FuncOp])
+    shortcuts: dict[Operation, Shortcut] = field(default_factory=dict[Operation, Shortcut])
+    """What is written in place of an op that is fused with others, or runs only once."""
     _numbers: "count[int]" = field(default_factory=count)
 
     @property
@@ -129,6 +132,7 @@ class Writer:
         self.scope: Scope | None = None
         self.is_native = False
         """In a nest for Numba, a memref is its bare array."""
+        self.takes_shortcuts = True
         self._names = names
         self._indent = 0
         self._block: Block | None = None
@@ -413,7 +417,10 @@ class Writer:
                 else emit(self)
             )
 
-        if (failed := self._flags.pop(op, None)) is None:
+        if self.takes_shortcuts and op in self.unit.shortcuts:
+            self._admit(op)
+            self.unit.shortcuts[op](self)
+        elif (failed := self._flags.pop(op, None)) is None:
             run()
         else:
             self.either(op.results, f"if {failed}:", lambda: self._zeros(op), run)

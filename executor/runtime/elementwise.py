@@ -84,11 +84,19 @@ def rems(left: Array, right: Array, width: int) -> Array:
 
 
 def _ordering_zeros(ufunc: np.ufunc, prefers_negative: bool) -> Callable[[Array, Array], Array]:
+    """NumPy takes either of two zeros. A maximum is negative only if both operands are."""
+
     def operation(left: Array, right: Array) -> Array:
-        result, ties = ufunc(left, right), left == right
-        if not ties.any():
-            return result
-        return np.where(ties, np.where(np.signbit(left) == prefers_negative, left, right), result)
+        result = np.asarray(ufunc(left, right))
+        left_bits, right_bits, bits = (
+            np.asarray(each).view(f"u{result.itemsize}") for each in (left, right, result)
+        )
+        sign = 1 << 8 * result.itemsize - 1
+        if prefers_negative:
+            bits |= (left_bits | right_bits) & sign
+        else:
+            bits &= left_bits & right_bits | sign - 1
+        return result if result.ndim else result[()]
 
     return operation
 
@@ -111,8 +119,31 @@ def in_float32(function: Callable[..., Array], *arguments: Array) -> Array:
     return function(*wider).astype(dtype, copy=False)
 
 
+ERF_POLYNOMIAL = np.array(
+    [1.4185194e-7, -5.66847e-6, 8.763729e-5, -6.197845e-4, -1.9183097e-4, 0.102769054, 1.1283792],
+    np.float32,
+)
+"""The P of erf(x) = tanh(x * P(x^2)), from the highest power down. It is a minimax fit on 0..4,
+weighted by what its error does to the result. Beyond 4 it only grows, so the result stays 1.
+"""
+
+
+def _erf_of_float32(values: Array) -> Array:
+    """In steps that NumPy vectorizes, which SciPy's `erf` is not."""
+    square = values * values
+    total = square * ERF_POLYNOMIAL[0]
+    for coefficient in ERF_POLYNOMIAL[1:-1]:
+        total += coefficient
+        total *= square
+    total += ERF_POLYNOMIAL[-1]
+    total *= values
+    return np.tanh(total)
+
+
 def erf(values: Array) -> Array:
-    return in_float32(import_module("scipy.special").erf, values)
+    if values.dtype == np.float64:
+        return import_module("scipy.special").erf(values)
+    return in_float32(_erf_of_float32, values)
 
 
 def erfc(values: Array) -> Array:
@@ -142,6 +173,9 @@ def fma(left: Array, right: Array, addend: Array) -> Array:
 def fpowi(base: Array, power: Array) -> Array:
     if np.ndim(power) == 0 and power == 2:
         return base * base
+    if np.ndim(power) == 0 and power == 3 and base.itemsize < 8:
+        wide = base.astype(np.float64)
+        return (wide * wide * wide).astype(base.dtype)
     return np.power(base.astype(np.float64), signed(power)).astype(base.dtype)
 
 

@@ -30,9 +30,9 @@ def whole(lengths: Shape) -> Box:
     return tuple(map(range, lengths))
 
 
-def boxes(lengths: Shape) -> Iterator[Box]:
+def boxes(lengths: Shape, elements: int = _BOX_ELEMENTS) -> Iterator[Box]:
     """The iterations in order, in parts small enough for temporary arrays."""
-    steps = [max(_BOX_ELEMENTS // max(prod(lengths[k + 1 :]), 1), 1) for k in range(len(lengths))]
+    steps = [max(elements // max(prod(lengths[k + 1 :]), 1), 1) for k in range(len(lengths))]
     for starts in product(*(range(0, n, step) for n, step in zip(lengths, steps, strict=True))):
         rows = zip(starts, steps, lengths, strict=True)
         yield tuple(range(start, min(start + step, length)) for start, step, length in rows)
@@ -68,6 +68,11 @@ def overlap_askew(first: Array, second: Array) -> bool:
 def part(array: Array, box: Box) -> Array:
     rows = zip(box, array.shape, strict=True)
     return array[(*(slice(None) if n == 1 else slice(s.start, s.stop) for s, n in rows), ...)]
+
+
+def compact(array: Array) -> Array:
+    """Without the repeats of a broadcast."""
+    return array[(*(slice(1 if stride == 0 else None) for stride in array.strides), ...)]
 
 
 def window(array: Array, lengths: Shape, rows: Sequence[tuple[int, Shape]]) -> Array:

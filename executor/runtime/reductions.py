@@ -1,4 +1,4 @@
-"""Reductions and contractions over arrays that have one axis for each loop.
+"""Reductions over arrays that have one axis for each loop.
 
 `initial` has size 1 along the reduced `axes`. Every function returns a new array of its shape.
 """
@@ -8,16 +8,12 @@ from dataclasses import dataclass
 from math import prod
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
 from . import elementwise
 from .elementwise import Array
-from .lanes import part
 from .tensors import Shape
 
 _SMALL_WINDOW = 32
-_LARGEST_UNFOLDED = 1 << 22
-_EXACT_IN_FLOAT64 = 1 << 53
 
 
 @dataclass(frozen=True)
@@ -52,18 +48,18 @@ COMBINERS = {
 }
 
 
-def _rounds_coarsely(array: Array) -> bool:
+def rounds_coarsely(array: Array) -> bool:
     """Whether the order of a sum matters so much that it must be the loops' order."""
     return array.dtype.kind not in "biu" and array.itemsize < 4
 
 
-def _along(values: Array, lengths: Shape, axes: Shape) -> Array:
+def along(values: Array, lengths: Shape, axes: Shape) -> Array:
     """With every reduced axis at its full length."""
     shape = np.shape(values) or (1,) * len(lengths)
     return np.broadcast_to(values, [lengths[k] if k in axes else n for k, n in enumerate(shape)])
 
 
-def _steps(lengths: Shape, axes: Shape) -> list[tuple[slice, ...]]:
+def steps(lengths: Shape, axes: Shape) -> list[tuple[slice, ...]]:
     """For each reduced position in order, the index that picks it."""
     counts = [length if axis in axes else 1 for axis, length in enumerate(lengths)]
     return [
@@ -74,16 +70,16 @@ def _steps(lengths: Shape, axes: Shape) -> list[tuple[slice, ...]]:
 
 def reduce(name: str, initial: Array, values: Array, lengths: Shape, axes: Shape) -> Array:
     combiner, dtype = COMBINERS[name], initial.dtype
-    values = _along(values, lengths, axes)
+    values = along(values, lengths, axes)
     if combiner.is_unsigned:
         initial, values = (each.view(f"u{dtype.itemsize}") for each in (initial, values))
     last_step, count = combiner.last_step or combiner.ufunc, prod(lengths[axis] for axis in axes)
     if count <= _SMALL_WINDOW <= initial.size // _SMALL_WINDOW:
         # NumPy is slow to reduce short axes.
-        for step in _steps(lengths, axes):
+        for step in steps(lengths, axes):
             initial = last_step(initial, values[step])
         return initial.view(dtype)
-    if _rounds_coarsely(values) and name in ("add", "mul"):
+    if rounds_coarsely(values) and name in ("add", "mul"):
         return _scan(combiner, initial, values, lengths, axes)[..., -1].reshape(initial.shape)
     best = combiner.ufunc.reduce(values, tuple(axes), values.dtype, keepdims=True)
     if name in ("maximumf", "minimumf") and (is_zero := best == 0).any():
@@ -95,6 +91,15 @@ def reduce(name: str, initial: Array, values: Array, lengths: Shape, axes: Shape
     return np.asarray(last_step(initial, best)).view(dtype)
 
 
+def rows(name: str, initial: Array, values: Array, length: int) -> Array:
+    """Reduce along the last axis, which has that length. Both operands may be broadcast."""
+    shape = np.broadcast_shapes(initial.shape, (*np.shape(values)[:-1], 1))
+    initial = np.broadcast_to(initial, shape)
+    if length == 0 or initial.size == 0:
+        return initial.copy()
+    return reduce(name, initial, values, (*shape[:-1], length), (len(shape) - 1,))
+
+
 def _reduced_last(values: Array, lengths: Shape, axes: Shape) -> Array:
     """Of the full shape, with the reduced axes joined into one at the end."""
     kept = [axis for axis in range(len(lengths)) if axis not in axes]
@@ -103,9 +108,9 @@ def _reduced_last(values: Array, lengths: Shape, axes: Shape) -> Array:
 
 
 def _scan(combiner: Combiner, initial: Array, values: Array, lengths: Shape, axes: Shape) -> Array:
-    rows = _reduced_last(values, lengths, axes)
-    start = initial.reshape([*rows.shape[:-1], 1])
-    return combiner.ufunc.accumulate(np.concatenate([start, rows], -1), -1, rows.dtype)
+    lines = _reduced_last(values, lengths, axes)
+    start = initial.reshape([*lines.shape[:-1], 1])
+    return combiner.ufunc.accumulate(np.concatenate([start, lines], -1), -1, lines.dtype)
 
 
 def running(name: str, initial: Array, values: Array, lengths: Shape, axes: Shape) -> Array:
@@ -131,63 +136,3 @@ def last_where(initial: Array, taken: Array, values: Array, lengths: Shape, axes
     return np.where(
         backwards.any(-1).reshape(initial.shape), chosen.reshape(initial.shape), initial
     )
-
-
-def _compact(array: Array) -> Array:
-    """Without the repeats of a broadcast."""
-    return array[(*(slice(1 if stride == 0 else None) for stride in array.strides), ...)]
-
-
-def _axis_to_split(left: Array, right: Array, kept: Shape) -> int | None:
-    """Where to halve a product whose overlapping windows would unfold into too large a matrix."""
-    for each in (left, right):
-        if each.size > _LARGEST_UNFOLDED:
-            low, high = byte_bounds(each)
-            if each.nbytes > high - low:
-                return next((axis for axis in kept if each.shape[axis] > 1), None)
-    return None
-
-
-def contract(initial: Array, left: Array, right: Array, lengths: Shape, axes: Shape) -> Array:
-    """`initial + sum(left * right)`, as one call of `matmul`."""
-    left, right = (_along(_compact(np.asarray(each)), lengths, axes) for each in (left, right))
-    if _rounds_coarsely(initial):
-        for step in _steps(lengths, axes):
-            initial = initial + left[step] * right[step]
-        return initial
-    kept = [axis for axis in range(len(lengths)) if axis not in axes]
-    if (axis := _axis_to_split(left, right, kept)) is not None:
-        middle = lengths[axis] // 2
-        halves: list[Array] = []
-        for span in (range(middle), range(middle, lengths[axis])):
-            box = tuple(span if k == axis else range(n) for k, n in enumerate(lengths))
-            parts = [part(each, box) for each in (initial, left, right)]
-            halves.append(contract(parts[0], parts[1], parts[2], tuple(map(len, box)), axes))
-        return np.concatenate(halves, axis)
-    rows = [axis for axis in kept if right.shape[axis] == 1]
-    columns = [axis for axis in kept if left.shape[axis] == 1 and axis not in rows]
-    batch = [axis for axis in kept if axis not in rows and axis not in columns]
-    inner = sorted(axes, key=lambda axis: -abs(left.strides[axis]))
-    stack, depth = [lengths[axis] for axis in batch], prod(lengths[axis] for axis in axes)
-    total = _matmul(
-        left.transpose(batch + rows + inner + columns).reshape([*stack, -1, depth]),
-        right.transpose(batch + inner + columns + rows).reshape([*stack, depth, -1]),
-    )
-    order = batch + rows + columns + inner
-    shape = [1 if axis in axes else max(left.shape[axis], right.shape[axis]) for axis in order]
-    total = total.reshape(shape).transpose(np.argsort(order))
-    if total.shape != initial.shape:
-        return initial + total
-    if (start := _compact(initial)).size > 1 or start.any():
-        total += initial
-    return total
-
-
-def _matmul(left: Array, right: Array) -> Array:
-    if left.dtype.kind == "i":
-        # BLAS has no integers, but doubles are exact while every partial sum is small.
-        peaks = (max(int(each.max()), -int(each.min())) for each in (left, right))
-        if prod(peaks) * left.shape[-1] < _EXACT_IN_FLOAT64:
-            total = left.astype(np.float64) @ right.astype(np.float64)
-            return total.astype(np.int64).astype(left.dtype)
-    return left @ right

@@ -48,7 +48,9 @@ class Memory:
     def pad(self, source: Array, lows: Shape, highs: Shape, value: Any) -> Array:
         """A negative amount crops."""
         shape = [sum(row) for row in zip(lows, source.shape, highs, strict=True)]
-        result = self.splat(value, shape, source.dtype).copy()
+        self.admit(shape, source.dtype)
+        # With the axes in the source's order in memory, the copy is one of long runs.
+        result = np.full_like(source, value, shape=shape, order="C" if 0 in source.strides else "K")
         kept = [
             range(max(low, 0), max(min(low + size, total), 0))
             for low, size, total in zip(lows, source.shape, shape, strict=True)

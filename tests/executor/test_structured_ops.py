@@ -17,7 +17,7 @@ from xdsl_verify.dialects.mlir.linalg.named_table import TABLE
 from xdsl_verify.dialects.mlir.structured import structured
 from xdsl_verify.executor import load
 from xdsl_verify.executor.dtypes import dtype_of
-from xdsl_verify.executor.runtime import lanes, reductions
+from xdsl_verify.executor.runtime import contractions, lanes
 from xdsl_verify.frontend import parse
 from xdsl_verify.semantics.loops import loop_sources
 
@@ -359,7 +359,8 @@ def test_a_convolution_unfolds_its_windows_in_parts(monkeypatch):
     body = f"%r = linalg.conv_2d ins(%a, %k : {T}, {T}) outs(%o : {T}) -> {T}"
     run = compiled(function(f"%a: {T}, %k: {T}, %o: {T}", body, T))
     image, kernel = np.arange(200 * 200, dtype="f").reshape(200, 200) % 7, np.eye(16, dtype="f")
-    monkeypatch.setattr(reductions, "_LARGEST_UNFOLDED", 10_000)
+    monkeypatch.setattr(contractions, "_UNFOLDED_ELEMENTS", 10_000)
+    monkeypatch.setattr(contractions, "_FEWEST_UNFOLDED_ROWS", 1)
     tracemalloc.start()
     found = run(image, kernel, np.ones((185, 185), "f"))
     _, peak = tracemalloc.get_traced_memory()

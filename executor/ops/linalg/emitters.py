@@ -4,21 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import ShapedType, VectorType
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineMap
 
 from ....dialects.mlir.linalg.ops import PackOp, SoftmaxOp, UnPackOp
-from ....dialects.mlir.structured import STRUCTURED_OPS, structured
+from ....dialects.mlir.structured import STRUCTURED_OPS
 from ....dialects.mlir.tensor import GenerateOp
 from ....dialects.types import shape_of
-from ....semantics.loops import loop_sources
 from ...codegen.hooks import Access
 from ...codegen.nests import as_nest
 from ...codegen.writer import Writer, tuple_of
 from ...registry import Storage, emits
 from ..memref import dynamic_sizes
-from .iteration import BodyOperand, Iteration, write_loops
+from .iteration import BodyOperand, Iteration, is_array, iteration_of, write_loops
 from .recurrences import plan_lanes
 from .whole_arrays import WholeArrays
 
@@ -50,37 +48,17 @@ def _storage(result: OpResult) -> Storage | SSAValue:
     assert body.last_op is not None
     yielded = body.last_op.operands[result.index]
     if isinstance(yielded, BlockArgument) and yielded.block is body:
-        is_array = not isinstance(op, GenerateOp) and _is_array(op.operands[yielded.index])
-        return op.operands[yielded.index] if is_array else Storage.CONSTANT
+        has_elements = not isinstance(op, GenerateOp) and is_array(op.operands[yielded.index])
+        return op.operands[yielded.index] if has_elements else Storage.CONSTANT
     return yielded.owner.tensor if isinstance(yielded.owner, tensor.ExtractOp) else Storage.NEW
-
-
-def _is_array(value: SSAValue) -> bool:
-    return isinstance(value.type, ShapedType) and not isinstance(value.type, VectorType)
 
 
 @emits(*(op_class.name for op_class in STRUCTURED_OPS), storage=_storage, accesses=True)
 def structured_op(op: Operation, w: Writer) -> None:
-    view = structured(op)
-    assert view is not None
-    split = len(view.inputs)
-
     def describe(w: Writer) -> Iteration:
-        arguments, results = iter(view.body.args), iter(op.results)
-        accesses = [
-            BodyOperand(
-                value,
-                w.array(value) if _is_array(value) else None,
-                map,
-                next(arguments, None),
-                next(results, None) if number >= split else None,
-            )
-            for number, (value, map) in enumerate(
-                zip((*view.inputs, *view.outputs), view.maps, strict=True)
-            )
-        ]
-        lengths = [w.dim(*source) for source in loop_sources(view)]
-        return Iteration(op, view.body, lengths, accesses[:split], accesses[split:])
+        iteration = iteration_of(op, w.array, w.dim)
+        assert iteration is not None
+        return iteration
 
     _run(op, w, describe)
 

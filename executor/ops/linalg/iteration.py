@@ -3,10 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from xdsl.dialects.builtin import ShapedType, VectorType
 from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
+from ....dialects.mlir.structured import structured
+from ....semantics.loops import loop_sources
 from ...codegen.hooks import Access
 from ...codegen.writer import Writer
 from ...registry import emits
@@ -45,6 +48,34 @@ class Iteration:
         return [
             LoopVariable(self.op, f"d{k}", w.unit.fresh(f"d{k}")) for k in range(len(self.lengths))
         ]
+
+
+def is_array(value: SSAValue) -> bool:
+    """Whether a body gets the operand element by element."""
+    return isinstance(value.type, ShapedType) and not isinstance(value.type, VectorType)
+
+
+def iteration_of(
+    op: Operation, array: Callable[[SSAValue], str], dim: Callable[[SSAValue, int], str]
+) -> Iteration | None:
+    """Of a structured op, given the code for an operand's array and for one of its sizes."""
+    if (view := structured(op)) is None:
+        return None
+    split, arguments, results = len(view.inputs), iter(view.body.args), iter(op.results)
+    operands = [
+        BodyOperand(
+            value,
+            array(value) if is_array(value) else None,
+            map,
+            next(arguments, None),
+            next(results, None) if number >= split else None,
+        )
+        for number, (value, map) in enumerate(
+            zip((*view.inputs, *view.outputs), view.maps, strict=True)
+        )
+    ]
+    lengths = [dim(*source) for source in loop_sources(view)]
+    return Iteration(op, view.body, lengths, operands[:split], operands[split:])
 
 
 @emits("linalg.index", native=True, lanes=True)

@@ -31,7 +31,7 @@ def _indexed(array: str, picks: list[str]) -> str:
     return f"{array}[{', '.join(picks if ':' in picks or 'None' in picks else [*picks, '...'])}]"
 
 
-def _on_loops(array: str, map: AffineMap, lengths: list[str]) -> str:
+def on_loops(array: str, map: AffineMap, lengths: list[str]) -> str:
     """A view of `array` with one axis for each loop; a copy only if an index divides."""
     rank = len(lengths)
     varying = tuple(e for e in map.results if not isinstance(e, AffineConstantExpr))
@@ -213,7 +213,7 @@ class WholeArrays:
             w.line(f"del {', '.join(dead)}")
 
     def _elements(self, value: SSAValue, map: AffineMap) -> Access:
-        view = _on_loops("{array}", map, self._lengths)
+        view = on_loops("{array}", map, self._lengths)
         return Access(value, view, f"{view}[...] = {{source}}")
 
     def _view(self, access: BodyOperand) -> str:
@@ -231,8 +231,10 @@ class WholeArrays:
         if box is not None:
             initial, lengths = f"lanes.part({initial}, {box})", f"tuple(map(len, {box}))"
         arguments = f"{initial}, {values}, {lengths}, {tuple_of(recurrence.axes)}"
-        if recurrence.combiner in ("contract", "last_where"):
-            total = f"reductions.{recurrence.combiner}({arguments})"
+        if recurrence.combiner == "contract":
+            total = f"contractions.contract(workspace, {arguments})"
+        elif recurrence.combiner == "last_where":
+            total = f"reductions.last_where({arguments})"
         else:
             total = f"reductions.reduce({recurrence.combiner!r}, {arguments})"
         if (argument := recurrence.output.argument) is not None and argument in self._plan.used:
