@@ -23,10 +23,11 @@ from xdsl_verify.passes.generate_runtime_verification import GenerateRuntimeVeri
 KERNELS = Path(__file__).parent / "kernels"
 MLIR_BIN = Path(os.environ.get("MLIR_BIN", "/usr/lib/llvm-22/bin"))
 TO_LLVM = (
-    "--pass-pipeline=builtin.module(canonicalize,cse,one-shot-bufferize{"
+    "--pass-pipeline=builtin.module(canonicalize,cse,func.func(lower-vector-mask),"
+    "convert-vector-to-scf{full-unroll},one-shot-bufferize{"
     "bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map},"
     "canonicalize,cse,canonicalize,func.func(llvm-request-c-wrappers),expand-strided-metadata,"
-    "lower-affine,convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts)"
+    "lower-affine,convert-scf-to-cf,convert-vector-to-llvm,convert-to-llvm,reconcile-unrealized-casts)"
 )
 RUNS, ROUNDS = 3, 200
 
@@ -49,6 +50,7 @@ def arguments() -> dict[str, list[Any]]:
         "tiled": [floats(65537) for _ in range(2)],
         "embedding": [floats(1000, 128), random.integers(1000, size=512), floats(512, 128)],
         "histogram": [random.integers(1024, size=65536), np.zeros(1024, np.int32)],
+        "vector_matmul": [floats(126, 128), floats(128, 125), floats(126, 125)],
     }
 
 

@@ -17,6 +17,8 @@ from xdsl.ir import Attribute
 
 INDEX_WIDTH = 64
 INDEX_MAX = 2 ** (INDEX_WIDTH - 1) - 1
+MAX_VSCALE = 1024
+"""The most that any of LLVM's targets has: RISC-V's vectors of 65,536 bits."""
 
 
 def width_of(type: Attribute) -> int | None:

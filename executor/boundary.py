@@ -94,6 +94,8 @@ class Parameter:
                 raise Mismatch(f"got {type(value).__name__}, expected a NumPy array to write in")
             value = self.from_lists(value)
         array = np.asarray(cast("Array", value))
+        if self._dtype.names and array.dtype != self._dtype:
+            array = _as_vectors(array, self._dtype)
         if array.dtype != self._dtype:
             if self._is_memref or array.dtype.newbyteorder() != self._dtype:
                 raise Mismatch(f"got dtype {array.dtype}, expected {self._dtype}")
@@ -189,8 +191,20 @@ class Parameter:
     def release(self, value: Any) -> Any:
         """The value as Python code gets it: a memref's own array, or a NumPy scalar."""
         if isinstance(value, MemRef):
-            return value.array
+            return value.array["lanes"] if value.array.dtype.names else value.array
         return value if self._is_shaped or self._dtype is None else self._dtype.type(value)
+
+
+def _as_vectors(array: Array, record: np.dtype[Any]) -> Array:
+    """A memref of vectors, from an array whose last dimensions are those of one vector."""
+    vector = record["lanes"]
+    outer = array.shape[: array.ndim - vector.ndim]
+    if array.dtype != vector.base or array.shape[len(outer) :] != vector.shape:
+        expected = f"{vector.base} with a shape that ends in {vector.shape}"
+        raise Mismatch(f"got {array.dtype} with shape {array.shape}, expected {expected}")
+    if not array.flags.c_contiguous:
+        raise Mismatch("the array is not C-contiguous, as a memref of vectors demands")
+    return array.reshape(-1).view(record).reshape(outer)
 
 
 def materialize(tensors: Sequence[Array]) -> list[Array]:

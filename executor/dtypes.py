@@ -1,14 +1,14 @@
 """How MLIR's types are held at run time."""
 
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from xdsl.dialects.builtin import ComplexType, IndexType, IntegerType, Signedness
+from xdsl.dialects.builtin import ComplexType, IndexType, IntegerType, Signedness, VectorType
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from ..dialects.types import element_type_of
+from ..dialects.types import element_type_of, is_memref
 
 SCALAR_TYPES: dict[str, type[np.generic]] = {
     "i1": np.bool_,
@@ -29,6 +29,8 @@ def storage_name(type: Attribute) -> str | None:
     element = element_type_of(type)
     if isinstance(element, IndexType):
         return "i64"
+    if isa(element, VectorType):
+        return _vector_storage(element) if is_memref(type) else None
     if isa(element, ComplexType):
         name = f"complex_{element.element_type.name}"
         return name if name in SCALAR_TYPES else None
@@ -43,6 +45,16 @@ def storage_name(type: Attribute) -> str | None:
         return "i1"
     prefix = "ui" if element.signedness.data is Signedness.UNSIGNED else "i"  # pyright: ignore[reportUnknownMemberType]
     return next((f"{prefix}{n}" for n in (8, 16, 32, 64) if 0 < element.bitwidth <= n), None)
+
+
+def _vector_storage(type: VectorType) -> str | None:
+    """An element of a memref of vectors is a record, so that views count in whole vectors."""
+    if (lane := storage_name(type)) is None:
+        return None
+    name = f"vector_{''.join(f'{size}x' for size in type.get_shape())}{lane}"
+    if name not in SCALAR_TYPES:
+        SCALAR_TYPES[name] = cast(Any, np.dtype([("lanes", SCALAR_TYPES[lane], type.get_shape())]))
+    return name
 
 
 def dtype_of(type: Attribute) -> np.dtype[Any]:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, VectorType
 from xdsl.ir import SSAValue
 
 from ..diagnostics import Diagnostic
 from ..dialects.recursion import recursion_limit
-from ..dialects.types import is_memref, is_tensor
+from ..dialects.types import MAX_VSCALE, is_memref, is_tensor
 from ..frontend import parse
 from ..passes.insert_checks import insert_checks, validate_kinds, warn_of
 from ..passes.optimize_checks import optimize_checks
@@ -27,6 +27,7 @@ from .runtime.aliases import freed
 from .runtime.elementwise import Array
 from .runtime.limits import LimitReached, Steps
 from .runtime.tensors import Memory
+from .scalable import fix_vscale
 
 if TYPE_CHECKING:
     from xdsl.interpreter import InterpreterFunctions
@@ -59,7 +60,11 @@ class Function:
             if is_tensor(argument.type)
         }
         """For each tensor argument, whether the function writes into it."""
-        self._returned_tensors = [n for n, type in enumerate(self.result_types) if is_tensor(type)]
+        self._returned_tensors = [
+            number
+            for number, type in enumerate(self.result_types)
+            if is_tensor(type) or isinstance(type, VectorType)
+        ]
         self._dangling = {
             number: compiled.reporter.add_site(op, "lifetime", f"result {number} is deallocated")
             for number, type in enumerate(self.result_types)
@@ -226,6 +231,7 @@ def load(
     observe: Callable[[SSAValue, Any], object] | None = None,
     max_steps: int | None = None,
     interpreter_functions: "Iterable[InterpreterFunctions]" = (),
+    vscale: int = 1,
 ) -> Program:
     """Compile the functions of a file or module, with checks, to Python over NumPy.
 
@@ -237,6 +243,8 @@ def load(
     """
     skip = (skip,) if isinstance(skip, str) else tuple(skip)
     validate_kinds(skip)
+    if not 1 <= vscale <= MAX_VSCALE:
+        raise ValueError(f"vscale must be from 1 to {MAX_VSCALE}, not {vscale}")
     if jit and find_spec("numba") is None:
         raise ModuleNotFoundError("jit=True needs Numba: install xdsl-verify with its `jit` extra")
     if isinstance(source, ModuleOp):
@@ -248,6 +256,7 @@ def load(
     copies: dict[SSAValue, SSAValue] = {}
     if module is source:
         module = module.clone(copies)
+    fix_vscale(module, vscale)
     externals = {**link_c_library(module, externals or ()), **(externals or {})}
     if checks:
         unchecked = insert_checks(module, skip)

@@ -8,6 +8,7 @@ from collections import ChainMap
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, reduce
+from math import prod
 
 from xdsl.dialects import arith, memref, scf, tensor, vector
 from xdsl.dialects.builtin import (
@@ -225,16 +226,35 @@ class ConditionLowering:
                 layout = _strided_metadata(self.emit, value, numbers)
                 return layout.offset if atom.kind == "offset" else layout.strides[numbers[-1]]
             case "element" if not (is_tensor(value.type) or is_memref(value.type)):
-                lane = [part.constant or 0 for part in atom.terms]
-                return self.emit.add(
-                    vector.ExtractOp(value, lane, element_type_of(value.type))
-                ).results[0]
+                return self._lane(value, atom.terms)
             case "element":
                 return _element(self.emit, value, self._indices(atom.terms))
             case "repeat":
                 return _first_repeat(self.emit, value)
             case _:
                 return _saturated_product(self.emit, value, of_sizes=atom.kind == "count")
+
+    def _lane(self, value: SSAValue, position: Sequence[Term]) -> SSAValue:
+        """An element of a vector."""
+        from ..dialects.mlir.vector import ShapeCastOp, VectorScaleOp
+        from ..dialects.mlir.vector.dimensions import Dimension, dimensions_of, vector_of
+
+        emit, element = self.emit, element_type_of(value.type)
+        fixed = [number for part in position if (number := part.constant) is not None]
+        if len(fixed) == len(position):
+            return emit.add(vector.ExtractOp(value, fixed, element)).results[0]
+        # LLVM takes a position that is no constant only in a vector of rank 1.
+        (lane, *indices), dimensions = self._indices(position), dimensions_of(value.type)
+        for index, (size, is_scalable) in zip(indices, dimensions[1:], strict=True):
+            length = emit.constant(size)
+            if is_scalable:
+                length = emit.binary(arith.MuliOp, length, emit.op(VectorScaleOp, _INDEX))
+            lane = emit.binary(arith.AddiOp, emit.binary(arith.MuliOp, lane, length), index)
+        if indices:
+            sizes, scalable = zip(*dimensions, strict=True)
+            flat = vector_of(element, [Dimension(prod(sizes), any(scalable))])
+            value = emit.op(ShapeCastOp, flat, value)
+        return emit.add(vector.ExtractOp(value, [lane], element)).results[0]
 
     def _function(self, function: str, left: Term, right: Term) -> SSAValue:
         emit, width = self.emit, ranges.width_for((left, right), self.widths)

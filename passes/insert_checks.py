@@ -17,6 +17,7 @@ from ..diagnostics.diagnostic import name_of
 from ..diagnostics.positions import position_of
 from ..diagnostics.render import printable
 from ..dialects.check import KINDS, RequireOp
+from ..dialects.check.ops import unmasked
 from ..dialects.mlir.scf import InParallelOp
 from ..dialects.mlir.structured import structured
 from ..verifiers import requirements_of
@@ -48,8 +49,9 @@ def insert_checks(root: Operation, skip: Collection[str] = ()) -> Unchecked:
 
 
 def _hides_body(op: Operation) -> bool:
+    """Whether no check can stand in the op's regions."""
     view = structured(op)
-    return view is not None and not view.body_is_written
+    return op.name == "vector.mask" or (view is not None and not view.body_is_written)
 
 
 def _check_block(block: Block, skip: Collection[str], unchecked: Unchecked) -> None:
@@ -63,7 +65,8 @@ def _check_block(block: Block, skip: Collection[str], unchecked: Unchecked) -> N
                 known = present.get(inner.name, ())
                 _check_op(inner, op, IntegerAttr(number, i64), known, skip, unchecked)
         else:
-            _check_op(op, op, None, present.pop(op.name, ()), skip, unchecked)
+            checked = unmasked(op)
+            _check_op(checked, op, None, present.pop(checked.name, ()), skip, unchecked)
 
 
 def _check_op(
@@ -87,7 +90,12 @@ def _check_op(
         line, column = IntAttr(position.line), IntAttr(position.column)
         about["at"] = FileLineColLoc(_string(position.file), line, column)
     assert before.parent is not None
-    for check, operands in requirements.with_operands():
+    checks = requirements.with_operands()
+    # A rule may read a value that the program does not compute, such as vscale.
+    for operand in (operand for _, operands in checks for operand in operands):
+        if isinstance(operand.owner, Operation) and operand.owner.parent is None:
+            before.parent.insert_op_before(operand.owner, before)
+    for check, operands in checks:
         if check.kind not in skip and not (present and (check, tuple(operands), nested) in present):
             properties = check.properties | about
             new = RequireOp.create(operands=operands, properties=properties, location=op.location)

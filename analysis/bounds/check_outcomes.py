@@ -24,7 +24,7 @@ from ...dialects.check.terms import (
 from .hoisting import Hoisting
 from .interface import Bounds, Loop, Verdict
 
-for _rules in ("control_bounds", "integer_bounds", "shape_bounds"):
+for _rules in ("control_bounds", "integer_bounds", "shape_bounds", "vector_bounds"):
     import_module(f".{_rules}", __package__)
 
 

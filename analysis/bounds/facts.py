@@ -184,6 +184,10 @@ class Facts(Symbols):
         limits = reduce(product_range, map(self.prover.range_of, factors))
         return self._shared.get(factors) or self.symbol(limits, key=factors)
 
+    def invariant(self, name: str, limits: Range, origin: SSAValue) -> Term:
+        """A number that is the same throughout a run. `origin` is a value that holds it."""
+        return self._shared.get(name) or self.symbol(limits, key=name, origin=origin)
+
     def wrap(self, exact: Term, width: int = INDEX_WIDTH, origin: SSAValue | None = None) -> Term:
         """`exact`, wrapped to a signed integer of `width` bits."""
         if (known := exact.constant) is not None:

@@ -24,6 +24,7 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect
 from xdsl.utils.exceptions import VerifyException
 
+from ..types import is_memref, is_tensor
 from .ranges import fault_in
 from .syntax import NamedTerms, TermFormatter, TermParser
 from .terms import READS, Atom, Condition, ForAll, atoms_of, subconditions
@@ -169,7 +170,8 @@ class RequireOp(IRDLOperation):
 
     It guards the next op that is named `op` and takes all of its operands. With `nested`, it
     guards the op at that position in the region of its block's terminator, where no check can
-    stand. `at` is where the guarded op stood when the check was made.
+    stand. Nor can one stand in a `vector.mask`, so an op in there counts as the next.
+    `at` is where the guarded op stood when the check was made.
     """
 
     name = "check.require"
@@ -197,12 +199,15 @@ class RequireOp(IRDLOperation):
     def guarded_op(self) -> Operation | None:
         """None if a pass has erased or moved it."""
         if self.nested is None:
-            candidates = _following(self)
+            candidates = map(unmasked, _following(self))
         else:
             terminator = self.parent and self.parent.last_op
             inner = (op for region in terminator.regions for op in region.ops) if terminator else ()
             candidates = islice(inner, number := max(self.nested.value.data, 0), number + 1)
         name, operands = self.op_name.data, set(self.operands)
+        if name.startswith("vector."):
+            # Its checks also read vscale, and the sizes from which its masks were made.
+            operands = {each for each in operands if is_memref(each.type) or is_tensor(each.type)}
         return next(
             (op for op in candidates if op.name == name and operands <= set(op.operands)), None
         )
@@ -235,6 +240,11 @@ class RequireOp(IRDLOperation):
         printer.print_string(f" else {terms.named_terms(self.values.data)}")
         shown = {name: self.properties[name] for name in _IN_DICTIONARY if name in self.properties}
         printer.print_op_attributes(shown | self.attributes)
+
+
+def unmasked(op: Operation) -> Operation:
+    """The op inside a `vector.mask`. Any other op is itself."""
+    return next(iter(op.regions[0].ops), op) if op.name == "vector.mask" and op.regions else op
 
 
 def _following(op: Operation) -> Iterator[Operation]:

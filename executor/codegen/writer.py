@@ -9,8 +9,9 @@ from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import DYNAMIC_INDEX, FunctionType, ShapedType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, FunctionType, MemRefType, ShapedType, VectorType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from ...diagnostics import Diagnostic, position_of
 from ...diagnostics.diagnostic import name_of
@@ -22,6 +23,7 @@ from ..dtypes import dtype_of, storage_name
 from ..errors import UnsupportedOp
 from ..registry import FOREIGN, Storage, emitter_of
 from ..reports import LoopVariable, Place, Reporter, Site
+from ..runtime.vectors import by_lanes
 from .hooks import Access, Sanitizer
 from .ownership import Operand, Ownership
 
@@ -196,6 +198,7 @@ class Writer:
 
     def read(self, at: Access, otherwise: str = "0") -> str:
         """An expression for these elements; one element is a scalar."""
+        at = self._by_lanes(at)
         text = at.load.format(array=self.array(at.value), otherwise=otherwise)
         if at.position is not None and (width := width_of(element_type_of(at.value.type))):
             text = f"{'bool' if width == 1 else 'int'}({text})"
@@ -205,9 +208,20 @@ class Writer:
 
     def write(self, at: Access, source: str) -> None:
         """Store the expression `source` in these elements."""
+        at = self._by_lanes(at)
         for sanitizer in self.unit.sanitizers:
             sanitizer.write(at, source, self)
         self.line(at.store.format(array=self.array(at.value), source=source))
+
+    def _by_lanes(self, at: Access) -> Access:
+        """An access to a memref of vectors, as one to its scalars, which sanitizers tell apart."""
+        if not isa(vector := element_type_of(at.value.type), VectorType):
+            return at
+        shape = [*(shape_of(at.value.type) or ()), *vector.get_shape()]
+        [scalars] = Block(arg_types=[MemRefType(vector.element_type, shape)]).args
+        self.define(scalars, f"{self.unit.bind('by_lanes', by_lanes)}({self.name(at.value)})")
+        load = at.load if at.position is None else f"np.array({at.load})"
+        return replace(at, value=scalars, load=load, position=None)
 
     def derived(self, text: str, template: str, *sources: str) -> str:
         """Gives `text`, and tells the sanitizers on what each of its elements depends.

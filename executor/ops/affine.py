@@ -100,6 +100,13 @@ def store(op: affine.StoreOp, w: Writer) -> None:
     w.write(Access.element(op.memref, _results(applied_map(op), w, wraps=False)), w.name(op.value))
 
 
+@emits("affine.vector_load", "affine.vector_store", accesses=True)
+def vector_access(op: Operation, w: Writer) -> None:
+    from .vector.memory import access_block
+
+    access_block(op, _results(applied_map(op), w, wraps=False), w)
+
+
 def _ranges(op: affine.ForOp | affine.ParallelOp, w: Writer) -> list[str]:
     return [
         range_of(_extreme("max", loop.lower, w), _extreme("min", loop.upper, w), str(loop.step))

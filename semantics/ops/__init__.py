@@ -2,5 +2,15 @@
 
 from importlib import import_module
 
-for _dialect in ("affine", "arith", "bufferization", "cf", "linalg", "memref", "scf", "tensor"):
+for _dialect in (
+    "affine",
+    "arith",
+    "bufferization",
+    "cf",
+    "linalg",
+    "memref",
+    "scf",
+    "tensor",
+    "vector",
+):
     import_module(f".{_dialect}", __name__)

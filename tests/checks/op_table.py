@@ -23,7 +23,7 @@ from xdsl_verify.semantics.table import rules
 from xdsl_verify.verifiers import BufferTrait, RuntimeVerifiable
 
 PAGE = Path(__file__).parents[2] / "docs/ops.md"
-DIALECTS = "affine arith bufferization cf complex func index linalg math memref scf tensor"
+DIALECTS = "affine arith bufferization cf complex func index linalg math memref scf tensor vector"
 
 RUNS_WITH_ITS_PARENT = "The function or region around it runs it"
 
@@ -32,19 +32,18 @@ RUNS_WITH_ITS_PARENT = "The function or region around it runs it"
 EXEMPT = {
     "checks": {
         "DMA is not modelled": "*.dma_start *.dma_wait",
-        "Vector accesses through an affine map": "affine.vector_load affine.vector_store",
     },
     "execution": {
         "DMA is not modelled": "*.dma_start *.dma_wait",
-        "Vector accesses through an affine map": "affine.vector_load affine.vector_store",
         "Block-scaled floats are not held": "arith.scaling_*",
         RUNS_WITH_ITS_PARENT: "cf.br cf.cond_br cf.switch func.func func.return memref.global "
-        "memref.alloca_scope.return",
+        "memref.alloca_scope.return vector.yield vector.vscale",
     },
     "result shape": {
         "It takes a shaped type only to give it back": "complex.bitcast",
         "It gives an element, whose shape is not stored": "*.load tensor.extract",
-        "Its result's type is static": "memref.get_global tensor.from_elements",
+        "Its result's type is static": "memref.get_global tensor.from_elements vector.type_cast",
+        "It gives numbers or vectors": "vector.contract vector.extract vector.*reduction vector.to_elements",
         "Its results come from a callee or a reduction": "func.call* *.parallel",
         "Its sizes are read from memory, which may change": "memref.reshape",
         "The prover starts afresh from its results": "memref.distinct_objects tensor.gather",
@@ -57,13 +56,15 @@ EXEMPT = {
     },
     "buffer effects": {
         "It takes a shaped type only to give it back": "complex.bitcast",
+        "It takes and gives only numbers and vectors": "vector.broadcast vector.contract vector.extract vector.insert "
+        "vector.*_elements vector.*reduction vector.outerproduct vector.print",
         "The callee's body tells them": "func.call*",
         "Plans assume the worst of it, and name it": "affine.dma_* affine.prefetch *.parallel "
         "bufferization.dealloc memref.distinct_objects",
     },
     "value bounds": {
         "It gives data or an address": "*.load memref.*atomic_rmw memref.extract_aligned_pointer* "
-        "complex.bitcast",
+        "complex.bitcast vector.contract vector.extract vector.*reduction vector.to_elements",
         "Its results come from a callee or a reduction": "func.call* *.parallel",
         "The `Loops` of its parent give its range": "linalg.index",
     },

@@ -60,7 +60,9 @@ def test_the_table_lists_each_check_and_no_other():
 def test_every_rule_has_a_case():
     classes = [op for op in op_classes() if op.name.partition(".")[0] in DIALECTS.split()]
     tried = {rule for case in CASES for rule in rules(type(checked_op(case)))}
-    assert {rule.__name__ for op in classes for rule in rules(op) - tried} <= {"_nothing"}
+    untried = {rule.__name__ for op in classes for rule in rules(op) - tried}
+    # tests/vector/ has the cases of `vector_access`.
+    assert untried <= {"_nothing", "vector_access"}
 
 
 @needs_mlir

@@ -4,6 +4,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError
 
 from ...dialects.check import KINDS
+from ...dialects.types import MAX_VSCALE
 
 
 def add_format(parser: ArgumentParser) -> None:
@@ -26,6 +27,23 @@ def add_skip(parser: ArgumentParser) -> None:
         action="extend",
         default=[],
         help=f"leave out a kind of check: {', '.join(KINDS)}",
+    )
+
+
+def _vscale(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= MAX_VSCALE):
+        raise ArgumentTypeError(f"'{text}' is no number from 1 to {MAX_VSCALE}")
+    return int(text)
+
+
+def add_vscale(parser: ArgumentParser) -> None:
+    """`--vscale N`."""
+    parser.add_argument(
+        "--vscale",
+        metavar="N",
+        type=_vscale,
+        default=1,
+        help="give a scalable dimension such as [4] N times that many lanes (default: 1)",
     )
 
 

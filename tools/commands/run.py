@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ...diagnostics import Diagnostic, as_json
 from ...diagnostics.render import printable, render_report
 from .inputs import CommandError, read_arguments, read_module, replacing, warn
-from .options import add_format, add_skip, byte_count
+from .options import add_format, add_skip, add_vscale, byte_count
 from .progress import progress
 
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=byte_count,
         help="refuse a larger allocation, such as 512M or 16G (default: 4G)",
     )
+    add_vscale(parser)
     parser.add_argument(
         "--timeout", metavar="SECONDS", type=_seconds, help="stop a run that takes longer"
     )
@@ -133,6 +134,7 @@ def run(args: Namespace) -> int:
             skip=args.skip,
             on_failure=report if args.keep_going else None,
             max_allocation=args.max_allocation or DEFAULT_MAX_ALLOCATION,
+            vscale=args.vscale,
             jit=False if args.no_jit else None,
         )
     if args.emit_python:

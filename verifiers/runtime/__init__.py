@@ -10,7 +10,7 @@ from .interface import (
     runtime_checks,
 )
 
-for _rules in ("affine", "arith", "complex", "control", "linalg", "memref", "tensor"):
+for _rules in ("affine", "arith", "complex", "control", "linalg", "memref", "tensor", "vector"):
     import_module(f".{_rules}", __name__)
 
 __all__ = [

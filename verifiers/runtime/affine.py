@@ -69,6 +69,15 @@ def access(op: affine.LoadOp | affine.StoreOp, require: Requirements) -> None:
     require.in_bounds(require.affine_map(*applied), require.shape(op.memref), OUT_OF_BOUNDS)
 
 
+@rule(RuntimeVerifiable, "affine.vector_load", "affine.vector_store")
+def vector_access(op: Operation, require: Requirements) -> None:
+    """divisor > 0; each lane lies inside its dimension."""
+    from .vector import block
+
+    _divisors(applied_map(op), require)
+    block(op, require)
+
+
 @rule(RuntimeVerifiable, "affine.delinearize_index")
 def delinearize(op: DelinearizeIndexOp, require: Requirements) -> None:
     """Each element of the basis is > 0, and the product of those that divide fits in 64 bits."""

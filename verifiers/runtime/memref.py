@@ -1,10 +1,9 @@
-"""Run-time rules of the memref, bufferization and vector dialects."""
+"""Run-time rules of the memref and bufferization dialects."""
 
 from itertools import combinations
 
-from xdsl.dialects import memref, vector
-from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
-from xdsl.ir.affine import AffineDimExpr
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 from xdsl.utils.hints import isa
 
 from ...dialects.check import any_of, product
@@ -31,7 +30,7 @@ add_rule(
     "memref.global memref.memory_space_cast memref.rank memref.atomic_yield",
     "memref.distinct_objects memref.prefetch memref.transpose bufferization.clone",
     "bufferization.to_buffer bufferization.to_tensor bufferization.dealloc",
-    "bufferization.dealloc_tensor vector.print",
+    "bufferization.dealloc_tensor",
 )
 
 Access = memref.LoadOp | memref.StoreOp | memref.AtomicRMWOp | more.GenericAtomicRMWOp
@@ -154,31 +153,3 @@ def assume_alignment(op: AssumeAlignmentOp, require: Requirements) -> None:
         excess=excess,
         alignment=alignment,
     )
-
-
-@rule(RuntimeVerifiable, "vector.transfer_read", "vector.transfer_write")
-def transfer(op: vector.TransferReadOp | vector.TransferWriteOp, require: Requirements) -> None:
-    """0 <= index; the last position is in range, except along a dimension not `in_bounds`."""
-    lanes = op.result.type if isinstance(op, vector.TransferReadOp) else op.vector.type
-    assert isa(lanes, VectorType)
-    holds_vectors = isinstance(element_type_of(op.source.type), VectorType)
-    if op.mask is not None or holds_vectors or any(lanes.get_scalable_dims()):
-        return require.cannot_check("a mask, scalable vectors or vectors as elements")
-    rows = zip(op.permutation_map.data.results, lanes.get_shape(), op.in_bounds, strict=True)
-    counts = {
-        expr.position: count if in_bounds else None
-        for expr, count, in_bounds in rows
-        if isinstance(expr, AffineDimExpr)
-    }
-    for dimension, size in enumerate(require.shape(op.source)):
-        index, count = require.value(op.indices[dimension]), counts.get(dimension, 1)
-        require.that(
-            index >= 0 if count is None else (index >= 0) & (index + count <= size),
-            OUT_OF_BOUNDS,
-            "{count} elements from index {index} in dimension {dimension} of size {size}",
-            kind="bounds",
-            count=count or 1,
-            index=index,
-            dimension=dimension,
-            size=size,
-        )

@@ -1,0 +1,96 @@
+"""The vector ops that read and write memrefs and tensors."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import vector
+from xdsl.ir import Operation, SSAValue
+
+from ....dialects.mlir.shapes import element_of, ranked_shape
+from ....dialects.mlir.vector.masks import mask_around
+from ....dialects.mlir.vector.memory import (
+    CompressStoreOp,
+    ExpandLoadOp,
+    GatherOp,
+    ScatterOp,
+    TypeCastOp,
+)
+from ....dialects.types import is_tensor, shape_of
+from ....semantics.vector_access import BLOCK_READS, BLOCK_WRITES, block_access, masks_of
+from ...codegen.hooks import Access
+from ...codegen.writer import Writer, tuple_of, unsupported
+from ...registry import emits
+from ...runtime import vectors
+from ...runtime.vectors import Block
+from .reshaping import bound
+
+
+def mask_of(op: Operation, w: Writer) -> str:
+    """A variable that holds the lanes that all of the op's masks set, or "None"."""
+    return w.let("mask", " & ".join(w.names(masks_of(op))) or "None")
+
+
+def _destination(op: Operation, base: SSAValue, w: Writer) -> SSAValue:
+    """What a write goes into: a memref, or the op's result, which starts as its tensor."""
+    if not (op.results and is_tensor(base.type)):
+        return base
+    w.define(op.results[0], w.take(op, list(op.operands).index(base)))
+    return op.results[0]
+
+
+def access_block(op: Operation, starts: Sequence[str], w: Writer) -> None:
+    """Read or write the block whose first corner is at `starts`."""
+    access = block_access(op)
+    if obstacle := access.obstacle:
+        unsupported(op, f"it accesses {obstacle}")
+    # In a memref of vectors, the lanes of an element are further dimensions.
+    rank, inner = len(starts), len(shape_of(element_of(access.base)) or ())
+    along = [*(axis.along for axis in access.axes), *range(rank, rank + inner)]
+    padded = [axis.along for axis in access.axes if axis.is_padded]
+    block = w.unit.bind("block", Block(along, ranked_shape(access.vector), rank + inner, padded))
+    where = f"{{array}}, {tuple_of([*starts, *['0'] * inner])}, {mask_of(op, w)}"
+    load, store = f"{block}.read({where}, {{otherwise}})", f"{block}.write({where}, {{source}})"
+    if access.vector not in op.results:
+        destination = _destination(op, access.base, w)
+        return w.write(Access(destination, load, store), w.name(access.vector))
+    otherwise = "0"
+    if isinstance(op, vector.TransferReadOp | vector.MaskedLoadOp):
+        otherwise = w.name(op.padding if isinstance(op, vector.TransferReadOp) else op.pass_thru)
+    text = w.read(Access(access.base, load, store), otherwise)
+    if (around := mask_around(op)) and around.passthru:
+        chosen = f"np.where({block}.as_vector({w.name(around.mask)}), {{0}}, {{1}})"
+        text = w.moved(chosen, w.let("read", text), w.name(around.passthru))
+    w.define(access.vector, text)
+
+
+@emits(BLOCK_READS, accesses=True)
+@emits(BLOCK_WRITES, accesses=True, updates=1)
+def block(op: Operation, w: Writer) -> None:
+    access_block(op, w.names(block_access(op).indices), w)
+
+
+@emits("vector.gather vector.expandload vector.compressstore", accesses=True)
+@emits("vector.scatter", accesses=True, updates=0)
+def along_a_row(op: GatherOp | ScatterOp | ExpandLoadOp | CompressStoreOp, w: Writer) -> None:
+    """Each lane that is set has a distance of its own along the last dimension."""
+    mask = mask_of(op, w)
+    if isinstance(op, GatherOp | ScatterOp):
+        starts, distances = w.names(op.offsets), w.name(op.indices)
+    elif any(len(ranked_shape(value)) > 1 for value in op.operands[-2:]):
+        unsupported(op, "its vector has rank 2 or more")
+    else:
+        starts, distances = w.names(op.indices), f"({mask}.cumsum() - 1)"
+    if not starts:
+        unsupported(op, "its base has rank 0")
+    where = f"{{array}}, {tuple_of(starts)}, {distances}, {mask}"
+    load = f"{bound(vectors.gather, w)}({where}, {{otherwise}})"
+    store = f"{bound(vectors.scatter, w)}({where}, {{source}})"
+    if isinstance(op, ScatterOp | CompressStoreOp):
+        w.write(Access(_destination(op, op.base, w), load, store), w.name(op.value_to_store))
+    else:
+        w.define(op.result, w.read(Access(op.base, load, store), w.name(op.pass_thru)))
+
+
+@emits("vector.type_cast")
+def type_cast(op: TypeCastOp, w: Writer) -> None:
+    shape, dtype = ranked_shape(op.result), w.dtype(op.result.type)
+    w.define(op.result, f"{w.name(op.memref)}.view(0, {shape}, {dtype})")

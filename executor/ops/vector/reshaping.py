@@ -1,0 +1,165 @@
+"""The vector ops that make vectors and masks, and that move their lanes."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from xdsl.dialects import vector
+from xdsl.dialects.builtin import VectorType
+from xdsl.ir import Operation, SSAValue
+
+from ....dialects.mlir.shapes import element_of, ranked_shape
+from ....dialects.mlir.vector import (
+    ConstantMaskOp,
+    DeinterleaveOp,
+    ExtractStridedSliceOp,
+    InsertStridedSliceOp,
+    MaskOp,
+    ScalableExtractOp,
+    ScalableInsertOp,
+    ToElementsOp,
+    TransposeOp,
+)
+from ....dialects.mlir.vector.dimensions import integers
+from ....dialects.mlir.vector.transfers import bits_of
+from ....dialects.types import shape_of, width_of
+from ...codegen.writer import Writer, tuple_of
+from ...registry import emits
+from ...runtime import vectors
+
+
+def bound(function: Callable[..., object], w: Writer) -> str:
+    """The name by which generated code calls a function of the vector runtime."""
+    return w.unit.bind(function.__name__, function)
+
+
+def _move(op: Operation, template: str, w: Writer, count: int | None = None) -> None:
+    """Define the op's result as a rearrangement of its operands, or of the first `count`."""
+    w.define(op.results[0], w.moved(template, *w.names(op.operands[:count])))
+
+
+def as_held(template: str, result: SSAValue) -> str:
+    """The NumPy scalar or 0-d array `template`, the way that the program holds `result`."""
+    if isinstance(result.type, VectorType):
+        return template if ranked_shape(result) else f"np.asarray({template})"
+    width = width_of(result.type)
+    return template if width is None else f"{'bool' if width == 1 else 'int'}({template})"
+
+
+def _take(result: SSAValue, source: SSAValue, position: Sequence[object], w: Writer) -> None:
+    part = f"{{}}[{', '.join(map(str, position)) or '()'}]"
+    name = w.name(source)
+    w.define(result, w.derived(as_held(part, result).format(name), part, name))
+
+
+@emits("vector.mask")
+def mask(op: MaskOp, w: Writer) -> None:
+    """The masked op applies the mask itself."""
+    *masked, terminator = op.body.block.ops
+    for inner in masked:
+        w.op(inner)
+    for result, text in zip(op.results, w.take_all(terminator), strict=True):
+        w.define(result, text)
+
+
+@emits("vector.create_mask")
+def create_mask(op: vector.CreateMaskOp, w: Writer) -> None:
+    shape, sizes = ranked_shape(op.mask_vector), w.names(op.operands)
+    w.define(op.mask_vector, f"{bound(vectors.box_mask, w)}({shape}, {', '.join(sizes)})")
+
+
+@emits("vector.constant_mask")
+def constant_mask(op: ConstantMaskOp, w: Writer) -> None:
+    mask = vectors.box_mask(ranked_shape(op.result), *op.mask_dim_sizes.get_values())
+    w.alias(op.result, w.unit.bind("mask", mask))
+
+
+@emits("vector.step")
+def step(op: Operation, w: Writer) -> None:
+    w.define(op.results[0], f"np.arange({ranked_shape(op.results[0])[0]}, dtype=i64)")
+
+
+@emits("vector.broadcast")
+def broadcast(op: vector.BroadcastOp, w: Writer) -> None:
+    _move(op, f"{bound(vectors.filled, w)}({ranked_shape(op.vector)}, {{0}}, {{dtype}})", w)
+
+
+@emits("vector.from_elements")
+def from_elements(op: Operation, w: Writer) -> None:
+    shape, lanes = ranked_shape(op.results[0]), tuple_of("{}" for _ in op.operands)
+    array = f"np.array({lanes}, {{dtype}})"
+    _move(op, array if len(shape) == 1 else f"{array}.reshape({shape})", w)
+
+
+@emits("vector.to_elements")
+def to_elements(op: ToElementsOp, w: Writer) -> None:
+    for result, position in zip(op.results, np.ndindex(ranked_shape(op.source)), strict=True):
+        _take(result, op.source, position, w)
+
+
+@emits("vector.extract")
+def extract(op: vector.ExtractOp, w: Writer) -> None:
+    position = w.mixed(op.static_position.get_values(), op.dynamic_position)
+    # A scalar and a vector of one lane may stand for each other.
+    missing = len(ranked_shape(op.vector)) - len(position) - len(shape_of(op.result.type) or ())
+    position += {-1: ["None"], 0: [], 1: ["0"]}[missing]
+    _take(op.result, op.vector, position, w)
+
+
+def _replace(op: Operation, position: Sequence[object], w: Writer) -> None:
+    _move(op, f"{bound(vectors.replaced, w)}({{1}}, {tuple_of(position)}, {{0}})", w, 2)
+
+
+@emits("vector.insert")
+def insert(op: vector.InsertOp, w: Writer) -> None:
+    _replace(op, w.mixed(op.static_position.get_values(), op.dynamic_position), w)
+
+
+@emits("vector.extract_strided_slice vector.scalable.extract")
+def extract_slice(op: ExtractStridedSliceOp | ScalableExtractOp, w: Writer) -> None:
+    starts = [op.pos.value.data] if isinstance(op, ScalableExtractOp) else integers(op.offsets)
+    runs = zip(starts, ranked_shape(op.result), strict=False)
+    _take(op.result, op.source, [f"{start}:{start + size}" for start, size in runs], w)
+
+
+@emits("vector.insert_strided_slice vector.scalable.insert")
+def insert_slice(op: InsertStridedSliceOp | ScalableInsertOp, w: Writer) -> None:
+    starts = [op.pos.value.data] if isinstance(op, ScalableInsertOp) else integers(op.offsets)
+    sizes = ranked_shape(op.value_to_store)
+    leading = len(starts) - len(sizes)
+    runs = (slice(start, start + size) for start, size in zip(starts[leading:], sizes, strict=True))
+    _replace(op, [*starts[:leading], *runs], w)
+
+
+@emits("vector.shuffle")
+def shuffle(op: vector.ShuffleOp, w: Writer) -> None:
+    rows = w.unit.bind("rows", np.array(op.mask.get_values()))
+    _move(op, f"np.{'concatenate' if ranked_shape(op.v1) else 'stack'}(({{0}}, {{1}}))[{rows}]", w)
+
+
+@emits("vector.interleave")
+def interleave(op: Operation, w: Writer) -> None:
+    _move(op, f"np.stack(({{0}}, {{1}}), -1).reshape({ranked_shape(op.results[0])})", w)
+
+
+@emits("vector.deinterleave")
+def deinterleave(op: DeinterleaveOp, w: Writer) -> None:
+    for start, result in enumerate(op.results):
+        _take(result, op.source, ["...", f"{start}::2"], w)
+
+
+@emits("vector.shape_cast")
+def shape_cast(op: Operation, w: Writer) -> None:
+    _move(op, f"{{0}}.reshape({ranked_shape(op.results[0])})", w)
+
+
+@emits("vector.transpose")
+def transpose(op: TransposeOp, w: Writer) -> None:
+    _move(op, f"{{0}}.transpose({tuple_of(op.permutation.get_values())})", w)
+
+
+@emits("vector.bitcast")
+def bitcast(op: vector.BitcastOp, w: Writer) -> None:
+    source, dtype = w.name(op.source), w.dtype(op.result.type)
+    widths = ", ".join(str(bits_of(element_of(each))) for each in (op.source, op.result))
+    text = f"{bound(vectors.bitcast, w)}({source}, {widths}, {dtype})"
+    w.define(op.result, w.derived(text, f"{bound(vectors.regrouped, w)}({{0}}, {widths})", source))
