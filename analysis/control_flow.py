@@ -6,14 +6,15 @@ from itertools import product
 
 from xdsl.ir import Block, Operation, Region
 
-from ..semantics.flow import Edge, edges_of, exit_blocks
+from ..semantics.flow import Edge, Flow, edges_of, exit_blocks
 from ..semantics.loops import is_parallel_loop
+from ..semantics.table import rule_of
 from .dominance import DominatorTree
 
 
 def is_followed(op: Operation) -> bool:
     """Whether the op's `Flow` tells the one order in which its regions or successors run."""
-    return bool(edges_of(op)) and not is_parallel_loop(op)
+    return rule_of(op, Flow) is not None and not is_parallel_loop(op)
 
 
 def any_order_edges(op: Operation) -> list[Edge]:

@@ -9,7 +9,7 @@ from ...dialects.check.terms import term
 from ...dialects.types import INDEX_MAX, INDEX_WIDTH, shape_of, width_of
 from ...semantics.flow import carried_values, edges_of, is_choice
 from ...semantics.integer_ops import picks_a_whole_value
-from ...semantics.loops import AppliedMap, Bound, Loop, Size
+from ...semantics.loops import AppliedMap, Bound, Loop, Size, loops_of
 from ...semantics.shapes import Like, result_shape
 from .facts import Facts
 
@@ -64,13 +64,16 @@ class CarriedShapes:
         self._facts = facts
         self._keep_going = keep_going
         self._always_kept: dict[SSAValue, bool] = {}
-        self._moves: dict[Operation, dict[SSAValue, list[SSAValue]]] = {}
+        self._surveyed: set[Operation] = set()
+        self._twins: dict[SSAValue, SSAValue] = {}
+        self._incoming: dict[SSAValue, list[SSAValue]] = {}
 
     def define(self, loop: Operation) -> None:
         """Give each such argument and result of `loop` the shape that it starts with."""
+        self._survey(loop)
         for result, argument in carried_values(loop):
             if shape_of(argument.type):
-                initial, *yielded = self._incoming(loop, argument)
+                initial, *yielded = self._incoming[argument]
                 if self._keeps(argument, yielded, shape := self._facts.shape(initial)):
                     self._facts.define_shape(argument, shape)
                     self._facts.define_shape(result, shape)
@@ -107,25 +110,23 @@ class CarriedShapes:
         if self._keep_going or not isinstance(value, OpResult):
             return None
         op = value.op
-        if is_choice(op):
-            return self._incoming(op, value)
-        if carried := carried_values(op):
-            argument = carried[value.index][1]
-            initial, *yielded = self._incoming(op, argument)
+        self._survey(op)
+        if (argument := self._twins.get(value)) is not None:
+            initial, *yielded = self._incoming[argument]
             if argument not in self._always_kept:
-                # What `scf.while` first gives its body is computed inside it.
-                starts_outside = argument.owner is edges_of(op)[0].target
-                self._always_kept[argument] = starts_outside and self._keeps(argument, yielded)
+                self._always_kept[argument] = self._keeps(argument, yielded)
             return [initial] if self._always_kept[argument] else None
+        if value in self._incoming:
+            return self._incoming[value]
         if picks_a_whole_value(op):
             return op.operands[1:]
         shape = result_shape(op)
         return [shape.values[value.index]] if isinstance(shape, Like) else None
 
-    def _incoming(self, op: Operation, receiver: SSAValue) -> list[SSAValue]:
-        """What the op's edges hand to `receiver`, starting with the edge from outside."""
-        if op not in self._moves:
-            self._moves[op] = {}
-            for value, to in (move for edge in edges_of(op) for move in edge.moves):
-                self._moves[op].setdefault(to, []).append(value)
-        return self._moves[op].get(receiver, [])
+    def _survey(self, op: Operation) -> None:
+        """Note what the edges of a choice or a counted loop hand to each value, in their order."""
+        if op.regions and op not in self._surveyed and (is_choice(op) or loops_of(op) is not None):
+            self._surveyed.add(op)
+            self._twins.update(carried_values(op))
+            for value, receiver in (move for edge in edges_of(op) for move in edge.moves):
+                self._incoming.setdefault(receiver, []).append(value)

@@ -131,6 +131,9 @@ class Term:
 
     def ceil_div(self, other: TermLike) -> "Term":
         """The quotient, rounded up."""
+        if any(atom.kind in FUNCTIONS for key, _ in term(other).summands for atom in key):
+            # Named twice, a divisor that divides in its turn would double with each level.
+            return -(-self // other)
         return (self + other - 1) // other
 
     def __ge__(self, other: TermLike) -> "Condition":

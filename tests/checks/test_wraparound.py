@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from programs import MAX, MIN, after_pass, compiled, failure_of, function, lowered
+from xdsl_verify.dialects.check import Term
 from xdsl_verify.executor import ExecutionError
 from xdsl_verify.frontend import parse
 from xdsl_verify.passes.insert_checks import insert_checks
@@ -237,3 +238,28 @@ def test_an_op_in_a_body_obeys_the_branch_around_it(guarded):
     signature = "%u: tensor<*xi32>, %t: tensor<?xindex>, %zero: index"
     for run in ways(function(signature, body, "tensor<2xindex>")):
         assert run(np.zeros(2, np.int32), np.zeros(0, np.int64), 0).tolist() == [0, 1]
+
+
+def test_a_long_chain_of_equalities_is_followed_a_bounded_way(monkeypatch):
+    """Counts the steps, which a clock would not do reliably."""
+    replace, steps = Term.replace, []
+    monkeypatch.setattr(Term, "replace", lambda *given: steps.append(1) or replace(*given))
+
+    def steps_for(count):
+        lines = [f"%o{k} = arith.xori %i, %i : index" for k in range(count + 1)]
+        for k in reversed(range(count)):
+            lines += [f"%q{k} = arith.cmpi eq, %o{k}, %o{k + 1} : index", f'cf.assert %q{k}, ""']
+        lines += [f"%e{k} = tensor.extract %t[%o{k}] : tensor<?xi8>" for k in range(count)]
+        steps.clear()
+        after_pass(function("%t: tensor<?xi8>, %i: index", "\n".join(lines)))
+        return len(steps)
+
+    assert steps_for(200) < 2.8 * steps_for(100)
+
+
+def test_divisions_nested_in_divisors_take_linear_space():
+    expr = "s"
+    for _ in range(30):
+        expr = f"(s ceildiv {expr})"
+    body = f"%r = affine.apply affine_map<()[s] -> ({expr})>()[%i]"
+    assert compiled(function("%i: index", body, "index"))(7) == 7

@@ -21,20 +21,24 @@ def requirements_of(op: Operation) -> Requirements | None:
     if not found and not (shape and shape.checked_as):
         return None
     require = Requirements()
-    is_checked = shape and (shape.checked_as or shape.allocates)
-    if shape and is_checked and isinstance(sizes := shape.rule(op, require), Sequence):
-        if shape.checked_as:
-            result_sizes_fit(op, sizes, shape.checked_as, require)
-        if shape.allocates:
-            _allocation_fits(op.results[0], sizes, require)
-    for number, loop in enumerate(loops_of(op) or ()):
-        _loop_advances(loop, number, require)
     try:
+        if shape and (shape.checked_as or shape.allocates):
+            _result_fits(op, shape, require)
+        for number, loop in enumerate(loops_of(op) or ()):
+            _loop_advances(loop, number, require)
         for each in found:
             each.rule(op, require)
     except TooManySummands:
         require.cannot_check("a product of too many sums")
     return require
+
+
+def _result_fits(op: Operation, shape: ResultShape, require: Requirements) -> None:
+    if isinstance(sizes := shape.rule(op, require), Sequence):
+        if shape.checked_as:
+            result_sizes_fit(op, sizes, shape.checked_as, require)
+        if shape.allocates:
+            _allocation_fits(op.results[0], sizes, require)
 
 
 def result_sizes_fit(
