@@ -20,6 +20,7 @@ config.test_exec_root = str(root / ".lit")
 config.environment["PATH"] = os.pathsep.join(
     [str(Path(sys.executable).parent), mlir_bin, os.environ["PATH"]]
 )
+config.environment["XDSL_VERIFY_CACHE"] = str(root / "build/compiled")
 # `%exits N COMMAND` passes only when COMMAND exits with status N.
 config.substitutions.append(("%exits", f"sh {root / 'tests/lit/exits.sh'}"))
 if shutil.which("mlir-opt", path=mlir_bin):

@@ -1,4 +1,10 @@
+import os
+
 from hypothesis import HealthCheck, settings
+
+from support import ROOT
+
+os.environ["XDSL_VERIFY_CACHE"] = str(ROOT / "build/compiled")
 
 settings.register_profile(
     "seeded",

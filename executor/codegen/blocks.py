@@ -120,8 +120,11 @@ class Blocks:
         arrays = [joined(each) if np.ndim(each) else each for each in (*inputs, *outputs)]
         lengths = [prod(lengths[axis] for axis in group) for group in groups]
         elements = max(prod(lengths) // (4 * CORES) + 1, _FEWEST_SHARED_ELEMENTS)
-        calls = [(*map(len, box), *_parts(arrays, box)) for box in _blocks(code, lengths, elements)]
-        share(lambda arguments: loops(*arguments), calls)
+        bounds = [
+            [end for span in box for end in (span.start, span.stop)]
+            for box in _blocks(code, lengths, elements)
+        ]
+        share(lambda box: loops(*box, *arrays), bounds)
         return True
 
 

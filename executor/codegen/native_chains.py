@@ -9,13 +9,14 @@ loop. A reduction ends that loop, and the next one starts from the values kept i
 
 import ast
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from . import scalar_forms
+from .code_cache import compiled
 
 _TYPES = {"i1": np.bool_, "f32": np.float32, "f64": np.float64}
 _TYPES |= {f"i{width}": np.dtype(f"int{width}").type for width in (8, 16, 32, 64)}
@@ -99,7 +100,7 @@ class _Loops:
         self.along_row[target] = None
 
     def _keep(self, name: str, dtype: str) -> None:
-        if (buffer := f"{name}_row = np.empty(n, {dtype})") not in self.buffers:
+        if (buffer := f"{name}_row = np.empty(j_stop, {dtype})") not in self.buffers:
             self.buffers.append(buffer)
             if dtype != "i1":
                 self.buffers.append(f"{name}_bits = {name}_row.view(i{dtype[1:]})")
@@ -109,7 +110,10 @@ class _Loops:
 
     def end_inner_loop(self) -> None:
         if self._inner:
-            self.lines += ["for j in range(n):", *(f"    {line}" for line in self._inner)]
+            self.lines += [
+                "for j in range(j_start, j_stop):",
+                *(f"    {line}" for line in self._inner),
+            ]
         self._inner, self._loaded = [], set()
 
 
@@ -143,14 +147,13 @@ def _loop_source(
         loops.assign(element(f"out{number}", operand), value, along_row=operand.varies[-1])
     loops.end_inner_loop()
     parameters = [
-        *(f"{counter}_count" for counter in counters[:-1]),
-        "n",
+        *(f"{counter}_start, {counter}_stop" for counter in counters),
         *(f"{name}_in" for name in names),
         *(f"out{number}" for number in range(len(outputs))),
     ]
     lines = [f"def chain({', '.join(parameters)}):", *(f"    {line}" for line in loops.buffers)]
     for depth, counter in enumerate(counters[:-1], 1):
-        lines.append(f"{'    ' * depth}for {counter} in range({counter}_count):")
+        lines.append(f"{'    ' * depth}for {counter} in range({counter}_start, {counter}_stop):")
     return "\n".join([*lines, *("    " * len(counters) + line for line in loops.lines)])
 
 
@@ -160,14 +163,14 @@ def _numba_type(operand: Operand, *, readonly: bool) -> Any:
     return numba.types.Array(element, rank, "C", readonly=readonly) if rank else element
 
 
-@cache
+@lru_cache(maxsize=256)
 def compile_chain(
     source: str,
     dtypes: tuple[tuple[str, str], ...],
     inputs: tuple[Operand, ...],
     outputs: tuple[Operand, ...],
 ) -> Callable[..., None] | None:
-    """A function of the lengths, the inputs and the outputs; None if NumPy must compute it."""
+    """A function of each loop's bounds, the inputs and the outputs; None if NumPy must do it."""
     loops = _Loops(dict(dtypes))
     if any(operand.dtype.type not in _TYPES.values() for operand in inputs):
         return None
@@ -176,9 +179,11 @@ def compile_chain(
     except _NotCompilable:
         return None
     signature = (
-        *[numba.int64] * len(outputs[0].varies),
+        # An unsigned index spares the test for a negative one, which no vector loop could make.
+        *[numba.uint64] * (2 * len(outputs[0].varies)),
         *(_numba_type(operand, readonly=True) for operand in inputs),
         *(_numba_type(operand, readonly=False) for operand in outputs),
     )
     exec(text, loops.namespace)
-    return numba.njit(signature, error_model="numpy", nogil=True)(loops.namespace["chain"])
+    function = compiled(loops.namespace["chain"], text, error_model="numpy", nogil=True)
+    return function.compile(signature)

@@ -82,6 +82,12 @@ def _erf32(x: Any) -> Any:
     return _tanh32(x * (((high * s + c[4]) * s + c[5]) * s + c[6]))
 
 
+def _named(function: Any, name: str) -> Any:
+    """Closures share a name, and code from the cache would take one's symbol for the other's."""
+    function.__name__ = function.__qualname__ = name
+    return function
+
+
 def _by_width(single: Callable[..., Any], double: Callable[..., Any]) -> Callable[..., Any]:
     def function(x: Any) -> Any:
         return double(x)
@@ -93,7 +99,7 @@ def _by_width(single: Callable[..., Any], double: Callable[..., Any]) -> Callabl
         def implementation(x: Any) -> Any:
             return chosen(x)
 
-        return implementation
+        return _named(implementation, f"any_width{single.__name__}")
 
     return function
 
@@ -144,8 +150,12 @@ def _sum(initial: Any, row: Any, bits: Any) -> Any:
     return initial
 
 
+@_inlined
+def _greater(best: Any, value: Any) -> Any:
+    return value if value > best else best
+
+
 def _greatest(step: Callable[[Any, Any], Any]) -> Any:
-    @numba.njit
     def reduce(initial: Any, row: Any, bits: Any) -> Any:
         """Floats without NaN compare as their bits do, for which a loop is vectorized."""
         low, high, has_nan = bits[0], bits[0], False
@@ -161,13 +171,13 @@ def _greatest(step: Callable[[Any, Any], Any]) -> Any:
         best, bits[0] = row[0], first
         return step(initial, best)
 
-    return reduce
+    return numba.njit(_named(reduce, f"greatest_by_{step.__name__}"))
 
 
 ROW_REDUCTIONS: dict[str, Any] = {
     "add": _sum,
     "maximumf": _greatest(_maximumf),
     "maxnumf": _greatest(np.fmax),
-    "greater": _greatest(_inlined(lambda best, value: value if value > best else best)),
+    "greater": _greatest(_greater),
 }
 """By the name of the combiner. Each takes the initial value, the row, and the row as integers."""

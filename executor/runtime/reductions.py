@@ -3,6 +3,7 @@
 `initial` has size 1 along the reduced `axes`. Every function returns a new array of its shape.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
@@ -76,9 +77,13 @@ def reduce(name: str, initial: Array, values: Array, lengths: Shape, axes: Shape
     last_step, count = combiner.last_step or combiner.ufunc, prod(lengths[axis] for axis in axes)
     if count <= _SMALL_WINDOW <= initial.size // _SMALL_WINDOW:
         # NumPy is slow to reduce short axes.
-        for step in steps(lengths, axes):
-            initial = last_step(initial, values[step])
-        return initial.view(dtype)
+        windows = [values[step] for step in steps(lengths, axes)]
+        if name == "maximumf":
+            # NumPy's maximum is quicker, and errs only by taking -0 beside +0.
+            total = functools.reduce(np.maximum, windows, initial)
+            if not (np.signbit(total) & (total == 0)).any():
+                return total
+        return functools.reduce(last_step, windows, initial).view(dtype)
     if rounds_coarsely(values) and name in ("add", "mul"):
         return _scan(combiner, initial, values, lengths, axes)[..., -1].reshape(initial.shape)
     best = combiner.ufunc.reduce(values, tuple(axes), values.dtype, keepdims=True)
