@@ -21,7 +21,18 @@ SCALAR_TYPES: dict[str, type[np.generic]] = {
     "complex_f64": np.complex128,
 }
 """By the names that generated code uses. A type of ml_dtypes joins when it is first met."""
-_IN_ML_DTYPES = {"bf16": "bfloat16", "f8E5M2": "float8_e5m2", "f8E4M3FN": "float8_e4m3fn"}
+_IN_ML_DTYPES = {
+    "bf16": "bfloat16",
+    **{
+        f"f{bits}{layout}": f"float{bits}_{layout.lower()}"
+        for bits, layouts in (
+            (8, "E5M2 E5M2FNUZ E4M3 E4M3FN E4M3FNUZ E4M3B11FNUZ E3M4 E8M0FNU"),
+            (6, "E2M3FN E3M2FN"),
+            (4, "E2M1FN"),
+        )
+        for layout in layouts.split()
+    },
+}
 
 
 def storage_name(type: Attribute) -> str | None:

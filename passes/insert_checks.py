@@ -14,6 +14,7 @@ from xdsl.utils.exceptions import PassFailedException
 
 from ..analysis.garbage_collection import collector_paused
 from ..diagnostics.diagnostic import name_of
+from ..diagnostics.once import is_first_warning
 from ..diagnostics.positions import position_of
 from ..diagnostics.render import printable
 from ..dialects.check import KINDS, RequireOp
@@ -103,16 +104,21 @@ def _check_op(
 
 
 def summarize(unchecked: Unchecked) -> list[str]:
-    """One entry for each kind of op, such as `tosa.add (no rule, 3 times)`."""
-    counts = Counter((name_of(op), what) for op, what in unchecked)
+    """One entry for each op name, such as `tosa.add (no rule, 3 times)`."""
+    counts = Counter(name_of(op) for op in {op for op, _ in unchecked})
+    gaps: dict[str, dict[str, None]] = {}
+    for op, gap in unchecked:
+        gaps.setdefault(name_of(op), {})[gap] = None
     return [
-        f"{name} ({what}{f', {count} times' if count > 1 else ''})"
-        for (name, what), count in counts.items()
+        f"{name} ({'; '.join(each)}{f', {counts[name]} times' if counts[name] > 1 else ''})"
+        for name, each in gaps.items()
     ]
 
 
 def warn_of(unchecked: Unchecked) -> None:
-    if unchecked:
+    """Log one line that names the ops."""
+    new = set(filter(is_first_warning, {name_of(op) for op, _ in unchecked}))
+    if unchecked := [(op, gap) for op, gap in unchecked if name_of(op) in new]:
         logger = logging.getLogger("xdsl_verify")
         logger.warning("warning: not checked: %s", printable(", ".join(summarize(unchecked))))
 

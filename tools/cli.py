@@ -20,6 +20,7 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span
 
 from ..diagnostics import Diagnostic, Note, as_json, render_text
+from ..diagnostics.once import warning_once
 from ..diagnostics.positions import Source
 from ..diagnostics.render import render_report
 from .commands.inputs import CommandError
@@ -136,7 +137,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
         _escape_what_cannot_be_encoded(sys.stdout)
-        status = args.run(args)
+        with warning_once(set()):
+            status = args.run(args)
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:

@@ -11,6 +11,7 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from ..compare.excerpts import OpTexts
 from ..diagnostics import Diagnostic, render_text
+from ..diagnostics.once import warning_once
 from ..verifiers.static import Code, StaticVerifiable, verify
 from .snapshot import Snapshot
 
@@ -95,6 +96,7 @@ class PipelineWatcher:
     ran: list[Seam] = field(init=False, default_factory=list[Seam])
     skipped: dict[Seam, str] = field(init=False, default_factory=dict[Seam, str])
     _before: Snapshot | None = field(init=False, default=None, repr=False)
+    _warned: set[str] = field(init=False, default_factory=set[str], repr=False)
     _baseline: "Baseline | None" = field(init=False, default=None, repr=False)
 
     def __call__(
@@ -136,7 +138,8 @@ class PipelineWatcher:
 
         self._baseline = self._baseline or self.baseline()
         try:
-            error = self._baseline.check(module)
+            with warning_once(self._warned):
+                error = self._baseline.check(module)
         except CannotRun as reason:
             self.skipped[seam] = str(reason)
             if is_last and not self.ran:

@@ -2,6 +2,7 @@
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    IndexType,
     IntegerAttr,
     StringAttr,
     SymbolNameConstraint,
@@ -25,6 +26,7 @@ from xdsl.traits import (
     CallableOpInterface,
     HasParent,
     IsolatedFromAbove,
+    IsTerminator,
     NoTerminator,
     SymbolOpInterface,
 )
@@ -150,6 +152,36 @@ class SumOp(Node):
 
 
 @irdl_op_definition
+class HeadOp(Node):
+    """The first `count` rows."""
+
+    name = "graph.head"
+    input = operand_def()
+    count = operand_def(IndexType)
+    assembly_format = f"$input `,` $count {_LABEL} {_TYPES}"
+    traits = traits_def(Tensors("input", "result"), SameElementType("input", "result"))
+
+
+@irdl_op_definition
+class MapOp(Node):
+    """What its body yields for each element."""
+
+    name = "graph.map"
+    input = operand_def()
+    body = region_def("single_block")
+    assembly_format = f"$input {_LABEL} {_TYPES} $body"
+    traits = traits_def(Tensors(), SameElementType(), IsolatedFromAbove())
+
+
+@irdl_op_definition
+class YieldOp(IRDLOperation):
+    name = "graph.yield"
+    element = operand_def()
+    assembly_format = "$element attr-dict `:` type($element)"
+    traits = traits_def(IsTerminator(), HasParent(MapOp))
+
+
+@irdl_op_definition
 class SendOp(IRDLOperation):
     name = "graph.send"
     input = operand_def()
@@ -188,7 +220,11 @@ def result_rank(op: Node) -> None:
 
 
 Graph = Dialect(
-    "graph", [GraphOp, ParameterOp, AddOp, MulOp, SoftmaxOp, SumOp, SendOp, ReceiveOp, CallOp]
+    "graph",
+    [
+        *(GraphOp, ParameterOp, SendOp, ReceiveOp, CallOp),
+        *(AddOp, MulOp, SoftmaxOp, SumOp, HeadOp, MapOp, YieldOp),
+    ],
 )
 
 

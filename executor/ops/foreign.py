@@ -13,6 +13,7 @@ from typing import Any
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
+from ...diagnostics.once import is_first_warning
 from ...dialects.types import is_memref
 from ...semantics.buffer_effects import Access, BufferEffects, BufferTrait
 from ...semantics.buffer_rules import describe
@@ -67,7 +68,8 @@ def _function(op: Operation, w: Writer) -> tuple[Callable[..., Any], bool]:
         interpreter = w.unit.interpreter()
         return interpreter.adapted(op, partial(interpreter.run_op, op), *types), bool(op.regions)
     runs_regions = bool(op.regions) and "regions" in signature(trait.function).parameters
-    if not runs_regions and any(region.blocks for region in op.regions):
+    skips_code = not runs_regions and any(region.blocks for region in op.regions)
+    if skips_code and is_first_warning(f"the regions of {op.name}"):
         logging.getLogger("xdsl_verify").warning(
             "warning: the regions of %s are neither run nor checked: "
             "its `executes` function has no parameter `regions`",

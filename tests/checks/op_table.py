@@ -35,7 +35,6 @@ EXEMPT = {
     },
     "execution": {
         "DMA is not modelled": "*.dma_start *.dma_wait",
-        "Block-scaled floats are not held": "arith.scaling_*",
         RUNS_WITH_ITS_PARENT: "cf.br cf.cond_br cf.switch func.func func.return memref.global "
         "memref.alloca_scope.return vector.yield vector.vscale",
     },

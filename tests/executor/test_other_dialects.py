@@ -28,6 +28,7 @@ from xdsl.traits import IsTerminator
 from programs import failure_of, function
 from xdsl_verify.executor import ExecutionError, UnsupportedOp, executes, load
 from xdsl_verify.frontend import new_context, parse
+from xdsl_verify.tools.cli import main
 from xdsl_verify.verifiers import Access, Accesses, ViewOf
 
 
@@ -253,3 +254,10 @@ def test_a_cast_that_has_no_meaning_is_no_fault_of_the_program():
     assert caught.value.diagnostic.code == "cast"
     with pytest.raises(UnsupportedOp):
         compiled(function("", "%r = builtin.unrealized_conversion_cast to i8", "i8"))
+
+
+def test_a_pipeline_warns_of_each_op_name_once(tmp_path, caplog):
+    prints = 'printf.print_format "a"\nprintf.print_format "{}", %r : i8'
+    (path := tmp_path / "f.mlir").write_text(function("%r: i8", prints, "i8"))
+    assert main(["check", str(path), "-p", "cse,dce,canonicalize", "--inputs", "1"]) == 0
+    assert caplog.messages == ["warning: not checked: printf.print_format (no rule, 2 times)"]

@@ -106,3 +106,22 @@ def test_the_walkthrough_quotes_the_example():
 @pytest.mark.parametrize("code", blocks("static-verifiers.md", "python"), ids=["verify", "watch"])
 def test_the_manuals_python_runs(code):
     exec(code, {"__name__": "__main__"})
+
+
+def test_a_check_on_a_value_and_one_in_a_region(compiler):
+    text = """func.func @main(%t: tensor<?xi8>, %n: index) -> tensor<?xi8> {
+      %h = graph.head %t, %n : (tensor<?xi8>, index) -> tensor<?xi8>
+      %r = graph.map %h : (tensor<?xi8>) -> tensor<?xi8> {
+      ^bb0(%x: i8):
+        %c = arith.constant 12 : i8
+        %q = arith.divsi %c, %x : i8
+        graph.yield %q : i8
+      }
+      return %r : tensor<?xi8>
+    }"""
+    run = load(read(compiler, text))["main"]
+    assert run([3, 4, 0], 2).tolist() == [4, 3]
+    with pytest.raises(CheckFailure, match=r"arith\.divsi"):
+        run([3, 4, 0], 3)
+    with pytest.raises(CheckFailure, match="too few rows: 4 of 3"):
+        run([3, 4, 0], 4)

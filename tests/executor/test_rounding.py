@@ -1,0 +1,53 @@
+"""Rounding modes, block scales, and the floats of 8 bits and fewer."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from programs import compiled, function
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected"),
+    [
+        ("to_nearest_even", [2048, 2048, 2052, -2048, 2050, np.inf, 0]),
+        ("to_nearest_away", [2048, 2050, 2052, -2050, 2050, np.inf, 0]),
+        ("downward", [2048, 2048, 2050, -2050, 2050, 65504, 0]),
+        ("upward", [2050, 2050, 2052, -2048, 2050, np.inf, 2.0**-24]),
+        ("toward_zero", [2048, 2048, 2050, -2048, 2050, 65504, 0]),
+    ],
+)
+def test_rounding_modes(mode, expected):
+    numbers = [2048.5, 2049, 2051, -2049, 2050, 1e6, 1e-9]
+
+    def truncation(source, target):
+        body = f"%r = arith.truncf %a {mode} : {source} to {target}"
+        return compiled(function(f"%a: {source}", body, target))
+
+    assert truncation("tensor<?xf32>", "tensor<?xf16>")(numbers).tolist() == expected
+    assert list(map(truncation("f32", "f16"), numbers)) == expected
+
+
+def test_block_scales():
+    small, scales, wide = (f"tensor<3x{each}>" for each in ("f4E2M1FN", "f8E8M0FNU", "f32"))
+    body = f"""%q = arith.scaling_truncf %a, %s : {wide}, {scales} to {small}
+      %r = arith.scaling_extf %q, %s : {small}, {scales} to {wide}"""
+    run = compiled(function(f"%a: {wide}, %s: {scales}", body, wide))
+    assert run([24, -13, 0.4], [4, 4, 0.25]).tolist() == [24, -12, 0.375]
+
+
+def test_a_scale_counts_by_its_exponent():
+    body = "%r = arith.scaling_extf %a, %s : f8E5M2, f32 to f32"
+    assert compiled(function("%a: f8E5M2, %s: f32", body, "f32"))(1.5, 7.9) == 6
+
+
+def test_the_bits_of_a_float_of_four():
+    integers, floats = "tensor<?xi4>", "tensor<?xf4E2M1FN>"
+    run = compiled(
+        function(f"%a: {integers}", f"%r = arith.bitcast %a : {integers} to {floats}", floats)
+    )
+    back = compiled(
+        function(f"%a: {floats}", f"%r = arith.bitcast %a : {floats} to {integers}", integers)
+    )
+    assert run([1, 7, -1]).tolist() == [0.5, 6, -6]
+    assert back(np.array([0.5, 6, -6], ml_dtypes.float4_e2m1fn)).tolist() == [1, 7, -1]
