@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     LocationAttr,
+    NameLoc,
     NoneAttr,
     StringAttr,
     UnregisteredAttr,
@@ -199,6 +200,14 @@ class AttributeReader(OpenParser):
             self.raise_error(f"undefined symbol alias '{token.text}': is the file cut short?")
         if self.parse_optional_keyword("fused"):
             return self._nested(self._parse_fused_location)
+        if (raw := self.parse_optional_bytes_literal()) is not None:  # A path that is not UTF-8.
+            name = raw.decode(errors="backslashreplace")
+            if self.parse_optional_punctuation(":"):
+                return self._parse_file_position(name)
+            inner = self.parse_optional_comma_separated_list(
+                self.Delimiter.PAREN, self.parse_location
+            )
+            return NameLoc(StringAttr(name), inner[0] if inner else NoneAttr())
         if (file := self.parse_optional_str_literal()) is not None:
             if self.parse_optional_punctuation(":"):
                 return self._parse_file_position(file)

@@ -23,6 +23,8 @@ class _DriversReader(Reader):
     There, an op that we backport passed as unregistered, and so was printed in generic form.
     """
 
+    is_strict = False
+
     def parse_operation(self) -> Operation:
         op = super().parse_operation()
         is_backported = type(op).__module__.startswith(mlir.__name__)

@@ -1,19 +1,23 @@
 """xDSL's parser, made to record positions, to limit nesting and to fail only with a message."""
 
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, Self
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp, UnregisteredOp
-from xdsl.ir import AttributeInvT, Operation, Region, SSAValue
+from xdsl.dialects.builtin import UNKNOWN_LOC, IntegerAttr, ModuleOp, UnregisteredOp, i1, i64
+from xdsl.ir import Attribute, AttributeInvT, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.exceptions import DiagnosticException, MultipleSpansParseError, ParseError
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from ..diagnostics.positions import Source, record_position
+from ..dialects.mlir import EXTENDED_DIALECTS
+from ..dialects.mlir.history import RENAMED, replacement_hint
 from ..dialects.mlir.nesting import check_nesting
 from .attributes import AttributeReader
 from .contexts import add_missing_dialects
@@ -22,6 +26,7 @@ from .lexer import Lexer, decode
 
 LINE_OFFSET = ContextVar("line_offset", default=0)
 """The number of lines before the text that is about to be parsed."""
+_NEWER_PROPERTY = re.compile(r"<\{|(?:alignment|nontemporal) *[=(]")
 
 
 class _Values(dict[str, tuple[SSAValue, ...]]):
@@ -44,6 +49,8 @@ def _implied_ops(op: Operation) -> Iterator[Operation]:
 class Reader(AttributeReader):
     """The parser behind `parse`, and behind `Parser(ctx, ...)` once `ctx` has our dialects."""
 
+    is_strict = True
+    """Affine maps are read as MLIR reads them, even where xDSL accepts more or folds less."""
     was_generic = False
     """Whether the latest op was written in generic form."""
 
@@ -89,17 +96,26 @@ class Reader(AttributeReader):
 
     def parse_op_result_list(self) -> list[tuple[Span[str], int]]:
         results = super().parse_op_result_list()
+        for span, count in results:
+            if count == 0:
+                self.raise_error(f"{span.text} must name at least one result", span)
         self._open_ops.append(self.current_token.span)
         return results
 
     def get_op_by_name(self, name: str) -> type[Operation]:
         span = self._open_ops[-1]
         cls = self.ctx.get_optional_op(name, dialect_stack=self.dialect_stack)
-        if cls is None:
-            self.raise_error(f"Operation {name} is not registered", span)
-        if issubclass(cls, UnregisteredOp) and span.text == name:
-            complaint = f"Operation {name} is not registered, so only its generic form can be read"
-            self.raise_error(complaint, span)
+        is_generic = span.text != name
+        if cls is None or issubclass(cls, UnregisteredOp):
+            # xDSL's own tools pass an unknown op in generic form along as it is.
+            if name in RENAMED and (self.is_strict or cls is None or not is_generic):
+                return self.get_op_by_name(RENAMED[name])
+            complaint = f"Operation {name} is not registered"
+            if cls is None:
+                self.raise_error(complaint + replacement_hint(name), span)
+            if not is_generic:
+                advice = replacement_hint(name) or ", so only its generic form can be read"
+                self.raise_error(complaint + advice, span)
         return cls
 
     def parse_operation(self) -> Operation:
@@ -110,6 +126,25 @@ class Reader(AttributeReader):
         for placed in (op, *_implied_ops(op)):
             record_position(placed, self._source, start, name, self._lexer.previous_end)
         return op
+
+    def parse_optional_attr_dict(self) -> dict[str, Attribute]:
+        """Releases after MLIR 22 print some properties before the dictionary, not in it."""
+        entries: dict[str, Attribute] = {}
+        while self.dialect_stack[-1:] and self.dialect_stack[-1] in EXTENDED_DIALECTS:
+            if not _NEWER_PROPERTY.match(self._source.text, self.pos):
+                break
+            if name := self.parse_optional_identifier():
+                is_assigned = self.parse_optional_punctuation("=")
+                with nullcontext() if is_assigned else self.in_parens():
+                    value = self.parse_optional_boolean()
+                    entries[name] = (
+                        IntegerAttr(self.parse_integer(), i64)
+                        if value is None
+                        else IntegerAttr(value, i1)
+                    )
+            else:
+                entries |= self.parse_optional_properties_dict()
+        return entries | super().parse_optional_attr_dict()
 
     def _in_written_module(self) -> bool:
         return any(span.text.strip('"') in ("module", ModuleOp.name) for span in self._open_ops[:1])

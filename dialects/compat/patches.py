@@ -225,23 +225,28 @@ def has_form(cls: OpClass, form: str | None = None, *directives: type[CustomDire
         program.print(printer, op)
 
 
-def moves_attributes(cls: OpClass, form: str) -> None:
-    """As `has_form`, where xDSL has `attr-dict` in another place. That place is still read."""
-    parse_stock = cls.parse
-    has_form(cls, form)
-    parse_mlir = cls.parse
+def also_reads(cls: OpClass, parse_other: Callable[[Parser], IRDLOperation]) -> None:
+    """Try a second syntax where the op's own fails. If both do, the error is that of its own."""
+    parse_own = cls.parse
 
     @parses(cls)
     def _(_cls: OpClass, parser: Parser) -> IRDLOperation:
         start = parser.pos
         try:
-            return parse_mlir(parser)
+            return parse_own(parser)
         except ParseError as error:
             rewind(parser, start)
             try:
-                return parse_stock(parser)
+                return parse_other(parser)
             except ParseError:
                 raise error from None
+
+
+def moves_attributes(cls: OpClass, form: str) -> None:
+    """As `has_form`, where xDSL has `attr-dict` in another place. That place is still read."""
+    parse_stock = cls.parse
+    has_form(cls, form)
+    also_reads(cls, parse_stock)
 
 
 def redefine_operands(cls: OpClass, *options: IRDLOption, **operands: OperandDef) -> None:

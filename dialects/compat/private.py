@@ -54,6 +54,7 @@ class OpenAffineParser(OpenBaseParser, AffineParser):
 
     create_binop_expr = AffineParser._create_binop_expr
     parse_affine_expr = AffineParser._parse_affine_expr
+    parse_affine_space = AffineParser._parse_affine_space
     parse_primary = AffineParser._parse_primary
 
 

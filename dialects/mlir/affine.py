@@ -43,6 +43,7 @@ from xdsl.utils.hints import isa
 
 from ..compat import (
     Printed,
+    after_creation,
     backport,
     compared_as,
     is_optional,
@@ -56,7 +57,7 @@ from ..compat import (
 )
 from . import builtin as builtin
 from .affine_dma import DmaStartOp, DmaWaitOp
-from .affine_syntax import MapOfValues, parse_subscripts, print_subscripts, renumbered
+from .affine_syntax import MapOfValues, is_strict, parse_subscripts, print_subscripts, renumbered
 from .arith import ATOMIC_KINDS
 from .memref_ops import Prefetch
 from .shapes import expect, expect_operand_per_marker, ranked_shape
@@ -141,6 +142,14 @@ class DelinearizeIndexOp(IRDLOperation):
         basis = self.static_basis.get_values()
         _verify_basis(basis, self.dynamic_basis, len(self.multi_index))
         expect(all(n > 0 or n == DYNAMIC_INDEX for n in basis), "the basis must be positive")
+
+
+@after_creation(DelinearizeIndexOp)
+def add_static_basis(op: DelinearizeIndexOp) -> None:
+    """In MLIR 19, the whole basis was operands."""
+    if "static_basis" not in op.properties and len(op.operands) > 1:
+        dynamic = [DYNAMIC_INDEX] * (len(op.operands) - 1)
+        op.properties["static_basis"] = DenseArrayBase.from_list(i64, dynamic)
 
 
 @backport
@@ -246,7 +255,8 @@ def _parse_inputs(parser: Parser, space: AffineMap | AffineSet) -> list[SSAValue
         or []
         for brackets in (PAREN, SQUARE)
     )
-    if len(dims) + len(symbols) != _arity(space):
+    is_misplaced = len(dims) != space.num_dims and is_strict(parser)
+    if is_misplaced or len(dims) + len(symbols) != _arity(space):
         parser.raise_error(
             f"expected {space.num_dims} dimension and {space.num_symbols} symbol operands", start
         )

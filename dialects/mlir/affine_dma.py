@@ -10,7 +10,7 @@ from xdsl.irdl import IRDLOperation, attr_def, var_operand_def
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
-from ..compat import backport
+from ..compat import after_creation, backport
 from .affine_syntax import parse_subscripts, print_subscripts
 from .shapes import expect
 from .syntax import BARE, INDEX, parse_indices, print_types, print_values
@@ -87,3 +87,12 @@ class DmaWaitOp(Transfer):
     name = "affine.dma_wait"
     MAPS: ClassVar = ("tag_map",)
     COUNTS: ClassVar = (1,)
+
+
+def _maps_as_attributes(op: Transfer) -> None:
+    """Releases after MLIR 22 print the maps as properties."""
+    op.attributes |= {name: op.properties.pop(name) for name in op.MAPS if name in op.properties}
+
+
+for _cls in (DmaStartOp, DmaWaitOp):
+    after_creation(_cls)(_maps_as_attributes)

@@ -1,11 +1,14 @@
 """Affine expressions as MLIR reads them: semi-affine, and over SSA values (`%i + symbol(%n)`)."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
+    AffineConstantExpr,
     AffineDimExpr,
     AffineExpr,
     AffineMap,
@@ -16,6 +19,7 @@ from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRToken
 
 from ..compat import OpenAffineParser
+from ..types import INDEX_MAX
 from .nesting import check_nesting
 from .syntax import INDEX, SQUARE
 
@@ -31,17 +35,52 @@ def _height(expr: AffineExpr) -> int:
     return height
 
 
+def is_strict(parser: AttrParser) -> bool:
+    """Whether to read as MLIR does even where that differs from what xDSL's own tools accept."""
+    return getattr(parser, "is_strict", False)
+
+
+def _fits_64_bits(expr: AffineExpr) -> bool:
+    return all(abs(e.value) <= INDEX_MAX for e in expr.dfs() if isinstance(e, AffineConstantExpr))
+
+
+def _folded(lhs: AffineExpr, operator: str, rhs: AffineExpr) -> AffineExpr | None:
+    """What MLIR folds as it reads and xDSL does not, so that `i floordiv 1` is the loop `i`."""
+    zero, one = AffineConstantExpr(0), AffineConstantExpr(1)
+    if operator in ("floordiv", "ceildiv"):
+        is_product = isinstance(lhs, AffineBinaryOpExpr) and lhs.kind is AffineBinaryOpKind.Mul
+        if is_product and isinstance(rhs, AffineConstantExpr) and rhs.value > 0:
+            product = cast(AffineBinaryOpExpr, lhs)
+            if isinstance(product.rhs, AffineConstantExpr) and product.rhs.value % rhs.value == 0:
+                return product.lhs * (product.rhs.value // rhs.value)
+        return lhs if rhs == one else None
+    is_zero = {"mod": rhs == one, "*": zero in (lhs, rhs), "-": lhs == rhs}.get(operator)
+    return zero if is_zero else None
+
+
 class ExpressionParser(OpenAffineParser):
     """Continues from where `parser` stands, and leaves it after what it has read."""
 
     def __init__(self, parser: AttrParser):
         self.continue_from(parser)
         self._depth = 0
+        self._is_strict = is_strict(parser)
+
+    def parse_affine_space(self) -> tuple[list[str], list[str]]:
+        start = self.pos
+        dims, symbols = super().parse_affine_space()
+        for name, count in Counter([*dims, *symbols]).items():
+            if count > 1:
+                self.raise_error(f"'{name}' is declared twice", start)
+        return dims, symbols
 
     def parse_primary(self, parse_optional_bare_id: Leaf) -> AffineExpr:
         check_nesting(self, self._depth, "an affine expression is")
         self._depth += 1
+        start = self.pos
         expr = super().parse_primary(parse_optional_bare_id)
+        if self._is_strict and isinstance(expr, AffineConstantExpr) and expr.value > INDEX_MAX:
+            self.raise_error("a constant must be less than 2^63", start)
         self._depth -= 1
         return expr
 
@@ -49,7 +88,12 @@ class ExpressionParser(OpenAffineParser):
         if binop.text not in "+-" and rhs.used_dims() and (binop.text != "*" or lhs.used_dims()):
             side = "one operand" if binop.text == "*" else "the right operand"
             self.raise_error(f"{side} of '{binop.text}' must be constant or symbolic", binop.span)
+        if self._is_strict and (folded := _folded(lhs, binop.text, rhs)) is not None:
+            return folded
         expr = super().create_binop_expr(lhs, rhs, binop)
+        if binop.text in "+-*" and not _fits_64_bits(expr):  # MLIR could not read the folded one.
+            kind = AffineBinaryOpKind.Mul if binop.text == "*" else AffineBinaryOpKind.Add
+            expr = AffineBinaryOpExpr(kind, lhs, -rhs if binop.text == "-" else rhs)
         # A negative constant prints one level deeper than it stands.
         check_nesting(self, _height(expr) + 1, "an affine expression is")
         return expr

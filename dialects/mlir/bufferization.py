@@ -1,10 +1,11 @@
 """`bufferization`: deallocation, and buffers with a layout or a memory space."""
 
+from functools import partial
 from typing import Self
 
 from xdsl.dialects import bufferization
-from xdsl.dialects.builtin import i1
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import TensorType, UnitAttr, UnrankedTensorType, i1
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     AnyAttr,
     AttrSizedOperandSegments,
@@ -16,10 +17,18 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from ..compat import backport, has_form, moves_attributes, optional_property, retype, verifies
-from ..types import shape_of
+from ..compat import (
+    also_reads,
+    backport,
+    has_form,
+    moves_attributes,
+    optional_property,
+    retype,
+    verifies,
+)
+from ..types import element_type_of, is_memref, shape_of
 from .shapes import ANY_MEMREF, ANY_TENSOR, expect, expect_same_element, sizes_agree
-from .syntax import PAREN, parse_typed_operands, print_typed_operands, print_values
+from .syntax import PAREN, parse_typed_operands, print_typed_operands, print_values, with_attributes
 
 
 @backport
@@ -85,6 +94,27 @@ moves_attributes(
     bufferization.ToBufferOp,
     "$tensor (`read_only` $read_only^)? attr-dict `:` type($tensor) `to` type($memref)",
 )
+
+
+def _parse_older_conversion(cls: type[IRDLOperation], parser: Parser) -> IRDLOperation:
+    """MLIR 19 writes only the memref's type."""
+    name = parser.parse_unresolved_operand()
+    flags: dict[str, Attribute] = {}
+    while flag := parser.parse_optional_keyword_in(("restrict", "writable", "read_only")):
+        flags[flag] = UnitAttr()
+    flags |= parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    if not is_memref(buffer := parser.parse_type()) or parser.parse_optional_keyword("to"):
+        parser.raise_error("expected a memref type")
+    shape, element = shape_of(buffer), element_type_of(buffer)
+    tensor = UnrankedTensorType(element) if shape is None else TensorType(element, shape)
+    source, result = (buffer, tensor) if cls is bufferization.ToTensorOp else (tensor, buffer)
+    op = cls.create(operands=[parser.resolve_operand(name, source)], result_types=[result])
+    return with_attributes(op, flags)
+
+
+for _cls in (bufferization.ToTensorOp, bufferization.ToBufferOp):
+    also_reads(_cls, partial(_parse_older_conversion, _cls))
 
 
 @verifies(bufferization.ToTensorOp, bufferization.ToBufferOp)

@@ -1,11 +1,13 @@
 """`builtin`: semi-affine expressions, printed names and numbers, and what counts as equal."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     IntegerAttr,
+    MemRefLayoutAttr,
     MemRefType,
     ModuleOp,
     NoneAttr,
@@ -23,6 +25,7 @@ from xdsl.utils.hints import isa
 from ..compat import NAMES_A_BLOCK, has_name, optional_property, parses, prints, replaces
 from . import constants as constants
 from . import floats as floats
+from . import integers as integers
 from . import resources as resources
 
 AnyMemRef = MemRefType[Attribute] | UnrankedMemRefType[Attribute]
@@ -113,6 +116,21 @@ def memory_space_of(type: AnyMemRef) -> Attribute | None:
     return None if is_default else space
 
 
+def _sorted(layout: MemRefLayoutAttr | NoneAttr) -> MemRefLayoutAttr | NoneAttr:
+    """One spelling of each sum of multiples, so that `j + i` is `i + j`."""
+    if not isinstance(layout, AffineMapAttr):
+        return layout
+    map, linear = layout.data, (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
+
+    def spelled(expr: AffineExpr) -> AffineExpr:
+        kinds = (part.kind for part in expr.dfs() if isinstance(part, AffineBinaryOpExpr))
+        if expr.is_pure_affine() and all(kind in linear for kind in kinds):
+            return expr.simplify(map.num_dims, map.num_symbols)
+        return expr
+
+    return AffineMapAttr(replace(map, results=tuple(spelled(expr) for expr in map.results)))
+
+
 def canonical_memref(written: AnyMemRef) -> AnyMemRef:
     """To MLIR, writing out the identity layout or memory space 0 makes no other type.
 
@@ -120,8 +138,9 @@ def canonical_memref(written: AnyMemRef) -> AnyMemRef:
     """
     space = NoneAttr() if memory_space_of(written) is None else written.memory_space
     if isa(written, MemRefType):
-        layout = NoneAttr() if has_identity_layout(written) else written.layout
-        type = MemRefType(written.element_type, written.shape, layout, space)
+        type = MemRefType(written.element_type, written.shape, _sorted(written.layout), space)
+        if has_identity_layout(type):
+            type = MemRefType(written.element_type, written.shape, NoneAttr(), space)
     else:
         type = UnrankedMemRefType.from_type(written.element_type, space)
     if type != written:

@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 from xdsl.dialects import math
 from xdsl.dialects.arith import FastMathFlagsAttr
 from xdsl.dialects.builtin import i1
+from xdsl.ir import Attribute
 from xdsl.irdl import (
     IRDLOperation,
     VarConstraint,
@@ -73,7 +74,10 @@ class Classification(_FloatOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         name = parser.parse_unresolved_operand()
-        attributes = parser.parse_optional_attr_dict()
+        attributes: dict[str, Attribute] = {}
+        if parser.parse_optional_keyword("fastmath"):  # As releases after MLIR 22 print it.
+            attributes["fastmath"] = FastMathFlagsAttr(FastMathFlagsAttr.parse_parameter(parser))
+        attributes |= parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         operand = parser.resolve_operand(name, parser.parse_type())
         op = cls.create(operands=[operand], result_types=[with_element(operand.type, i1)])

@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
     StridedLayoutAttr,
     i32,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, OpResult, SSAValue, SSAValues
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.irdl import (
     IRDLOperation,
@@ -39,7 +39,7 @@ from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, NoMemoryEffect, Pure, SingleBlockImplicitTerminator
 from xdsl.utils.hints import isa
 
-from ..compat import backport
+from ..compat import after_creation, backport
 from .builtin import has_identity_layout
 from .shapes import (
     ANY_MEMREF,
@@ -286,3 +286,10 @@ class AssumeAlignmentOp(IRDLOperation):
     result = result_def(T)
     traits = traits_def(Pure())
     assembly_format = "$memref `,` $alignment attr-dict `:` type($memref)"
+
+
+@after_creation(AssumeAlignmentOp)
+def add_result(op: AssumeAlignmentOp) -> None:
+    """Before MLIR 21, the op had none."""
+    if op.operands and not op.results:
+        op.results = SSAValues((OpResult(op.operands[0].type, op, 0),))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import cast
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import (
@@ -134,8 +135,9 @@ def _verify_coordinates(
     kept = (*index_shape[:-1], *(1 if dim in dims else size for dim, size in enumerate(shape)))
     dropped = (*index_shape[:-1], *(size for dim, size in enumerate(shape) if dim not in dims))
     expect_same_element(whole, slices)
-    if ranked_shape(slices) not in (kept, dropped):
-        full, reduced = (TensorType(element_of(whole), sizes) for sizes in (kept, dropped))
+    encoding = cast(TensorType, whole.type).encoding
+    full, reduced = (TensorType(element_of(whole), sizes, encoding) for sizes in (kept, dropped))
+    if slices.type not in (full, reduced):
         raise VerifyException(f"expected {full} or {reduced}, got {slices.type}")
 
 

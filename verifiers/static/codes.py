@@ -46,6 +46,7 @@ class Code(StrEnum):
     OPERAND_COUNT = auto()
     RESULT_COUNT = auto()
     INDEX_COUNT = auto()
+    INVALID_TYPE = auto()
     TYPE_MISMATCH = auto()
     ELEMENT_TYPE = auto()
     NOT_A_TENSOR = auto()

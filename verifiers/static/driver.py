@@ -7,6 +7,7 @@ The invariants, each in a file of its own:
 - `own_verifier`: each op fits its definition and passes its own xDSL verifier.
 - `control_flow`: terminators, successors, block arguments, what regions yield.
 - `symbols`: op names, distinct symbols, references of the right kind and type, graph ports.
+- `builtin_types`: the types that ops define can exist.
 - `types`, and `ops/` for each dialect: counts, element types, axes, shapes, layouts, maps.
 - `channels`: sends and receives pair up.
 
@@ -25,12 +26,12 @@ from xdsl.traits import IsTerminator, OpTrait, SymbolOpInterface, SymbolTable
 from ...diagnostics import Diagnostic
 from ...semantics import table
 from . import control_flow, symbols
+from .builtin_types import check_types
 from .codes import Code
 from .links import flatten
 from .ops import load_rules
 from .own_verifier import crash_error, definition_error, failure_error, own_verifier
 from .rule import StaticVerifiable, Verification, Violation, error
-from .shapes import check_layouts
 from .values import check_values
 
 
@@ -147,7 +148,7 @@ class _OpChecks:
             op in self.faulty or self._apply(op, control_flow.check_terminator, op)
         ):
             return
-        if self._apply(op, check_layouts, op):
+        if self._apply(op, check_types, op, self.verification):
             return
         for stage in profile.stages:
             if sum(self._apply(op, rule.check, op, self.verification) for rule in stage):

@@ -4,9 +4,6 @@ from collections.abc import Iterable, Sequence, Sized
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
-    AffineMapAttr,
-    MemRefType,
-    StridedLayoutAttr,
 )
 from xdsl.ir import Attribute, Operation
 
@@ -67,23 +64,3 @@ def expect_operands(op: Operation, noun: str, operands: Sized, static: Shape) ->
         wanted = counted(dynamic, f"dynamic {noun}")
         message = f"'{op.name}' needs {wanted} for {spelled(static)}, but has {len(operands)}"
         raise Violation(Code.OPERAND_COUNT, message)
-
-
-def check_layouts(op: Operation) -> None:
-    """The layout of each memref that the op defines has the memref's rank."""
-    values = op.results
-    if op.regions:
-        blocks = (block for region in op.regions for block in region.blocks)
-        values = [*values, *(argument for block in blocks for argument in block.args)]
-    for value in values:
-        if type(memref := value.type) is not MemRefType:
-            continue
-        if isinstance(memref.layout, StridedLayoutAttr):
-            rank = len(memref.layout.strides)
-        elif isinstance(memref.layout, AffineMapAttr):
-            rank = memref.layout.data.num_dims
-        else:
-            continue
-        if rank != len(memref.shape):
-            message = f"the layout of {value.type} is for rank {rank}, not {len(memref.shape)}"
-            raise Violation(Code.LAYOUT, message)

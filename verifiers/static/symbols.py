@@ -19,6 +19,7 @@ from xdsl.traits import CallableOpInterface, SymbolOpInterface, SymbolTable
 
 from ...diagnostics import Diagnostic, Note
 from ...diagnostics.diagnostic import name_of
+from ...dialects.mlir.history import replacement_hint
 from .codes import Code
 from .rule import StaticVerifiable, Verification, Violation, error, is_of_mlir, listed, values_named
 
@@ -274,4 +275,6 @@ def check_name(op: Operation, allow_unregistered: bool) -> None:
     if not (name := name_of(op)):
         raise Violation(Code.EMPTY_OP_NAME, "an op has an empty name")
     if isinstance(op, UnregisteredOp) and not allow_unregistered:
-        raise Violation(Code.UNKNOWN_OP, f"no loaded dialect defines '{name}'")
+        raise Violation(
+            Code.UNKNOWN_OP, f"no loaded dialect defines '{name}'{replacement_hint(name)}"
+        )

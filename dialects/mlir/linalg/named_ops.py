@@ -198,7 +198,10 @@ for _name, _cls in NAMED_OPS.items():
 @parses(*NAMED_OPS.values())
 def parse_named(cls: type[NamedOperation], parser: Parser) -> NamedOperation:
     """The syntax that all named ops share. The body is built from the table."""
-    entries = parse_assigned(parser, "kind") | parse_assigned(parser, "indexing_maps")
+    entries = parse_assigned(parser, "kind")
+    if cls.name == _ELEMENTWISE and not entries:  # `<add>`, as releases after MLIR 22 print it.
+        entries["kind"] = ElementwiseKindAttr(ElementwiseKindAttr.parse_parameter(parser))
+    entries |= parse_assigned(parser, "indexing_maps")
     inputs, outputs, leading = parse_ins_and_outs(parser)
     entries |= leading | parser.parse_optional_attr_dict() | parse_extra_attributes(parser)
     known = cls.get_irdl_definition().properties

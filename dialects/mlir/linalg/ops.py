@@ -30,7 +30,16 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
-from ...compat import allow_parents, backport, parses, prints, redefine_operands, replaces, verifies
+from ...compat import (
+    after_creation,
+    allow_parents,
+    backport,
+    parses,
+    prints,
+    redefine_operands,
+    replaces,
+    verifies,
+)
 from ..shapes import RANKED, element_of, expect, ranked_shape, tensor_types
 from ..syntax import BARE, PAREN, SQUARE, parse_arrow_types, with_attributes
 from .named_ops import NAMED_OPS, ElementwiseKindAttr, TypeFnAttr
@@ -135,6 +144,14 @@ class MapOp(IRDLOperation):
         shapes = {ranked_shape(operand) for operand in self.operands}
         expect(len(shapes) == 1, "every input must have the output's shape")
         _verify_body(self, [self.init])
+
+
+@after_creation(MapOp)
+def add_output_argument(op: MapOp) -> None:
+    """Before MLIR 22, the body took no element of the output."""
+    block = op.regions[0].first_block if op.regions else None
+    if block is not None and op.operands and len(block.args) == len(op.operands) - 1:
+        block.insert_arg(element_of(op.operands[-1]), len(block.args))
 
 
 OPS = (MapOp, PackOp, UnPackOp, SoftmaxOp, *NAMED_OPS.values())

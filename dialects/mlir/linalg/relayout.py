@@ -74,11 +74,8 @@ class Relayout(IRDLOperation):
             len(packed_shape) == rank + len(tiles), f"the packed rank must be {rank + len(tiles)}"
         )
         expect(
-            all(
-                size in (tile, DYNAMIC_INDEX) or tile == DYNAMIC_INDEX
-                for tile, size in zip(tiles, packed_shape[rank:], strict=True)
-            ),
-            "the last dimensions of the packed type must be the tile sizes",
+            packed_shape[rank:] == tuple(tiles),
+            "the last dimensions of the packed type must be the tile sizes, or ? for a dynamic one",
         )
         outer = list(shape)
         for dim, tile in zip(tiled, tiles, strict=True):
@@ -150,6 +147,7 @@ class SoftmaxOp(IRDLOperation):
     def verify_(self) -> None:
         shape = ranked_shape(self.input)
         expect(sizes_agree(shape, ranked_shape(self.output)), "input and output shapes must agree")
+        expect_same_element(self.input, self.output)
         expect(0 <= self.dimension.value.data < len(shape), "the dimension is out of range")
         tensors = tensor_types([self.output])
         expect(self.result_types == tensors, "expected a result of the tensor output's type")

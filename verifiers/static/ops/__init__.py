@@ -16,6 +16,7 @@ _DIALECTS = {
     "cf",
     "func",
     "linalg",
+    "math",
     "memref",
     "ml_program",
     "mpi",

@@ -10,6 +10,7 @@ from xdsl.traits import ConstantLike, is_side_effect_free
 from xdsl.utils.hints import isa
 
 from ....dialects.mlir.affine import Access
+from ....dialects.mlir.shapes import ranked_shape
 from ....semantics.affine_ops import AppliedMap, affine_loops
 from ....semantics.table import add_rule
 from ..codes import Code
@@ -203,3 +204,10 @@ def _premises(
     if owner.name.startswith(("arith.", "index.", "affine.m")) or is_side_effect_free(owner):
         return [(operand, False) for operand in owner.operands]
     return None
+
+
+@static_checks("affine.vector_load affine.vector_store")
+def vector_access(op: Operation) -> None:
+    """The vector has at least one dimension."""
+    if not ranked_shape((op.results or op.operands)[0]):
+        raise Violation(Code.RANK_MISMATCH, f"'{op.name}' cannot move a vector of rank 0")

@@ -16,7 +16,8 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
-from ....dialects.types import shape_of
+from ....dialects.mlir.shapes import with_element
+from ....dialects.types import is_tensor, shape_of
 from ..codes import Code
 from ..rule import Violation, static_checks
 from ..shapes import expect_shape, expect_type
@@ -35,7 +36,7 @@ def _container(type_: Attribute) -> object:
     )
 
 
-def _expect_alike(
+def expect_alike(
     op: Operation, what: str, found: Attribute, like: Attribute, exactly: bool
 ) -> None:
     """Both are scalars, or both are containers of one kind and shape."""
@@ -44,6 +45,9 @@ def _expect_alike(
         raise Violation(Code.TYPE_MISMATCH, message)
     if type(found) is type(like):
         expect_shape(op, what, shape_of(found) or (), shape_of(like) or (), exactly=exactly)
+    if exactly and is_tensor(like) and with_element(like, i1) != with_element(found, i1):
+        message = f"{what} of '{op.name}' is {found}, but needs the rank and encoding of {like}"
+        raise Violation(Code.TYPE_MISMATCH, message)
 
 
 @static_checks("arith.cmpi arith.cmpf")
@@ -57,7 +61,7 @@ def compare(op: arith.CmpiOp | arith.CmpfOp) -> None:
     expect_type(op, "the predicate", op.predicate.type, i64)
     expect_type(op, "the right operand", op.rhs.type, op.lhs.type)
     expect_type(op, "each result", get_element_type_or_self(op.result.type), i1)
-    _expect_alike(op, "the result", op.result.type, op.lhs.type, exactly=True)
+    expect_alike(op, "the result", op.result.type, op.lhs.type, exactly=True)
 
 
 def _is_signed(type_: Attribute) -> bool:
@@ -79,15 +83,15 @@ def signless(op: Operation) -> None:
 def select(op: arith.SelectOp) -> None:
     """A condition for each element is shaped like the result."""
     if op.cond.type != i1:
-        _expect_alike(op, "the condition", op.cond.type, op.result.type, exactly=True)
+        expect_alike(op, "the condition", op.cond.type, op.result.type, exactly=True)
 
 
-@static_checks(*_RESIZES, "arith.bitcast arith.index_cast")
+@static_checks(*_RESIZES, "arith.bitcast arith.index_cast arith.index_castui")
 @static_checks("arith.fptosi arith.fptoui arith.sitofp arith.uitofp")
 def cast(op: Operation) -> None:
     """The shape stays, and the element types fit the op."""
     source, target = op.operands[0].type, op.results[0].type
-    _expect_alike(op, "the result", target, source, exactly=True)
+    expect_alike(op, "the result", target, source, exactly=True)
     if problem := _cast_problem(op, *map(get_element_type_or_self, (source, target))):
         message = f"'{op.name}' cannot cast {source} to {target}: {problem}"
         raise Violation(Code.INVALID_CAST, message)
@@ -97,7 +101,7 @@ def _cast_problem(op: Operation, old: Attribute, new: Attribute) -> str | None:
     if _is_signed(old) or _is_signed(new):
         return "integers must be signless"
     indices = sum(isinstance(element, IndexType) for element in (old, new))
-    if isinstance(op, arith.IndexCastOp):
+    if op.name.startswith("arith.index_cast"):
         return None if indices == 1 else "exactly one side must be index"
     if not (isinstance(old, FixedBitwidthType) and isinstance(new, FixedBitwidthType)):
         return "both sides need a fixed width"

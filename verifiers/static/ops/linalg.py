@@ -78,6 +78,9 @@ class _Structured(StaticVerifiable):
         view = _view(op)
         types = [value.type for value in (*view.inputs, *view.outputs)]
         shapes = [shape_of(type_) or () for type_ in types]
+        if "window" in view.iterators:
+            message = "an iterator type is 'parallel' or 'reduction': MLIR has dropped 'window'"
+            raise Violation(Code.INVALID_ATTRIBUTE, message)
         _check_results(op, view, types)
         _check_maps(op, view, shapes)
         if op.name in _MATMUL_LOOPS:

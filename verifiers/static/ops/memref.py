@@ -11,10 +11,13 @@ from xdsl.dialects.builtin import (
     StridedLayoutAttr,
     TensorType,
     UnitAttr,
+    i32,
+    i64,
 )
 from xdsl.ir import Attribute, Operation, TypedAttribute
 from xdsl.utils.hints import isa
 
+from ....diagnostics import Note
 from ....dialects.mlir.arith import ATOMIC_KINDS
 from ....dialects.mlir.shapes import ranked_shape
 from ....semantics.table import add_rule
@@ -96,11 +99,15 @@ def dim(op: memref.DimOp) -> None:
 
 
 @static_checks("memref.assume_alignment memref.alloc memref.alloca memref.load memref.store")
+@static_checks("memref.realloc memref.global")
 def aligned(op: Operation) -> None:
     """An alignment is a power of 2."""
     stated = op.properties.get("alignment")
     if stated is None or not isa(stated, IntegerAttr):
         return
+    expect_type(
+        op, "the alignment", stated.type, i32 if op.name == "memref.assume_alignment" else i64
+    )
     if (alignment := stated.value.data) <= 0 or alignment.bit_count() != 1:
         message = f"the alignment must be a power of 2, but is {alignment}"
         raise Violation(Code.INVALID_ATTRIBUTE, message)
@@ -116,3 +123,18 @@ def global_(op: memref.GlobalOp) -> None:
     if isinstance(value, TypedAttribute):
         expected = TensorType(op.type.element_type, op.type.get_shape())
         expect_type(op, "the initial value", value.get_type(), expected)
+
+
+_WITH_EFFECTS = """
+    affine.load affine.store cf.assert func.call func.call_indirect memref.alloc memref.alloca
+    memref.atomic_rmw memref.copy memref.dealloc memref.generic_atomic_rmw memref.load
+    memref.realloc memref.store vector.load vector.print vector.store"""
+
+
+@static_checks("memref.generic_atomic_rmw")
+def atomic_body(op: Operation) -> None:
+    """The body may run more than once, so it touches no memory."""
+    for inner in op.regions[0].walk():
+        if inner.name in _WITH_EFFECTS.split():
+            message = f"the body of '{op.name}' must have no side effects, as '{inner.name}' does"
+            raise Violation(Code.WRONG_PARENT, message, Note.at(inner, "it stands here"))

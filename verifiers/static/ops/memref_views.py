@@ -61,7 +61,6 @@ def _wrong_layout(op: Operation, found: _Layout, expected: _Layout) -> Violation
     )
 
 
-@static_checks("memref.transpose")
 def _expect_same_space(op: Operation) -> None:
     source, result = op.operands[0].type, op.results[0].type
     assert isa(source, MemRefType | UnrankedMemRefType)
@@ -216,3 +215,10 @@ def extract_strided_metadata(op: memref.ExtractStridedMetaDataOp) -> None:
     expect_rank(op, "the list of sizes", len(op.sizes), len(_layout_of(op, source).strides))
     base = MemRefType(source.element_type, [], memory_space=source.memory_space)
     expect_type(op, "the base buffer", op.base_buffer.type, base)
+
+
+@static_checks("memref.transpose")
+def transpose(op: Operation) -> None:
+    """The source has strides to permute, and the memory space stays."""
+    _layout_of(op, op.operands[0].type)
+    _expect_same_space(op)
