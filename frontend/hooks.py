@@ -14,6 +14,20 @@ from ..dialects.compat import replaces
 from .contexts import is_registered
 from .reader import LINE_OFFSET, Reader
 
+
+def _try_reading() -> None:
+    """Fail now, while the plugin can still stand aside, if our parser does not fit xDSL's."""
+    ctx = Context(allow_unregistered=True)
+    ctx.load_dialect(Builtin)
+    text = """%a = "a.b"() ({^b: "a.c"() : () -> ()})
+        {c = dense<1.0> : tensor<f32>, d = affine_map<(d) -> (-d)>} : () -> memref<1xf32> loc("f":1)
+    """
+    str(Reader(ctx, text).parse_module())
+
+
+# It comes first, since Python cannot take back a `__new__`.
+_try_reading()
+
 _WAS_GENERIC = "_xdsl_verify_was_generic"
 
 
@@ -69,13 +83,3 @@ def parse_chunk(
         return _parse_chunk(tool, chunk, file_extension, start_offset)
     finally:
         LINE_OFFSET.reset(reset)
-
-
-def try_reading() -> None:
-    """Fail now, while the plugin can still stand aside, if our parser does not fit xDSL's."""
-    ctx = Context(allow_unregistered=True)
-    ctx.load_dialect(Builtin)
-    text = """%a = "a.b"() ({^b: "a.c"() : () -> ()})
-        {c = dense<1.0> : tensor<f32>, d = affine_map<(d) -> (-d)>} : () -> memref<1xf32> loc("f":1)
-    """
-    str(Reader(ctx, text).parse_module())

@@ -57,9 +57,6 @@ def _plug_in() -> Universe:
 
     with all_or_nothing():
         from ..frontend.contexts import OWN_DIALECTS, complete
-        from ..frontend.hooks import try_reading
-
-        try_reading()
     complete(XDSL_UNIVERSE.all_dialects)
 
     def load(factory: Callable[[], Any]) -> Any:

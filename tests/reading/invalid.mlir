@@ -98,7 +98,7 @@ bufferization.dealloc (%m : memref<4xf32>) if (%b[[, %b|]])
 // case: must have the output's shape
 %0 = linalg.map { math.exp } ins([[%d : tensor<?xf32>|%t : tensor<4xf32>]]) outs(%t : tensor<4xf32>)
 // case: an element of each input, then of each output
-%0 = linalg.map ins(%t : tensor<4xf32>) outs(%t : tensor<4xf32>) (%x: f32[[|, %y: f32]]) { linalg.yield %x : f32 }
+%0 = linalg.map ins(%t : tensor<4xf32>) outs(%t : tensor<4xf32>) (%x: f32, %y: [[f64|f32]]) { linalg.yield %x : f32 }
 // case: dimensions must be strictly increasing
 %0 = tensor.empty() : tensor<f32>
 %1 = linalg.reduce { arith.addf } ins(%tt : tensor<4x4xf32>) outs(%0 : tensor<f32>) dimensions = [ [[1, 0|0, 1]] ]
@@ -148,3 +148,11 @@ func.func private @f() loc(#[[missing|here]])
 func.func private @f(i[[16777216|16777215]])
 // case: a size must be less than 2^63
 func.func private @f(tensor<[[9223372036854775808|9223372036854775807]]xi8>)
+// case: 'i' is declared twice
+%0 = affine.apply affine_map<(i, [[i|j]]) -> (i)>(%i, %i)
+// case: expected 1 dimension and 1 symbol operands
+%0 = affine.apply affine_map<(d)[s] -> (d - s)>(%i[[, %i)|)[%i] ]]
+// case: must name at least one result
+%0:[[0|1]] = arith.constant 1 : i8
+// case: a constant must be less than 2^63
+%0 = affine.apply affine_map<() -> (922337203685477580[[8|7]])>()

@@ -414,3 +414,19 @@ module attributes {sym_name = "inner", sym_visibility = "private"} {
 "builtin.module"() <{sym_name = "other", sym_visibility = "private"}> ({
 ^bb0:
 }) : () -> ()
+// case: NaNs keep their bits
+%0 = arith.constant 0x7F800001 : f32
+%1 = arith.constant 0xFC01 : f16
+%2 = arith.constant 0x7F81 : bf16
+// case: a product that does not fit 64 bits
+%0 = affine.apply affine_map<(d0) -> (d0 * 4611686018427387904 * 4)>(%i)
+// case: a layout whose sum is written both ways
+%0 = memref.alloc() : memref<4x4xf32, affine_map<(i, j) -> (i + j)>>
+memref.dealloc %0 : memref<4x4xf32, affine_map<(i, j) -> (j + i)>>
+// case: strings that are not UTF-8
+cf.assert %b, "gr\F6\DFe" loc("gr\F6\DFe.py":1:2)
+// case: integers wider than 64 bits
+%0 = arith.constant dense<[-1, 18446744073709551616]> : tensor<2xi128>
+%1 = arith.extsi %n : i32 to i128
+cf.switch %1 : i128, [default: ^a, 1: ^a]
+^a:
