@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCHMARKS ?= loops passes views reading static plans
 
-.PHONY: demo test lint bench bench-minilm bytecode
+.PHONY: demo test lint bench bench-models bytecode
 
 demo: $(VENV)/.base
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
@@ -20,9 +20,9 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.dev bytecode
 	set -e; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
 
-bench-minilm: $(VENV)/.dev
-	$(BIN)/pip install --quiet --editable '.[minilm]'
-	$(BIN)/python benchmarks/minilm.py
+bench-models: $(VENV)/.dev
+	$(BIN)/pip install --quiet --editable '.[models]'
+	$(BIN)/python benchmarks/models.py
 
 # pip compiles what it installs, but not an editable tree. Where Python may not write bytecode
 # itself, each start of the command would compile it again.
