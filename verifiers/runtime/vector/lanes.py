@@ -112,7 +112,7 @@ def _box(mask: SSAValue, require: Requirements, depth: int = 0) -> _Box | None:
         case ConstantMaskOp() if dimensions:
             pairs = zip(op.mask_dim_sizes.get_values(), dimensions, strict=True)
             return _Box([[term(size)] if size < whole.size else [] for size, whole in pairs])
-        case arith.ConstantOp() if len(values := constant_lanes(mask) or set()) == 1:
+        case arith.ConstantOp() if (values := constant_lanes(mask)) and len(values) == 1:
             return _Box([[] for _ in dimensions], FALSE if values.pop() else TRUE)
         case TransposeOp() if box := inner(op.vector):
             return _Box([box.bounds[each] for each in op.permutation.get_values()], box.is_empty)
