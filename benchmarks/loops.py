@@ -50,7 +50,6 @@ def arguments() -> dict[str, list[Any]]:
         "tiled": [floats(65537) for _ in range(2)],
         "embedding": [floats(1000, 128), random.integers(1000, size=512), floats(512, 128)],
         "histogram": [random.integers(1024, size=65536), np.zeros(1024, np.int32)],
-        "vector_matmul": [floats(126, 128), floats(128, 125), floats(126, 125)],
     }
 
 
@@ -82,7 +81,7 @@ def native(text: str, values: list[Any], *, has_result: bool) -> Callable[[], ob
     return partial(kernel, *[(ctypes.c_int64 * 16)()] * has_result, *map(c_argument, values))
 
 
-def ratios(path: Path, values: list[Any]) -> dict[str, float]:
+def ratios(path: Path, values: list[Any], *, with_executor: bool = True) -> dict[str, float]:
     text = path.read_text()
     program, module = load(path, jit=True), parse(text)
     GenerateRuntimeVerificationPass().apply(new_context(), module)
@@ -93,7 +92,8 @@ def ratios(path: Path, values: list[Any]) -> dict[str, float]:
     }
     has_result = bool(program["kernel"].result_types)
     calls = {name: native(each, values, has_result=has_result) for name, each in texts.items()}
-    calls["executor"] = partial(program["kernel"], *values)
+    if with_executor:
+        calls["executor"] = partial(program["kernel"], *values)
     runs = [best_times(calls, ROUNDS) for _ in range(RUNS)]
     names = list(calls)[1:]
     return {name: statistics.median(run[name] / run["unchecked"] for run in runs) for name in names}
@@ -105,11 +105,18 @@ def main() -> None:
         name: statistics.geometric_mean(row[name] for row in rows.values())
         for name in rows["saxpy"]
     }
+    # No size is a whole number of tiles. Numba compiles no vector op, so the executor is apart.
+    shapes = (126, 128), (128, 125), (126, 125)
+    matrices = [np.random.default_rng(0).random(shape, np.float32) for shape in shapes]
+    rows["vector_matmul"] = ratios(KERNELS / "vector_matmul.mlir", matrices, with_executor=False)
     for kernel, row in rows.items():
         print(f"{kernel:15}", *(f"{name} {ratio:5.2f}x " for name, ratio in row.items()))
     matmul = load(KERNELS / "matmul.mlir", jit=False)["kernel"]
     seconds = best_times({"": partial(matmul, *arguments()["matmul"])}, 3)[""]
     print(f"matmul without Numba: {seconds / 128**3 * 1e6:.2f} us for each inner iteration")
+    matmul = load(KERNELS / "vector_matmul.mlir")["kernel"]
+    seconds = best_times({"": partial(matmul, *matrices)}, 3)[""]
+    print(f"vector_matmul: {seconds / (32 * 8 * 128) * 1e6:.0f} us for each inner iteration")
 
 
 if __name__ == "__main__":

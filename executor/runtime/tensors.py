@@ -174,25 +174,3 @@ def softmax(source: Array, axis: int) -> Array:
         return source.copy()
     powers = np.exp(source - source.max(axis, keepdims=True))
     return powers / powers.sum(axis, keepdims=True)
-
-
-def transfer_read(
-    source: Array,
-    starts: Shape,
-    dims: Sequence[int | None],
-    shape: Shape,
-    padding: Any,
-    mask: Array | None,
-) -> Array:
-    """`dims` has the source's dimension for each of the vector's, or None where it is broadcast."""
-    counts = [shape[dims.index(d)] if d in dims else 1 for d in range(source.ndim)]
-    if min(starts, default=0) < 0:
-        raise IndexError("the transfer starts before the source")
-    block = np.full(counts, padding, source.dtype)
-    there = source[(*(slice(s, s + n) for s, n in zip(starts, counts, strict=True)), ...)]
-    block[(*map(slice, there.shape), ...)] = there
-    if mask is not None:
-        block[~mask.reshape(counts)] = padding
-    moved = [d for d in dims if d is not None]
-    block = block.transpose(moved + [d for d in range(source.ndim) if d not in moved])
-    return np.broadcast_to(block.reshape([1 if d is None else counts[d] for d in dims]), shape)

@@ -6,6 +6,7 @@ All of it works on any dtype, since the sanitizers apply the same functions to t
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from math import gcd
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -44,17 +45,15 @@ class Block:
         used = [dimension for dimension in along if dimension is not None]
         self._order = [*used, *(dimension for dimension in range(rank) if dimension not in used)]
         self._unbroadcast = tuple(1 if each is None else lengths[each] for each in along)
+        self._is_in_order = list(along) == sorted(used)
 
     def _window(self, array: Array, starts: Shape) -> tuple[Array, Index | None]:
         """The part of the block inside the array, and which part that is unless it is all."""
-        pairs = list(zip(starts, self._extents, strict=True))
-        if min(starts, default=0) >= 0:
-            window = array[(*[slice(start, start + size) for start, size in pairs], ...)]
-            if window.shape == self._extents:
-                return window, None
-        window = array[
-            (*[slice(max(start, 0), max(start + size, 0)) for start, size in pairs], ...)
-        ]
+        window = array[*map(slice, starts, map(add, starts, self._extents)), ...]
+        if not starts or (window.shape == self._extents and min(starts) >= 0):
+            return window, None
+        pairs = zip(starts, self._extents, strict=True)
+        window = array[*(slice(max(start, 0), max(start + size, 0)) for start, size in pairs)]
         firsts = [max(-start, 0) for start in starts]
         return window, tuple(slice(at, at + n) for at, n in zip(firsts, window.shape, strict=True))
 
@@ -71,6 +70,8 @@ class Block:
 
     def as_vector(self, block: Array) -> Array:
         """What is laid out like the array, as a mask is, in the shape of the vector."""
+        if self._is_in_order:
+            return block.reshape(self._shape)
         lanes = block.reshape(self._extents).transpose(self._order).reshape(self._unbroadcast)
         return lanes if lanes.shape == self._shape else filled(self._shape, lanes, lanes.dtype)
 

@@ -265,6 +265,13 @@ def test_a_transfer_that_changes_the_element_type_is_named():
     assert [why for _, why in insert_checks(program)] == ["lanes of another type than the elements"]
 
 
+def test_a_vector_counts_against_the_largest_allocation():
+    body = "%r = vector.create_mask %c1, %c1 : vector<32x32xi1>"
+    function("", body, max_allocation=1024)()
+    with pytest.raises(UnsupportedOp, match="larger than max_allocation"):
+        function("", body, max_allocation=1023)
+
+
 def test_the_benchmark_multiplies_and_keeps_no_check_in_its_loops():
     path = ROOT / "benchmarks/kernels/vector_matmul.mlir"
     a, b, c = (

@@ -20,9 +20,15 @@ ARGUMENTS = dict(re.findall(r"(%\w+): (\w+(?:<(?:[^<>]|<[^<>]*>)*>)?)", TEXT))
 SPLIT = "// -----\n"
 
 
+def our_ops():
+    """Older releases of xDSL have two more, which MLIR has dropped."""
+    names = {op.name for op in new_context().get_dialect("vector").operations}
+    return names - {"vector.extractelement", "vector.insertelement"}
+
+
 def test_the_cases_hold_every_op():
     used = {op.name for op in parse(TEXT).walk()}
-    assert {op.name for op in new_context().get_dialect("vector").operations} <= used
+    assert our_ops() <= used
 
 
 @needs_mlir
@@ -31,7 +37,7 @@ def test_we_define_every_op_of_mlir():
     if not definitions.exists():
         pytest.skip("libmlir-22-dev is not installed")
     names = set(re.findall(r'StringLiteral\("(vector\.[\w.]+)"\)', definitions.read_text()))
-    assert names == {op.name for op in new_context().get_dialect("vector").operations}
+    assert names == our_ops()
 
 
 def test_survives_printing():

@@ -21,7 +21,7 @@ from ...codegen.writer import Writer, tuple_of, unsupported
 from ...registry import emits
 from ...runtime import vectors
 from ...runtime.vectors import Block
-from .reshaping import bound
+from .reshaping import bound, within_limit
 
 
 def mask_of(op: Operation, w: Writer) -> str:
@@ -62,7 +62,7 @@ def access_block(op: Operation, starts: Sequence[str], w: Writer) -> None:
     w.define(access.vector, text)
 
 
-@emits(BLOCK_READS, accesses=True)
+@emits(BLOCK_READS, accesses=True, guards=within_limit)
 @emits(BLOCK_WRITES, accesses=True, updates=1)
 def block(op: Operation, w: Writer) -> None:
     access_block(op, w.names(block_access(op).indices), w)

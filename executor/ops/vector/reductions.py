@@ -14,7 +14,7 @@ from ...dtypes import dtype_of
 from ...registry import emits
 from ...runtime import folds
 from ...runtime.folds import Combiner, Fold
-from .reshaping import as_held, bound
+from .reshaping import as_held, bound, within_limit
 
 Combining = vector.ReductionOp | MultiDimReductionOp | ContractionOp | OuterProductOp | ScanOp
 
@@ -70,7 +70,7 @@ def contract(op: ContractionOp, w: Writer) -> None:
     _fold(op, [(op.lhs, left), (op.rhs, right)], kept if shape_of(op.acc.type) else [], op.acc, w)
 
 
-@emits("vector.outerproduct")
+@emits("vector.outerproduct", guards=within_limit)
 def outer_product(op: OuterProductOp, w: Writer) -> None:
     loops = range(len(ranked_shape(op.result)))
     _fold(op, [(op.lhs, loops[:1]), (op.rhs, loops[1:])], loops, op.acc, w)

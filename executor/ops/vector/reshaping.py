@@ -1,6 +1,7 @@
 """The vector ops that make vectors and masks, and that move their lanes."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 
 import numpy as np
 from xdsl.dialects import vector
@@ -22,7 +23,8 @@ from ....dialects.mlir.vector import (
 from ....dialects.mlir.vector.dimensions import integers
 from ....dialects.mlir.vector.transfers import bits_of
 from ....dialects.types import shape_of, width_of
-from ...codegen.writer import Writer, tuple_of
+from ...codegen.writer import Writer, tuple_of, unsupported
+from ...dtypes import dtype_of
 from ...registry import emits
 from ...runtime import vectors
 
@@ -30,6 +32,16 @@ from ...runtime import vectors
 def bound(function: Callable[..., object], w: Writer) -> str:
     """The name by which generated code calls a function of the vector runtime."""
     return w.unit.bind(function.__name__, function)
+
+
+def within_limit(op: Operation, w: Writer) -> None:
+    """For an op whose vector can be larger than its operands."""
+    for type in op.result_types:
+        size = prod(shape_of(type) or ()) * dtype_of(type).itemsize
+        if isinstance(type, VectorType) and size > w.unit.max_allocation:
+            unsupported(
+                op, f"its vector is larger than max_allocation, {w.unit.max_allocation} bytes"
+            )
 
 
 def _move(op: Operation, template: str, w: Writer, count: int | None = None) -> None:
@@ -61,24 +73,24 @@ def mask(op: MaskOp, w: Writer) -> None:
         w.define(result, text)
 
 
-@emits("vector.create_mask")
+@emits("vector.create_mask", guards=within_limit)
 def create_mask(op: vector.CreateMaskOp, w: Writer) -> None:
     shape, sizes = ranked_shape(op.mask_vector), w.names(op.operands)
     w.define(op.mask_vector, f"{bound(vectors.box_mask, w)}({shape}, {', '.join(sizes)})")
 
 
-@emits("vector.constant_mask")
+@emits("vector.constant_mask", guards=within_limit)
 def constant_mask(op: ConstantMaskOp, w: Writer) -> None:
     mask = vectors.box_mask(ranked_shape(op.result), *op.mask_dim_sizes.get_values())
     w.alias(op.result, w.unit.bind("mask", mask))
 
 
-@emits("vector.step")
+@emits("vector.step", guards=within_limit)
 def step(op: Operation, w: Writer) -> None:
     w.define(op.results[0], f"np.arange({ranked_shape(op.results[0])[0]}, dtype=i64)")
 
 
-@emits("vector.broadcast")
+@emits("vector.broadcast", guards=within_limit)
 def broadcast(op: vector.BroadcastOp, w: Writer) -> None:
     _move(op, f"{bound(vectors.filled, w)}({ranked_shape(op.vector)}, {{0}}, {{dtype}})", w)
 
