@@ -2,6 +2,8 @@
 
 import gc
 import json
+import os
+import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -22,24 +24,60 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Block, Region, SSAValue
 
 from xdsl_verify.frontend import parse
-from xdsl_verify.verifiers.plans import ObservedSizes, create_plan, validate_plan, write_plan
+from xdsl_verify.verifiers.plans import (
+    ObservedSizes,
+    OffsetProblem,
+    create_plan,
+    validate_plan,
+    write_plan,
+)
 
 MODELS = Path(__file__).parent.parent / "examples" / "models"
 SMALL, LARGE = 5_000, 50_000
+MLIR_OPT = Path(os.environ.get("MLIR_BIN", "/usr/lib/llvm-22/bin"), "mlir-opt")
+BUFFERIZE = (
+    "--eliminate-empty-tensors",
+    "--one-shot-bufferize=bufferize-function-boundaries "
+    "function-boundary-type-conversion=identity-layout-map",
+    "--canonicalize",
+)
 INDEX, TENSOR, MEMREF = IndexType(), TensorType(f32, [4]), MemRefType(f32, [4])
 
 
-def savings() -> None:
+def _measured(folder: Path, text: bytes) -> tuple[ModuleOp, ObservedSizes]:
     from xdsl_verify.executor import load
 
+    case = json.loads((folder / "case.json").read_text())
+    module, sizes = parse(text), ObservedSizes()
+    program = load(module, skip=case.get("skip", ()), observe=sizes.observe)
+    for run in case["runs"]:
+        program[case["entry"]](*np.load(folder / run["inputs"]).values())
+    return module, sizes
+
+
+def arenas() -> None:
+    """Slots against offsets, on the models that `mlir-opt` can bufferize."""
+    print(f"{'bufferized model':<34}{'slots':>9}{'arena':>9}{'bound':>9}")
+    totals = np.zeros(3, int)
+    for folder in sorted(path.parent for path in MODELS.glob("*/case.json")):
+        done = subprocess.run([MLIR_OPT, folder / "program.mlir", *BUFFERIZE], capture_output=True)
+        if done.returncode == 0:
+            module, sizes = _measured(folder, done.stdout)
+            [slots] = validate_plan(module, create_plan(module, sizes=sizes), sizes=sizes).usage
+            problem = OffsetProblem(module, sizes=sizes)
+            report = problem.validate(problem.solve())
+            assert not report.errors, report.errors
+            figures = slots.bytes_used, report.usage[0].bytes_used, report.usage[0].peak_live_bytes
+            totals += figures
+            print(f"{folder.name:<34}" + "".join(f"{figure:>9,}" for figure in figures))
+    print(f"{'all':<34}" + "".join(f"{total:>9,}" for total in totals))
+
+
+def savings() -> None:
     print(f"{'model':<34}{'buffers':>8}{'slots':>6}{'used':>9}{'no reuse':>10}{'bound':>9}  saved")
     totals = np.zeros(3, int)
     for folder in sorted(path.parent for path in MODELS.glob("*/case.json")):
-        case = json.loads((folder / "case.json").read_text())
-        module, sizes = parse((folder / "program.mlir").read_bytes()), ObservedSizes()
-        program = load(module, skip=case.get("skip", ()), observe=sizes.observe)
-        for run in case["runs"]:
-            program[case["entry"]](*np.load(folder / run["inputs"]).values())
+        module, sizes = _measured(folder, (folder / "program.mlir").read_bytes())
         report = validate_plan(module, create_plan(module, sizes=sizes), sizes=sizes)
         assert not report.errors, report.errors
         [usage] = report.usage
@@ -149,6 +187,8 @@ def growth() -> None:
 
 def main() -> None:
     savings()
+    if MLIR_OPT.exists():
+        arenas()
     print()
     growth()
 

@@ -12,6 +12,7 @@ from xdsl_verify.verifiers import verify
 
 # These pages have tests of their own, which set up what their examples need.
 TESTED_ELSEWHERE = {
+    "buffer-plan-reference",
     "buffer-plans",
     "development",
     "reading",

@@ -178,6 +178,8 @@ def record_call(recorder: Recorder, call: Operation, summary: Summary, scope: Sc
     for number, result in summary.results.items():
         _describe_result(recorder, effects, number, result, is_region=number in returned)
     point = recorder.apply(effects, scope, certainties=certainties)
+    if summary.unknown_ops:
+        storage.unknown_points.add(point)
 
     def may_return(source: Buffer, number: int) -> None:
         touch = Touch(point, call, source.value, Access.READ, Certainty.MAYBE)

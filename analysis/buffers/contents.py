@@ -23,6 +23,8 @@ def needs_earlier_contents(storage: Storage, buffer: Buffer) -> Certainty:
     if not reads or not covers(storage.timeline.leading_to(reads, buffer.overwrites()), 0):
         return Certainty.NO
     first = min(buffer.touches, key=lambda touch: (touch.point, touch.access not in READS))
+    if _is_guessed(storage, first):
+        return Certainty.NO
     return max(first.certainty, Certainty.MAYBE) if first.access in READS else Certainty.MAYBE
 
 
@@ -55,7 +57,8 @@ def follow_contents(storage: Storage, arena: Buffer) -> set[Buffer]:
         assert view.place
         if view.call is None:
             last = max(view.touches, key=lambda touch: (touch.point, touch.access in WRITES))
-            view.place.is_output = last.access in WRITES and last.access is not Access.ESCAPE
+            is_write = last.access in WRITES and last.access is not Access.ESCAPE
+            view.place.is_output = is_write and not _is_guessed(storage, last)
         if view.place.is_output:
             outputs.setdefault((view.place.offset, view.place.size), []).append(view)
     is_prefilled = arena.origin is not Origin.UNINITIALIZED
@@ -91,6 +94,12 @@ def follow_contents(storage: Storage, arena: Buffer) -> set[Buffer]:
             readers.append(storage.end)
         _keep_output(storage, view, readers)
     return inputs
+
+
+def _is_guessed(storage: Storage, touch: Touch) -> bool:
+    """An unknown op may read or write a view. A note says that it counts as a temporary."""
+    is_open = touch.access is Access.UPDATE and touch.certainty is not Certainty.YES
+    return is_open and touch.point in storage.unknown_points
 
 
 def _open_reads(buffer: Buffer) -> list[int]:

@@ -1,8 +1,8 @@
 """Sizes and offsets in bytes, as far as types and constants give them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import prod
-from operator import add, floordiv, lshift, mul, sub
+from operator import add, mul, sub
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, DenseArrayBase, MemRefType
 from xdsl.ir import Operation, SSAValue
@@ -21,7 +21,11 @@ RESIZING_CASTS = ("memref.reinterpret_cast", "memref.reshape", "builtin.unrealiz
 
 _ARITHMETIC = {"arith.addi": add, "arith.subi": sub, "arith.muli": mul}
 # These are only evaluated for operands on which signed and unsigned agree.
-_ON_SMALL_NATURALS = {"arith.divui": floordiv, "arith.divsi": floordiv, "arith.shli": lshift}
+_ON_SMALL_NATURALS: dict[str, Callable[[int, int], int]] = {
+    "arith.divui": int.__floordiv__,
+    "arith.divsi": int.__floordiv__,
+    "arith.shli": int.__lshift__,
+}
 _MAPS = {"affine.apply": min, "affine.min": min, "affine.max": max}
 
 

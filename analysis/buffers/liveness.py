@@ -32,6 +32,7 @@ from .record import (
     Write,
     WriteKind,
     reachable,
+    roots_of,
 )
 from .recorder import Recorder
 from .summaries import summarize
@@ -55,6 +56,7 @@ class Liveness:
         self._symbols = SymbolTableCollection()
         self._summaries: dict[Operation, Summary] = {}
         self._function_values: dict[Operation, list[Operation]] = {}
+        self._called: dict[object, set[Operation]] = {}
         self._in_progress: set[Operation] = set()
         self._recursive_call: Operation | None = None
 
@@ -126,6 +128,24 @@ class Liveness:
         bodies = [op for op in targets if op and op.regions and op.regions[0].first_block]
         return bodies, len(bodies) < len(targets)
 
+    def is_called(self, function: Operation) -> bool:
+        """Whether a call in the module may go to `function`."""
+        if (top := function.get_toplevel_object()) not in self._called:
+            calls = (op for op in top.walk() if op.name in CALLS)
+            self._called[top] = {callee for call in calls for callee in self.callees_of(call)[0]}
+        return function in self._called[top]
+
+    def kept_after_call(self, storage: Storage) -> dict[Buffer, Operation]:
+        """The owners that a caller in the module can still reach by an address that an op kept."""
+        kept: dict[Buffer, Operation] = {}
+        for holder in storage.buffers:
+            if not (hold := holder.hold) or not covers(holder.live, storage.end):
+                continue
+            is_address = hold.purpose in (Purpose.ESCAPED, Purpose.IN_TRANSFER) and hold.is_certain
+            if is_address and not _stores_locally(storage, hold.op):
+                kept.update((root.arena or root, hold.op) for root in roots_of(holder))
+        return kept if kept and self.is_called(storage.function) else {}
+
     def _function_constants(self, top: object) -> list[Operation]:
         if not isinstance(top, Operation):
             return []
@@ -154,6 +174,18 @@ class Liveness:
                 seen.add(callee)
                 path.append((callee, callees(callee)))
         return order
+
+
+def _stores_locally(storage: Storage, op: Operation) -> bool:
+    """Whether `op` stores into a memref that the function allocates, and does not hand out."""
+    if op.name not in ("memref.store", "affine.store"):
+        return False
+    roots = roots_of(storage.references[op.operands[1]].buffer)
+    touches = (t for name in reachable(roots, lambda b: b.sinks) for t in name.touches)
+    is_only_stored_and_loaded = all(
+        t.op.name.endswith((".store", ".load")) and t.access is not Access.ESCAPE for t in touches
+    )
+    return is_only_stored_and_loaded and all(root.is_owner and not root.arena for root in roots)
 
 
 def _first_guess(call: Operation) -> Summary:

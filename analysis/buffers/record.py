@@ -224,6 +224,8 @@ class Storage:
     external_call: Operation | None = None
     opaque_arena: Operation | None = None
     unsettled_call: Operation | None = None
+    # The points of unknown ops, and of calls that reach one.
+    unknown_points: set[int] = field(default_factory=set[int])
     # Ops with an operand that is only defined later.
     early_uses: list[tuple[Operation, SSAValue]] = field(
         default_factory=list[tuple[Operation, SSAValue]]

@@ -123,7 +123,7 @@ def _regions(
                 key = region._replace(value=arena.value) if region.size else region
                 distinct.setdefault(key, region)
         elif access in WRITES:
-            scratch.append(region)
+            scratch.append(region._replace(overwrites=bool(view.overwrites())))
     merged: list[Region] = []
     for region in sorted(scratch, key=_span):
         if merged and _span(region)[0] <= _span(merged[-1])[1]:

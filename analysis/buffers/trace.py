@@ -172,9 +172,11 @@ class Tracer:
         if not may_work_in_place:
             effects.in_place_pairs.clear()
         certainties = None if is_known else dict.fromkeys(effects.accesses, Certainty.MAYBE)
-        self.recorder.apply(effects, scope, inner, certainties)
-        for result in () if is_known else filter(is_memref, op.results):
-            self.recorder.reference(result).buffer.is_opaque = True
+        point = self.recorder.apply(effects, scope, inner, certainties)
+        if not is_known:
+            self.storage.unknown_points.add(point)
+            for result in filter(is_memref, op.results):
+                self.recorder.reference(result).buffer.is_opaque = True
 
     def _inner_accesses(self, op: Operation) -> list[tuple[SSAValue, Access]] | None:
         """What a body of scalar code does to buffers from outside. None for any other body."""

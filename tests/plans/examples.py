@@ -11,6 +11,12 @@ ALIASES = """
 !M = memref<4xf32>
 !A = memref<64xi8>
 """
+PROGRAM = """func.func @f(%n: index, %x: f32) -> tensor<?xf32> {
+  %a = tensor.splat %x[%n] : tensor<?xf32>
+  %b = math.exp %a : tensor<?xf32>
+  %c = arith.addf %a, %b : tensor<?xf32>
+  return %c : tensor<?xf32>
+}"""
 
 
 def function(body, arguments="", result="", others="", **options):

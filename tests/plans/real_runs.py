@@ -19,7 +19,7 @@ from support import MLIR_BIN, mlir_opt, output_of
 from xdsl_verify.frontend import new_context, parse
 from xdsl_verify.verifiers.plans import validate_plan
 
-WORDS = 12
+WORDS = 8
 TYPES = f"!M = memref<2xi32>\n!A = memref<{4 * WORDS}xi8>\n!H = memref<!M>\n"
 DECLARATIONS = """func.func private @next() -> i32
 func.func private @flip() -> i1
@@ -78,7 +78,7 @@ class Program:
         self.lines = []
         self.arena = chance.choice(["global", "global", "getter", "argument", "local"])
         self.escapes = chance.random() < 0.3
-        self.words = chance.choice([3, 4, 6, 8, WORDS])
+        self.words = chance.choice([3, 3, 3, 4, 4, 4, 6, 8])
         # Variables that keep their contents between calls, by their first word.
         starts = chance.sample(
             range(0, self.words - 1, 2), min(chance.choice([0, 0, 1, 1, 2]), self.words // 2)
@@ -164,7 +164,7 @@ class Program:
             kinds += ["escape", "escape", "held"] if self.escapes else []
             kinds += ["if", "for", "for"] if depth < 2 else []
             unread += getattr(self, f"{self.chance.choice(kinds)}_statement")(values, depth) or []
-            while unread and self.chance.random() < 0.5:
+            while unread and self.chance.random() < 0.25:
                 self.read(unread.pop(self.chance.randrange(len(unread))))
         for value in unread:
             self.read(value)
@@ -327,8 +327,8 @@ if __name__ == "__main__":
         seen["harmful" if is_harmful else "harmless", verdict] += 1
         if is_harmful and verdict == "valid":
             print(f"seed {seed} is harmful, and called valid", flush=True)
-        if seen.total() % 1000 == 0:
-            print(seen.total(), "programs so far", file=sys.stderr, flush=True)
+        if seen.total() % 500 == 0:
+            print(seen.total(), "so far:", dict(seen), file=sys.stderr, flush=True)
     for (kind, verdict), number in sorted(seen.items()):
         print(f"{kind:9}{verdict:10}{number:6}")
     sys.exit(bool(seen["harmful", "valid"]))

@@ -1,4 +1,4 @@
-"""The oracle for plans: run a function step by step, and note for each byte who wrote it last.
+"""A simulation of one function's plan: run a function step by step, and note for each byte who wrote it last.
 
 It computes no live range. A plan is harmful if some run reads a byte that another value has
 written since, touches released storage, or finds no room. Each run picks its own branches and trip
@@ -246,6 +246,8 @@ class Run:
                 in_place = whole and everything and target in in_step
                 if in_place and thing.start == written.start and width(value) == width(target):
                     continue
+                if target not in in_step and is_one_view(value, target):
+                    raise HarmError
                 apart = thing is written or thing.bytes is None or written.bytes is None
                 if not apart and thing.written and np.shares_memory(thing.bytes, written.bytes):
                     raise HarmError
@@ -256,6 +258,21 @@ class Run:
             for other in things:
                 if other is not thing and thing.bytes is not None and other.bytes is not None:
                     thing.damaged |= np.shares_memory(thing.bytes, other.bytes)
+
+
+def is_one_view(first, second):
+    """Whether two operands are one arena view, as CSE leaves two views at one offset."""
+
+    def behind(value, names):
+        while getattr(value.owner, "name", "") in names:
+            value = value.owner.operands[0]
+        return value
+
+    view = behind(first, ("memref.cast", "memref.subview"))
+    is_same = first is second or view is behind(first, ["memref.cast"]) is behind(
+        second, ["memref.cast"]
+    )
+    return is_same and getattr(view.owner, "name", "") == "memref.view"
 
 
 def surely_runs(loop):

@@ -4,30 +4,7 @@ import json
 from xml.etree import ElementTree
 
 import pytest
-
-from xdsl_verify.tools.cli import main
-
-PROGRAM = """func.func @f(%n: index, %x: f32) -> tensor<?xf32> {
-  %a = tensor.splat %x[%n] : tensor<?xf32>
-  %b = math.exp %a : tensor<?xf32>
-  %c = arith.addf %a, %b : tensor<?xf32>
-  return %c : tensor<?xf32>
-}"""
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "f.mlir").write_text(PROGRAM)
-
-    def run(line):
-        try:
-            status = main(line.split())
-        except SystemExit as exit:
-            status = exit.code
-        return status, *capsys.readouterr()
-
-    return run
+from plans.examples import PROGRAM
 
 
 def test_create_then_validate_then_run(command):

@@ -1,39 +1,46 @@
-"""The examples in docs/buffer-plans.md do what the page says."""
+"""The examples on the pages about buffer plans do what those say."""
 
 import re
 import subprocess
 
+import pytest
+
 from support import BIN, MLIR_BIN, ROOT, needs_mlir
 from xdsl_verify.tools.cli import main
 
-MANUAL = (ROOT / "docs" / "buffer-plans.md").read_text()
+MANUAL = "".join(page.read_text() for page in sorted((ROOT / "docs").glob("buffer-plan*.md")))
 
 
 def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
 
 
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    """Each program starts with its name."""
+    monkeypatch.chdir(tmp_path)
+    for block in blocks("mlir"):
+        (tmp_path / block.split()[1]).write_text(block)
+
+
 def test_python():
-    assert len(blocks("python")) == 2
+    assert len(blocks("python")) == 3
     for block in blocks("python"):
         exec(block, {"__name__": "manual"})
 
 
-def test_console(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "f.mlir").write_text(blocks("mlir")[0])
-    for session in blocks("console")[0].split("$ xdsl-verify ")[1:]:
+def test_console(capsys):
+    for session in "".join(blocks("console")).split("$ xdsl-verify ")[1:]:
         command, _, shown = session.partition("\n")
         main(command.split())
         out, err = capsys.readouterr()
-        assert re.fullmatch(".*".join(map(re.escape, shown.split("...\n"))), err + out, re.DOTALL)
+        pattern = ".*".join(map(re.escape, shown.split("...\n")))
+        assert re.fullmatch(pattern, err + out, re.DOTALL), err + out
 
 
 @needs_mlir
-def test_ways_to_mlir_opt(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "f.mlir").write_text(blocks("mlir")[0])
-    assert main(["plan", "f.mlir", "--create", "-o", "planned.mlir"]) == 0
+def test_ways_to_mlir_opt():
+    assert main(["plan", "f.mlir", "--create", "-o", "arena.mlir"]) == 0
     erased, kept = (
         subprocess.check_output(line, shell=True, text=True, env={"PATH": f"{BIN}:{MLIR_BIN}"})
         for line in blocks("sh")[0].splitlines()

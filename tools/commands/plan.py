@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ...diagnostics import Diagnostic, as_json, position_of, render_text
+from ...diagnostics import Diagnostic, Note, as_json, position_of, render_text
 from ...diagnostics.render import position_as_json, printable, render_report
 from ...dialects.plan import Plan
 from ...verifiers.plans import (
@@ -185,6 +185,10 @@ def _plan_offsets(module: ModuleOp, sizes: ObservedSizes, args: Namespace) -> Pl
             print(_as_json(PlanReport()))
         return None
     report = problem.validate(ranges, capacity=args.capacity)
+    is_too_large = any(error.code == "plan-over-capacity" for error in report.errors)
+    fits_in_theory = is_too_large and all(u.peak_live_bytes <= args.capacity for u in report.usage)
+    if fits_in_theory and args.create and args.solver == "greedy":
+        report.notes.append(Note("--solver omnimalloc searches for tighter offsets"))
     if rewrites and not report.errors:
         unknown = {position_of(defining_op(size.value)) for size in report.unknown_sizes}
         notes = write_arenas(problem, ranges)
@@ -278,7 +282,7 @@ def _show(report: PlanReport, args: Namespace) -> None:
     if report.usage:
         lines.append(_verdict(report))
     elif not report.errors:
-        lines.append("nothing needs a slot")
+        lines.append("nothing can move into an arena" if args.arena else "nothing needs a slot")
     for line in lines:
         print(printable(line), file=sys.stderr if "-" in (args.output, args.ranges) else sys.stdout)
 

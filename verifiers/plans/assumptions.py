@@ -70,7 +70,23 @@ def assumptions(placement: Placement) -> Iterator[Note]:
     if len(outside) > 1 and has_argument and not is_private(storage.function):
         names = ", ".join(value_name(arena.value) for arena in outside)
         yield Note.at(storage.function, f"the arenas {names} are taken to be distinct memory")
+    if storage.unknown_points and outside:
+        message = "a view that an unknown op touches first or last is taken to be a temporary"
+        yield Note.at(next(iter(storage.unknown_ops.values())), message)
     yield from _handovers(placement)
+    slices = (
+        view
+        for arena in outside
+        for view in arena.arena_views
+        if arena.symbol or is_private(storage.function)
+    )
+    if view := next(
+        (v for v in slices if v.place and v.place.is_subview and v.place.needs_entry_contents), None
+    ):
+        message = (
+            f"other functions are taken not to slice scratch space out of {value_name(view.value)}"
+        )
+        yield Note.at(defining_op(view.value), message)
     for cast, owner in placement.dynamic_casts:
         if not storage.function.is_ancestor(op := defining_op(cast)):
             yield Note.at(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ...analysis.buffers.liveness import roots_by
-from ...analysis.buffers.record import Buffer, Purpose, Write, WriteKind
+from ...analysis.buffers.record import Buffer, Purpose, Write, WriteKind, roots_of
 from ...analysis.buffers.timeline import covers
 from ...semantics.buffer_effects import is_memref
 from .memory import UNBOUNDED, Cell, Space
@@ -40,7 +40,9 @@ def find_conflicts(placement: Placement) -> list[Conflict]:
     for write in placement.storage.writes:
         sweep.advance(write.point)
         sweep.write(write)
-    return list(sweep.conflicts.values())
+    conflicts = sweep.conflicts.values()
+    at_fault = {conflict.op for conflict in conflicts if conflict.is_certain}
+    return [each for each in conflicts if each.is_certain or each.op not in at_fault]
 
 
 class _Sweep:
@@ -96,11 +98,11 @@ class _Sweep:
         target = write.buffer
         if write.kind is WriteKind.UPDATE:
             roots = self.roots[target].values()
-            entered = {root.arena for root in roots}
             for root in roots:
                 if cell := self.cells.get(root):
                     self._write_cell(write, root, cell)
-                if root not in entered and (arena := self.placement.arena_of(root)):
+                # A view has its arena among its roots too, but writes only its own cell of it.
+                if (arena := self.placement.arena_of(root)) and root in roots_of(target):
                     self._write_arena(write, arena)
         elif (cell := self.cells.get(target)) is None:
             pass

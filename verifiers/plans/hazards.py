@@ -73,7 +73,6 @@ def shared_global_errors(storages: Sequence[Storage], liveness: Liveness) -> Ite
     arenas = {b.symbol for each in storages for b in each.buffers if b.symbol and b.arena_views}
     if not arenas or len(storages) < 2:
         return
-    called: set[Operation] = set()
     for storage in storages:
         for buffer in storage.buffers:
             if (
@@ -86,11 +85,11 @@ def shared_global_errors(storages: Sequence[Storage], liveness: Liveness) -> Ite
                     f"{name_of(op)} keeps the address of the whole arena"
                 )
                 yield Diagnostic.at(op, "plan-unknown-effect", message)
-        calls = (op for op in storage.function.walk() if op.name in CALLS)
-        called.update(callee for call in calls for callee in liveness.callees_of(call)[0])
     functions = (storage.function for storage in storages)
     entries = [
-        f for f in functions if f.name == "func.func" and f not in called and not is_private(f)
+        f
+        for f in functions
+        if f.name == "func.func" and not liveness.is_called(f) and not is_private(f)
     ]
     if len(entries) > 1:
         yield from _lost_state({entry: liveness.summary(entry).regions for entry in entries})

@@ -48,12 +48,12 @@ def needs_of(
         if not copies:
             break
         stored |= copies
-    needs = Needs(lives, {}, [])
+    needs, kept = Needs(lives, {}, []), liveness.kept_after_call(lives.storage)
     for owner in sorted(lives.owners, key=lives.start):
         size = size_of(owner.value, sizes, packed=liveness.packed)
         # A memref cannot be copied behind the program's back, so one that outlives its own next
-        # allocation fits in no single place.
-        if carried[owner] or (size or 0) > MAX_CAPACITY:
+        # allocation, or its call, fits in no single place.
+        if carried[owner] or owner in kept or (size or 0) > MAX_CAPACITY:
             needs.external.append(owner)
         else:
             needs.sizes[owner] = unknown_size if size is None else size

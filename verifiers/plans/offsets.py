@@ -8,7 +8,6 @@ from typing import cast
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ...analysis.buffers.calls import CALLS
 from ...analysis.buffers.liveness import Liveness
 from ...analysis.buffers.record import Buffer
 from ...analysis.buffers.timeline import Segment, merged
@@ -87,11 +86,9 @@ class OffsetProblem:
         self.oracle, self.alignment, self.packed = sizes, alignment, packed
         self.functions: list[FunctionProblem] = []
         liveness = Liveness(packed=packed)
-        calls = (call for call in op.get_toplevel_object().walk() if call.name in CALLS)
-        called = {callee for call in calls for callee in liveness.callees_of(call)[0]}
         for function in functions_in(op):
             needs = needs_of(function, liveness, sizes, False, unknown_size)
-            staying = immovable(needs, is_called=function in called)
+            staying = immovable(needs, is_called=liveness.is_called(function))
             allocations = dict.fromkeys(allocations_of(needs.lives.storage))
             placed = {
                 owner: size

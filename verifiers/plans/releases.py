@@ -5,6 +5,7 @@ from functools import cache
 
 from xdsl.ir import Block, Operation
 
+from ...analysis.buffers.liveness import Liveness
 from ...analysis.buffers.record import Buffer, Certainty, Purpose, Touch, reachable, roots_of
 from ...analysis.buffers.timeline import Segment, covers
 from ...diagnostics import Diagnostic, Note
@@ -33,6 +34,17 @@ def early_releases(placement: Placement) -> Iterator[Diagnostic]:
             if covers(touched_later(buffer), release.point + 1):
                 yield _explain(release, released, buffer)
                 break
+
+
+def kept_after_call(placement: Placement, liveness: Liveness) -> Iterator[Diagnostic]:
+    """A slot ends with its call, so no caller may be left with its address."""
+    for owner, op in liveness.kept_after_call(placement.storage).items():
+        if owner in placement.cells:
+            message = (
+                f"the address of {value_name(owner.value)} is kept here, but its place in "
+                f"{placement.cells[owner].space.name} ends with the call"
+            )
+            yield Diagnostic.at(op, "plan-use-after-release", message)
 
 
 def _freed_with(freed: Buffer, free: Touch, placement: Placement) -> list[Buffer]:

@@ -44,7 +44,7 @@ from .plan import (
     read_plan,
     resolve,
 )
-from .releases import early_releases
+from .releases import early_releases, kept_after_call
 from .sizes import SizeOracle, check_alignment
 from .usage import Usage, capacity_of, measure
 
@@ -134,7 +134,7 @@ def validate_stated(
             function, stored=stored, releases=plan.releases, finds_subview_arenas=True
         )
         placements.append(Placement(storage, plan, sizes, alignment, packed))
-        _validate(placements[-1], capacity, report)
+        _validate(placements[-1], liveness, capacity, report)
     report.errors += shared_global_errors([each.storage for each in placements], liveness)
     # A callee's faults are seen again from each of its callers.
     report.errors = list(dict.fromkeys(report.errors)) if len(plans) > 1 else report.errors
@@ -152,10 +152,14 @@ def insert_size_checks(unknown_sizes: Iterable[UnknownSize]) -> None:
 
 def render_note(note: Note) -> str:
     """A note of a report, as a line of text."""
-    return printable(f"{note.position or '<unknown>'}: note: {note.message}")
+    return printable(
+        f"{note.position}: note: {note.message}" if note.position else f"note: {note.message}"
+    )
 
 
-def _validate(placement: Placement, capacity: int | None, report: PlanReport) -> None:
+def _validate(
+    placement: Placement, liveness: Liveness, capacity: int | None, report: PlanReport
+) -> None:
     storage, plan = placement.storage, placement.plan
     has_plan = plan.has_slots or bool(placement.arenas)
     disorder = order_errors(storage)
@@ -164,7 +168,7 @@ def _validate(placement: Placement, capacity: int | None, report: PlanReport) ->
     if not disorder:
         conflicts = find_conflicts(placement)
         errors += [explain(conflict, placement) for conflict in conflicts]
-        errors += early_releases(placement)
+        errors += [*early_releases(placement), *kept_after_call(placement, liveness)]
         errors += [*self_overlaps(storage), *races(placement)]
         errors += unfollowed(placement) if has_plan else ()
         errors += () if capacity is None else capacity_errors(placement, capacity)
