@@ -43,7 +43,7 @@ class Placement:
     errors: list[Diagnostic] = field(default_factory=list[Diagnostic])
     notes: list[Note] = field(default_factory=list[Note])
     _first_tenants: dict[str, SSAValue] = field(default_factory=dict[str, SSAValue])
-    _assumed_aligned: set[Buffer] = field(default_factory=set[Buffer])
+    _arena_alignments: dict[Buffer, int] = field(default_factory=dict[Buffer, int])
 
     def __post_init__(self) -> None:
         for name, capacity in self.plan.slots.items():
@@ -194,19 +194,22 @@ class Placement:
         elif given and given % needed:
             cause = f"its arena has only the alignment {given}"
         else:
-            usual = MALLOC_ALIGNMENT if arena and arena.is_owner else natural_alignment(value)
-            is_assumed = (
-                arena and not given and needed > max(usual, required_alignment(arena.value))
-            )
-            if arena and allocation and is_assumed and arena not in self._assumed_aligned:
-                self._assumed_aligned.add(arena)
-                message = (
-                    f"{value_name(arena.value)} states no alignment: it is taken to be {needed}"
-                )
-                self.notes.append(Note.at(allocation, message))
+            if arena and allocation and not given:
+                self._assume_alignment(arena, allocation, needed, natural_alignment(value))
             return
         message = f"{value_name(value)} must be aligned to {needed} bytes, but {cause}"
         self._error(op, "plan-misaligned", message)
+
+    def _assume_alignment(self, arena: Buffer, op: Operation, needed: int, natural: int) -> None:
+        """Note it if an arena that states no alignment needs more than it usually has."""
+        is_usual = needed <= (MALLOC_ALIGNMENT if arena.is_owner else natural)
+        if not is_usual and needed > self._arena_alignments.get(arena, 0):
+            self._arena_alignments[arena] = max(needed, promised := required_alignment(arena.value))
+            if needed > promised:
+                name = value_name(arena.value)
+                self.notes.append(
+                    Note.at(op, f"{name} states no alignment: it is taken to be {needed}")
+                )
 
     def _check_cast(self, cast: SSAValue, owner: Buffer, span: tuple[int, int] | None) -> None:
         """A cast must stay within the bytes of what it is made from."""
