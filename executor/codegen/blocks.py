@@ -144,9 +144,7 @@ def _blocks(code: ChainCode, lengths: Shape, elements: int) -> Iterator[Box]:
 
 
 def _parts(arrays: Sequence[Any], box: Box) -> list[Any]:
-    return [
-        part(each, box) if isinstance(each, np.ndarray) and each.ndim else each for each in arrays
-    ]
+    return [part(each, box) if np.ndim(each) else each for each in arrays]
 
 
 def _joined_axes(code: ChainCode, lengths: Shape, inputs: Sequence[Any]) -> list[list[int]]:

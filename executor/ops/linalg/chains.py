@@ -178,7 +178,7 @@ def _adds_unit_dimension(op: Operation, chain: Chain) -> bool:
     return (
         before is not None
         and after == (*before, 1)
-        and len(after) == chain.rank
+        and len(before) + 1 == chain.rank
         and all(len(group) == 1 for group in groups[:-1])
     )
 
