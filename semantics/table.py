@@ -11,11 +11,14 @@ So the rules that users give come after ours, however late ours are imported.
 
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 from xdsl.ir import Operation, OpTraits
 from xdsl.irdl import IRDLOperation
 from xdsl.traits import OpTrait
+
+from ..dialects.mlir import EXTENDED_DIALECTS, extend
 
 Interface = TypeVar("Interface", bound=OpTrait)
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,6 +26,26 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _BY_NAME: dict[str, list[OpTrait]] = {}
 # xDSL keeps traits in a set, which forgets their order.
 _ATTACHED: dict[type, list[OpTrait]] = {}
+_ON_USE: dict[str, tuple[str, ...]] = {}
+
+
+def load_on_use(module: str, *op_names: str) -> None:
+    """Import a module of rules once those of one of these ops are asked for: dialects load slowly.
+
+    A name that ends in a dot, such as `linalg.`, stands for all the ops of that dialect.
+    """
+    _ON_USE[module] = op_names
+    _load_rules_of.cache_clear()
+
+
+@cache
+def _load_rules_of(op_name: str) -> None:
+    dialect = op_name.partition(".")[0]
+    for module, names in list(_ON_USE.items()):
+        if op_name in names or f"{dialect}." in names:
+            if dialect in EXTENDED_DIALECTS:
+                extend(dialect)
+            import_module(module)
 
 
 def add_rule(trait: OpTrait, *op_names: str) -> None:
@@ -60,6 +83,7 @@ def attach(op_class: type[Operation], trait: OpTrait) -> None:
 def rules(op: Operation | type[Operation], interface: type[Interface]) -> tuple[Interface, ...]:
     """All the rules of one interface that an op has, the earliest first."""
     op_class = op if isinstance(op, type) else type(op)
+    _load_rules_of(op_class.name)
     # `add_trait` replaces the set, so with the set in the key the answer is never stale.
     return _rules_of_class(op_class, op_class.traits.traits, interface)
 

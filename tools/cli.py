@@ -4,6 +4,8 @@ It exits with 0 when all is well, with 1 when the program is at fault, and with 
 not do its job.
 """
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -30,12 +32,12 @@ _COMMANDS = ("compare", "run", "check", "explain", "requires", "plan")
 _SHOW_TRACEBACK = "XDSL_VERIFY_TRACEBACK"
 
 
-def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+def _parsers(names: Sequence[str] = _COMMANDS) -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     parser = ArgumentParser(prog="xdsl-verify", description="Check, run and explain MLIR.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('xdsl-verify')}")
     subparsers = parser.add_subparsers(dest="command", required=True)
     commands: dict[str, ArgumentParser] = {}
-    for name in _COMMANDS:
+    for name in names:
         module = import_module(f".commands.{name}", __package__)
         summary = (module.__doc__ or "").partition("\n")[0]
         command = commands[name] = subparsers.add_parser(name, help=summary, description=summary)
@@ -118,7 +120,8 @@ def _report(diagnostics: Sequence[Diagnostic], format: str) -> None:
 
 
 def _parse(words: Sequence[str]) -> Namespace:
-    parser, commands = _parsers()
+    # Only the command that was asked for is imported.
+    parser, commands = _parsers(words[:1] if words and words[0] in _COMMANDS else _COMMANDS)
     if words and words[0] == "compare" and "--" in words:
         # All that follows is another tool's command line.
         end = words.index("--")
@@ -134,6 +137,11 @@ def _parse(words: Sequence[str]) -> Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
     args = Namespace()
+    if argv is None:
+        # The process is ours. Most objects last until it ends, so looking for cycles among them
+        # at Python's usual pace, and once more on exit, takes a fifth of a short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
         _escape_what_cannot_be_encoded(sys.stdout)

@@ -1,6 +1,5 @@
 """Decides which ops of a plain run are fused with others, and which run only once."""
 
-from ..ops.linalg.fusion import fused_ops
 from .blocks import Blocks
 from .constants import ConstantOps
 from .writer import Unit
@@ -13,4 +12,8 @@ def plan_shortcuts(unit: Unit, jit: bool | None) -> None:
         if (entry := function.body.first_block) is not None:
             unit.shortcuts.update(ConstantOps(entry).shortcuts())
         for block in function.walk_blocks():
+            if not any(op.name.startswith("linalg.") for op in block.ops):
+                continue
+            from ..ops.linalg.fusion import fused_ops
+
             unit.shortcuts.update(list(fused_ops(block, unit.shortcuts)))

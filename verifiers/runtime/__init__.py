@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from ...semantics.table import load_on_use
 from .derived import requirements_of
 from .interface import (
     Requirements,
@@ -10,8 +11,10 @@ from .interface import (
     runtime_checks,
 )
 
-for _rules in ("affine", "arith", "complex", "control", "linalg", "memref", "tensor", "vector"):
+for _rules in ("arith", "control", "memref", "tensor"):
     import_module(f".{_rules}", __name__)
+for _dialect in ("affine", "complex", "linalg", "vector"):
+    load_on_use(f"{__name__}.{_dialect}", f"{_dialect}.")
 
 __all__ = [
     "Requirements",
