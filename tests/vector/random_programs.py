@@ -120,7 +120,10 @@ class Program:
         masked = [
             n for _, n in sorted((d, n) for d, n in zip(along, shape, strict=True) if d is not None)
         ]
-        mask = f", {self._mask(masked)}" if rng.random() < 0.5 else ""
+        # MLIR's lowering permutes a mask only if the vector runs along the last dimensions.
+        used = [d for d in along if d is not None]
+        can_mask = used == sorted(used) or min(used) == len(sizes) - len(used)
+        mask = f", {self._mask(masked)}" if rng.random() < 0.5 and can_mask else ""
         attributes = (
             f"in_bounds = [{', '.join(flags)}], permutation_map = {affine_map(len(sizes), along)}"
         )
