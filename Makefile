@@ -1,9 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BENCHMARKS ?= loops passes views reading static plans
+BENCHMARKS ?= loops passes views startup reading static plans
+PINS ?=
+LOWEST = $(shell sed -n '/^dependencies/,/^dev =/p' pyproject.toml | grep -o '[a-z0-9_-]*>=[0-9.]*' | tr '>' '=')
+QUICK_TESTS = tests/reading/test_cases.py tests/static/test_rules.py tests/checks/test_conformance.py \
+	tests/executor/test_command.py tests/executor/test_native.py tests/plans/test_command.py
 
-.PHONY: demo test lint bench bench-models bytecode
+.PHONY: demo test test-xdsl test-oldest lint bench bench-models bytecode
 
 demo: $(VENV)/.base
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/demo.sh
@@ -11,6 +15,16 @@ demo: $(VENV)/.base
 test: $(VENV)/.dev bytecode
 	$(BIN)/lit --succinct --verbose tests/lit
 	$(BIN)/pytest --quiet --numprocesses=auto
+
+# All tests beside another release, in an environment of its own: `make test-xdsl XDSL=0.72`.
+test-xdsl:
+	$(if $(XDSL),,$(error name a release, as in: make test-xdsl XDSL=0.72))
+	$(MAKE) test VENV=.venv-xdsl-$(XDSL) PINS="'xdsl==$(XDSL).*'"
+
+# A quick part of the tests, on the lowest version of each dependency that pyproject.toml allows.
+test-oldest:
+	$(MAKE) .venv-oldest/.dev VENV=.venv-oldest PINS="$(LOWEST)"
+	.venv-oldest/bin/pytest --quiet --numprocesses=auto $(QUICK_TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -37,5 +51,5 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev]' $(PINS)
 	touch $@ $(VENV)/.base
