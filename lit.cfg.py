@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import lit.formats
@@ -21,7 +22,12 @@ config.environment["PATH"] = os.pathsep.join(
     [str(Path(sys.executable).parent), mlir_bin, os.environ["PATH"]]
 )
 config.environment["XDSL_VERIFY_CACHE"] = str(root / "build/compiled")
+if "PYTHONPATH" in os.environ:
+    config.environment["PYTHONPATH"] = os.environ["PYTHONPATH"]
 # `%exits N COMMAND` passes only when COMMAND exits with status N.
 config.substitutions.append(("%exits", f"sh {root / 'tests/lit/exits.sh'}"))
 if shutil.which("mlir-opt", path=mlir_bin):
     config.available_features.add("mlir")
+# For tests of syntax that older releases print in generic form.
+if version("xdsl").startswith("0.75."):
+    config.available_features.add("newest-xdsl")
