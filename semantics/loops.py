@@ -52,6 +52,8 @@ class Loops(OpTrait):
     """
 
     rule: Callable[[Any], Sequence[Loop]]
+    has_steps: bool = True
+    """False if every step is 1, which spares looking for one to check."""
 
 
 def loops_of(op: Operation) -> Sequence[Loop] | None:

@@ -9,8 +9,9 @@ from ...dialects.check.terms import term
 from ...dialects.types import INDEX_MAX, INDEX_WIDTH, shape_of, width_of
 from ...semantics.flow import carried_values, edges_of, is_choice
 from ...semantics.integer_ops import picks_a_whole_value
-from ...semantics.loops import AppliedMap, Bound, Loop, Size, loops_of
+from ...semantics.loops import AppliedMap, Bound, Loop, Loops, Size
 from ...semantics.shapes import Like, result_shape
+from ...semantics.table import rule_of
 from .facts import Facts
 
 
@@ -70,9 +71,9 @@ class CarriedShapes:
 
     def define(self, loop: Operation) -> None:
         """Give each such argument and result of `loop` the shape that it starts with."""
-        self._survey(loop)
         for result, argument in carried_values(loop):
             if shape_of(argument.type):
+                self._survey(loop)
                 initial, *yielded = self._incoming[argument]
                 if self._keeps(argument, yielded, shape := self._facts.shape(initial)):
                     self._facts.define_shape(argument, shape)
@@ -125,8 +126,10 @@ class CarriedShapes:
 
     def _survey(self, op: Operation) -> None:
         """Note what the edges of a choice or a counted loop hand to each value, in their order."""
-        if op.regions and op not in self._surveyed and (is_choice(op) or loops_of(op) is not None):
-            self._surveyed.add(op)
+        if not op.regions or op in self._surveyed:
+            return
+        self._surveyed.add(op)
+        if rule_of(op, Loops) or is_choice(op):
             self._twins.update(carried_values(op))
             for value, receiver in (move for edge in edges_of(op) for move in edge.moves):
                 self._incoming.setdefault(receiver, []).append(value)

@@ -1,10 +1,10 @@
 """Value-bounds rules for integer arithmetic: the arith, index and affine dialects."""
 
 from functools import reduce
+from math import prod
 
-from xdsl.dialects.builtin import DenseIntElementsAttr, IntegerAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
 from xdsl.ir import Operation, SSAValue
-from xdsl.utils.hints import isa
 
 from ...dialects.check import FALSE, TRUE, Condition, Term
 from ...dialects.check.ranges import wrapped
@@ -29,14 +29,16 @@ _MOST_ELEMENTS = 16
 def constant(op: Operation, facts: Bounds) -> None:
     """An integer, or the elements of a short integer tensor."""
     value, result = op.properties["value"], op.results[0]
-    if isa(value, IntegerAttr):
+    if isinstance(value, IntegerAttr):
         facts.define_wrapping(result, term(value.value.data))
         if width_of(result.type) == 1:
             facts.define_condition(result, TRUE if value.value.data else FALSE)
-    elif isa(value, DenseIntElementsAttr):
+    elif isinstance(value, DenseIntOrFPElementsAttr):
         width = width_of(element_type_of(result.type))
-        if width and len(value.get_shape()) <= 1 and len(value) <= _MOST_ELEMENTS:
-            facts.define_elements(result, [term(wrapped(n, width)) for n in value.get_values()])
+        if width and len(value.get_shape()) <= 1 and prod(value.get_shape()) <= _MOST_ELEMENTS:
+            facts.define_elements(
+                result, [term(wrapped(int(n), width)) for n in value.get_values()]
+            )
 
 
 def _compare(predicate: str, left: Term, right: Term, facts: Bounds) -> Condition | None:

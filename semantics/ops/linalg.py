@@ -18,7 +18,7 @@ def outputs(op: Operation, terms: Symbols) -> Like:
     return Like(op.operands[len(op.operands) - len(op.results) :])
 
 
-@rule(Loops, *(op.name for op in STRUCTURED_OPS))
+@rule(Loops, *(op.name for op in STRUCTURED_OPS), has_steps=False)
 def loops(op: Operation) -> list[Loop]:
     """One loop for each iterator, whose position `linalg.index` gives."""
     view = structured(op)

@@ -9,7 +9,7 @@ from ...dialects.check.ranges import signed_range
 from ...dialects.check.terms import ZERO, TooManySummands, apply, term
 from ...dialects.types import INDEX_MAX, INDEX_WIDTH, element_type_of, shape_of, width_of
 from ...semantics.layouts import element_bytes
-from ...semantics.loops import Loop, loops_of
+from ...semantics.loops import Loop, Loops
 from ...semantics.shapes import ALLOCATION_OVERFLOWS, ResultShape
 from ...semantics.table import rule_of, rules
 from .interface import Requirements, RuntimeVerifiable
@@ -24,8 +24,9 @@ def requirements_of(op: Operation) -> Requirements | None:
     try:
         if shape and (shape.checked_as or shape.allocates):
             _result_fits(op, shape, require)
-        for number, loop in enumerate(loops_of(op) or ()):
-            _loop_advances(loop, number, require)
+        if op.regions and (loops := rule_of(op, Loops)) and loops.has_steps:
+            for number, loop in enumerate(loops.rule(op)):
+                _loop_advances(loop, number, require)
         for each in found:
             each.rule(op, require)
     except TooManySummands:
