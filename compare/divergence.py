@@ -30,13 +30,8 @@ from .values import Array, first_index, float_info, is_integral, literal, unequa
 _FIRST_VALUES = 32
 _MOST_ELEMENTS = 1 << 25
 _RUN_AT_ONCE = (
-    "linalg.",
-    "tensor.generate",
-    "tensor.pad",
-    "vector.mask",
-    "scf.forall.in_parallel",
-    "scf.reduce",
-    "memref.generic_atomic_rmw",
+    *("linalg.", "tensor.", "vector.mask"),
+    *("scf.forall.in_parallel", "scf.reduce", "memref.generic_atomic_rmw"),
 )
 
 

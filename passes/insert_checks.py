@@ -30,6 +30,7 @@ _string = cache(StringAttr)
 
 
 def validate_kinds(kinds: Iterable[str]) -> None:
+    """Raise `ValueError` for a word that names no kind of check."""
     for kind in kinds:
         if kind not in KINDS:
             raise ValueError(f"'{kind}' is no kind of check; the kinds are {', '.join(KINDS)}")

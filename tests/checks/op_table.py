@@ -58,8 +58,7 @@ EXEMPT = {
         "It takes and gives only numbers and vectors": "vector.broadcast vector.contract vector.extract vector.insert "
         "vector.*_elements vector.*reduction vector.outerproduct vector.print",
         "The callee's body tells them": "func.call*",
-        "Plans assume the worst of it, and name it": "affine.dma_* affine.prefetch *.parallel "
-        "bufferization.dealloc memref.distinct_objects",
+        "Plans assume the worst of it, and name it": "*.parallel",
     },
     "value bounds": {
         "It gives data or an address": "*.load memref.*atomic_rmw memref.extract_aligned_pointer* "

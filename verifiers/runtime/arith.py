@@ -23,6 +23,7 @@ _MOST_UNROLLED_LANES = 4
 
 
 def divides(op: Operation | type[Operation]) -> bool:
+    """Whether it is an integer division or remainder."""
     return integer_operation(op) in _DIVIDES
 
 

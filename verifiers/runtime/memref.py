@@ -8,8 +8,7 @@ from xdsl.utils.hints import isa
 
 from ...dialects.check import any_of, product
 from ...dialects.check.terms import term
-from ...dialects.mlir import memref as more
-from ...dialects.mlir.memref import AssumeAlignmentOp
+from ...dialects.mlir.memref import AssumeAlignmentOp, GenericAtomicRMWOp
 from ...dialects.types import element_type_of
 from ...semantics.layouts import element_bytes, has_identity_layout, strided_layout
 from ...semantics.shapes import result_sizes
@@ -33,7 +32,7 @@ add_rule(
     "bufferization.dealloc_tensor",
 )
 
-Access = memref.LoadOp | memref.StoreOp | memref.AtomicRMWOp | more.GenericAtomicRMWOp
+Access = memref.LoadOp | memref.StoreOp | memref.AtomicRMWOp | GenericAtomicRMWOp
 
 
 @rule(
