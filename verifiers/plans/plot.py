@@ -226,7 +226,9 @@ class _Drawing:
         spans: list[tuple[float, float]] = []
         for first, last in merged(segments):
             # A gap in which no op runs has no width.
-            left = spans.pop()[0] if spans and spans[-1][1] >= self._x(first) else self._x(first)
+            left = (
+                spans.pop()[0] if spans and spans[-1][1] >= int(self._x(first)) else self._x(first)
+            )
             spans.append((left, self._x(last)))
         return [(left, max(right, left + 0.3)) for left, right in spans]
 
