@@ -2,6 +2,7 @@
 
 from functools import reduce
 from math import prod
+from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr
 from xdsl.ir import Operation, SSAValue
@@ -9,7 +10,6 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.check import FALSE, TRUE, Condition, Term
 from ...dialects.check.ranges import wrapped
 from ...dialects.check.terms import ONE, ZERO, negation, term
-from ...dialects.mlir.affine import DelinearizeIndexOp, LinearizeIndexOp
 from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.affine_ops import applied_map
 from ...semantics.integer_ops import (
@@ -21,6 +21,9 @@ from ...semantics.integer_ops import (
 from ...semantics.table import add_rule, rule
 from .interface import Bounds, ValueBounds
 from .prover import Definition
+
+if TYPE_CHECKING:
+    from ...dialects.mlir.affine import DelinearizeIndexOp, LinearizeIndexOp
 
 _MOST_ELEMENTS = 16
 
@@ -165,7 +168,7 @@ def affine_map(op: Operation, facts: Bounds) -> None:
 
 
 @rule(ValueBounds, "affine.delinearize_index")
-def delinearize(op: DelinearizeIndexOp, facts: Bounds) -> None:
+def delinearize(op: "DelinearizeIndexOp", facts: Bounds) -> None:
     """From the last, each result is a remainder; the first is the quotient that is left."""
     basis = facts.mixed(op.static_basis, op.dynamic_basis)
     rest = facts.value(op.operands[0])
@@ -176,7 +179,7 @@ def delinearize(op: DelinearizeIndexOp, facts: Bounds) -> None:
 
 
 @rule(ValueBounds, "affine.linearize_index")
-def linearize(op: LinearizeIndexOp, facts: Bounds) -> None:
+def linearize(op: "LinearizeIndexOp", facts: Bounds) -> None:
     """The row-major position, wrapped to an index."""
     total, *rest = facts.values(op.multi_index)
     basis = facts.mixed(op.static_basis, op.dynamic_basis)
