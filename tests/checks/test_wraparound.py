@@ -90,6 +90,14 @@ def test_an_allocation_must_have_fewer_than_2_to_the_63_bytes(op):
         assert reason(run, 2**40, 0, *rest) is None
 
 
+def test_a_sum_of_sizes_must_fit_too():
+    pad = f"""%r = tensor.pad %t low[0] high[{MAX - 2}] {{ ^bb0(%p: index): tensor.yield %x : i8 }}
+        : tensor<?xi8> to tensor<?xi8>"""
+    for run in ways(function("%t: tensor<?xi8>, %x: i8", pad)):
+        outcomes = [reason(run, np.zeros(size, np.int8), 0) for size in (2, 3)]
+        assert outcomes == [None, "allocation size overflows"]
+
+
 @pytest.mark.parametrize(
     ("sizes", "shape", "asserts"),
     [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.check import Term, product
+from ...dialects.check import TRUE, Term, product
 from ...dialects.check.ranges import signed_range
 from ...dialects.check.terms import ZERO, TooManySummands, apply, term
 from ...dialects.types import INDEX_MAX, INDEX_WIDTH, element_type_of, shape_of, width_of
@@ -106,5 +106,5 @@ def _allocation_fits(result: SSAValue, sizes: Sequence[Term], require: Requireme
     # Under `max`, a sum stays one factor, and the product is not multiplied out.
     factors = (apply("max", size, ZERO) if len(size.summands) > 1 else size for size in sizes)
     total = product(factors) * (element_bytes(element_type_of(result.type)) or 1)
-    if total.atom is None:
+    if require.fits(total) is not TRUE:
         require.that(total <= INDEX_MAX, ALLOCATION_OVERFLOWS, "{bytes} bytes", bytes=total)
