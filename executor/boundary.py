@@ -126,9 +126,9 @@ class Parameter:
         if hasattr(value, "__array__"):
             return np.asarray(value)
         element, nested = Parameter(element_type_of(self.type)), np.array(value, object)
-        if any(isinstance(each, list | tuple) for each in nested.flat):
+        if any(isinstance(each, list | tuple) for each in nested.ravel()):
             raise Mismatch("its rows differ in length")
-        return np.array([element.accept(each) for each in nested.flat], self._dtype).reshape(
+        return np.array([element.accept(each) for each in nested.ravel()], self._dtype).reshape(
             nested.shape
         )
 

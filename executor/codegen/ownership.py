@@ -258,10 +258,8 @@ def _blocks_around(op: Operation) -> Iterator[Block]:
 
 
 def _is_in_other_branch(op: Operation, branches: Mapping[Operation, Block | None]) -> bool:
-    return any(
-        (parent := block.parent_op()) in branches and branches[parent] is not block
-        for block in _blocks_around(op)
-    )
+    parents = ((block.parent_op(), block) for block in _blocks_around(op))
+    return any(parent and branches.get(parent, block) is not block for parent, block in parents)
 
 
 def _runs_at_most_once(op: Operation) -> bool:

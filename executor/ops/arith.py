@@ -20,6 +20,7 @@ from ..runtime import rounding
 from ..runtime.elementwise import Array, narrow
 
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
+_FRACTION_BITS = {"f16": 10, "bf16": 7, "f32": 23, "f64": 52}
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
@@ -61,7 +62,7 @@ def signed(value: SSAValue, w: Writer, arrays: bool) -> str:
 
 
 def _unsigned(value: SSAValue, w: Writer, arrays: bool) -> str:
-    return f"{'elementwise.' * arrays}unsigned({signed(value, w, arrays)}, {bits(value)})"
+    return f"{'elementwise.' if arrays else ''}unsigned({signed(value, w, arrays)}, {bits(value)})"
 
 
 def _wrapped(expression: str, width: int) -> str:
@@ -75,6 +76,17 @@ def float_literal(number: float) -> str:
     if isfinite(number):
         return repr(number)
     return f"{'-' if np.signbit(number) else ''}np.{abs(number)}"
+
+
+def _nan_with_payload(attribute: FloatAttr) -> object:
+    """The NumPy scalar with the bits of this NaN, unless `np.nan` gives those too."""
+    number = np.float64(attribute.value.data)
+    payload = int(number.view(np.uint64)) % 2**52
+    if not np.isnan(number) or payload == 2**51 or attribute.type.name not in _FRACTION_BITS:
+        return None
+    dtype, fraction = dtype_of(attribute.type), _FRACTION_BITS[attribute.type.name]
+    infinity = np.array(np.copysign(np.inf, number), dtype).view(f"u{dtype.itemsize}")
+    return np.array(infinity | payload >> 52 - fraction).view(dtype)[()]
 
 
 def constant_array(attribute: Attribute, type: Attribute, op: Operation, w: Writer) -> Array:
@@ -108,6 +120,8 @@ def constant(op: Operation, w: Writer) -> None:
     if isa(value, IntegerAttr):
         number = wrapped(value.value.data, bits(result))
         w.alias(result, str(number != 0 if bits(result) == 1 else number))
+    elif isa(value, FloatAttr) and (nan := _nan_with_payload(value)) is not None:
+        w.define(result, w.unit.bind("nan", nan))
     elif isa(value, FloatAttr):
         w.define(result, f"{w.dtype(result.type)}({float_literal(value.value.data)})")
     elif is_memref(result.type):
@@ -215,7 +229,7 @@ FLOAT_OPERATIONS = {
 @emits(*(f"arith.{name}" for name in FLOAT_OPERATIONS), native=is_scalar, lanes=is_scalar)
 def float_arithmetic(op: Operation, w: Writer) -> None:
     name = op.name.removeprefix("arith.")
-    prefix = "elementwise." * (name in ("maximumf", "minimumf") and on_arrays(op, w))
+    prefix = "elementwise." if name in ("maximumf", "minimumf") and on_arrays(op, w) else ""
     set_from_numpy(op.results[0], prefix + FLOAT_OPERATIONS[name].format(*w.names(op.operands)), w)
 
 
@@ -253,6 +267,10 @@ def _rounding_mode(op: Operation) -> str | None:
     return ROUNDING_MODES[mode.value.data] if isa(mode, IntegerAttr) and mode.value.data else None
 
 
+def _is_plain_conversion(op: Operation) -> bool:
+    return is_scalar(op) and not _rounding_mode(op)
+
+
 @emits("arith.scaling_extf", "arith.scaling_truncf", lanes=is_scalar)
 def scaling_cast(op: Operation, w: Writer) -> None:
     """The scale is applied in the wider type."""
@@ -272,7 +290,7 @@ def scaling_cast(op: Operation, w: Writer) -> None:
 
 @emits(
     *("arith.extf", "arith.truncf", "arith.sitofp", "arith.uitofp"),
-    native=lambda op: is_scalar(op) and not _rounding_mode(op),
+    native=_is_plain_conversion,
     lanes=is_scalar,
 )
 def to_float(op: Operation, w: Writer) -> None:
@@ -284,7 +302,10 @@ def to_float(op: Operation, w: Writer) -> None:
     value = (_unsigned if op.name == "arith.uitofp" else signed)(source, w, arrays)
     if arrays:
         return set_from_numpy(result, f"{value}.astype({w.dtype(result.type)})", w)
-    if 0 < bits(source) <= 64:
+    if bits(source) > 64:
+        convert = w.unit.bind("convert", rounding.from_wide_integer)
+        value = f"{convert}({value}, {w.dtype(result.type)})"
+    elif bits(source):
         # A Python int would be rounded twice, on its way through a double.
         value = f"{'ui64' if op.name == 'arith.uitofp' else 'i64'}({value})"
     w.define(result, f"{w.dtype(result.type)}({value})")
@@ -296,8 +317,11 @@ def to_integer(op: Operation, w: Writer) -> None:
     if on_arrays(op, w):
         dtype = "i8" if width == 1 else w.dtype(result.type)
         set_from_numpy(result, narrowed(f"elementwise.fptoi({source}, {dtype}, {width})", width), w)
+    elif width > 64:
+        w.define(result, f"wrap(int(f64({source})), {width}) if np.isfinite({source}) else 0")
     else:
-        w.define(result, f"fptoi(f64({source}), {width})" + " != 0" * (width == 1))
+        number = f"fptoi(f64({source}), {width})"
+        w.define(result, f"{number} != 0" if width == 1 else number)
 
 
 @emits("arith.bitcast", lanes=is_scalar)

@@ -1,14 +1,16 @@
-"""The ops on complex numbers for which NumPy has no function, or one that rounds otherwise.
+"""The ops on complex numbers for which NumPy has no function, or one that rounds otherwise."""
 
-Each takes NumPy scalars or arrays.
-"""
+from typing import Any
 
 import numpy as np
 
-from .elementwise import Array, signed
+from .elementwise import signed
+
+Numbers = Any
+"""A NumPy scalar or array."""
 
 
-def create(real: Array, imaginary: Array) -> Array:
+def create(real: Numbers, imaginary: Numbers) -> Numbers:
     """`real + 1j * imaginary` would turn an infinity into NaN, and lose the sign of a zero."""
     shape = np.broadcast_shapes(real.shape, imaginary.shape)
     result = np.empty(shape, np.result_type(real, np.complex64))
@@ -16,13 +18,13 @@ def create(real: Array, imaginary: Array) -> Array:
     return result[()]
 
 
-def mul(left: Array, right: Array) -> Array:
+def mul(left: Numbers, right: Numbers) -> Numbers:
     """On arrays, NumPy fuses some of these products and sums."""
     a, b, c, d = left.real, left.imag, right.real, right.imag
     return create(a * c - b * d, a * d + b * c)
 
 
-def div(left: Array, right: Array) -> Array:
+def div(left: Numbers, right: Numbers) -> Numbers:
     """Smith's method, and C's rules where that gives NaN for a zero or an infinity."""
     a, b, c, d = left.real, left.imag, right.real, right.imag
     is_steep = abs(c) < abs(d)
@@ -35,10 +37,10 @@ def div(left: Array, right: Array) -> Array:
     if not (is_lost := np.isnan(quotient.real) & np.isnan(quotient.imag)).any():
         return quotient
 
-    def direction(number: Array) -> Array:
+    def direction(number: Numbers) -> Numbers:
         return create(*(np.copysign(np.isinf(part), part) for part in (number.real, number.imag)))
 
-    def scaled(number: Array, factor: float | Array) -> Array:
+    def scaled(number: Numbers, factor: float | Numbers) -> Numbers:
         return create(number.real * factor, number.imag * factor)
 
     special = [
@@ -57,15 +59,16 @@ def div(left: Array, right: Array) -> Array:
     return quotient[()]
 
 
-def sign(number: Array) -> Array:
+def sign(number: Numbers) -> Numbers:
     """The number over its absolute value. Zero stays as it is."""
     size = abs(number)
     return np.where(number == 0, number, create(number.real / size, number.imag / size))[()]
 
 
-def rsqrt(number: Array) -> Array:
+def rsqrt(number: Numbers) -> Numbers:
     """One over the square root. For zero, that is an infinity with no direction."""
-    root, size = np.sqrt(number), abs(number)
+    root: Numbers = np.sqrt(number)
+    size = abs(number)
     real = np.where(number == 0, np.copysign(np.inf, number.real), root.real / size)
     is_infinite = np.isinf(number)
     return create(
@@ -74,7 +77,7 @@ def rsqrt(number: Array) -> Array:
     )
 
 
-def log1p(number: Array) -> Array:
+def log1p(number: Numbers) -> Numbers:
     """NumPy adds 1 first, and so loses a small real part."""
     x, y = number.real, number.imag
     near_zero = np.log1p(x * (2 + x) + y * y) / 2
@@ -82,7 +85,7 @@ def log1p(number: Array) -> Array:
     return create(real, np.arctan2(y, x + 1))
 
 
-def atan2(y: Array, x: Array) -> Array:
+def atan2(y: Numbers, x: Numbers) -> Numbers:
     """`-i * log((x + i * y) / sqrt(x**2 + y**2))`."""
     i = x.dtype.type(1j)
     return mul(
@@ -90,7 +93,7 @@ def atan2(y: Array, x: Array) -> Array:
     )
 
 
-def power(base: Array, exponent: Array) -> Array:
+def power(base: Numbers, exponent: Numbers) -> Numbers:
     """To a complex or an integer power."""
     exponent = signed(exponent).astype(np.complex128)
     return np.power(base.astype(np.complex128), exponent).astype(base.dtype)[()]

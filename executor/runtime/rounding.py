@@ -34,6 +34,16 @@ def _beyond(exact: Array, near: Array, dtype: DTypeLike) -> Array:
     return np.where(exact > near, extreme, -extreme)
 
 
+def from_wide_integer(number: int, dtype: DTypeLike) -> float:
+    """A double that rounds to `dtype` as the integer does."""
+    if number.bit_length() > 1024:
+        return np.inf if number > 0 else -np.inf
+    # Of the bits that are cut off, only whether one is set can decide a tie.
+    cut = max(number.bit_length() - (55 if np.dtype(dtype).itemsize == 8 else 53), 0)
+    kept = abs(number) >> cut | (abs(number) % (1 << cut) != 0)
+    return np.ldexp(float(kept if number > 0 else -kept), cut)
+
+
 def scale(values: Array, dtype: DTypeLike) -> Array:
     """The scale of `arith.scaling_extf` and `scaling_truncf`: a float's exponent alone."""
     fraction, exponent = np.frexp(values.astype(np.float32))

@@ -51,3 +51,30 @@ def test_the_bits_of_a_float_of_four():
     )
     assert run([1, 7, -1]).tolist() == [0.5, 6, -6]
     assert back(np.array([0.5, 6, -6], ml_dtypes.float4_e2m1fn)).tolist() == [1, 7, -1]
+
+
+@pytest.mark.parametrize(
+    ("type", "number", "expected"),
+    [
+        ("f32", 2**100 + 2**76, 2**100),
+        ("f32", -(2**100 + 2**76 + 1), -(2**100 + 2**77)),
+        ("f64", 2**100 + 2**47 + 1, 2**100 + 2**48),
+        ("f64", 0, 0),
+        ("f64", 2**1024 - 1, np.inf),
+        ("f64", -(2**1500), -np.inf),
+    ],
+)
+def test_wide_integers_round_once(type, number, expected):
+    there = compiled(function("%a: i2000", f"%r = arith.sitofp %a : i2000 to {type}", type))
+    back = compiled(function(f"%a: {type}", f"%r = arith.fptosi %a : {type} to i2000", "i2000"))
+    assert float(there(number)) == expected
+    assert np.isinf(float(expected)) or back(there(number)) == expected
+
+
+@pytest.mark.parametrize(
+    ("type", "bits"), [("f32", 0x7FC00123), ("f32", 0xFF800001), ("f16", 0x7E01), ("bf16", 0x7FC1)]
+)
+def test_a_constant_nan_keeps_its_bits(type, bits):
+    width = int(type[-2:])
+    body = f"%c = arith.constant {bits:#x} : {type}\n%r = arith.bitcast %c : {type} to i{width}"
+    assert int(compiled(function("", body, f"i{width}"))()) % 2**width == bits
