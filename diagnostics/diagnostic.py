@@ -7,7 +7,7 @@ from typing import Self
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
 from xdsl.ir import Operation
 
-from .positions import Position, origin_of, position_of
+from .positions import Position, call_stack_in, position_of
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,10 @@ class Diagnostic:
     @classmethod
     def at(cls, op: Operation, code: str, message: str, notes: Sequence[Note] = ()) -> Self:
         position = position_of(op)
-        if (origin := origin_of(op)) not in (None, position):
+        origin, *callers = list(call_stack_in(op.location)) or [None]
+        if origin not in (None, position):
             notes = [*notes, Note("the op comes from here", origin)]
+        notes = [*notes, *(Note("called from here", caller) for caller in callers)]
         return cls(code, message, position, name_of(op), function_of(op), tuple(notes), op)
 
     def __str__(self) -> str:

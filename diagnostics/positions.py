@@ -7,9 +7,11 @@ So positions print nothing, and follow an op through `clone` and through any pas
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
@@ -105,14 +107,21 @@ def origin_of(op: Operation) -> Position | None:
 
 
 def position_in(location: Attribute) -> Position | None:
-    match location:
-        case FileLineColLoc():
-            return Position(location.filename.data, location.line.data, location.column.data)
-        case NameLoc():
-            return position_in(location.location)
-        case CallSiteLoc():
-            return position_in(location.callee) or position_in(location.caller)
-        case FusedLoc() if isa(location.locations, ArrayAttr):
-            return next(filter(None, map(position_in, location.locations)), None)
-        case _:
-            return None
+    return next(call_stack_in(location), None)
+
+
+def call_stack_in(location: Attribute) -> Iterator[Position]:
+    """The file positions in a location: the innermost first, then each call that led to it."""
+    pending = [location]
+    while pending:
+        match location := pending.pop():
+            case FileLineColLoc():
+                yield Position(location.filename.data, location.line.data, location.column.data)
+            case NameLoc():
+                pending.append(location.location)
+            case CallSiteLoc():
+                pending += location.caller, location.callee
+            case FusedLoc() if isa(location.locations, ArrayAttr):
+                pending += islice(filter(position_in, location.locations), 1)
+            case _:
+                pass

@@ -5,6 +5,7 @@ and become that op again, so they run on whole arrays and in compiled loops as i
 """
 
 import ctypes
+import sys
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
@@ -73,9 +74,34 @@ def _generic_name(function: func.FuncOp) -> str | None:
     return name if _types(function) == [types[letter] for letter in _FUNCTIONS[name][0]] else None
 
 
+def _put_character(character: int) -> int:
+    """A byte outside ASCII is written as it is, if the stream takes bytes."""
+    byte = bytes([character & 0xFF])
+    if byte.isascii() or not hasattr(sys.stdout, "buffer"):
+        sys.stdout.write(byte.decode("latin-1"))
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(byte)
+    return byte[0]
+
+
+def _flush(stream: int) -> int:
+    sys.stdout.flush()
+    return 0
+
+
+_OUTPUT = {"putchar": ([i32, i32], _put_character), "fflush": ([i32, i64], _flush)}
+"""What checks call that were lowered with `verbose-level=2`."""
+
+
+def _prints(function: func.FuncOp) -> bool:
+    known = _OUTPUT.get(function.sym_name.data)
+    return function.is_declaration and known is not None and _types(function) == known[0]
+
+
 def is_in_c_library(function: func.FuncOp) -> bool:
     """Whether this is a declaration of one of the functions, with its right type."""
-    return _generic_name(function) is not None
+    return _generic_name(function) is not None or _prints(function)
 
 
 def link_c_library(module: ModuleOp, taken: Container[str]) -> Mapping[str, Callable[..., Any]]:
@@ -83,7 +109,9 @@ def link_c_library(module: ModuleOp, taken: Container[str]) -> Mapping[str, Call
     externals: dict[str, Callable[..., Any]] = {}
     op_names: dict[str, str] = {}
     for function in module.ops:
-        if isinstance(function, func.FuncOp) and (generic := _generic_name(function)):
+        if isinstance(function, func.FuncOp) and _prints(function):
+            externals[function.sym_name.data] = _OUTPUT[function.sym_name.data][1]
+        elif isinstance(function, func.FuncOp) and (generic := _generic_name(function)):
             if (name := function.sym_name.data) in taken:
                 continue
             if op_name := _FUNCTIONS[generic][1]:

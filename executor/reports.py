@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
+from ..analysis.comparisons import Comparison
 from ..diagnostics import Diagnostic, Note, Position, position_of
 from ..diagnostics.diagnostic import function_of, name_of
 from ..dialects.check import TRUE, Requirement, Term
 from ..dialects.check.terms import Atom, apply, term, variable
+from .assertions import describe_comparisons
 from .errors import CheckFailure, ExecutionError, Frame
 from .runtime.limits import LimitReached
 
@@ -53,6 +55,8 @@ class Site:
     position: Position | None = None
     """Where the op stood before the IR was printed, if the check remembers that."""
     origin: Position | None = None
+    comparisons: Sequence[Comparison] = ()
+    """For a `cf.assert`, in place of `leaves`: it reports the result and operands of each."""
     note: Atom | None = None
     """The leaf whose value is the number of a note to show, from `Reporter.add_note`."""
 
@@ -96,7 +100,10 @@ class Reporter:
 
         values = {name: value.replace(evaluate).constant or 0 for name, value in requirement.values}
         detail = requirement.describe(values)
-        trail = [(site.place, arguments[len(site.leaves) :]), *self._calls(_frames())]
+        if site.comparisons:
+            detail, values = describe_comparisons(site.comparisons, arguments)
+        iteration = arguments[len(site.leaves) + 3 * len(site.comparisons) :]
+        trail = [(site.place, iteration), *self._calls(_frames())]
         notes = _notes(trail)
         if site.note and (number := known[site.note]):
             notes.insert(0, Note.at(*self.notes[number - 1]))

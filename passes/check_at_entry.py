@@ -87,6 +87,7 @@ def _covered_functions(
 def _replace_checks(contract: Contract, covered: list[func.FuncOp]) -> None:
     checks: list[RequireOp] = []
     for condition in contract.conditions:
+        # A lowered check keeps only its reason, so that states the condition too.
         source, needs = condition.sources[0], f" (@{contract.name} requires {condition.text})"
         reason = source.reason.removesuffix(needs) + needs
         checks.append(_check(contract, condition.formula, reason, source))

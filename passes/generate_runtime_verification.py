@@ -19,7 +19,7 @@ class GenerateRuntimeVerificationPass(ModulePass):
     name = "generate-runtime-verification"
 
     verbose_level: int = 1
-    """1 prints the op in each message; 0 leaves it out."""
+    """1 prints the op in each message, and 0 leaves it out. 2 also prints the values."""
     skip: tuple[str, ...] = ()
     """Kinds of check to leave out."""
     optimize: bool = True

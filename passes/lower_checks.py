@@ -15,23 +15,36 @@ from xdsl.utils.exceptions import PassFailedException
 
 from ..analysis.garbage_collection import collector_paused
 from ..diagnostics.assert_messages import AssertMessage, op_text
-from ..diagnostics.positions import origin_of, position_in, position_of
+from ..diagnostics.positions import Position, origin_of, position_in, position_of
 from ..dialects.check import HoldsOp, RequireOp
 from ..dialects.check.ranges import widths_of
 from ..dialects.check.terms import atoms_of, subjects
 from ..dialects.mlir.memref import GenericAtomicRMWOp
 from .condition_lowering import ConditionLowering, Emitter
+from .failure_printing import FailurePrinter
 from .insert_checks import Unchecked, warn_of
 
 
+@dataclass(frozen=True)
+class _Messages:
+    """What a failed check says."""
+
+    names_op: bool
+    printer: FailurePrinter | None
+
+
 @collector_paused()
-def lower_checks(root: Operation, *, verbose: bool = True) -> None:
+def lower_checks(root: Operation, *, verbose: bool = True, prints_values: bool = False) -> None:
+    """`verbose` puts the op in each message. `prints_values` adds code that prints a failure."""
+    messages = _Messages(verbose, FailurePrinter() if prints_values else None)
     for atomic in [op for op in root.walk() if isinstance(op, GenericAtomicRMWOp)]:
-        _empty_of_checks(atomic, verbose)
-    _lower_regions(root, ChainMap(), verbose)
+        _empty_of_checks(atomic, messages)
+    _lower_regions(root, ChainMap(), messages)
+    if messages.printer is not None:
+        messages.printer.finish()
 
 
-def _empty_of_checks(atomic: GenericAtomicRMWOp, verbose: bool) -> None:
+def _empty_of_checks(atomic: GenericAtomicRMWOp, messages: _Messages) -> None:
     """MLIR allows no assert in its body, so a check goes before the op, or is given up."""
     block, given_up = atomic.parent, Unchecked()
     assert block is not None
@@ -39,14 +52,17 @@ def _empty_of_checks(atomic: GenericAtomicRMWOp, verbose: bool) -> None:
         read = (check.operands[number] for number in subjects(atoms_of(check.condition.data)))
         if check.parent_op() is atomic and not any(atomic.is_ancestor(each.owner) for each in read):
             emit = Emitter(block, atomic, ChainMap())
-            _assert(_condition(check, emit), check, emit, verbose)
+            holds = _lowering(check, emit).condition(check.condition.data)
+            if not any(atomic.is_ancestor(each.owner) for each in check.operands):
+                _print_failure(holds, None, check, emit, messages)
+            _assert(holds, check, emit, messages)
         else:
             given_up.append((check.guarded_op() or check, f"inside {atomic.name}"))
         Rewriter.erase_op(check)
     warn_of(given_up)
 
 
-def _lower_regions(op: Operation, known: ChainMap[Hashable, Operation], verbose: bool) -> None:
+def _lower_regions(op: Operation, known: ChainMap[Hashable, Operation], messages: _Messages) -> None:
     if op.has_trait(IsolatedFromAbove):
         known = ChainMap()
     for region in op.regions:
@@ -54,41 +70,56 @@ def _lower_regions(op: Operation, known: ChainMap[Hashable, Operation], verbose:
         shared = known.new_child()
         for block in region.blocks:
             _lower_block(
-                block, shared if block is region.first_block else shared.new_child(), verbose
+                block, shared if block is region.first_block else shared.new_child(), messages
             )
 
 
-def _lower_block(block: Block, known: ChainMap[Hashable, Operation], verbose: bool) -> None:
+def _lower_block(block: Block, known: ChainMap[Hashable, Operation], messages: _Messages) -> None:
     so_far: SSAValue | None = None
     for op in block.ops:
         if not isinstance(op, RequireOp | HoldsOp):
             if op.regions:
-                _lower_regions(op, known, verbose)
+                _lower_regions(op, known, messages)
             continue
         emit = Emitter(block, op, known)
-        holds = _condition(op, emit)
+        holds = _lowering(op, emit).condition(op.condition.data)
         if isinstance(op, HoldsOp):
             op.result.replace_all_uses_with(holds)
         else:
+            _print_failure(holds, so_far, op, emit, messages)
             so_far = holds if so_far is None else emit.binary(arith.AndIOp, so_far, holds)
             if not op.reports_with(op.next_op):
-                _assert(so_far, op, emit, verbose)
+                _assert(so_far, op, emit, messages)
                 so_far = None
         Rewriter.erase_op(op)
 
 
-def _condition(op: RequireOp | HoldsOp, emit: Emitter) -> SSAValue:
+def _lowering(op: RequireOp | HoldsOp, emit: Emitter) -> ConditionLowering:
     operands = tuple(op.operands)
     types = [operand.type for operand in operands]
-    return ConditionLowering(emit, operands, types, widths_of(types)).condition(op.condition.data)
+    return ConditionLowering(emit, operands, types, widths_of(types))
 
 
-def _assert(holds: SSAValue, check: RequireOp, emit: Emitter, verbose: bool) -> None:
+def _position(check: RequireOp) -> Position | None:
+    return position_in(check.at) if check.at else position_of(check.guarded_op() or check)
+
+
+def _print_failure(
+    holds: SSAValue, so_far: SSAValue | None, check: RequireOp, emit: Emitter, messages: _Messages
+) -> None:
+    """Of the checks that share one assert, the first that fails is printed."""
+    if messages.printer is not None:
+        fails = emit.binary(arith.XOrIOp, holds, emit.constant(1, 1))
+        fails = fails if so_far is None else emit.binary(arith.AndIOp, so_far, fails)
+        heading = f"{_position(check) or '<unknown>'}: error: {check.op_name.data}: {check.reason.data}"
+        messages.printer.print_if(fails, check, heading, _lowering(check, emit))
+
+
+def _assert(holds: SSAValue, check: RequireOp, emit: Emitter, messages: _Messages) -> None:
     op = check.guarded_op()
     text = check.op_name.data if op is None else op_text(op)
-    position = position_in(check.at) if check.at else position_of(op or check)
     message = AssertMessage(
-        text if verbose else None, check.reason.data, position, origin_of(op or check)
+        text if messages.names_op else None, check.reason.data, _position(check), origin_of(op or check)
     )
     properties = {"msg": StringAttr(str(message))}
     emit.add(cf.AssertOp.create(operands=[holds], properties=properties, location=check.location))
@@ -101,9 +132,9 @@ class LowerChecksPass(ModulePass):
     name = "lower-checks"
 
     verbose_level: int = 1
-    """1 prints the op in each message; 0 leaves it out."""
+    """1 prints the op in each message, and 0 leaves it out. 2 also prints the values."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if self.verbose_level not in (0, 1):
-            raise PassFailedException(f"verbose-level must be 0 or 1, not {self.verbose_level}")
-        lower_checks(op, verbose=self.verbose_level == 1)
+        if self.verbose_level not in (0, 1, 2):
+            raise PassFailedException(f"verbose-level must be 0, 1 or 2, not {self.verbose_level}")
+        lower_checks(op, verbose=self.verbose_level > 0, prints_values=self.verbose_level == 2)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from xdsl.dialects import cf
 from xdsl.ir import Operation, SSAValue
 
+from ...analysis.comparisons import comparisons_in
 from ...diagnostics.assert_messages import AssertMessage
 from ...diagnostics.positions import position_in
 from ...dialects.check import TRUE, HoldsOp, Requirement, RequireOp
@@ -25,6 +26,7 @@ from ...dialects.check.terms import (
     sides,
 )
 from ...dialects.types import element_type_of, width_of
+from ...semantics.flow import is_choice
 from ..codegen.writer import Writer
 from ..registry import emits
 from ..reports import Place, Site
@@ -186,15 +188,32 @@ def holds(op: HoldsOp, w: Writer) -> None:
 @emits("cf.assert", native=True, lanes=True)
 def assertion(op: cf.AssertOp, w: Writer) -> None:
     if (message := AssertMessage.read(op.msg.data)) is None:
-        site, guarded = Site(w.place, Requirement(TRUE, "assert", op.msg.data)), None
-    else:
-        guarded = _next_named(op, message.op_name)
-        place, requirement = (
-            Place(guarded or op, w.place.loops),
-            Requirement(TRUE, "assert", message.reason),
-        )
-        site = Site(place, requirement, (), message.op_name, message.position, message.origin)
+        compared = [each for each in comparisons_in(op.arg) if _is_at_hand(each.result, op)]
+        site = Site(w.place, Requirement(TRUE, "assert", op.msg.data), comparisons=compared)
+        shown = [v for each in compared for v in (each.result, each.left.value, each.right.value)]
+        w.require(w.name(op.arg), site, [_as_integer(value, w) for value in shown], None)
+        return
+    guarded = _next_named(op, message.op_name)
+    place, requirement = Place(guarded or op, w.place.loops), Requirement(TRUE, "assert", message.reason)
+    site = Site(place, requirement, (), message.op_name, message.position, message.origin)
     w.require(w.name(op.arg), site, (), guarded)
+
+
+def _is_at_hand(comparison: SSAValue, op: Operation) -> bool:
+    """Whether its operands have names at `op`. A compiled loop gets only the values that it uses."""
+    assert isinstance(comparison.owner, Operation)
+    region = comparison.owner.parent_region()
+    while op.parent_region() is not region:
+        if (outer := op.parent_op()) is None or not is_choice(outer):
+            return False
+        op = outer
+    return True
+
+
+def _as_integer(value: SSAValue, w: Writer) -> str:
+    """A failure carries only integers, so a float goes as the bits of a double."""
+    name = w.name(value)
+    return name if width_of(value.type) else f"np.float64({name}).view(np.int64)"
 
 
 def _next_named(op: Operation, name: str | None) -> Operation | None:

@@ -1,13 +1,15 @@
-"""Show what becomes of each check: proved, hoisted, left to run time, or certain to fail."""
+"""Show what becomes of each check and assert: proved, hoisted, left to run time, or certain to fail."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
 from textwrap import shorten
 from typing import Any
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from ...diagnostics import position_of
+from ...diagnostics.assert_messages import AssertMessage
 from ...diagnostics.diagnostic import function_of, name_of
 from ...diagnostics.positions import source_name_of
 from ...diagnostics.render import EXCERPT_WIDTH, position_as_json, printable, render_report
@@ -25,8 +27,23 @@ _WORDS = {
 }
 
 
+def _outcomes(text: str) -> list[str]:
+    outcomes = text.split(",")
+    for outcome in outcomes:
+        if outcome not in _WORDS:
+            raise ArgumentTypeError(f"'{outcome}' is none of {', '.join(_WORDS)}")
+    return outcomes
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="an MLIR file, or - for standard input")
+    parser.add_argument(
+        "--only",
+        metavar="OUTCOME,...",
+        type=_outcomes,
+        action="extend",
+        help=f"list only the checks with these outcomes: {', '.join(_WORDS)}",
+    )
     add_skip(parser)
     add_format(parser)
 
@@ -42,13 +59,13 @@ def run(args: Namespace) -> int:
         if diagnostics := verify(module, allow_unregistered=True):
             raise MalformedProgram(diagnostics)
         unchecked = insert_checks(module, args.skip)
-        outcomes = judge_checks(module, seeks_failures=True).of
+        judged = judge_checks(module, seeks_failures=True)
+    outcomes = {**judged.asserts, **judged.of}
     checks: dict[Operation, list[dict[str, Any]]] = {}
     for check in module.walk():
-        if isinstance(check, RequireOp):
-            checks.setdefault(check.guarded_op() or check, []).append(
-                _describe(check, outcomes[check])
-            )
+        if check in outcomes and outcomes[check] in (args.only or _WORDS):
+            op = check.guarded_op() if isinstance(check, RequireOp) else None
+            checks.setdefault(op or check, []).append(_describe(check, outcomes[check]))
     totals = Counter(dict.fromkeys(_WORDS, 0))
     totals.update(map(str, outcomes.values()))
     if args.format == "json":
@@ -71,7 +88,19 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _describe(check: RequireOp, outcome: str) -> dict[str, Any]:
+def _describe(check: Operation, outcome: str) -> dict[str, Any]:
+    if not isinstance(check, RequireOp):
+        from ...analysis.comparisons import condition_text
+
+        message = check.properties["msg"]
+        assert isinstance(message, StringAttr)
+        lowered = AssertMessage.read(message.data)
+        return {
+            "outcome": str(outcome),
+            "kind": "assert",
+            "reason": message.data if lowered is None else lowered.reason,
+            "condition": condition_text(check.operands[0]),
+        }
     names = [source_name_of(operand) for operand in check.operands]
     return {
         "outcome": str(outcome),

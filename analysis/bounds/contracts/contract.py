@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import lru_cache
 from math import gcd
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from ....diagnostics.diagnostic import name_of
 from ....diagnostics.positions import position_in, source_name_of
 from ....dialects.check import RequireOp
 from ....dialects.check.ranges import Range
-from ....dialects.check.terms import FALSE, Atom, Condition, Term, product, term
-from ....dialects.types import INDEX_MAX
+from ....dialects.check.terms import FALSE, Atom, Condition, Term, atoms_of, product, term
+from ....dialects.types import INDEX_MAX, is_memref
 from ...garbage_collection import collector_paused
 from .formulas import MOST_ELEMENTS, Signature, divided, divides, within
 from .merging import merged
@@ -25,7 +26,7 @@ from .quantifiers import Statement
 from .sampling import Sampler
 from .solver import Solver
 from .tracing import Obligation, Tracer
-from .wording import as_python, as_text
+from .wording import as_python, as_text, shown_values, values_as_python
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,33 @@ class Precondition:
     """An expression over `np`, and `arg0`, `arg1` and so on as NumPy values."""
     sources: tuple[Source, ...]
     formula: Condition = field(repr=False)
+    signature: Signature = field(repr=False)
 
     def holds(self, *arguments: Any) -> bool:
-        names = {f"arg{number}": np.asarray(value) for number, value in enumerate(arguments)}
-        # The expression is ours: it holds numbers and operators, and no text of the program.
-        return bool(eval(self._code, {"np": np, **names}))
+        return bool(_evaluate(self.python, arguments))
 
-    @cached_property
-    def _code(self) -> Any:
-        return compile(self.python, "<condition>", "eval")
+    def failure(self, *arguments: Any) -> str:
+        """How arguments that break it do so, such as `dim(%arg0, 1) is 600, need <= 512`."""
+        detail, values = shown_values(self.formula, self.signature)
+        numbers = _evaluate(values_as_python(self.formula, values, self.signature), arguments)
+        return detail.format_map({name: n for (name, _), n in zip(values, numbers, strict=True)})
+
+    @property
+    def reads_memory(self) -> bool:
+        """Whether it speaks of what a memref holds when the function starts."""
+        elements = (atom for atom in atoms_of(self.formula) if atom.kind == "element")
+        return any(is_memref(self.signature.types[atom.subject]) for atom in elements)
+
+
+def _evaluate(expression: str, arguments: Sequence[Any]) -> Any:
+    """The expression is ours: it holds numbers and operators, and no text from outside."""
+    names = {f"arg{number}": np.asarray(value) for number, value in enumerate(arguments)}
+    return eval(_compiled(expression), {"np": np, **names})
+
+
+@lru_cache(maxsize=256)
+def _compiled(expression: str) -> CodeType:
+    return compile(expression, "<condition>", "eval")
 
 
 @dataclass(frozen=True)
@@ -202,7 +221,7 @@ def precondition(
 ) -> Precondition:
     sources = dict.fromkeys(map(Source.of, checks))
     return Precondition(
-        as_text(formula, signature), as_python(formula, signature), tuple(sources), formula
+        as_text(formula, signature), as_python(formula, signature), tuple(sources), formula, signature
     )
 
 

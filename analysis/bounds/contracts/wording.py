@@ -70,7 +70,7 @@ def as_python(condition: Condition, signature: Signature) -> str:
 
 
 def shown_values(condition: Condition, signature: Signature) -> tuple[str, NamedTerms]:
-    """What a failure of the condition shows, such as `dim(%arg0, 1) is {v0}`, and those values."""
+    """What a failure of the condition shows, such as `%n is {v0}, need <= 512`, and the values."""
     words, values = Words(signature), dict[Term, str]()
 
     def slot(value: Term) -> str:
@@ -78,15 +78,40 @@ def shown_values(condition: Condition, signature: Signature) -> tuple[str, Named
             return str(value.constant)
         return "{" + values.setdefault(value, f"v{len(values)}") + "}"
 
-    sentences: list[str] = []
-    for atom in dict.fromkeys(atoms_of(quantified(condition)[1])):
-        if atom.kind in ("value", "dim", "rank", "element"):
-            name = words.read(atom)
-            if atom.kind == "element":
-                name = f"{signature.names[atom.subject]}[{', '.join(map(slot, atom.terms))}]"
-            value = -of_atom(atom) if words.is_flag(atom) else of_atom(atom)
-            sentences.append(f"{name} is {slot(value)}")
-    return " and ".join(sentences), tuple((name, value) for value, name in values.items())
+    def stated(atom: Atom) -> str:
+        name = words.read(atom)
+        if atom.kind == "element":
+            name = f"{signature.names[atom.subject]}[{', '.join(map(slot, atom.terms))}]"
+        return f"{name} is {slot(-of_atom(atom) if words.is_flag(atom) else of_atom(atom))}"
+
+    body = quantified(condition)[1]
+    leaves = [a for a in dict.fromkeys(atoms_of(body)) if a.subject >= 0 and a.kind != "counter"]
+    subject, need = None, ""
+    if isinstance(body, Compare):
+        left, relation, right = oriented(body)
+        subject, need = left.atom, f"{relation} {words.term(right)}"
+        if right.constant is None and subject in leaves:
+            need += f", which is {slot(right)}"
+    elif isinstance(body, AllOf) and (bounds := _range(body.parts)):
+        subject, need = bounds[1].atom, f"{slot(bounds[0])}..{slot(bounds[2])}"
+    if subject is not None and subject in leaves and not words.is_flag(subject):
+        detail = f"{stated(subject)}, need {need}"
+    elif leaves:
+        detail = f"{' and '.join(map(stated, leaves))}, need {words.condition(body)}"
+    else:
+        detail = ""
+    return detail, tuple((name, value) for value, name in values.items())
+
+
+def values_as_python(condition: Condition, values: NamedTerms, signature: Signature) -> str:
+    """An expression for the list of these values, at the first position that breaks `condition`."""
+    python, (limits, _) = _Python(signature), quantified(condition)
+    listed = f"[{', '.join(python.term(value) for _, value in values)}]"
+    if not limits:
+        return listed
+    body = quantified(disjuncts(safe_to_evaluate(condition, signature))[-1])[1]
+    loops = (f"for k{each.subject} in range({python.term(end)})" for each, end in limits.items())
+    return f"next({listed} {' '.join(loops)} if not ({python.condition(body)}))"
 
 
 @dataclass(frozen=True)
