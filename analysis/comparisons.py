@@ -44,6 +44,11 @@ class Comparison:
         return f"{self.left.name} {self.relation} {self.right.name}{self._reading}"
 
     @property
+    def values(self) -> tuple[SSAValue, SSAValue, SSAValue]:
+        """What a failure needs to know."""
+        return self.result, self.left.value, self.right.value
+
+    @property
     def _reading(self) -> str:
         return " (as unsigned)" if self.is_unsigned else ""
 

@@ -190,7 +190,7 @@ def assertion(op: cf.AssertOp, w: Writer) -> None:
     if (message := AssertMessage.read(op.msg.data)) is None:
         compared = [each for each in comparisons_in(op.arg) if _is_at_hand(each.result, op)]
         site = Site(w.place, Requirement(TRUE, "assert", op.msg.data), comparisons=compared)
-        shown = [v for each in compared for v in (each.result, each.left.value, each.right.value)]
+        shown = [value for each in compared for value in each.values]
         w.require(w.name(op.arg), site, [_as_integer(value, w) for value in shown], None)
         return
     guarded = _next_named(op, message.op_name)
