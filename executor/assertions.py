@@ -70,5 +70,7 @@ class ArgumentTerms:
                 detail = condition.failure(*arguments)
                 message = f"{failure.op_name}: {failure.reason}: {detail}"
                 diagnostic = replace(failure.diagnostic, message=message)
-                return CheckFailure(diagnostic, failure.reason, detail, failure.values, failure.stack)
+                return CheckFailure(
+                    diagnostic, failure.reason, detail, failure.values, failure.stack
+                )
         return failure

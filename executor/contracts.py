@@ -112,7 +112,7 @@ class Safety:
     contract: Contract
     """The one that covers empty inputs too."""
     unproved: tuple[Precondition, ...]
-    """The conditions and provisos that were not shown to follow from the assumptions."""
+    """The conditions that were not shown to follow from the assumptions."""
     open: tuple[OpenCheck, ...]
     arguments: tuple[Any, ...] | None = None
     """A small input that meets the assumptions, and fails with `failure`."""
@@ -146,8 +146,7 @@ def safety_under(
     solver.known = list(assumed)
     if solver.implies([], FALSE):
         raise UnreadableAssumption("no input meets all the assumptions")
-    needed = (*contract.conditions, *contract.provisos)
-    unproved = tuple(each for each in needed if not solver.implies([], each.formula))
+    unproved = tuple(each for each in contract.conditions if not solver.implies([], each.formula))
     solver.known += [each.formula for each in contract.conditions]
     open = tuple(each for each in contract.open if not is_settled(each.obligation, solver))
     checkers = [precondition(each, (), signature) for each in assumed]

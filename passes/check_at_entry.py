@@ -43,13 +43,8 @@ def check_at_entry(
                 uses.setdefault(name, []).append(op)
     for function in functions:
         if function.sym_name.data in entries if entries else _is_public(function):
-            # The checks go for good, so the contract must hold for empty inputs, and take nothing
-            # for granted that it does not test.
+            # The checks go for good, so the contract must hold for empty inputs too.
             contract = derive_contract(function, unchecked, least_size=0, is_native=True)
-            if contract.provisos:
-                contract = derive_contract(
-                    function, unchecked, least_size=0, is_native=True, trusts_sizes=False
-                )
             _replace_checks(contract, _covered_functions(contract, functions, uses))
     warn_of(unchecked)
 

@@ -62,7 +62,9 @@ def _empty_of_checks(atomic: GenericAtomicRMWOp, messages: _Messages) -> None:
     warn_of(given_up)
 
 
-def _lower_regions(op: Operation, known: ChainMap[Hashable, Operation], messages: _Messages) -> None:
+def _lower_regions(
+    op: Operation, known: ChainMap[Hashable, Operation], messages: _Messages
+) -> None:
     if op.has_trait(IsolatedFromAbove):
         known = ChainMap()
     for region in op.regions:
@@ -111,7 +113,9 @@ def _print_failure(
     if messages.printer is not None:
         fails = emit.binary(arith.XOrIOp, holds, emit.constant(1, 1))
         fails = fails if so_far is None else emit.binary(arith.AndIOp, so_far, fails)
-        heading = f"{_position(check) or '<unknown>'}: error: {check.op_name.data}: {check.reason.data}"
+        heading = (
+            f"{_position(check) or '<unknown>'}: error: {check.op_name.data}: {check.reason.data}"
+        )
         messages.printer.print_if(fails, check, heading, _lowering(check, emit))
 
 
@@ -119,7 +123,10 @@ def _assert(holds: SSAValue, check: RequireOp, emit: Emitter, messages: _Message
     op = check.guarded_op()
     text = check.op_name.data if op is None else op_text(op)
     message = AssertMessage(
-        text if messages.names_op else None, check.reason.data, _position(check), origin_of(op or check)
+        text if messages.names_op else None,
+        check.reason.data,
+        _position(check),
+        origin_of(op or check),
     )
     properties = {"msg": StringAttr(str(message))}
     emit.add(cf.AssertOp.create(operands=[holds], properties=properties, location=check.location))

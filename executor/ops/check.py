@@ -194,7 +194,10 @@ def assertion(op: cf.AssertOp, w: Writer) -> None:
         w.require(w.name(op.arg), site, [_as_integer(value, w) for value in shown], None)
         return
     guarded = _next_named(op, message.op_name)
-    place, requirement = Place(guarded or op, w.place.loops), Requirement(TRUE, "assert", message.reason)
+    place, requirement = (
+        Place(guarded or op, w.place.loops),
+        Requirement(TRUE, "assert", message.reason),
+    )
     site = Site(place, requirement, (), message.op_name, message.position, message.origin)
     w.require(w.name(op.arg), site, (), guarded)
 

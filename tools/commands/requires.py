@@ -97,7 +97,7 @@ def _condition_lines(conditions: "Sequence[Precondition]") -> list[str]:
     width = max((n for each in conditions if (n := len(each.text)) <= _WIDEST_COLUMN), default=0)
     lines: list[str] = []
     for each in conditions:
-        first, *others = list(dict.fromkeys(map(_place, each.sources))) or ["or sizes overflow"]
+        first, *others = dict.fromkeys(map(_place, each.sources))
         more = f", and {len(others)} more" if others else ""
         lines.append(f"  {each.text:<{width}}    {first}{more}")
     return lines
@@ -143,7 +143,7 @@ def _contract_lines(contract: "Contract") -> list[str]:
     lines = [f"{_heading(contract)} {verb}", *_condition_lines(contract.conditions)]
     if contract.open:
         lines += ["These checks are open, and may still fail:", *_open_lines(contract.open)]
-    if scope := [*_scope(contract), *(each.text for each in contract.provisos)]:
+    if scope := _scope(contract):
         lines.append(f"This is exact where {_listed(scope)}.")
     return lines
 
@@ -206,7 +206,7 @@ def _contract_as_json(contract: "Contract") -> dict[str, Any]:
         "function": contract.name,
         "conditions": _conditions_as_json(contract.conditions),
         "open": _open_as_json(contract.open),
-        "exact_where": [*_scope(contract), *(each.text for each in contract.provisos)],
+        "exact_where": _scope(contract),
     }
 
 

@@ -4,7 +4,7 @@ A choice, `min` or `max` is split into its two cases. Cases that cannot fail are
 is each alternative that the others cover. So `n == min(n, 512)` becomes `n <= 512`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import gcd
 
 from ....dialects.check.terms import (
@@ -56,7 +56,12 @@ class Clauses:
                 yield from self.of(excuse | substituted(condition, {atom: value}), premises)
             return
         clause = shortened(condition, premises, self._solver)
-        plainer = any_of(map(_plainer, disjuncts(self._without_divisions(clause, premises))))
+
+        def is_positive(divisor: Term) -> bool:
+            return self._solver.implies(premises, divisor >= 1)
+
+        parts = disjuncts(self._without_divisions(clause, premises))
+        plainer = any_of(_plainer(part, is_positive) for part in parts)
         if plainer == clause:
             yield self._as_remainder(clause, premises)
         else:
@@ -102,7 +107,7 @@ def shortened(clause: Condition, premises: Sequence[Condition], solver: Solver) 
     return any_of(parts)
 
 
-def _plainer(comparison: Condition) -> Condition:
+def _plainer(comparison: Condition, is_positive: Callable[[Term], bool]) -> Condition:
     """The comparison after one step that takes out a common factor or a division."""
     if not isinstance(comparison, Compare):
         return comparison
@@ -125,7 +130,8 @@ def _plainer(comparison: Condition) -> Condition:
         if len(monomial) == 1 and monomial[0].kind == "floordiv" and abs(scale) == 1:
             dividend, divisor = monomial[0].terms
             rest = difference - of_atom(monomial[0]) * scale
-            if divisor.constant is not None and not any(map(_divides, rest.atoms())):
+            is_simpler = divisor.constant is not None or rest.constant is not None
+            if is_simpler and not any(map(_divides, rest.atoms())) and is_positive(divisor):
                 if scale > 0:
                     return dividend + rest * divisor >= 0
                 return dividend < (rest + 1) * divisor

@@ -29,8 +29,10 @@ _ALLOCATIONS = {
 class Contents(ExactFacts):
     """Exact facts that include the elements of shaped values."""
 
-    def __init__(self, signature: Signature, memory: Memory, *, trusts_sizes: bool) -> None:
-        super().__init__(signature, trusts_sizes=trusts_sizes)
+    def __init__(
+        self, signature: Signature, memory: Memory, *, is_trusted: Callable[[Term], bool]
+    ) -> None:
+        super().__init__(signature, is_trusted=is_trusted)
         self.memory = memory
         self._tensors: dict[SSAValue, Elements | None] = {}
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from math import gcd
+from functools import lru_cache, partial
 from types import CodeType
 from typing import Any
 
@@ -17,13 +16,14 @@ from ....diagnostics.diagnostic import name_of
 from ....diagnostics.positions import position_in, source_name_of
 from ....dialects.check import RequireOp
 from ....dialects.check.ranges import Range
-from ....dialects.check.terms import FALSE, Atom, Condition, Term, atoms_of, product, term
-from ....dialects.types import INDEX_MAX, is_memref
+from ....dialects.check.terms import FALSE, Atom, Condition, atoms_of
+from ....dialects.types import is_memref
 from ...garbage_collection import collector_paused
-from .formulas import MOST_ELEMENTS, Signature, divided, divides, within
+from .formulas import Signature, within
 from .merging import merged
 from .quantifiers import Statement
 from .sampling import Sampler
+from .size_limits import traced
 from .solver import Solver
 from .tracing import Obligation, Tracer
 from .wording import as_python, as_text, shown_values, values_as_python
@@ -107,16 +107,14 @@ class OpenCheck:
 class Contract:
     """An input that breaks a condition fails. One that meets all can fail only at an open check.
 
-    That holds where each dynamic size is at least `signature.least_size`, every tensor fits in
-    memory, and the `provisos` are met.
+    That holds where each dynamic size is at least `signature.least_size`, and every tensor fits
+    in memory.
     """
 
     function: func.FuncOp = field(repr=False)
     signature: Signature
     conditions: tuple[Precondition, ...]
     open: tuple[OpenCheck, ...]
-    provisos: tuple[Precondition, ...]
-    """That sums and products of sizes do not overflow, where memory does not see to that."""
     takes_arguments_apart: bool
     """Whether it relies on memref arguments not overlapping."""
     implied: frozenset[Operation] = field(repr=False, compare=False)
@@ -125,7 +123,7 @@ class Contract:
     """The calls whose callee the contract covers."""
     unknowns: Mapping[Atom, Range] = field(repr=False, compare=False)
     size_limits: tuple[Condition, ...] = field(repr=False, compare=False)
-    """The bounds like `provisos` that every input meets whose tensors fit in memory."""
+    """That sums and products of sizes do not overflow. It is so if all tensors fit in memory."""
 
     @property
     def name(self) -> str:
@@ -140,8 +138,7 @@ class Contract:
 
     def sampler(self) -> Sampler:
         """What draws the sizes and integers of inputs that meet the conditions."""
-        conditions = (*self.conditions, *self.provisos)
-        return Sampler(self.signature, [each.formula for each in conditions])
+        return Sampler(self.signature, [each.formula for each in self.conditions])
 
 
 def signature_of(function: func.FuncOp, least_size: int) -> Signature:
@@ -158,17 +155,16 @@ def derive_contract(
     unchecked: Iterable[tuple[Operation, str]] = (),
     *,
     least_size: int = 1,
-    trusts_sizes: bool = True,
     is_native: bool = False,
 ) -> Contract:
     """The contract of a function that holds its checks. `unchecked` is what `insert_checks` gave.
 
-    Without `trusts_sizes` there are no provisos, and conditions spell out each overflow. With
-    `is_native`, memref arguments may overlap and a loop's last step may wrap, as in compiled code.
+    With `is_native`, memref arguments may overlap and a loop's last step may wrap, as in compiled
+    code.
     """
     signature = signature_of(function, least_size)
-    tracer = Tracer(
-        function, signature, dict(unchecked), trusts_sizes=trusts_sizes, is_native=is_native
+    tracer, sizes = traced(
+        partial(Tracer, function, signature, dict(unchecked), is_native=is_native)
     )
     solver = Solver(signature, tracer.unknowns)
     asked_by: dict[Condition, list[Operation]] = {}
@@ -178,7 +174,6 @@ def derive_contract(
         key = *obligation.limits.values(), obligation.condition
         if (statement := statements.get(key)) is None:
             statement = statements[key] = Statement(obligation.limits, obligation.condition, solver)
-            solver.known += statement.clauses
         for clause in statement.clauses:
             asked_by.setdefault(clause, []).extend(obligation.checks)
         if not statement.is_complete:
@@ -193,19 +188,17 @@ def derive_contract(
     conditions = [
         precondition(formula, checks, signature) for formula, checks in merged(asked_by, solver)
     ]
-    provisos, size_limits, kept = _size_limits(tracer)
-    kept |= {each.source.check for each in open}
+    kept = sizes.kept_checks() | {each.source.check for each in open}
     return Contract(
         function,
         signature,
         tuple(conditions),
         tuple(open),
-        tuple(precondition(limit, (), signature) for limit in provisos),
         tracer.memory.takes_arguments_apart,
         frozenset(tracer.trace.checks.keys() - kept),
         frozenset(tracer.trace.followed_calls - kept),
         tracer.unknowns,
-        tuple(size_limits),
+        tuple(sizes.limits()),
     )
 
 
@@ -221,34 +214,9 @@ def precondition(
 ) -> Precondition:
     sources = dict.fromkeys(map(Source.of, checks))
     return Precondition(
-        as_text(formula, signature), as_python(formula, signature), tuple(sources), formula, signature
+        as_text(formula, signature),
+        as_python(formula, signature),
+        tuple(sources),
+        formula,
+        signature,
     )
-
-
-def _size_limits(tracer: Tracer) -> tuple[list[Condition], list[Condition], set[Operation]]:
-    """The provisos, the bounds on sizes that memory implies, and the checks that those leave."""
-    resolve = tracer.prover.resolve
-    counts = {product(map(resolve, shape)) for shape in tracer.trace.shapes}
-    tensors = [count.summands[0] for count in counts if len(count.summands) == 1]
-
-    def greatest(bound: Term) -> float:
-        """Its value at most, if no tensor has more than `MOST_ELEMENTS`."""
-        total = 0.0
-        for monomial, coefficient in resolve(bound).summands:
-            shares = [n for factors, n in tensors if n > 0 and divides(monomial, factors)]
-            most = MOST_ELEMENTS / max(shares) if shares else float("inf")
-            total += abs(coefficient) * (most if monomial else 1)
-        return total
-
-    provisos = [bound <= INDEX_MAX for bound in tracer.size_limits if greatest(bound) > INDEX_MAX]
-    limits = [(bound, INDEX_MAX) for bound in tracer.size_limits]
-    limits += [(bound, most) for _, bound, most in tracer.trace.size_checks]
-    tightest: dict[Term, int] = {}
-    for bound, most in limits:
-        if greatest(bound) <= most:
-            # Bounds that differ only by a factor become one.
-            factor = gcd(*(coefficient for _, coefficient in bound.summands)) or 1
-            unit = divided(bound, term(factor))[0]
-            tightest[unit] = min(most // factor, tightest.get(unit, most))
-    kept = {check for check, bound, most in tracer.trace.size_checks if greatest(bound) > most}
-    return provisos, [bound <= most for bound, most in tightest.items()], kept

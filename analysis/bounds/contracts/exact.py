@@ -4,7 +4,7 @@ The optimizer's facts only have to be true. A contract needs each value exactly,
 that it has not got it: such a value is an unknown.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
@@ -35,15 +35,15 @@ _LEAST_OVERFLOWING_SIZES = 1 << 24
 
 
 class ExactFacts(Bounds):
-    """With `trusts_sizes`, sums and products of sizes are taken not to wrap. See `size_limits`."""
+    """Sums and products of sizes are taken not to wrap, if `is_trusted` accepts their bound."""
 
-    def __init__(self, signature: Signature, *, trusts_sizes: bool) -> None:
+    def __init__(self, signature: Signature, *, is_trusted: Callable[[Term], bool]) -> None:
         super().__init__({}, keep_going=False, seeks_failures=False)
         self.signature = signature
         self.unknowns: dict[Atom, Range] = {}
         self.size_limits: dict[Term, None] = {}
         """The polynomials in the sizes that were taken to fit in 64 bits."""
-        self._trusts_sizes = trusts_sizes
+        self._is_trusted = is_trusted
         self._closed: dict[Atom, Term] = {}
         self._counters: dict[Atom, Term] = {}
 
@@ -135,14 +135,13 @@ class ExactFacts(Bounds):
 
     def wrap(self, exact: Term, width: int = INDEX_WIDTH, origin: SSAValue | None = None) -> Term:
         (low, high), (least, most) = signed_range(width), self.prover.range_of(exact)
-        if (
-            self._trusts_sizes
-            and width >= INDEX_WIDTH
-            and (least < low or most > high)
-            and len(exact.summands) <= 16
-        ):
+        if width >= INDEX_WIDTH and (least < low or most > high) and len(exact.summands) <= 16:
             bound = self.size_bound(exact)
-            if bound is not None and not self.proves((exact >= low) & (exact <= high)):
+            if (
+                bound is not None
+                and self._is_trusted(bound)
+                and not self.proves((exact >= low) & (exact <= high))
+            ):
                 self.size_limits[bound] = None
                 return exact
         return super().wrap(exact, width, origin)

@@ -33,9 +33,14 @@ class LoopWalk(Contents):
     """With `steps_wrap`, a loop whose last step may overflow starts over, as in native code."""
 
     def __init__(
-        self, signature: Signature, memory: Memory, *, trusts_sizes: bool, steps_wrap: bool
+        self,
+        signature: Signature,
+        memory: Memory,
+        *,
+        is_trusted: Callable[[Term], bool],
+        steps_wrap: bool,
     ) -> None:
-        super().__init__(signature, memory, trusts_sizes=trusts_sizes)
+        super().__init__(signature, memory, is_trusted=is_trusted)
         self.path = Path()
         self.carried: dict[Atom, Term] = {}
         """The formulas of loop-carried values. They are found only after the walk has used them."""

@@ -6,8 +6,10 @@ an element of an argument stays, and is rearranged so that it runs over a whole 
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import permutations
 
 from ....dialects.check.terms import (
+    ONE,
     ZERO,
     Atom,
     Compare,
@@ -15,6 +17,7 @@ from ....dialects.check.terms import (
     Term,
     all_of,
     atoms_of,
+    compound,
     counter,
     for_all,
     of_atom,
@@ -24,6 +27,7 @@ from ..prover import coefficient_of
 from .clauses import Clauses, TooManyCases
 from .formulas import (
     CHOICES,
+    Signature,
     alternatives,
     atom_of,
     disjuncts,
@@ -46,6 +50,7 @@ class Statement:
     """One check, as clauses over the arguments alone.
 
     An input that breaks a clause breaks the check. With `is_complete`, the converse holds too.
+    The solver is told each clause, so what follows from earlier ones is not stated again.
     """
 
     def __init__(self, limits: Limits, condition: Condition, solver: Solver) -> None:
@@ -57,7 +62,7 @@ class Statement:
         """What the rest of the check depends on, beside the arguments."""
         self.is_complete = True
         try:
-            self._state(limits, condition)
+            self._state(*_fused(limits, condition))
         except TooManyCases:
             self.is_complete = False
 
@@ -91,7 +96,8 @@ class Statement:
         elif not read_by_limits.isdisjoint(limits):
             self.is_complete = False
         else:
-            self.clauses.append(_numbered(limits, clause))
+            self.clauses.append(_numbered(limits, clause, self._solver.signature))
+            self._solver.known.append(self.clauses[-1])
 
     def _without(self, each: Atom, limits: Limits, clause: Condition) -> Condition | None:
         """That the clause holds for every value of one counter, if that can be said without it."""
@@ -205,6 +211,19 @@ class Statement:
                         yield {**limits, each: widest}, (of_atom(each) >= end) | clause
 
 
+def _fused(limits: Limits, condition: Condition) -> tuple[Limits, Condition]:
+    """Two counters that occur only as `i * n + j`, with `j` below `n`, become one."""
+    atoms = set(atoms_of(condition))
+    free = [each for each in limits if each in atoms and not _is_read(each, limits)]
+    for outer, inner in permutations(free, 2):
+        rows, columns = limits[outer], limits[inner]
+        flat = substituted(condition, {inner: of_atom(inner) - of_atom(outer) * columns})
+        if outer not in atoms_of(flat) and not any(a in limits for a in (rows + columns).atoms()):
+            ends = {each: end for each, end in limits.items() if each != outer}
+            return _fused({**ends, inner: rows * columns}, (rows <= 0) | (columns <= 0) | flat)
+    return limits, condition
+
+
 def _reads(atom: Atom) -> bool:
     return atom.kind == "element"
 
@@ -230,9 +249,19 @@ def _first_failures(each: Atom, clause: Condition) -> list[Term] | None:
     return points
 
 
-def _numbered(limits: Limits, clause: Condition) -> Condition:
+def _numbered(limits: Limits, clause: Condition, signature: Signature) -> Condition:
     """A `for_all` whose counters stand in the order in which they index."""
     elements = sorted({atom for atom in atoms_of(clause) if _reads(atom)})
+    if limits and len(elements) == 1:
+        # With a counter for each dimension of size 1 too, it speaks of every element.
+        [read], limits = elements, dict(limits)
+        position, unused = read.terms, 1 + max(each.subject for each in limits)
+        for dimension, size in enumerate(signature.shape(read.subject)):
+            if (position[dimension], size) == (ZERO, ONE):
+                position[dimension] = counter(unused + dimension)
+                limits[atom_of(position[dimension])] = ONE
+        elements = [atom_of(compound("element", read.subject, *position))]
+        clause = substituted(clause, {read: of_atom(elements[0])})
     indexing = [atom for read in elements for atom in of_atom(read).atoms() if atom in limits]
     order = list(dict.fromkeys([*indexing, *limits]))
     numbers = {each: counter(number) for number, each in enumerate(order)}

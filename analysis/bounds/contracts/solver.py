@@ -27,8 +27,10 @@ from ....dialects.check.terms import (
 from ....dialects.types import INDEX_MAX
 from .formulas import CHOICES, Signature, alternatives, opposite, quantified, rewrite, substituted
 
-_STEPS = 300_000
-_MILLISECONDS = 20_000
+_STEPS = 100_000
+_MOST_UNDECIDED = 12
+"""After so many queries have used up their steps, the others get far fewer."""
+_MILLISECONDS = 5_000
 """Only a safety net: parts of Z3's nonlinear arithmetic count no steps."""
 
 Model = Callable[[Term], int]
@@ -40,6 +42,7 @@ class Solver:
     def __init__(self, signature: Signature, unknowns: Mapping[Atom, Range] | None = None) -> None:
         self.signature = signature
         self.known: list[Condition] = []
+        self._undecided = 0
         self._unknowns = unknowns or {}
         self._atoms: dict[Atom, Any] = {}
         self._ranges: dict[Atom, Any] = {}
@@ -88,7 +91,11 @@ class Solver:
         solver.push()
         try:
             solver.add(formulas)
-            if (answer := solver.check()) == z3.unknown:
+            answer = solver.check()
+            self._undecided += answer == z3.unknown
+            if self._undecided == _MOST_UNDECIDED:
+                solver.set(rlimit=_STEPS // 20)
+            elif answer == z3.unknown and self._undecided < _MOST_UNDECIDED:
                 # A solver that starts afresh simplifies first, which nonlinear queries need.
                 solver = self._limited(z3.Solver(ctx=self._context))
                 solver.add(formulas)
@@ -151,8 +158,8 @@ class Solver:
     def _range(self, atom: Atom) -> Any:
         if atom not in self._ranges:
             if atom.kind == "counter":
-                low, high = 0, 1 << 64
-            elif self.signature.is_known(atom):
+                return self._ranges.setdefault(atom, self._atom(atom) >= 0)
+            if self.signature.is_known(atom):
                 low, high = self.signature.range_of(atom)
             else:
                 least = 0 if atom.kind in ("dim", "rank") else -INDEX_MAX - 1

@@ -4,7 +4,7 @@ A check that follows from the facts before it is proved here, by the optimizer's
 the others becomes an `Obligation`. What has no check at all becomes a doubt.
 """
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -17,7 +17,7 @@ from xdsl.traits import SymbolTable
 from ....diagnostics.diagnostic import name_of
 from ....diagnostics.positions import source_name_of
 from ....dialects.check import RequireOp
-from ....dialects.check.ranges import signed_range
+from ....dialects.check.ranges import signed_range, wrapped
 from ....dialects.check.terms import (
     FALSE,
     ONE,
@@ -47,6 +47,7 @@ from . import elements
 from .formulas import (
     Signature,
     atom_of,
+    choose,
     conjuncts,
     map_comparisons,
     opposite,
@@ -87,6 +88,15 @@ class Trace:
     """The shapes of the values that exist in every run."""
 
 
+@dataclass(frozen=True)
+class _Arrival:
+    """A branch to a block: its guards from the function's start on, and the values it passes."""
+
+    guards: tuple[Condition, ...]
+    moves: Sequence[tuple[SSAValue, SSAValue]]
+    parts: list[list[Term]]
+
+
 class Tracer(LoopWalk):
     """With `is_native`, it allows for what compiled code meets: see `Memory` and `LoopWalk`."""
 
@@ -96,14 +106,14 @@ class Tracer(LoopWalk):
         signature: Signature,
         unchecked: Mapping[Operation, str],
         *,
-        trusts_sizes: bool,
+        is_trusted: Callable[[Term], bool],
         is_native: bool,
     ) -> None:
         self.trace = Trace()
         module = function.get_toplevel_object()
         assert isinstance(module, Operation)
         memory = Memory(module, self._doubt, arguments_overlap=is_native)
-        super().__init__(signature, memory, trusts_sizes=trusts_sizes, steps_wrap=is_native)
+        super().__init__(signature, memory, is_trusted=is_trusted, steps_wrap=is_native)
         self._unchecked = unchecked
         self._callers = [function]
         self._callees: dict[tuple[Operation | None, SymbolRefAttr], Operation | None] = {}
@@ -209,10 +219,16 @@ class Tracer(LoopWalk):
             guard = guard_of(cast("Any", op), self)
             return [guard, opposite(guard)]
         if op.name == "scf.index_switch":
-            value = self.value(op.operands[0])
-            cases = [value.equals(case) for case in cast("Any", op).cases.get_values()]
-            return [opposite(any_of(cases)), *cases]
+            return self._cases(op)
         return [TRUE] if op.name in ("scf.execute_region", "memref.alloca_scope") else None
+
+    def _cases(self, switch: Operation) -> list[Condition]:
+        """When a switch takes its default, then when it takes each case."""
+        value, width = self.value(switch.operands[0]), width_of(switch.operands[0].type) or 0
+        numbers: Any = switch.properties.get("cases") or switch.properties.get("case_values")
+        listed: Sequence[int] = () if numbers is None else numbers.get_values()
+        cases = [value.equals(wrapped(number, width)) for number in listed]
+        return [opposite(any_of(cases)), *cases]
 
     def _walk_choice(self, op: Operation, guards: Sequence[Condition]) -> None:
         state, first = self.memory.state(), len(self.origins)
@@ -232,20 +248,26 @@ class Tracer(LoopWalk):
             self.memory.restore(state)
         self.memory.forget(writes)
         for result in op.results if len(outcomes) == len(guards) else ():
-            width = width_of(result.type)
-            limits = signed_range(width) if width else (0, INDEX_MAX)
-            merged: list[Term] = []
-            for guard, yielded in reversed(outcomes):
-                # The symbols of a branch may rest on facts that ended with it. Its formulas do not.
-                parts = [
-                    self.named(self.closed(part), limits)
-                    if any(atom.level >= first for atom in part.atoms())
-                    else part
-                    for part in yielded[result.index]
-                ]
-                rows = zip(parts, merged or parts, strict=True)
-                merged = [self.select(guard, part, other) for part, other in rows]
-            self.define_parts(result, merged)
+            self._merge(result, [(guard, parts[result.index]) for guard, parts in outcomes], first)
+
+    def _merge(
+        self, value: SSAValue, outcomes: Sequence[tuple[Condition, list[Term]]], first: int
+    ) -> None:
+        """Define a value as that of the branch that ran. Symbols from `first` on are theirs."""
+        width = width_of(value.type)
+        limits = signed_range(width) if width else (0, INDEX_MAX)
+        merged: list[Term] = []
+        for guard, own in reversed(outcomes):
+            # The symbols of a branch may rest on facts that ended with it. Its formulas do not.
+            parts = [
+                self.named(self.closed(part), limits)
+                if any(atom.level >= first for atom in part.atoms())
+                else part
+                for part in own
+            ]
+            rows = zip(parts, merged or parts, strict=True)
+            merged = [self.select(guard, part, other) for part, other in rows]
+        self.define_parts(value, merged)
 
     def _end_stack(self, region: Region, mark: int, *, is_last: bool = False) -> None:
         exits = [block.last_op for block in region.blocks if not successors(block)]
@@ -302,6 +324,7 @@ class Tracer(LoopWalk):
         tree = DominatorTree(region)
         self.memory.forget(self.memory.writes_in(region.walk()))
         state, outer = self.memory.state(), self.path
+        arrivals: dict[Block, list[_Arrival]] = {}
         pending: list[tuple[Block, Block | None, Path] | int] = [(tree.reachable[0], None, outer)]
         while pending:
             if isinstance(entry := pending.pop(), int):
@@ -310,29 +333,51 @@ class Tracer(LoopWalk):
             block, dominator, self.path = entry
             pending.append(self.prover.mark())
             if dominator is not None:
-                self._enter_block(block, dominator, tree.predecessors[block])
+                ways = arrivals.get(block, [])
+                is_complete = len(ways) == len(tree.predecessors[block])
+                self._enter_block(block, dominator, ways if is_complete else [])
             self._walk_block(block)
+            for target, arrival in self._departures(block):
+                arrivals.setdefault(target, []).append(arrival)
             self.memory.restore(state)
             pending += [(child, block, self.path) for child in reversed(tree.children[block])]
         self.path = outer
 
-    def _enter_block(self, block: Block, dominator: Block, sources: Sequence[Block]) -> None:
-        branch = dominator.last_op
-        assert branch is not None
-        edges = [edge for edge in edges_of(branch) if edge.target is block]
-        is_only_way = len(sources) == len(edges) == 1
-        for value, argument in edges[0].moves if is_only_way else ():
-            self.hand_on(value, argument)
-        guard = None
-        if is_only_way and branch.name == "cf.cond_br":
-            guard = self.condition(branch.operands[0])
-            guard = guard if block is branch.successors[0] else opposite(guard)
-        if _always_leads_to(dominator, block):
-            self.assume(TRUE if guard is None else guard)
-        elif guard is not None:
-            self.add_guard(guard)
+    def _departures(self, block: Block) -> Iterator[tuple[Block, _Arrival]]:
+        if (branch := block.last_op) is None or not branch.successors:
+            return
+        edges = edges_of(branch)
+        if branch.name == "cf.cond_br":
+            guards = [guard := self.condition(branch.operands[0]), opposite(guard)]
+        elif branch.name == "cf.switch":
+            guards = self._cases(branch)
         else:
-            self.add_unknown_guard(branch)
+            guards = [TRUE] if branch.name == "cf.br" else []
+        for edge, guard in zip(edges, guards, strict=False):
+            assert edge.target is not None
+            parts = [self.parts_of(value) for value, _ in edge.moves]
+            yield edge.target, _Arrival((*self.path.guards, guard), edge.moves, parts)
+
+    def _enter_block(self, block: Block, dominator: Block, ways: Sequence[_Arrival]) -> None:
+        """`ways` is empty unless all are known, as at the head of a loop."""
+        is_certain = _always_leads_to(dominator, block)
+        guards = [all_of(way.guards[len(self.path.guards) :]) for way in ways]
+        if len(ways) == 1:
+            for value, argument in ways[0].moves:
+                self.hand_on(value, argument)
+            return self.assume(guards[0]) if is_certain else self.add_guard(guards[0])
+        # The symbols of the blocks in between may rest on facts that ended with them.
+        flags = [choose(self.closed_condition(guard), ONE, ZERO) for guard in guards]
+        guards = [self.named(flag, (0, 1)) >= 1 for flag in flags]
+        for argument in block.args if ways else ():
+            choices = [way.parts[argument.index] for way in ways]
+            self._merge(argument, list(zip(guards, choices, strict=True)), 0)
+        if not is_certain:
+            assert dominator.last_op is not None
+            if ways:
+                self.add_guard(any_of(guards))
+            else:
+                self.add_unknown_guard(dominator.last_op)
 
     def _judge(self, check: RequireOp) -> None:
         for part in conjuncts(check.condition.data):
@@ -342,7 +387,7 @@ class Tracer(LoopWalk):
                 # The rest of such a condition counts even where the `for_all` is empty.
                 limits = self._check_counters.items()
                 self._check_counters = {k: self.apply("max", n, ONE) for k, n in limits}
-            if check.kind.data == "shape" and self._trusts_sizes:
+            if check.kind.data == "shape":
                 condition = map_comparisons(condition, lambda each: self._in_memory(each, check))
             self._demand(check, condition, self._check_counters)
 

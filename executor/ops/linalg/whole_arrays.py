@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
+from ....analysis.comparisons import comparisons_in
 from ....dialects.types import is_memref
 from ...codegen.hooks import Access
 from ...codegen.writer import Lanes, Writer, tuple_of
@@ -62,6 +63,13 @@ class WholeArrays:
         for recurrence in plan.recurrences:
             for value in recurrence.values:
                 self._last_users.pop(value, None)
+        for op in (
+            inner for each in plan.ops() for inner in each.walk() if inner.name == "cf.assert"
+        ):
+            # A failed assert shows what its condition compared.
+            for comparison in comparisons_in(op.operands[0]):
+                for value in comparison.values:
+                    self._last_users.pop(value, None)
         self._has_checks = any(has_checks(op) for stage in plan.stages for op in stage.ops)
         self._loaded = [
             op.operands[0]
