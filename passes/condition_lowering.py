@@ -161,7 +161,7 @@ class ConditionLowering:
                     holds = replace(self, emit=emit, counters=position).condition(body)
                     return emit.binary(arith.AndIOp, so_far, holds)
 
-                return self.emit.fold(self._indices(limits), self.emit.constant(1, 1), step)
+                return self.emit.fold(self.indices(limits), self.emit.constant(1, 1), step)
 
     def _join(self, parts: Sequence[Condition], needs_all: bool) -> SSAValue:
         joined = None
@@ -189,12 +189,12 @@ class ConditionLowering:
 
     def _compare(self, predicate: str, left: Term, right: Term) -> SSAValue:
         width = ranges.width_for((left, right), self.widths)
-        return self.emit.compare(predicate, self._term(left, width), self._term(right, width))
+        return self.emit.compare(predicate, self.term(left, width), self.term(right, width))
 
-    def _indices(self, terms: Sequence[Term]) -> list[SSAValue]:
-        return [self._term(each, ranges.INDEX_WIDTH) for each in terms]
+    def indices(self, terms: Sequence[Term]) -> list[SSAValue]:
+        return [self.term(each, ranges.INDEX_WIDTH) for each in terms]
 
-    def _term(self, polynomial: Term, width: int) -> SSAValue:
+    def term(self, polynomial: Term, width: int) -> SSAValue:
         emit, total = self.emit, None
         for monomial, scale in reversed(polynomial.summands):
             factors = [emit.cast(self._atom(atom), width) for atom in monomial]
@@ -216,7 +216,7 @@ class ConditionLowering:
             case "value":
                 return value
             case "dim":
-                return _dim(self.emit, value, *self._indices(atom.terms))
+                return _dim(self.emit, value, *self.indices(atom.terms))
             case "rank":
                 return _rank(self.emit, value)
             case "pointer":
@@ -228,7 +228,7 @@ class ConditionLowering:
             case "element" if not (is_tensor(value.type) or is_memref(value.type)):
                 return self._lane(value, atom.terms)
             case "element":
-                return _element(self.emit, value, self._indices(atom.terms))
+                return _element(self.emit, value, self.indices(atom.terms))
             case "repeat":
                 return _first_repeat(self.emit, value)
             case _:
@@ -244,7 +244,7 @@ class ConditionLowering:
         if len(fixed) == len(position):
             return emit.add(vector.ExtractOp(value, fixed, element)).results[0]
         # LLVM takes a position that is no constant only in a vector of rank 1.
-        (lane, *indices), dimensions = self._indices(position), dimensions_of(value.type)
+        (lane, *indices), dimensions = self.indices(position), dimensions_of(value.type)
         for index, (size, is_scalable) in zip(indices, dimensions[1:], strict=True):
             length = emit.constant(size)
             if is_scalable:
@@ -258,15 +258,15 @@ class ConditionLowering:
 
     def _function(self, function: str, left: Term, right: Term) -> SSAValue:
         emit, width = self.emit, ranges.width_for((left, right), self.widths)
-        first, divisor = self._term(left, width), right.constant
+        first, divisor = self.term(left, width), right.constant
         if function in ("min", "max"):
             operation = arith.MinSIOp if function == "min" else arith.MaxSIOp
-            return emit.binary(operation, first, self._term(right, width))
+            return emit.binary(operation, first, self.term(right, width))
         if divisor is not None and divisor.bit_count() == 1:
             if function == "mod":
                 return emit.binary(arith.AndIOp, first, emit.constant(divisor - 1, width))
             return emit.binary(arith.ShRSIOp, first, emit.constant(divisor.bit_length() - 1, width))
-        second = self._term(right, width)
+        second = self.term(right, width)
         if divisor is None:
             second = emit.binary(arith.MaxSIOp, second, emit.constant(1, width))
         result = remainder = emit.binary(arith.RemSIOp, first, second)

@@ -49,6 +49,8 @@ class Nest:
 class Outcomes:
     of: dict[RequireOp, Outcome] = field(default_factory=dict[RequireOp, Outcome])
     nests: list[Nest] = field(default_factory=list[Nest])
+    asserts: dict[Operation, Outcome] = field(default_factory=dict[Operation, Outcome])
+    """The program's own `cf.assert`s, with `seeks_failures`. No pass erases or hoists them."""
 
 
 def judge_checks(
@@ -58,19 +60,21 @@ def judge_checks(
 
     `seeks_failures` spends a second proof on each check that stays, to show that it must fail.
     """
-    verdicts: dict[RequireOp, Verdict] = {}
+    verdicts: dict[Operation, Verdict] = {}
     Bounds(verdicts, keep_going=keep_going, seeks_failures=seeks_failures).walk(root)
     outcomes = Outcomes()
     in_loops: dict[RequireOp, Verdict] = {}
     for check, verdict in verdicts.items():
         if verdict.unproved is TRUE:
-            outcomes.of[check] = Outcome.PROVED
-        elif verdict.always_fails:
-            outcomes.of[check] = Outcome.FAILS
+            outcome = Outcome.PROVED
         else:
-            outcomes.of[check] = Outcome.RUN_TIME
-            if verdict.loop is not None and not _is_versioned(check):
-                in_loops[check] = verdict
+            outcome = Outcome.FAILS if verdict.always_fails else Outcome.RUN_TIME
+        if not isinstance(check, RequireOp):
+            outcomes.asserts[check] = outcome
+            continue
+        outcomes.of[check] = outcome
+        if outcome is Outcome.RUN_TIME and verdict.loop is not None and not _is_versioned(check):
+            in_loops[check] = verdict
     _Nests(in_loops, outcomes).choose()
     return outcomes
 

@@ -80,7 +80,7 @@ class Bounds(Facts):
     """The facts while walking one function. With `keep_going`, no check or assert is a fact."""
 
     def __init__(
-        self, verdicts: dict[RequireOp, Verdict], *, keep_going: bool, seeks_failures: bool
+        self, verdicts: dict[Operation, Verdict], *, keep_going: bool, seeks_failures: bool
     ) -> None:
         super().__init__()
         self.keep_going = keep_going
@@ -143,6 +143,8 @@ class Bounds(Facts):
             if isinstance(op, RequireOp):
                 self._judge(op)
             else:
+                if self._seeks_failures and op.name == "cf.assert":
+                    self._judge_assert(op)
                 self.walk(op)
 
     def walk(self, op: Operation) -> None:
@@ -195,6 +197,12 @@ class Bounds(Facts):
             else:
                 always_fails |= not self.prover.assume_if_possible(condition)
         self._verdicts[check] = Verdict(unproved, always_fails, self._loop, self)
+
+    def _judge_assert(self, op: Operation) -> None:
+        condition = self.condition(op.operands[0])
+        unproved = self.prover.unproved_part(condition, simplifies=False)
+        always_fails = unproved is not TRUE and self.prover.refutes(condition)
+        self._verdicts[op] = Verdict(unproved, always_fails, None, self)
 
     def _instantiate(
         self, condition: Condition, operands: Sequence[SSAValue], counters: Sequence[Term]

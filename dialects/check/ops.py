@@ -31,6 +31,9 @@ from .terms import READS, Atom, Condition, ForAll, atoms_of, subconditions
 
 KINDS = ("bounds", "empty-slice", "shape", "layout", "arithmetic", "loop-step", "lifetime")
 
+DETAIL_SLOT = re.compile(r"\{(\w+)\}(?:( (?:bit|byte|element|lane|tile))s\b)?")
+"""The name of a value in a check's detail, and the noun that it counts, if there is one."""
+
 _IN_DICTIONARY = ("op", "nested", "kind", "reason", "detail", "at")
 _NUMBERED = TermFormatter(lambda number: f"v{number}")
 
@@ -100,7 +103,13 @@ class Requirement:
             yield from value.atoms()
 
     def describe(self, values: dict[str, int]) -> str:
-        return re.sub(r"\{(\w+)\}", lambda name: str(values.get(name[1], "?")), self.detail)
+        """The detail with these values. Where a count is 1, what it counts is singular."""
+
+        def filled(slot: re.Match[str]) -> str:
+            value, noun = values.get(slot[1], "?"), slot[2] or ""
+            return f"{value}{noun}s" if noun and value != 1 else f"{value}{noun}"
+
+        return DETAIL_SLOT.sub(filled, self.detail)
 
     def describe_statically(self) -> str:
         """The detail, with `?` for each value that only run time knows."""
