@@ -203,7 +203,7 @@ def assertion(op: cf.AssertOp, w: Writer) -> None:
 
 
 def _is_at_hand(comparison: SSAValue, op: Operation) -> bool:
-    """Whether its operands have names at `op`. A compiled loop gets only the values that it uses."""
+    """Whether its operands have names at `op`. A compiled loop gets only what it uses."""
     assert isinstance(comparison.owner, Operation)
     region = comparison.owner.parent_region()
     while op.parent_region() is not region:

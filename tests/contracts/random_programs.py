@@ -33,11 +33,15 @@ class Builder:
         return self.random.choice(pool[-3:] if self.random.random() < 0.5 else pool)
 
     def constant(self, *choices):
-        self.lines.append(f"{(name := self.name())} = arith.constant {self.random.choice(choices)} : index")
+        self.lines.append(
+            f"{(name := self.name())} = arith.constant {self.random.choice(choices)} : index"
+        )
         return name
 
     def index(self):
-        return self.pick("index") if self.random.random() < 0.75 else self.constant(0, 0, 1, 2, 3, 5)
+        return (
+            self.pick("index") if self.random.random() < 0.75 else self.constant(0, 0, 1, 2, 3, 5)
+        )
 
     def size(self, value, type=ROW):
         return self.add("index", f"{type[:6]}.dim {value}, {self.constant(0)} : {type}")
@@ -45,7 +49,10 @@ class Builder:
     def flag(self):
         if self.random.random() < 0.15:
             return self.pick("i1")
-        flag = self.add("i1", f"arith.cmpi {self.random.choice(PREDICATES)}, {self.pick('index')}, {self.index()} : index")
+        flag = self.add(
+            "i1",
+            f"arith.cmpi {self.random.choice(PREDICATES)}, {self.pick('index')}, {self.index()} : index",
+        )
         if self.random.random() < 0.25:
             joiner = self.random.choice(["andi", "ori", "ori", "xori"])
             return self.add("i1", f"arith.{joiner} {flag}, {self.pick('i1')} : i1")
@@ -74,10 +81,16 @@ class Builder:
             self.random.choice(PLAIN + (NESTED if self.depth < 2 else []))(self)
 
     def arithmetic(self):
-        self.add("index", f"arith.{self.random.choice(BINARY)} {self.pick('index')}, {self.index()} : index")
+        self.add(
+            "index",
+            f"arith.{self.random.choice(BINARY)} {self.pick('index')}, {self.index()} : index",
+        )
 
     def by_constant(self):
-        self.add("index", f"arith.{self.random.choice(BY_CONSTANT)} {self.pick('index')}, {self.constant(2, 3, 4, -2)} : index")
+        self.add(
+            "index",
+            f"arith.{self.random.choice(BY_CONSTANT)} {self.pick('index')}, {self.constant(2, 3, 4, -2)} : index",
+        )
 
     def division(self):
         self.add("index", f"arith.divsi {self.index()}, {self.pick('index')} : index")
@@ -85,7 +98,10 @@ class Builder:
     def narrow(self):
         byte = self.add("i8", f"arith.index_cast {self.pick('index')} : index to i8")
         total = self.add("i8", f"arith.addi {byte}, {self.pick('i8')} : i8")
-        self.add("index", f"arith.{self.random.choice(['index_cast', 'index_castui'])} {total} : i8 to index")
+        self.add(
+            "index",
+            f"arith.{self.random.choice(['index_cast', 'index_castui'])} {total} : i8 to index",
+        )
 
     def select(self):
         self.add("index", f"arith.select {self.flag()}, {self.index()}, {self.index()} : index")
@@ -97,26 +113,46 @@ class Builder:
         self.as_index(self.add("i64", f"tensor.extract {self.pick(ROW)}[{self.index()}] : {ROW}"))
 
     def insert(self):
-        self.add(ROW, f"tensor.insert {self.as_element(self.index())} into {self.pick(ROW)}[{self.index()}] : {ROW}")
+        self.add(
+            ROW,
+            f"tensor.insert {self.as_element(self.index())} into {self.pick(ROW)}[{self.index()}] : {ROW}",
+        )
 
     def slice(self):
         stride = self.random.choice([1, 1, 2])
-        self.size(self.add(ROW, f"tensor.extract_slice {self.pick(ROW)}[{self.index()}] [{self.index()}] [{stride}] : {ROW} to {ROW}"))
+        self.size(
+            self.add(
+                ROW,
+                f"tensor.extract_slice {self.pick(ROW)}[{self.index()}] [{self.index()}] [{stride}] : {ROW} to {ROW}",
+            )
+        )
 
     def concat(self):
-        self.size(self.add(ROW, f"tensor.concat dim(0) {self.pick(ROW)}, {self.pick(ROW)} : ({ROW}, {ROW}) -> {ROW}"))
+        self.size(
+            self.add(
+                ROW,
+                f"tensor.concat dim(0) {self.pick(ROW)}, {self.pick(ROW)} : ({ROW}, {ROW}) -> {ROW}",
+            )
+        )
 
     def collapse(self):
         self.add(ROW, f"tensor.collapse_shape {self.pick(GRID)} [[0, 1]] : {GRID} into {ROW}")
 
     def elementwise(self):
-        self.add(ROW, f"arith.{self.random.choice(['addi', 'maxsi', 'divsi'])} {self.pick(ROW)}, {self.pick(ROW)} : {ROW}")
+        self.add(
+            ROW,
+            f"arith.{self.random.choice(['addi', 'maxsi', 'divsi'])} {self.pick(ROW)}, {self.pick(ROW)} : {ROW}",
+        )
 
     def load(self):
-        self.as_index(self.add("i64", f"memref.load {self.pick(BUFFER)}[{self.index()}] : {BUFFER}"))
+        self.as_index(
+            self.add("i64", f"memref.load {self.pick(BUFFER)}[{self.index()}] : {BUFFER}")
+        )
 
     def store(self):
-        self.lines.append(f"memref.store {self.as_element(self.index())}, {self.pick(BUFFER)}[{self.index()}] : {BUFFER}")
+        self.lines.append(
+            f"memref.store {self.as_element(self.index())}, {self.pick(BUFFER)}[{self.index()}] : {BUFFER}"
+        )
 
     def copy(self):
         source = self.pick(BUFFER)
@@ -142,21 +178,33 @@ class Builder:
         result, position, total, row = (self.name() for _ in range(4))
         low, step = self.constant(0, 0, 0, 1), self.constant(1, 1, 1, 2, 3)
         carried = f"iter_args({total} = {self.index()}, {row} = {self.pick(ROW)}) -> (index, {ROW})"
-        with self.region(f"{result}:2 = scf.for {position} = {low} to {self.pick('index')} step {step} {carried} {{", indices=[total, position]):
+        with self.region(
+            f"{result}:2 = scf.for {position} = {low} to {self.pick('index')} step {step} {carried} {{",
+            indices=[total, position],
+        ):
             self.pools[ROW].append(row)
             self.statements(1, 3)
             grown = self.add("index", f"arith.addi {total}, {self.index()} : index")
-            self.lines.append(f"scf.yield {self.random.choice([grown, self.index()])}, {self.pick(ROW)} : index, {ROW}")
+            self.lines.append(
+                f"scf.yield {self.random.choice([grown, self.index()])}, {self.pick(ROW)} : index, {ROW}"
+            )
         self.pools["index"].append(f"{result}#0")
         self.pools[ROW].append(f"{result}#1")
 
     def sweep(self):
         target, position = self.pick(BUFFER), self.name()
         end = self.size(target, BUFFER) if self.random.random() < 0.7 else self.pick("index")
-        with self.region(f"scf.for {position} = {self.constant(0, 0, 1)} to {end} step {self.constant(1)} {{", indices=[position]):
-            self.as_index(self.add("i64", f"memref.load {self.pick(BUFFER)}[{position}] : {BUFFER}"))
+        with self.region(
+            f"scf.for {position} = {self.constant(0, 0, 1)} to {end} step {self.constant(1)} {{",
+            indices=[position],
+        ):
+            self.as_index(
+                self.add("i64", f"memref.load {self.pick(BUFFER)}[{position}] : {BUFFER}")
+            )
             self.statements(0, 2)
-            self.lines.append(f"memref.store {self.as_element(self.index())}, {target}[{position}] : {BUFFER}")
+            self.lines.append(
+                f"memref.store {self.as_element(self.index())}, {target}[{position}] : {BUFFER}"
+            )
 
     def generic(self):
         result, first, second = (self.name() for _ in range(3))
@@ -168,7 +216,9 @@ class Builder:
             self.add("index", "linalg.index 0 : index")
             self.as_index(first)
             for _ in range(self.random.randint(0, 3)):
-                self.random.choice([Builder.arithmetic, Builder.select, Builder.extract, Builder.assertion])(self)
+                self.random.choice(
+                    [Builder.arithmetic, Builder.select, Builder.extract, Builder.assertion]
+                )(self)
             self.lines.append(f"linalg.yield {self.as_element(self.pick('index'))} : i64")
         self.pools[ROW].append(result)
 
@@ -179,7 +229,9 @@ class Builder:
             self.lines.append(f"scf.condition({goes_on}) {before} : index")
         with self.region(f"do {{\n^bb0({after}: index):", indices=[after]):
             self.statements(0, 1)
-            self.lines.append(f"scf.yield {self.add('index', f'arith.subi {after}, {self.constant(1)} : index')} : index")
+            self.lines.append(
+                f"scf.yield {self.add('index', f'arith.subi {after}, {self.constant(1)} : index')} : index"
+            )
         self.pools["index"].append(result)
 
 
@@ -221,4 +273,11 @@ def arguments(random, least_size):
         return values.reshape(shape)
 
     byte = random.choice([0, 1, -1, 2, 127, -128])
-    return [array(sizes[0]), array(*sizes[1:3]), array(sizes[3]), random.randint(-1, 5), byte, random.random() < 0.5]
+    return [
+        array(sizes[0]),
+        array(*sizes[1:3]),
+        array(sizes[3]),
+        random.randint(-1, 5),
+        byte,
+        random.random() < 0.5,
+    ]

@@ -23,7 +23,8 @@ def runs(function, inputs):
     except CheckFailure:
         return False
     except ExecutionError as error:
-        assert error.diagnostic.code != "unchecked-fault", error
+        if error.diagnostic.code == "unchecked-fault":
+            raise
         return None
     return True
 
@@ -35,7 +36,10 @@ def compiled(module, **options):
 def try_contract(seed, seen):
     random = Random(seed)
     module, least_size = parse(text := program(random)), seed % 2
-    contract, function = contract_of(module, least_size=least_size), compiled(module, optimize=False)
+    contract, function = (
+        contract_of(module, least_size=least_size),
+        compiled(module, optimize=False),
+    )
     seen["open" if contract.open else "closed"] += 1
     for _ in range(INPUTS):
         inputs = arguments(random, least_size)

@@ -1,4 +1,4 @@
-"""Show what becomes of each check and assert: proved, hoisted, left to run time, or certain to fail."""
+"""Show what becomes of each check and assert: proved, hoisted, left to run time, or failing."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter

@@ -1,9 +1,9 @@
 // RUN: xdsl-opt -p insert-checks,lower-checks %s | filecheck %s
 // RUN: xdsl-opt -p insert-checks %s | xdsl-opt -p lower-checks | filecheck %s --check-prefix PLACE
 // RUN: xdsl-opt -p 'generate-runtime-verification{verbose-level=0}' %s | filecheck %s --check-prefix TERSE
-// RUN: not xdsl-opt -p 'lower-checks{verbose-level=2}' %s 2>&1 | filecheck %s --check-prefix LEVEL
+// RUN: not xdsl-opt -p 'lower-checks{verbose-level=3}' %s 2>&1 | filecheck %s --check-prefix LEVEL
 
-// LEVEL: verbose-level must be 0 or 1
+// LEVEL: verbose-level must be 0, 1 or 2
 
 // One unsigned compare for each index, one assert for the op, and nothing computed twice.
 // CHECK-LABEL: @accesses

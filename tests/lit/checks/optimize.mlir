@@ -92,7 +92,7 @@ func.func @sparse_rows(%starts: memref<?xindex>, %values: memref<?xf32>, %rows: 
   }
   // CHECK: not covered by a rule:
   // CHECK-NEXT: optimize.mlir:96:3: mine.op (no rule)
-  // CHECK-NEXT: 25 checks: 18 proved, 2 hoisted, 4 left to run time, 1 certain to fail if reached
+  // CHECK-NEXT: 26 checks: 18 proved, 2 hoisted, 5 left to run time, 1 certain to fail if reached
   "mine.op"() : () -> ()
   return
 }
