@@ -66,6 +66,7 @@ class Emitter:
     known: ChainMap[Hashable, Operation]
 
     def add(self, op: Operation) -> Operation:
+        """Insert the op, even if its like is there."""
         if self.before is None:
             self.block.add_op(op)
         else:
@@ -73,6 +74,7 @@ class Emitter:
         return op
 
     def once(self, key: Hashable, make: Callable[[], Operation]) -> Operation:
+        """The op known by `key`, or else a new one from `make`."""
         for scope in self.known.maps:
             if key in scope:
                 return scope[key]
@@ -80,18 +82,24 @@ class Emitter:
         return op
 
     def op(self, op_class: type[Operation], type: Attribute, *operands: SSAValue) -> SSAValue:
+        """The result of an op that has no properties."""
+
         def make() -> Operation:
             return op_class.create(operands=operands, result_types=(type,))
 
         return self.once((op_class, *operands, width_of(type)), make).results[0]
 
     def binary(self, op_class: type[Operation], left: SSAValue, right: SSAValue) -> SSAValue:
+        """The result of an op whose type is that of its operands."""
         return self.op(op_class, left.type, left, right)
 
     def select(self, condition: SSAValue, chosen: SSAValue, other: SSAValue) -> SSAValue:
+        """`chosen` if `condition` is true, and `other` if not."""
         return self.op(arith.SelectOp, chosen.type, condition, chosen, other)
 
     def constant(self, number: int, width: int = ranges.INDEX_WIDTH) -> SSAValue:
+        """An integer of this width; at 64 bits, an index."""
+
         def make() -> Operation:
             properties = {"value": _integer_attr(ranges.wrapped(number, width), width)}
             return arith.ConstantOp.create(
@@ -101,6 +109,8 @@ class Emitter:
         return self.once((number, width), make).results[0]
 
     def compare(self, predicate: str, left: SSAValue, right: SSAValue) -> SSAValue:
+        """An `arith.cmpi` with a predicate such as `slt`."""
+
         def make() -> Operation:
             properties = {"predicate": _PREDICATES[predicate]}
             return arith.CmpiOp.create(
@@ -110,6 +120,7 @@ class Emitter:
         return self.once((predicate, left, right), make).results[0]
 
     def cast(self, value: SSAValue, width: int) -> SSAValue:
+        """The value, sign-extended or truncated to this width."""
         target = _integer_type(width)
         if value.type is target or value.type == target:
             return value
@@ -119,6 +130,7 @@ class Emitter:
         return self.op(arith.ExtSIOp if extends else arith.TruncIOp, target, value)
 
     def nested(self, *argument_types: Attribute) -> "Emitter":
+        """An emitter for a new block, which may use the ops of this one."""
         return Emitter(Block(arg_types=argument_types), None, self.known.new_child())
 
     def fold(
@@ -140,6 +152,8 @@ class Emitter:
 
 @dataclass(frozen=True)
 class ConditionLowering:
+    """Emits the ops that evaluate conditions over these operands."""
+
     emit: Emitter
     operands: Sequence[SSAValue]
     types: Sequence[Attribute]
@@ -147,6 +161,7 @@ class ConditionLowering:
     counters: Sequence[SSAValue] = ()
 
     def condition(self, condition: Condition) -> SSAValue:
+        """An i1 that is true just when the condition holds."""
         match condition:
             case Compare(difference, ">="):
                 smaller, relation, greater = ordering(difference)

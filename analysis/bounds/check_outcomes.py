@@ -29,6 +29,8 @@ for _rules in ("control_bounds", "integer_bounds", "shape_bounds", "vector_bound
 
 
 class Outcome(StrEnum):
+    """What becomes of a check."""
+
     PROVED = "proved"
     HOISTED = "hoisted"
     RUN_TIME = "run-time"
@@ -47,6 +49,8 @@ class Nest:
 
 @dataclass
 class Outcomes:
+    """The outcome of each check, and the loops to version for those that are hoisted."""
+
     of: dict[RequireOp, Outcome] = field(default_factory=dict[RequireOp, Outcome])
     nests: list[Nest] = field(default_factory=list[Nest])
     asserts: dict[Operation, Outcome] = field(default_factory=dict[Operation, Outcome])

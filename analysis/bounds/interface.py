@@ -3,10 +3,12 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, TypeVar
 
 from xdsl.dialects import cf
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.dialects.builtin import ShapedType, UnrankedMemRefType, UnrankedTensorType
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, OpTrait
 
 from ...dialects.check import TRUE, Condition, RequireOp, Term, all_of, any_of
@@ -20,7 +22,7 @@ from ...dialects.check.terms import (
     compare,
     negation,
 )
-from ...dialects.types import INDEX_MAX, width_of
+from ...dialects.types import INDEX_MAX
 from ...semantics.loops import loops_of
 from ...semantics.shapes import ALLOCATION_OVERFLOWS
 from ...semantics.table import attach, rule_of
@@ -54,6 +56,11 @@ def value_bounds(*op_classes: type[Operation]) -> Callable[[RuleT], RuleT]:
         return rule
 
     return register
+
+
+@cache
+def _may_have_sizes(kind: type[Attribute]) -> bool:
+    return issubclass(kind, ShapedType | UnrankedTensorType | UnrankedMemRefType)
 
 
 @dataclass(eq=False)
@@ -170,7 +177,7 @@ class Bounds(Facts):
 
     def _learn_from(self, op: Operation) -> None:
         """State what the op's interfaces tell, and walk the regions that they describe."""
-        gives_shaped = bool(op.results) and width_of(op.results[0].type) is None
+        gives_shaped = bool(op.results) and _may_have_sizes(type(op.results[0].type))
         if gives_shaped and not (self.keep_going and op.name in _FAIL_WITHOUT_A_CHECK):
             define_result_shapes(op, self)
         if trait := rule_of(op, ValueBounds):
@@ -182,12 +189,14 @@ class Bounds(Facts):
 
     def _judge(self, check: RequireOp) -> None:
         condition = self._instantiate(check.condition.data, tuple(check.operands), ())
-        unproved = self.prover.unproved_part(condition, simplifies=self._loop is not None)
+        size = None
         if isinstance(condition, Compare) and check.reason.data == ALLOCATION_OVERFLOWS:
             size = INDEX_MAX - condition.term
-            if unproved is TRUE or self._allocations.fits(size):
-                unproved = TRUE
-            elif not self.keep_going:
+        if size is not None and self._allocations.fits(size):
+            unproved = TRUE
+        else:
+            unproved = self.prover.unproved_part(condition, simplifies=self._loop is not None)
+            if size is not None and not self.keep_going:
                 self._allocations.assume(size)
         always_fails = False
         if unproved is not TRUE:
