@@ -27,10 +27,13 @@ from .runtime.aliases import freed
 from .runtime.elementwise import Array
 from .runtime.limits import LimitReached, Steps
 from .runtime.tensors import Memory
+from .sanitizers import kinds_of
 from .scalable import fix_vscale
 
 if TYPE_CHECKING:
     from xdsl.interpreter import InterpreterFunctions
+
+    from .sanitizers.runs import Masks
 
 DEFAULT_MAX_ALLOCATION = 4 << 30
 _DEEPEST_CALL = 100_000
@@ -74,15 +77,35 @@ class Function:
         """For each returned array, the check that Python code does not get a freed buffer."""
 
     def __call__(self, *arguments: Any) -> Any:
+        return self._call(arguments, with_masks=False)[0]
+
+    def with_masks(self, *arguments: Any) -> "tuple[Any, Masks]":
+        """Call it, and give its results with the masks of what it left undefined.
+
+        To return or print an undefined value is no fault in this call.
+        """
+        if {"uninitialized", "poison"}.isdisjoint(self._compiled.unit.sanitized):
+            raise ValueError("masks need load(..., sanitize=['uninitialized', 'poison'])")
+        results, masks = self._call(arguments, with_masks=True)
+        assert masks is not None
+        return results, masks
+
+    def _call(self, arguments: tuple[Any, ...], *, with_masks: bool) -> "tuple[Any, Masks | None]":
         values = self._accept(arguments)
         if steps := self._compiled.steps:
             steps.taken = steps.on_arrays = 0
         try:
-            returned = self._run(*values)
+            if (runs := self._compiled.runs) is None:
+                returned, masks = self._run(*values), None
+            else:
+                returned, masks = runs.call(self._run, len(self._results), values, masks=with_masks)
         except (LimitReached, *_FAULTS) as error:
             if (explained := self._compiled.reporter.explain(error)) is None:
                 raise
             raise explained from None
+        return self._release(returned), masks
+
+    def _release(self, returned: Any) -> Any:
         if not self._results:
             return None
         results = [returned] if len(self._results) == 1 else list(returned)
@@ -232,6 +255,7 @@ def load(
     max_steps: int | None = None,
     interpreter_functions: "Iterable[InterpreterFunctions]" = (),
     vscale: int = 1,
+    sanitize: Collection[str] = (),
 ) -> Program:
     """Compile the functions of a file or module, with checks, to Python over NumPy.
 
@@ -243,6 +267,7 @@ def load(
     """
     skip = (skip,) if isinstance(skip, str) else tuple(skip)
     validate_kinds(skip)
+    sanitize = kinds_of(sanitize)
     if not 1 <= vscale <= MAX_VSCALE:
         raise ValueError(f"vscale must be from 1 to {MAX_VSCALE}, not {vscale}")
     if jit and find_spec("numba") is None:
@@ -273,6 +298,7 @@ def load(
         jit,
         observe and _on_originals(observe, copies),
         steps=None if max_steps is None else Steps(max_steps),
+        sanitize=sanitize,
         interpreter_functions=[*INTERPRETER_FUNCTIONS, *interpreter_functions],
     )
     program = Program(Compiled(module, options))

@@ -5,7 +5,7 @@ Nothing is recorded while the program runs. The Python stack holds all that a re
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from types import FrameType, TracebackType
 from typing import NamedTuple
@@ -45,6 +45,18 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Finding:
+    """What a sanitizer has found at an op. A call reports it once for each `key`."""
+
+    kind: str
+    reason: str
+    detail: str
+    values: dict[str, int] = field(default_factory=dict[str, int])
+    notes: Sequence[Note] = ()
+    key: Hashable = None
+
+
+@dataclass(frozen=True)
 class Site:
     """A check in generated code. It reports the values of `leaves`, then of its loop variables."""
 
@@ -55,6 +67,8 @@ class Site:
     position: Position | None = None
     """Where the op stood before the IR was printed, if the check remembers that."""
     origin: Position | None = None
+    describe: Callable[..., Finding] | None = None
+    """For a sanitizer: makes the report, from the values of the leaves."""
     comparisons: Sequence[Comparison] = ()
     """For a `cf.assert`, in place of `leaves`: it reports the result and operands of each."""
     note: Atom | None = None
@@ -70,6 +84,14 @@ class Reporter:
     """By line of the generated code, from 0."""
 
     notes: list[tuple[Operation, str]] = field(default_factory=list[tuple[Operation, str]])
+    reported: set[Hashable] = field(default_factory=set[Hashable])
+    """The findings of the current call."""
+
+    def add_finding(self, place: Place, count: int, describe: Callable[..., Finding]) -> int:
+        """A site at which a sanitizer passes `count` integers to `describe`."""
+        leaves = [atom for number in range(count) for atom in variable(number).atoms()]
+        self.sites.append(Site(place, Requirement(TRUE, "", ""), leaves, describe=describe))
+        return len(self.sites) - 1
 
     def add_site(self, op: Operation, kind: str, reason: str) -> int:
         """A check that stands outside generated code. It fails with the number of a note."""
@@ -84,13 +106,20 @@ class Reporter:
 
     def fail(self, number: int, *arguments: int) -> bool:
         """What generated code calls. It returns only if the run keeps going."""
-        failure = self._failure(self.sites[number], [int(argument) for argument in arguments])
+        site, integers = self.sites[number], [int(argument) for argument in arguments]
+        finding = site.describe and site.describe(*integers[: len(site.leaves)])
+        if finding is not None:
+            if (key := (site.place.op, finding.kind, finding.key)) in self.reported:
+                return True
+            self.reported.add(key)
+            site = replace(site, requirement=Requirement(TRUE, finding.kind, finding.reason))
+        failure = self._failure(site, integers, finding)
         if self.on_failure is None:
             raise failure
         call_out(self.on_failure, failure)
         return True
 
-    def _failure(self, site: Site, arguments: list[int]) -> CheckFailure:
+    def _failure(self, site: Site, arguments: list[int], finding: Finding | None) -> CheckFailure:
         requirement, known = site.requirement, dict(zip(site.leaves, arguments, strict=False))
 
         def evaluate(atom: Atom) -> Term:
@@ -103,8 +132,12 @@ class Reporter:
         if site.comparisons:
             detail, values = describe_comparisons(site.comparisons, arguments)
         iteration = arguments[len(site.leaves) + 3 * len(site.comparisons) :]
-        trail = [(site.place, iteration), *self._calls(_frames())]
+        # A call that fails itself is not among those that led to it.
+        calls = self._calls(_frames())[1 if site.place.op.name.startswith("func.call") else 0 :]
+        trail = [(site.place, iteration), *calls]
         notes = _notes(trail)
+        if finding is not None:
+            values, detail, notes = finding.values, finding.detail, [*notes, *finding.notes]
         if site.note and (number := known[site.note]):
             notes.insert(0, Note.at(*self.notes[number - 1]))
         if requirement.kind == "empty-slice":

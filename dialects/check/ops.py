@@ -29,7 +29,10 @@ from .ranges import fault_in
 from .syntax import NamedTerms, TermFormatter, TermParser
 from .terms import READS, Atom, Condition, ForAll, atoms_of, subconditions
 
-KINDS = ("bounds", "empty-slice", "shape", "layout", "arithmetic", "loop-step", "lifetime")
+KINDS = (
+    *("bounds", "empty-slice", "shape", "layout", "arithmetic", "loop-step", "unreachable"),
+    "lifetime",
+)
 
 DETAIL_SLOT = re.compile(r"\{(\w+)\}(?:( (?:bit|byte|element|lane|tile))s\b)?")
 """The name of a value in a check's detail, and the noun that it counts, if there is one."""

@@ -32,6 +32,7 @@ from ..runtime import (
 )
 from ..runtime.limits import Steps
 from ..runtime.workspace import Workspace
+from ..sanitizers import sanitizers_for
 from ..sanitizers.lifetime import Lifetime, can_end_a_buffer
 from ..sanitizers.read_only import ReadOnly, makes_read_only
 from .hooks import Sanitizer
@@ -56,6 +57,7 @@ class Options:
     jit: bool | None
     observe: Callable[[SSAValue, Any], object] | None
     steps: Steps | None = None
+    sanitize: Collection[str] = ()
     interpreter_functions: "Sequence[InterpreterFunctions]" = ()
 
 
@@ -102,8 +104,16 @@ class Compiled:
             sanitizers,
             cache(partial(self._new_interpreter, module, options)),
             bool(options.interpreter_functions),
+            sanitized=options.sanitize,
             counts_steps=options.steps is not None,
         )
+        added = sanitizers_for(options.sanitize, module, self.unit)
+        self.unit.sanitizers = [*self.unit.sanitizers, *added]
+        self.runs = None
+        if added:
+            from ..sanitizers.runs import Runs
+
+            self.runs = Runs(self.unit)
         self.steps = options.steps
         self.unsupported: dict[func.FuncOp, UnsupportedOp] = {}
         if _may_take_shortcuts(op_names, self.unit, options):
@@ -199,6 +209,7 @@ class Compiled:
                 reporter.fail,
                 jit=options.jit,
                 is_checked=options.is_checked,
+                finds_nans="nan" in options.sanitize,
             )
         return source
 

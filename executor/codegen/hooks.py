@@ -6,9 +6,9 @@ the sanitizers that are on, and Numba compiles their lines with the rest.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from ..reports import LoopVariable
 
@@ -41,11 +41,31 @@ class Access:
         return cls(value, view, f"tensors.assign({view}, {{source}})")
 
 
+@dataclass(frozen=True)
+class Reduction:
+    """Some `ops` of a body that ran as one call on whole arrays. The other fields are code."""
+
+    ops: Sequence[Operation]
+    combiner: str
+    count: str
+    """The steps that each element of `total` took."""
+    total: str
+    sources: Sequence[str]
+    """The initial values, then what was combined; for a contraction, its two factors."""
+
+    def arguments(self) -> str:
+        """All of it, as the arguments of a call."""
+        return ", ".join([repr(self.combiner), self.count, self.total, *self.sources])
+
+
 class Sanitizer:
-    """Hooks that do nothing. Each is called before the writer writes the thing itself."""
+    """Hooks that do nothing. One with a past tense for a name comes after the writer's own line."""
 
     def before(self, op: Operation, w: "Writer") -> None:
         """A check that fails here keeps the op from running, if the run keeps going."""
+
+    def failing(self, w: "Writer") -> None:
+        """The current op is a check that does not hold, and is about to say so."""
 
     def read(self, at: Access, text: str, otherwise: str, w: "Writer") -> None:
         """The expression `text` reads these elements."""
@@ -53,8 +73,37 @@ class Sanitizer:
     def write(self, at: Access, source: str, w: "Writer") -> None:
         """The expression `source` is stored in these elements."""
 
-    def derive(self, text: str, template: str, sources: Sequence[str], w: "Writer") -> None:
-        """See `Writer.derived`."""
+    def derive(self, text: str, template: str, sources: Sequence[str], w: "Writer") -> str:
+        """See `Writer.derived`. Gives `text`, or a variable that holds it."""
+        return text
+
+    def entered(self, block: Block, w: "Writer") -> None:
+        """The block's arguments have their values."""
+
+    def leaving(self, terminator: Operation, w: "Writer") -> None:
+        """All other ops of its block have run."""
+
+    def after(self, op: Operation, w: "Writer") -> None:
+        """The op has run."""
+
+    def settled(self, values: Sequence[SSAValue], w: "Writer") -> None:
+        """These block arguments or results are ready for use, even if their op has failed."""
+
+    def declared(self, value: SSAValue, name: str, w: "Writer") -> None:
+        """`name` is a variable for values such as `value`, which is assigned in several places."""
+
+    def assigned(self, targets: Sequence[str], sources: Sequence[str], w: "Writer") -> None:
+        """Variables got the values of these expressions, all at once."""
+
+    def deleted(self, names: Sequence[str], w: "Writer") -> None:
+        """These variables are needed no more."""
+
+    def watches(self, op: Operation) -> bool:
+        """Whether `after` must see the op, even where nothing uses its result."""
+        return False
+
+    def reduced(self, reduction: Reduction, w: "Writer") -> None:
+        """Its ops will not come to `after`, unless `Writer.doubt` asks for loops."""
 
     def allocated(self, value: SSAValue, is_initialized: bool, w: "Writer") -> None:
         """`value` has just been defined, with memory of its own."""
@@ -68,3 +117,17 @@ class Sanitizer:
     def native_arguments(self, value: SSAValue, w: "Writer") -> dict[str, str]:
         """What a nest for Numba needs to know of a memref: parameters, with their values."""
         return {}
+
+    def companions(self, names: Sequence[str], is_native: bool, w: "Writer") -> dict[str, str]:
+        """What a function for the current op needs beside `names`: parameters, with values."""
+        return {}
+
+    def returned(self, inner: Sequence[str], outer: Sequence[str], w: "Writer") -> dict[str, str]:
+        """What else it returns, beside `inner` for `outer`: variables, with their values."""
+        return {}
+
+    def start(self, arguments: Sequence[Any]) -> None:
+        """At run time: Python is about to call a function of the program."""
+
+    def finish(self, results: Sequence[Any]) -> None:
+        """At run time: that call has returned."""

@@ -26,7 +26,7 @@ from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload
 
 from ..dtypes import SCALAR_TYPES
-from ..runtime import libm, scalars, tensors
+from ..runtime import libm, races, scalars, tensors
 from ..runtime.limits import LimitReached, Steps
 from .polling import Polling
 
@@ -114,6 +114,10 @@ def _shared_namespace() -> dict[str, Any]:
     }
     for helper in scalars.NATIVE_HELPERS:
         namespace[helper.__name__] = numba.njit(FunctionType(helper.__code__, namespace))
+    constants = dict(vars(races))
+    for helper in races.NATIVE_HELPERS:
+        compiled = numba.njit(FunctionType(helper.__code__, constants))
+        namespace[helper.__name__] = constants[helper.__name__] = compiled
     return namespace
 
 

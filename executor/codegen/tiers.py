@@ -1,8 +1,11 @@
 """Runs a loop nest in Python until compiling it is sure to pay, and natively from then on."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
+
+from .speculation import Speculation
 
 # About as many ops as Python runs in the time that Numba needs to compile a nest.
 _WORTH_COMPILING = 3_000_000
@@ -22,11 +25,14 @@ class Nest:
         *,
         jit: bool | None,
         is_checked: bool,
+        finds_nans: bool = False,
     ) -> None:
         self._run = function
         self._source = source
         self._fail = fail
         self._is_checked = is_checked
+        self._finds_nans = finds_nans
+        self._speculation: Speculation | None = None
         self._is_forced = jit is True
         self._budget: float | None = None if jit is False else 0 if jit else _WORTH_COMPILING
 
@@ -37,7 +43,7 @@ class Nest:
             if self._budget < 0:
                 self._budget = None
                 self._compile()
-        return self._run
+        return self._run if self._speculation is None else partial(self._speculation.run, work)
 
     def _compile(self) -> None:
         try:
@@ -47,6 +53,11 @@ class Nest:
                 raise
             return
         python = self._run
-        self._run = native.compile_nest(
-            self._source, python, self._fail, is_checked=self._is_checked
-        )
+
+        def compile(source: str, fail: Callable[..., bool]) -> Callable[..., Any]:
+            return native.compile_nest(source, python, fail, is_checked=self._is_checked)
+
+        if self._finds_nans:
+            self._speculation = Speculation(self._source, compile, self._fail)
+        else:
+            self._run = compile(self._source, self._fail)

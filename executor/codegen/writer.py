@@ -22,7 +22,7 @@ from ..boundary import is_opaque
 from ..dtypes import dtype_of, storage_name
 from ..errors import UnsupportedOp
 from ..registry import FOREIGN, Storage, emitter_of
-from ..reports import LoopVariable, Place, Reporter, Site
+from ..reports import Finding, LoopVariable, Place, Reporter, Site
 from ..runtime.vectors import by_lanes
 from .hooks import Access, Sanitizer
 from .ownership import Operand, Ownership
@@ -79,6 +79,8 @@ class Unit:
     interpreter: "Callable[[], Fallback]"
     """It is made when the first op needs it."""
     has_interpreter_functions: bool
+    sanitized: Collection[str] = ()
+    """The kinds of sanitizer that the user asked for."""
     counts_steps: bool = False
     definitions: list[list[Line]] = field(default_factory=list[list[Line]])
     global_names: dict[Operation, str] = field(default_factory=dict[Operation, str])
@@ -88,6 +90,10 @@ class Unit:
     shortcuts: dict[Operation, Shortcut] = field(default_factory=dict[Operation, Shortcut])
     """What is written in place of an op that is fused with others, or runs only once."""
     _numbers: "count[int]" = field(default_factory=count)
+
+    @property
+    def is_sanitized(self) -> bool:
+        return bool(self.sanitized)
 
     @property
     def keeps_going(self) -> bool:
@@ -167,6 +173,14 @@ class Writer:
         """A variable, or the literal of an integer constant."""
         return self._names[value]
 
+    def is_named(self, value: SSAValue) -> bool:
+        """Whether the code that defines the value has been written."""
+        return value in self._names
+
+    def is_target(self, value: SSAValue) -> bool:
+        """Whether it is in the variable on which the branches of `either` agree."""
+        return self._targets.get(value) == self._names[value]
+
     def names(self, values: Iterable[SSAValue]) -> list[str]:
         return [self._names[value] for value in values]
 
@@ -220,6 +234,8 @@ class Writer:
         shape = [*(shape_of(at.value.type) or ()), *vector.get_shape()]
         [scalars] = Block(arg_types=[MemRefType(vector.element_type, shape)]).args
         self.define(scalars, f"{self.unit.bind('by_lanes', by_lanes)}({self.name(at.value)})")
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.settled([scalars], self)
         load = at.load if at.position is None else f"np.array({at.load})"
         return replace(at, value=scalars, load=load, position=None)
 
@@ -230,7 +246,7 @@ class Writer:
         `text` the greatest of the integers on which that depends.
         """
         for sanitizer in self.unit.sanitizers:
-            sanitizer.derive(text, template, sources, self)
+            text = sanitizer.derive(text, template, sources, self)
         return text
 
     def moved(self, template: str, *sources: str) -> str:
@@ -281,9 +297,16 @@ class Writer:
         self._homes[name] = self._block
         return name
 
+    def variable(self, value: SSAValue) -> str:
+        """A new variable for values such as this one, which several lines may assign."""
+        name = self.fresh(value.name_hint)
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.declared(value, name, self)
+        return name
+
     def declare(self, values: Iterable[SSAValue]) -> list[str]:
         """Give each value a new variable, to be assigned later."""
-        return [self.alias(value, self.fresh(value.name_hint)) for value in values]
+        return [self.alias(value, self.variable(value)) for value in values]
 
     def alias(self, value: SSAValue, name: str) -> str:
         self._names[value] = name
@@ -294,7 +317,7 @@ class Writer:
         if re.fullmatch(r"-\d+|\w+", expression):
             return expression
         name = self.fresh(hint)
-        self.line(f"{name} = {expression}")
+        self.assign([name], [expression])
         return name
 
     def define(self, value: SSAValue, expression: str) -> str:
@@ -302,6 +325,12 @@ class Writer:
             return self.alias(value, self.let(value.name_hint, expression))
         self.assign([target], [expression])
         return self.alias(value, target)
+
+    def define_variable(self, value: SSAValue, expression: str) -> None:
+        """Define a tensor into which loops will write."""
+        target = self._targets.get(value) or self.variable(value)
+        self.assign([target], [expression])
+        self.alias(value, target)
 
     def compute(self, value: SSAValue, expression: str) -> None:
         """Define a value that NumPy computes: in a body, it may differ between iterations."""
@@ -312,7 +341,16 @@ class Writer:
     def assign(self, targets: Sequence[str], sources: Sequence[str]) -> None:
         """All at once, as block arguments receive their values."""
         if moves := [pair for pair in zip(targets, sources, strict=True) if pair[0] != pair[1]]:
-            self.line(" = ".join(", ".join(side) for side in zip(*moves, strict=True)))
+            targets, sources = zip(*moves, strict=True)
+            self.line(f"{', '.join(targets)} = {', '.join(sources)}")
+            for sanitizer in self.unit.sanitizers:
+                sanitizer.assigned(targets, sources, self)
+
+    def delete(self, names: Sequence[str]) -> None:
+        """Let go of the arrays in these variables."""
+        self.line(f"del {', '.join(names)}")
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.deleted(names, self)
 
     def take(self, op: Operation, index: int) -> str:
         """The operand, copied if its receiver may write into it and somebody else still sees it."""
@@ -332,7 +370,7 @@ class Writer:
             name for name in dict.fromkeys(arrays) if self._homes.get(name) is terminator.parent
         ]
         if made and not self.is_native:
-            self.line(f"del {', '.join(made)}")
+            self.delete(made)
 
     def require(
         self,
@@ -360,6 +398,8 @@ class Writer:
             call = f"{self._flags[guarded]} = {call}"
         keyword = "elif" if continues and self.unit.keeps_going else "if"
         with self.under(f"{keyword} not ({holds}):"):
+            for sanitizer in self.unit.sanitizers:
+                sanitizer.failing(self)
             self.line(call)
 
     def check(
@@ -378,6 +418,28 @@ class Writer:
             site = Site(self.place, requirement, leaves, note=leaves[-1] if note else None)
             self.require(holds, site, texts, self.place.op)
 
+    def report(
+        self,
+        is_fault: str,
+        describe: Callable[..., Finding],
+        values: Sequence[str],
+        op: Operation | None = None,
+    ) -> None:
+        """If `is_fault`, a sanitizer has found what `describe` makes of the integers `values`."""
+        if self.lanes:
+            return self.doubt(is_fault)
+        place = Place(op or self.place.op, self.place.loops)
+        site = self.unit.reporter.add_finding(place, len(values), describe)
+        with self.under(f"if {is_fault}:"):
+            self.line(f"fail({', '.join([str(site), *values, *(v.name for v in place.loops)])})")
+
+    def doubt(self, condition: str) -> None:
+        """If it holds for any iteration of a body, the op runs as loops, which tell what is so."""
+        lanes = self.lanes
+        assert lanes is not None
+        condition = condition if lanes.mask is None else f"({condition}) & {lanes.mask}"
+        self.line(f"{lanes.failures}.check(not np.any({condition}), {lanes.box}, -1)")
+
     def unless_failed(self, op: Operation) -> AbstractContextManager[None]:
         failed = self._flags.pop(op, None)
         return nullcontext() if failed is None else self.under(f"if not {failed}:")
@@ -389,6 +451,8 @@ class Writer:
         numbers = {op: number for number, op in enumerate(ops)}
         last_uses: dict[str, int] = {}
         dying: dict[int, list[str]] = {}
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.entered(block, self)
         self._settle(block.args)
         self.observe(block.args)
         for number, op in enumerate(ops):
@@ -400,7 +464,9 @@ class Writer:
                     last_uses[name] = max(number, last_uses.get(name, 0), *uses)
                     dying.setdefault(last_uses[name], []).append(name)
             if dead := [n for n in dict.fromkeys(dying.get(number, ())) if last_uses[n] == number]:
-                self.line(f"del {', '.join(dead)}")
+                self.delete(dead)
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.leaving(terminator, self)
         self._block = outer
         return terminator
 
@@ -425,11 +491,12 @@ class Writer:
 
         def run() -> None:
             is_deep = op.regions and self._indent > _DEEPEST_INDENT
-            return (
+            if is_deep and not (self.is_native or self.lanes):
                 self.outline(op, emit)
-                if is_deep and not (self.is_native or self.lanes)
-                else emit(self)
-            )
+            else:
+                emit(self)
+            for sanitizer in self.unit.sanitizers:
+                sanitizer.after(op, self)
 
         if self.takes_shortcuts and op in self.unit.shortcuts:
             self._admit(op)
@@ -437,7 +504,7 @@ class Writer:
         elif (failed := self._flags.pop(op, None)) is None:
             run()
         else:
-            self.either(op.results, f"if {failed}:", lambda: self._zeros(op), run)
+            self.either(op.results, f"if {failed}:", lambda: self.define_zeros(op), run)
         self._settle(op.results)
         self.observe(op.results)
         self.place = outer
@@ -463,7 +530,7 @@ class Writer:
                     f"memory.admit({self.name(op.operands[-1])}.shape, {self.dtype(result.type)})"
                 )
 
-    def _settle(self, values: Iterable[SSAValue]) -> None:
+    def _settle(self, values: Sequence[SSAValue]) -> None:
         """Copy the new tensors that must leave or enter a buffer. See `buffered.py`."""
         buffered = self.unit.ownership.buffered
         for value in values if buffered.tensors else ():
@@ -472,10 +539,14 @@ class Writer:
                 template = f"aliases.in_buffer(memory, {template})"
             if template == "{}" or (name := self.name(value)) == "None":
                 continue
+            states = "{}.copy()" if value in buffered.copied_out else "{}"
+            text = self.derived(template.format(name), states, name)
             if isinstance(value.owner, Block):
-                self.assign([name], [self.moved(template, name)])
+                self.assign([name], [text])
             else:
-                self.define(value, self.moved(template, name))
+                self.define(value, text)
+        for sanitizer in self.unit.sanitizers:
+            sanitizer.settled(values, self)
 
     def either(
         self,
@@ -485,7 +556,7 @@ class Writer:
         second: Callable[[], None],
     ) -> None:
         """An if-else whose branches both define `results`."""
-        merged = [self.fresh(result.name_hint) for result in results]
+        merged = [self.variable(result) for result in results]
         outer, self._block = self._block, None
         self._targets.update(zip(results, merged, strict=True))
         for text, branch in ((header, first), ("else:", second)):
@@ -497,7 +568,7 @@ class Writer:
             self._targets.pop(result, None)
             self.alias(result, name)
 
-    def _zeros(self, op: Operation) -> None:
+    def define_zeros(self, op: Operation) -> None:
         """What a failed op yields."""
         for result in op.results:
             type, width = result.type, width_of(result.type)
@@ -545,16 +616,23 @@ class Writer:
                 if inner.is_native and (is_memref(value.type) or is_buffered):
                     for sanitizer in self.unit.sanitizers:
                         arguments |= sanitizer.native_arguments(value, self)
+        for sanitizer in self.unit.sanitizers:
+            arguments |= sanitizer.companions(list(arguments), inner.is_native, self)
         function = self.unit.fresh("nest" if inner.is_native else op.name.partition(".")[2])
         with inner.under(f"def {function}({', '.join(arguments)}):"):
             emit(inner)
-            inner.line(f"return {', '.join(inner.names(op.results))}".rstrip())
+            names = inner.names(op.results)
+            results = [self.alias(each, self.fresh(each.name_hint)) for each in op.results]
+            returned = dict(zip(results, names, strict=True))
+            for sanitizer in self.unit.sanitizers:
+                returned |= sanitizer.returned(names, results, self)
+            inner.line(f"return {', '.join(returned.values())}".rstrip())
         self.unit.definitions.append(inner.lines)
         if work is not None:
             self.unit.nests.append(function)
             function = f"{function}.sized({work})"
         call = f"{function}({', '.join(arguments.values())})"
-        self.line(f"{', '.join(self.declare(op.results))} = {call}" if op.results else call)
+        self.line(f"{', '.join(returned)} = {call}" if returned else call)
         for result in op.results if inner.is_native else ():
             if not is_shaped(result.type) and not width_of(element_type_of(result.type)):
                 # Numba returns every float as a Python float.

@@ -16,6 +16,7 @@ for _dialect in (
     "plan",
     "scf",
     "tensor",
+    "ub",
     "vector",
 ):
     import_module(f".{_dialect}", __name__)

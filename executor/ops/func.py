@@ -35,9 +35,16 @@ def write_function(op: func.FuncOp, w: Writer) -> None:
 
 def write_region(region: Region, w: Writer, leave: Callable[[Operation], None]) -> None:
     """Write a region of any number of blocks. `leave` writes a terminator that ends it."""
+
+    def end(terminator: Operation) -> None:
+        if terminator.name == "ub.unreachable":
+            w.op(terminator)
+        else:
+            leave(terminator)
+
     blocks = DominatorTree(region).reachable
     if len(blocks) == 1:
-        return leave(w.body(blocks[0]))
+        return end(w.body(blocks[0]))
     numbers = {block: number for number, block in enumerate(blocks)}
     for block in blocks[1:]:
         w.declare(block.args)
@@ -47,7 +54,7 @@ def write_region(region: Region, w: Writer, leave: Callable[[Operation], None]) 
     def write_block(block: Block) -> None:
         terminator = w.body(block)
         if not terminator.successors:
-            leave(terminator)
+            end(terminator)
             return w.line("break")
         for header, (target, start) in _choices(terminator, w):
             with w.under(header) if header else nullcontext():

@@ -54,8 +54,11 @@ def combined(kind: str, old: str, value: SSAValue, w: Writer) -> str:
     if kind == "assign":
         return w.name(value)
     if kind in FLOAT_OPERATIONS:
-        return FLOAT_OPERATIONS[kind].format(old, w.name(value))
-    return scalar_operation(kind.removesuffix("i"), old, w.name(value), width_of(value.type) or 0)
+        text = FLOAT_OPERATIONS[kind].format(old, w.name(value))
+    else:
+        width = width_of(value.type) or 0
+        text = scalar_operation(kind.removesuffix("i"), old, w.name(value), width)
+    return w.derived(text, "max({}, {})", old, w.name(value))
 
 
 def _has_sure_dimension(op: Operation) -> bool:

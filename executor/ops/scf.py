@@ -60,8 +60,8 @@ def loops(
 def induction_variables(op: Operation, count: int, w: Writer) -> list[LoopVariable]:
     values = op.regions[0].block.args[:count]
     return [
-        LoopVariable(op, label(value, f"index {number}"), name)
-        for number, (value, name) in enumerate(zip(values, w.declare(values), strict=True))
+        LoopVariable(op, label(value, f"index {number}"), w.alias(value, w.fresh(value.name_hint)))
+        for number, value in enumerate(values)
     ]
 
 
@@ -143,7 +143,7 @@ def while_loop(op: scf.WhileOp, w: Writer) -> None:
 
 
 def branches(op: Operation, w: Writer, arms: Sequence[tuple[str, Region]]) -> None:
-    results = [w.fresh(result.name_hint) for result in op.results]
+    results = [w.variable(result) for result in op.results]
     for header, region in arms:
         if region.blocks:
             with w.under(header):
@@ -166,7 +166,9 @@ def if_else(op: scf.IfOp, w: Writer) -> None:
             yields.append(w.body(region.block).operands)
     lanes.mask = outer
     for result, *values in zip(op.results, *yields, strict=True):
-        w.compute(result, f"np.where({condition}, {', '.join(map(w.typed, values))})")
+        chosen = f"np.where({condition}, {', '.join(map(w.typed, values))})"
+        states = f"shadows.where({condition}, {{}}, {{}})"
+        w.compute(result, w.derived(chosen, states, *w.names(values)))
 
 
 @emits("scf.index_switch", native=True)

@@ -75,6 +75,12 @@ def compact(array: Array) -> Array:
     return array[(*(slice(1 if stride == 0 else None) for stride in array.strides), ...)]
 
 
+def put(array: Array, box: Box, values: Any) -> Array:
+    """The array, with these values in one part."""
+    part(array, box)[...] = values
+    return array
+
+
 def window(array: Array, lengths: Shape, rows: Sequence[tuple[int, Shape]]) -> Array:
     """A view at indices that are linear in the loops: for each dimension, (constant, scales)."""
     for size, (constant, scales) in zip(array.shape, rows, strict=True):

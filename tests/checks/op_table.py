@@ -23,7 +23,9 @@ from xdsl_verify.semantics.table import rules
 from xdsl_verify.verifiers import BufferTrait, RuntimeVerifiable
 
 PAGE = Path(__file__).parents[2] / "docs/ops.md"
-DIALECTS = "affine arith bufferization cf complex func index linalg math memref scf tensor vector"
+DIALECTS = (
+    "affine arith bufferization cf complex func index linalg math memref scf tensor ub vector"
+)
 
 RUNS_WITH_ITS_PARENT = "The function or region around it runs it"
 
@@ -39,6 +41,7 @@ EXEMPT = {
         "memref.alloca_scope.return vector.yield vector.vscale",
     },
     "result shape": {
+        "Any value of its type will do": "ub.poison",
         "It takes a shaped type only to give it back": "complex.bitcast",
         "It gives an element, whose shape is not stored": "*.load tensor.extract",
         "Its result's type is static": "memref.get_global tensor.from_elements vector.type_cast",
@@ -61,6 +64,7 @@ EXEMPT = {
         "Plans assume the worst of it, and name it": "*.parallel",
     },
     "value bounds": {
+        "Any value of its type will do": "ub.poison",
         "It gives data or an address": "*.load memref.*atomic_rmw memref.extract_aligned_pointer* "
         "complex.bitcast vector.contract vector.extract vector.*reduction vector.to_elements",
         "Its results come from a callee or a reduction": "func.call* *.parallel",

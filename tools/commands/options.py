@@ -30,6 +30,27 @@ def add_skip(parser: ArgumentParser) -> None:
     )
 
 
+def _sanitizers(text: str) -> list[str]:
+    from ...executor.sanitizers import kinds_of
+
+    try:
+        return sorted(kinds_of(text))
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def add_sanitize(parser: ArgumentParser) -> None:
+    """`--sanitize KIND,...`."""
+    parser.add_argument(
+        "--sanitize",
+        metavar="KIND,...",
+        type=_sanitizers,
+        action="extend",
+        default=[],
+        help="also look for uninitialized, poison, race, leak, nan, or all",
+    )
+
+
 def _vscale(text: str) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= MAX_VSCALE):
         raise ArgumentTypeError(f"'{text}' is no number from 1 to {MAX_VSCALE}")

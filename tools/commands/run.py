@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ...diagnostics import Diagnostic, as_json
 from ...diagnostics.render import printable, render_report
 from .inputs import CommandError, read_arguments, read_module, replacing, warn
-from .options import add_format, add_skip, add_vscale, byte_count
+from .options import add_format, add_sanitize, add_skip, add_vscale, byte_count
 from .progress import progress
 
 if TYPE_CHECKING:
@@ -66,6 +66,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--atol", type=_tolerance, help="for --expect (default: 1e-5)")
     parser.add_argument("--keep-going", action="store_true", help="report every failure")
     add_skip(parser)
+    add_sanitize(parser)
     parser.add_argument("--no-checks", action="store_true", help="the IR holds its checks already")
     parser.add_argument("--no-optimize", action="store_true", help="prove and hoist no check")
     parser.add_argument("--no-jit", action="store_true", help="compile no loop with Numba")
@@ -132,6 +133,7 @@ def run(args: Namespace) -> int:
             checks=not args.no_checks,
             optimize=not args.no_optimize,
             skip=args.skip,
+            sanitize=args.sanitize,
             on_failure=report if args.keep_going else None,
             max_allocation=args.max_allocation or DEFAULT_MAX_ALLOCATION,
             vscale=args.vscale,

@@ -1,7 +1,10 @@
-"""The ops of the scf, cf, func and builtin dialects need no rule beyond their loops'."""
+"""Control flow needs no rule beyond its loops', except that `ub.unreachable` is not reached."""
 
-from ...semantics.table import add_rule
-from .interface import CANNOT_FAIL
+from xdsl.ir import Operation
+
+from ...dialects.check import FALSE
+from ...semantics.table import add_rule, rule
+from .interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
 
 add_rule(
     CANNOT_FAIL,
@@ -9,4 +12,11 @@ add_rule(
     "func.func func.call func.return func.call_indirect func.constant",
     "scf.for scf.forall scf.forall.in_parallel scf.parallel scf.reduce scf.reduce.return",
     "scf.if scf.index_switch scf.execute_region scf.while scf.condition scf.yield",
+    "ub.poison",
 )
+
+
+@rule(RuntimeVerifiable, "ub.unreachable")
+def unreachable(op: Operation, require: Requirements) -> None:
+    """To run it is undefined behaviour."""
+    require.that(FALSE, "control reaches an op that must not be reached", kind="unreachable")

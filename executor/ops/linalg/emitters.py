@@ -29,7 +29,10 @@ def _run(
     def as_loops(w: Writer) -> None:
         as_nest(op, w, lambda w: write_loops(describe(w), w), describe(w).lengths, given)
 
-    if (plan := plan_lanes(describe(w), skips_unused=not w.unit.observes)) is None:
+    watched = [inner for inner in op.walk() if any(s.watches(inner) for s in w.unit.sanitizers)]
+    needs_all = w.unit.observes or bool(watched) or bool(describe(w).racing_loops(w))
+    plan = plan_lanes(describe(w), skips_unused=not needs_all)
+    if plan is None or any(map(_is_dead, watched)):
         return as_loops(w)
 
     def emit(w: Writer) -> None:
@@ -40,6 +43,18 @@ def _run(
         WholeArrays(iteration, plan, w).write(lambda: as_loops(w))
 
     w.outline(op, emit, given=given)
+
+
+def _is_dead(op: Operation) -> bool:
+    """Whether nothing that a body yields depends on the op, so that whole arrays leave it out."""
+    pending, seen = [op], {op}
+    while pending:
+        if not (user := pending.pop()).results:
+            return False
+        users = {use.operation for result in user.results for use in result.uses} - seen
+        seen |= users
+        pending += users
+    return True
 
 
 def _storage(result: OpResult) -> Storage | SSAValue:

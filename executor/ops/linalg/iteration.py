@@ -1,17 +1,20 @@
 """An op that runs a body at every point of a box, and the plain loops that can always run it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import groupby
 
 from xdsl.dialects.builtin import ShapedType, VectorType
 from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.ir.affine import AffineMap
+from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from ....dialects.mlir.structured import structured
-from ....semantics.loops import loop_sources
+from ....dialects.types import is_memref
+from ....semantics.loops import loop_sources, loops_of
 from ...codegen.hooks import Access
-from ...codegen.writer import Writer
+from ...codegen.writer import Writer, free_values
 from ...registry import emits
 from ...reports import LoopVariable
 from ..affine import expression
@@ -43,6 +46,20 @@ class Iteration:
         """Each value that is the index of a loop, with that loop."""
         asked = [(op.result, op.dim.value.data) for op in self.body.ops if isinstance(op, IndexOp)]
         return [*asked, *((value, loop) for loop, value in enumerate(self.positions))]
+
+    def racing_loops(self, w: Writer) -> set[int]:
+        """The parallel loops, if the run looks for races and the op can have one."""
+        op = self.op
+        if "race" not in w.unit.sanitized or not op.name.startswith("linalg."):
+            return set()
+        parallel = {k for k, loop in enumerate(loops_of(op) or ()) if loop.is_parallel}
+        keeps_apart = all(
+            AffineDimExpr(k) in output.map.results for output in self.outputs for k in parallel
+        )
+        has_memory = any(is_memref(value.type) for value in free_values(op)) or any(
+            inner.name.startswith(("func.call", "memref.")) for inner in op.walk()
+        )
+        return parallel if has_memory or not keeps_apart else set()
 
     def variables(self, w: Writer) -> list[LoopVariable]:
         return [
@@ -89,7 +106,7 @@ def write_loops(
     """Iterations in order, one element at a time; but none at a position where `skips` holds."""
     for output in iteration.outputs:
         if output.array is not None and output.result is not None:
-            w.define(output.result, w.moved("{}.copy()", output.array))
+            w.define_variable(output.result, w.moved("{}.copy()", output.array))
     variables = iteration.variables(w)
     names = [variable.name for variable in variables]
 
@@ -97,7 +114,13 @@ def write_loops(
         position = [expression(result, names, (), wraps=False) for result in access.map.results]
         return Access.element(access.result or access.value, position)
 
-    with loops(w, variables, [range_of("0", length) for length in iteration.lengths]):
+    racing = iteration.racing_loops(w)
+    with ExitStack() as nest:
+        for is_parallel, group in groupby(range(len(variables)), racing.__contains__):
+            numbers = list(group)
+            ranges = [range_of("0", iteration.lengths[k]) for k in numbers]
+            some = [variables[k] for k in numbers]
+            nest.enter_context(loops(w, some, ranges, is_parallel=is_parallel))
         if skips is not None:
             with w.under(f"if {skips(names)}:"):
                 w.line("continue")

@@ -8,7 +8,7 @@ from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
 from ....analysis.comparisons import comparisons_in
 from ....dialects.types import is_memref
-from ...codegen.hooks import Access
+from ...codegen.hooks import Access, Reduction
 from ...codegen.writer import Lanes, Writer, tuple_of
 from ..affine import expression
 from .iteration import BodyOperand, Iteration
@@ -84,10 +84,15 @@ class WholeArrays:
         has_buffers = any(output.result is None for output in iteration.outputs)
         if self._loaded and "lifetime" not in w.unit.skipped_checks:
             self._has_checks = True
-        demands = list(self._independence())
+        # A sanitizer that doubts an op of the body has the loops look closer.
+        is_watched = w.unit.is_sanitized and iteration.body.first_op is not iteration.body.last_op
+        self._has_checks = self._has_checks or is_watched
+        demands = [*self._independence(), *self._freedom_from_races()]
         if self._plan.swept:
             demands.append(f"lanes.is_wide({tuple_of(self._lengths)}, {self._plan.swept})")
-        may_fall_back = demands or (self._has_checks and (w.unit.keeps_going or has_buffers))
+        may_fall_back = demands or (
+            self._has_checks and (w.unit.keeps_going or has_buffers or is_watched)
+        )
         conditions = [n for n in self._lengths if not n.isdigit() or n == "0"] * (
             not self._is_total()
         ) + demands
@@ -123,6 +128,14 @@ class WholeArrays:
                 is_own_element = access.map == output.map and not recurrence.axes
                 test = "overlap_askew" if is_own_element else "overlap"
                 yield f"not lanes.{test}({access.array}, {output.array})"
+
+    def _freedom_from_races(self) -> Iterator[str]:
+        """The conditions under which parallel iterations write different elements."""
+        racing = self._iteration.racing_loops(self._w)
+        for recurrence in self._plan.recurrences if racing else ():
+            yield from (f"{self._lengths[k]} <= 1" for k in recurrence.axes if k in racing)
+            if recurrence.output.result is None:
+                yield f"not memrefs.overlaps_itself({recurrence.output.array})"
 
     def _is_total(self) -> bool:
         """Whether the code is also right when some loop is empty."""
@@ -176,13 +189,11 @@ class WholeArrays:
         self._totals = {each: self._view(each.output) for each in plan.recurrences if each.axes}
         box, lengths = f"lanes.whole({tuple_of(self._lengths)})", tuple_of(self._lengths)
         if in_boxes:
-            self._totals = {
-                each: w.let("total", f"{view}.copy()") for each, view in self._totals.items()
-            }
+            for each, view in self._totals.items():
+                total = self._totals[each] = w.variable(each.values[0])
+                w.assign([total], [w.derived(f"{view}.copy()", "shadows.merge({})", view)])
             box = w.fresh("box")
-            views = {
-                value: f"lanes.part({w.let('view', view)}, {box})" for value, view in views.items()
-            }
+            views = {value: self._part(w.let("view", view), box) for value, view in views.items()}
         boxes = f"lanes.sweep({lengths}, {plan.swept})" if plan.swept else f"lanes.boxes({lengths})"
         with w.under(f"for {box} in {boxes}:") if in_boxes else nullcontext():
             w.lanes = Lanes(box, rank, failures, tuple(iteration.variables(w)))
@@ -192,7 +203,7 @@ class WholeArrays:
                     w.compute(value, view)
             for recurrence, total in self._totals.items() if plan.swept else ():
                 assert recurrence.output.argument is not None
-                w.compute(recurrence.output.argument, f"np.asarray({total})")
+                w.compute(recurrence.output.argument, w.moved("np.asarray({})", total))
             for value, loop in iteration.indices():
                 if value in plan.used:
                     span = f"{box}[{loop}]" if in_boxes else f"range({self._lengths[loop]})"
@@ -218,7 +229,7 @@ class WholeArrays:
             and self._last_users.get(value) is op
         ]
         if dead:
-            w.line(f"del {', '.join(dead)}")
+            w.delete(dead)
 
     def _elements(self, value: SSAValue, map: AffineMap) -> Access:
         view = on_loops("{array}", map, self._lengths)
@@ -227,17 +238,21 @@ class WholeArrays:
     def _view(self, access: BodyOperand) -> str:
         return self._w.read(self._elements(access.value, access.map))
 
+    def _part(self, array: str, box: str) -> str:
+        return self._w.derived(f"lanes.part({array}, {box})", f"shadows.part({{}}, {box})", array)
+
     def _accumulate(self, recurrence: Recurrence, box: str | None) -> None:
         w = self._w
-        values = ", ".join(map(w.typed, recurrence.values))
+        sources = [w.derived(w.typed(each), "{}", w.name(each)) for each in recurrence.values]
+        values = ", ".join(sources)
         if self._plan.swept:
-            return w.line(f"{self._totals[recurrence]} = {values}")
+            return w.assign([self._totals[recurrence]], [values])
         if recurrence.combiner is None:
             self._totals[recurrence] = values
             return
         initial, lengths = self._totals[recurrence], tuple_of(self._lengths)
         if box is not None:
-            initial, lengths = f"lanes.part({initial}, {box})", f"tuple(map(len, {box}))"
+            initial, lengths = self._part(initial, box), f"tuple(map(len, {box}))"
         arguments = f"{initial}, {values}, {lengths}, {tuple_of(recurrence.axes)}"
         if recurrence.combiner == "contract":
             total = f"contractions.contract(workspace, {arguments})"
@@ -245,19 +260,46 @@ class WholeArrays:
             total = f"reductions.last_where({arguments})"
         else:
             total = f"reductions.reduce({recurrence.combiner!r}, {arguments})"
+        along = f"{lengths}, {tuple_of(recurrence.axes)}"
         if (argument := recurrence.output.argument) is not None and argument in self._plan.used:
-            w.compute(argument, f"reductions.running({recurrence.combiner!r}, {arguments})")
+            running = f"reductions.running({recurrence.combiner!r}, {arguments})"
+            states = f"shadows.running({{}}, {{}}, {along})"
+            w.compute(argument, w.derived(running, states, initial, *sources))
+        each = ", ".join("{}" for _ in (initial, *sources))
+        states = f"shadows.reduced({tuple_of(recurrence.axes)}, {each})"
+        if recurrence.combiner == "last_where":
+            states = f"shadows.last_where({sources[0]}, {along}, {each})"
+        total = w.let("total", w.derived(total, states, initial, *sources))
+        if w.unit.is_sanitized:
+            count = " * ".join(self._lengths[axis] for axis in recurrence.axes)
+            ops = self._combining_ops(recurrence)
+            reduction = Reduction(ops, recurrence.combiner, count, total, [initial, *sources])
+            for sanitizer in w.unit.sanitizers:
+                sanitizer.reduced(reduction, w)
         if box is None:
-            self._totals[recurrence] = w.let("total", total)
+            self._totals[recurrence] = total
         else:
-            w.line(f"{initial}[...] = {total}")
+            whole = self._totals[recurrence]
+            put = f"lanes.put({whole}, {box}, {total})"
+            states = f"shadows.put({{}}, {whole}.shape, {box}, {{}})"
+            w.assign([whole], [w.derived(put, states, whole, total)])
+
+    def _combining_ops(self, recurrence: Recurrence) -> list[Operation]:
+        """Those that the combiner stands for: the op that is yielded, last, and what feeds it."""
+        terminator = self._iteration.body.last_op
+        assert terminator is not None
+        last = terminator.operands[self._iteration.outputs.index(recurrence.output)].owner
+        assert isinstance(last, Operation)
+        feeding = (each for each in last.operands if each not in recurrence.values)
+        return [*(each.op for each in feeding if isinstance(each, OpResult)), last]
 
     def _store(self) -> None:
         w, totals = self._w, {each.output: total for each, total in self._totals.items()}
         if self._plan.swept or sum(output.result is None for output in totals) > 1:
             # A total may be a view of an input, or of another buffer's old contents.
             totals = {
-                output: w.let("total", f"np.array({total})") for output, total in totals.items()
+                output: w.let("total", w.moved("np.array({})", total))
+                for output, total in totals.items()
             }
         stored: set[str] = set()
         for output in self._iteration.outputs:
@@ -266,7 +308,9 @@ class WholeArrays:
                 w.alias(output.result, "None")
             elif output.result is not None and (loops := _permuted_loops(output.map)) is not None:
                 total = (
-                    f"np.array({totals[output]})" if totals[output] in stored else totals[output]
+                    w.moved("np.array({})", totals[output])
+                    if totals[output] in stored
+                    else totals[output]
                 )
                 stored.add(total)
                 w.define(output.result, self._as_result(total, loops, output.result))
@@ -279,6 +323,9 @@ class WholeArrays:
         w = self._w
         shape = tuple_of(length if k in loops else 1 for k, length in enumerate(self._lengths))
         function = "filled" if w.unit.ownership.is_wanted(result) else "spread"
+        picks = [":" if k in loops else "0" for k in range(len(self._lengths))]
+        order = [sorted(loops).index(loop) for loop in loops]
         array = f"lanes.{function}({total}, {shape}, {w.dtype(result.type)})"
-        array = _indexed(array, [":" if k in loops else "0" for k in range(len(self._lengths))])
-        return _transposed(array, [sorted(loops).index(loop) for loop in loops])
+        states = f"lanes.spread({{}}, {shape}, np.int32)"
+        array, states = (_transposed(_indexed(each, picks), order) for each in (array, states))
+        return w.derived(array, states, total)

@@ -1,0 +1,80 @@
+"""Memory beside a buffer, in which a sanitizer keeps something for each element.
+
+A cell stands for `grain` bytes. An element of a `memref.view` can be wider than that, and then
+has several cells: a leading axis of *planes* tells them apart.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from math import gcd
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from .elementwise import Array
+from .memrefs import Buffer, MemRef
+
+
+@dataclass(frozen=True)
+class Region:
+    """The cells of the memory from the address `start` on."""
+
+    start: int
+    grain: int
+    cells: Array
+
+    def planes(self, array: Array, cells: Array) -> Array:
+        """The view of `cells`, one for each grain, that lies as `array` does in memory."""
+        count, size = array.itemsize // self.grain, cells.itemsize
+        if array.size == 0:
+            return np.zeros((count, *array.shape), cells.dtype)
+        first = (array.ctypes.data - self.start) // self.grain
+        strides = [stride // self.grain * size for stride in array.strides]
+        return np.ndarray((count, *array.shape), cells.dtype, cells, first * size, [size, *strides])
+
+
+class Cells:
+    """The region of each buffer. `make(count)` gives new cells, when a buffer first needs them."""
+
+    def __init__(self, make: Callable[[int], Array]) -> None:
+        self._make = make
+        self._regions: WeakKeyDictionary[Buffer, Region] = WeakKeyDictionary()
+
+    def __contains__(self, memref: MemRef) -> bool:
+        return memref.buffer in self._regions
+
+    def region(self, memref: MemRef) -> Region:
+        """That of the memref's buffer."""
+        if (region := self._regions.get(memref.buffer)) is None:
+            region = self._share([memref])
+        return region
+
+    def join_overlapping(self, arguments: Iterable[Any]) -> None:
+        """A caller can pass one array twice, or two views of it. Their cells must be the same."""
+        memrefs = (each for each in arguments if isinstance(each, MemRef) and each.array.size)
+        groups: list[list[MemRef]] = []
+        end = 0
+        for memref in sorted(memrefs, key=lambda each: byte_bounds(each.array)):
+            low, high = byte_bounds(memref.array)
+            if low >= end:
+                groups.append([])
+            groups[-1].append(memref)
+            end = max(end, high)
+        for group in groups:
+            if len(group) > 1:
+                self._share(group)
+
+    def _share(self, memrefs: list[MemRef]) -> Region:
+        lows, highs = zip(*(byte_bounds(each.buffer.bytes) for each in memrefs), strict=True)
+        start = min(lows)
+        grain = gcd(*(_grain(each.array) for each in memrefs), *(low - start for low in lows))
+        region = Region(start, grain, self._make((max(highs) - start) // grain + 1))
+        self._regions.update({each.buffer: region for each in memrefs})
+        return region
+
+
+def _grain(array: Array) -> int:
+    """The size of an element, or of a lane where the elements are vectors."""
+    return array.dtype[0].base.itemsize if array.dtype.names else array.itemsize
