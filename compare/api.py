@@ -12,10 +12,11 @@ from xdsl.passes import ModulePass
 
 from ..frontend import new_context
 from ..passes.insert_checks import validate_kinds
-from .blame import DEFAULT_TIME_BUDGET, Inquiry, Options
+from .inquiry import Inquiry
 from .report import Comparison
 from .running import Runner
 from .stages import Stage, after_pass, read
+from .subjects import DEFAULT_TIME_BUDGET, Options
 
 Program = ModuleOp | str | os.PathLike[str]
 

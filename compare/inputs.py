@@ -2,11 +2,12 @@
 
 Input number `n` depends only on the seed, on `n`, and on the inputs that were kept before it. The
 first are small and plain. Later ones put sizes around the program's constants, such as tile sizes,
-and mix in extreme values. The contract says which sizes and indices are valid; where it is silent,
-an input that fails is repaired from what the failed check reports.
+and mix in extreme values. An input on which the original fails is repaired from what the failed check
+reports. If many fail, the function's contract says which sizes and indices are valid.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from math import prod
 
 import numpy as np
@@ -41,11 +42,13 @@ class Inputs:
         self,
         types: Sequence[Attribute],
         constants: Constants,
-        contract: Sampler | None,
+        contract: Callable[[], Sampler | None],
         has_externals: bool,
     ) -> None:
         self._arguments = [Argument.of(type) for type in types]
-        self._constants, self._contract = constants, contract
+        self._constants = constants
+        self._derive_contract = cache(contract)
+        self._contract: Sampler | None = None
         self._variants = 1 << 16 if has_externals else 2 if any(map(has_free_strides, types)) else 1
         sizes = [n for n in constants.integers if 1 < n <= _LARGEST_SIZE]
         around = (each for n in sizes for each in (n - 1, n, n + 1, 2 * n, 2 * n + 1))
@@ -99,6 +102,11 @@ class Inputs:
         return self._filled(
             layout, random, styles, int(random.integers(self._variants)) if number else 0
         )
+
+    def use_contract(self) -> None:
+        """From now on, draw within it. Deriving one can cost more than all runs, so it waits."""
+        if self.total is None:
+            self._contract = self._derive_contract()
 
     def _meet_contract(self, layout: Layout, random: Generator) -> None:
         if self._contract is not None:

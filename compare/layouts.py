@@ -1,13 +1,14 @@
 """The sizes and single integers of an input, and how they are brought within a contract."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 
 import numpy as np
 from numpy.random import Generator
-from xdsl.dialects.builtin import ShapedType
+from xdsl.dialects.builtin import ShapedType, VectorType
 from xdsl.ir import Attribute
+from xdsl.utils.hints import isa
 
 from ..analysis.bounds.contracts import Sampler
 from ..dialects.check.ranges import wrapped
@@ -34,6 +35,12 @@ class Argument:
     def of(type: Attribute) -> "Argument":
         """Raises `CannotRun` for a type whose values we cannot make."""
         is_shaped = isinstance(type, ShapedType) or is_tensor(type) or is_memref(type)
+        if (
+            is_memref(type)
+            and isa(vector := element_type_of(type), VectorType)
+            and (shape := shape_of(type)) is not None
+        ):
+            return replace(Argument.of(vector), shape=(*shape, *vector.get_shape()))
         width = width_of(element_type_of(type))
         if storage_name(type) is None and (is_shaped or not width):
             raise CannotRun(f"no argument of type {type} can be made")
@@ -116,7 +123,9 @@ class Layout:
         if (sample := contract.draw(self.sizes, signed, int(random.integers(1 << 30)))) is None:
             return
         for number, shape in sample.shapes.items():
-            if self.arguments[number].shape is not None or shape:
+            if self.arguments[number].shape is not None:
+                self.shapes[number][: len(shape)] = shape
+            elif shape:
                 self.shapes[number] = list(shape)
         for number, value in sample.scalars.items():
             self.numbers[number] = self.arguments[number].held(value)

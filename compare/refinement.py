@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 
 from ..dialects.types import is_memref
-from ..executor.dtypes import dtype_of
 from .outcomes import Difference, Input, Mismatches, Outcome, Tolerance
 from .rounding import Noise, with_noise
 from .running import Callee, CannotRun, LoadedFunction, Stopped
@@ -24,8 +23,7 @@ _ENDLESS = 100
 """A run is endless after this many times the steps that the original may take."""
 _LONG_RUN = 1 << 21
 """From this many steps on, it pays to compile loops."""
-_LEFT_BEHIND = 0x5A
-"""The bytes of an out-parameter before the call."""
+_LEFT_BEHIND = -2, 1
 
 
 @dataclass(frozen=True)
@@ -124,8 +122,7 @@ class Original:
         arguments = list(input.arguments)
         for number, home in enumerate(candidates[0]):
             if home.is_argument and home.number >= len(old.arguments):
-                shape = expected.outputs[f"result {number}"].array.shape
-                arguments.append(_left_behind(shape, dtype_of(new.arguments[home.number])))
+                arguments.append(_left_behind(expected.outputs[f"result {number}"].array))
         # What the original does at once, to whole arrays, may have become loops.
         unrolled = expected.array_steps + self.callee.static_elements + input.elements
         max_steps = self.max_steps and _ENDLESS * (self.max_steps + unrolled)
@@ -165,10 +162,13 @@ class Original:
         return None
 
 
-def _left_behind(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
-    return np.full(
-        (*shape, dtype.itemsize), _LEFT_BEHIND if dtype != np.bool_ else 1, np.uint8
-    ).view(dtype)[..., 0]
+def _left_behind(result: Array) -> Array:
+    """What an out-parameter holds before the call: in no element the result that is due."""
+    with np.errstate(all="ignore"):
+        first, second = (np.array(each).astype(result.dtype) for each in _LEFT_BEHIND)
+    if result.dtype.kind == "b":
+        return np.asarray(~result)
+    return np.where(result == first, second, first)
 
 
 def _rehoused(found: Outcome, homes: tuple[Home, ...]) -> Outcome:

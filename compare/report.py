@@ -44,8 +44,6 @@ class Fault:
     """What the pass did to the function."""
     has_gaps: bool = False
     """Whether the fault needs a memref whose elements are not contiguous."""
-    trials: int | None = None
-    """How many generated inputs it takes to find this again; None if one of the user's shows it."""
 
     @property
     def summary(self) -> str:

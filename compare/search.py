@@ -70,8 +70,7 @@ class Effort:
 
     seed: int = 0
     trials: int | None = None
-    deadline: float = float("inf")
-    """By `time.monotonic`."""
+    seconds: float = float("inf")
     work: float = WORK
     jobs: int = 1
     on_progress: Callable[[Tally], object] | None = None
@@ -84,7 +83,8 @@ class Search:
         self.tally = Tally()
         self.dropped_given: dict[int, Dropped] = {}
         """Those of the user's inputs that prove nothing, by their number."""
-        self._trials, self._effort = Trials(original, later, effort.deadline), effort
+        self._deadline = time.monotonic() + effort.seconds
+        self._trials, self._effort = Trials(original, later, self._deadline), effort
         self._seen: set[bytes] = set()
         self._kept: list[Input] = []
         self._most_elements: int | None = None
@@ -108,12 +108,12 @@ class Search:
         self._trials.inputs, tally, effort = inputs, self.tally, self._effort
         limits = [each for each in (effort.trials, inputs.total) if each is not None]
         may_fork = effort.jobs > 1 and "fork" in get_all_start_methods()
-        workers, length = None, 2
+        workers, length, invalid = None, 2, 0
         with ExitStack() as cleanup:
             while (end := min([tally.tried + length, *limits])) > tally.tried:
                 if effort.trials is None and self._is_enough():
                     return None
-                if time.monotonic() > effort.deadline:
+                if time.monotonic() > self._deadline:
                     tally.ran_out_of_time = True
                     return None
                 first, start = tally.tried, self._work
@@ -127,8 +127,11 @@ class Search:
                     if isinstance(trial.verdict, Difference):
                         return trial.input, trial.verdict
                     self._count(trial)
+                    invalid += trial.was_invalid
                     if isinstance(trial.verdict, Dropped) and trial.verdict.reason == TOO_LONG:
                         too_long.append(trial)
+                if 2 * invalid > tally.tried or 4 * tally.dropped[UNDEFINED] > tally.tried:
+                    inputs.use_contract()
                 spent = self._work - start
                 if may_fork and workers is None and spent > _WORTH_A_PROCESS:
                     workers = cleanup.enter_context(self._trials.workers(effort.jobs))

@@ -36,11 +36,8 @@ class NoProgram:
     kind: Literal["malformed", "crashed", "refused", "unreadable"]
     """The first two are the fault of a pass. A pass may refuse a program, and say why."""
     errors: Sequence[Diagnostic]
-
-    @property
-    def is_fault(self) -> bool:
-        """Whether a pass is to blame."""
-        return self.kind in ("malformed", "crashed")
+    is_of_command: bool = False
+    """Whether the tool fails so without any pass, as on a wrong flag or an op that it lacks."""
 
 
 Made = ModuleOp | NoProgram
@@ -58,6 +55,11 @@ class Stage:
 
     def __str__(self) -> str:
         return f"pass {self.number} ({self.name})" if self.is_pass else self.name
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether the pipeline failed to make it. One that we cannot read may well be right."""
+        return isinstance(self.program, NoProgram) and self.program.kind != "unreadable"
 
     @cached_property
     def program(self) -> Made:
@@ -122,7 +124,10 @@ def _printed(
             return made
         # The text may be malformed, or hold a dialect of which we can read only the generic form.
         again = command.run(command.without_passes, done.stdout)
-        if again.returncode:
+        is_text = not done.stdout.startswith(b"ML\xefR") and not {"-t", "--target"} & {
+            w.partition("=")[0] for w in last.words
+        }
+        if again.returncode and is_text:
             return NoProgram("malformed", [_quoted("malformed", "it cannot be read back", again)])
         if flags := command.generic_form:
             generic = read(command.run([*last.words, *flags], text).stdout, name, context)
@@ -142,6 +147,12 @@ def _failure(
     context: Context | None,
 ) -> NoProgram:
     """Tells a crash, malformed IR and a refusal apart. A tool exits alike on the last two."""
+    if (
+        last.words != command.without_passes
+        and (bare := command.run(command.without_passes, text)).returncode
+    ):
+        why = _quoted("usage", "it does so without any of its passes too", bare)
+        return NoProgram("refused", [why], is_of_command=True)
     # A shell script passes a signal on as 128 plus its number.
     if (number := -done.returncode if done.returncode < 0 else done.returncode - 128) > 0:
         cause = signal.strsignal(number) if number < signal.NSIG else None

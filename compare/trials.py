@@ -47,6 +47,8 @@ class Trial:
     """Of the original."""
     entered: tuple[frozenset[int], ...]
     """The blocks that ran, for each of `Trials.coverages`."""
+    was_invalid: bool
+    """Whether the original was undefined on the input as it was drawn."""
 
 
 def key_of(input: Input) -> bytes:
@@ -100,7 +102,12 @@ class Trials:
         ):
             verdict = Dropped(OUT_OF_TIME, stop)
         entered = tuple(each.take() for each in self.coverages)
-        return Trial(input, verdict, original.work + self._later.work - start, steps, entered)
+        was_invalid = input is not task.input or (
+            isinstance(verdict, Dropped) and verdict.reason == UNDEFINED
+        )
+        return Trial(
+            input, verdict, original.work + self._later.work - start, steps, entered, was_invalid
+        )
 
     def _made_valid(self, task: Task) -> tuple[Input, Outcome | Dropped | None]:
         input, repairs = task.input, 0

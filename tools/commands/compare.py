@@ -15,11 +15,11 @@ from .options import add_format, add_skip
 from .progress import progress
 
 if TYPE_CHECKING:
-    from ...compare.blame import Options
     from ...compare.commands import Command
     from ...compare.outcomes import Input
     from ...compare.report import Comparison, Fault
     from ...compare.stages import Stage
+    from ...compare.subjects import Options
 
 _TOOL_SECONDS = 600.0
 
@@ -135,7 +135,7 @@ def _read_stages(files: list[str]) -> "list[Stage]":
 
 
 def _options(args: Namespace, on_progress: Callable[[str], object]) -> "Options":
-    from ...compare.blame import Options
+    from ...compare.subjects import Options
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
     return Options(
@@ -148,7 +148,7 @@ def _options(args: Namespace, on_progress: Callable[[str], object]) -> "Options"
         atol=args.atol,
         skip=args.skip,
         jobs=args.jobs or min(cores, 8),
-        on_progress=on_progress,
+        say=on_progress,
     )
 
 
@@ -163,8 +163,8 @@ def run(args: Namespace) -> int:
             for file in args.files
         ):
             raise CommandError(f"{path} is an input, and would be overwritten")
-    from ...compare.blame import Inquiry
     from ...compare.commands import Command
+    from ...compare.inquiry import Inquiry
     from ...compare.stages import Stage, of_command, read
 
     with progress("reading") as on_progress:
