@@ -1,3 +1,11 @@
+"""Whether one program refines another, and if not, which pass is at fault and on what input.
+
+`stages` makes the programs, from files, `dumps` and `commands`. `inquiry` compares the two ends.
+For a pair of functions, `search` draws `inputs`, and `refinement` judges each, with `rounding` to
+excuse floats. On a difference `blame` bisects, and `shrinking`, `divergence` and `reduction` make
+it plain.
+"""
+
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

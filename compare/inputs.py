@@ -2,8 +2,8 @@
 
 Input number `n` depends only on the seed, on `n`, and on the inputs that were kept before it. The
 first are small and plain. Later ones put sizes around the program's constants, such as tile sizes,
-and mix in extreme values. An input on which the original fails is repaired from what the failed check
-reports. If many fail, the function's contract says which sizes and indices are valid.
+and mix in extreme values. An input on which the original fails is repaired from what the failed
+check reports. If many fail, the function's contract says which sizes and indices are valid.
 """
 
 from collections.abc import Callable, Sequence

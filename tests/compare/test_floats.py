@@ -1,0 +1,155 @@
+"""Rounding and the order of a sum never alarm; any other change of a float does."""
+
+import os
+
+import numpy as np
+import pytest
+
+from xdsl_verify.compare import compare
+from xdsl_verify.frontend import parse
+
+TRIALS = int(os.environ.get("EXAMPLES", "40"))
+
+
+def scalar(body, type="f32", result=None):
+    """A function of %a, %b and %c, from lines such as `r = addf a b` and `k = 0.5`."""
+    lines = []
+    for line in body.split(";"):
+        name, _, op, *operands = line.split()
+        if not operands:
+            lines.append(f"%{name} = arith.constant {op} : {type}")
+            continue
+        flags = " ".join(each for each in operands if "<" in each)
+        words = ", ".join(
+            f"%{each}" if len(each) == 1 else each for each in operands if "<" not in each
+        )
+        lines.append(f"%{name} = {op if '.' in op else f'arith.{op}'} {words} {flags} : {type}")
+    result = result or type
+    text = "\n".join(lines)
+    return parse(
+        f"func.func @f(%a: {type}, %b: {type}, %c: {type}) -> {result} {{\n{text}\nreturn %r : {result}\n}}"
+    )
+
+
+LEFT, RIGHT = "s = addf a b; t = addf s c", "s = addf b c; t = addf a s"
+
+
+@pytest.mark.parametrize("type", ["f16", "bf16", "f32", "f64"])
+@pytest.mark.parametrize(
+    "then",
+    ["r = subf t a", "r = divf c t", "r = math.floor t", "e = math.exp t; r = math.sin e"],
+)
+def test_the_order_of_a_sum_may_change_whatever_follows(type, then):
+    comparison = compare(
+        scalar(f"{LEFT}; {then}", type), scalar(f"{RIGHT}; {then}", type), trials=TRIALS
+    )
+    assert comparison.ok, str(comparison)
+
+
+@pytest.mark.parametrize(
+    "arguments", [(1e8, -1e8, 1), (1, -1, 1e-10), (2**24, 1, 1), (3e38, -3e38, -3e38)]
+)
+def test_cancellation_absorption_and_overflow(arguments):
+    pair = scalar(f"{LEFT}; r = negf t"), scalar(f"{RIGHT}; r = negf t")
+    assert compare(*pair, inputs=[arguments, (1, 2, 3)], trials=0).ok
+
+
+def test_an_input_on_which_a_sum_overflows_is_dropped_and_proves_nothing():
+    pair = scalar(f"{LEFT}; r = negf t"), scalar(f"{RIGHT}; r = negf t")
+    comparison = compare(*pair, inputs=[(3e38, 3e38, -3e38)], trials=0)
+    assert (comparison.status, "may overflow" in str(comparison)) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        ("k = 0.0; r = addf a k", "k = 1.0; r = mulf a k", "is -0.0, and was 0.0"),
+        ("r = subf a a", "r = 0.0", "is 0.0, and was nan"),
+        ("k = 0.0; r = mulf a k", "r = 0.0", "is 0.0, and was"),
+        ("r = maximumf a b", "r = maxnumf a b", "and was nan"),
+        ("k = 0.3333; r = mulf a k", "k = 3.0; r = divf a k", "result 0"),
+        (f"{LEFT}; r = negf t", f"{RIGHT}; k = 1.0e-4; u = addf t k; r = negf u", "result 0"),
+        (
+            "r = math.round a",
+            "k = 0.5; m = math.absf a; s = addf m k; f = math.floor s; r = math.copysign f a",
+            "result 0",
+        ),
+        (
+            "k = 0.5; x = mulf a k; y = mulf b k; r = addf x y",
+            "k = 0.5; s = addf a b; r = mulf s k",
+            "inf",
+        ),
+    ],
+)
+def test_what_rounding_does_not_explain(before, after, said):
+    comparison = compare(scalar(before), scalar(after))
+    assert comparison.verdict == "miscompiled"
+    assert said in comparison.fault.change
+
+
+def test_a_tie_after_an_exact_sum_is_not_blurred():
+    before, after = (
+        scalar(f"{LEFT}; k = 2.0; r = cmpf {p} t k", result="i1") for p in ("ogt", "oge")
+    )
+    assert compare(before, after).verdict == "miscompiled"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("k = 0.0; r = addf a k fastmath<nsz>", "k = 1.0; r = mulf a k"),
+        ("r = subf a a fastmath<nnan,ninf>", "r = 0.0"),
+        ("p = mulf a b fastmath<contract>; r = addf p c fastmath<contract>", "r = math.fma a b c"),
+        ("r = divf a b fastmath<arcp>", "k = 1.0; i = divf k b; r = mulf a i"),
+        ("r = maxnumf a b", "r = maxnumf b a"),
+    ],
+)
+def test_what_the_ops_themselves_allow(before, after):
+    comparison = compare(scalar(before), scalar(after), trials=3 * TRIALS)
+    assert comparison.ok, str(comparison)
+
+
+def dot(type, start, loop):
+    """The normalized product of a matrix and a vector, by one op or by loops from the far end."""
+    product = f"%y = linalg.matvec ins(%m, %x : tensor<4x?x{type}>, tensor<?x{type}>) outs(%init : tensor<4x{type}>) -> tensor<4x{type}>"
+    loops = f"""%n = tensor.dim %x, %c0 : tensor<?x{type}>
+      %y = tensor.generate {{
+      ^bb0(%row: index):
+        %sum = scf.for %i = %c0 to %n step %c1 iter_args(%s = %start) -> {type} {{
+          %after = arith.subi %n, %i : index
+          %k = arith.subi %after, %c1 : index
+          %a = tensor.extract %m[%row, %k] : tensor<4x?x{type}>
+          %b = tensor.extract %x[%k] : tensor<?x{type}>
+          %p = arith.mulf %a, %b : {type}
+          %t = arith.addf %s, %p : {type}
+          scf.yield %t : {type}
+        }}
+        tensor.yield %sum : {type}
+      }} : tensor<4x{type}>"""
+    return parse(f"""func.func @f(%m: tensor<4x?x{type}>, %x: tensor<?x{type}>) -> (tensor<4x{type}>, tensor<4x{type}>) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %start = arith.constant {start} : {type}
+      %init = tensor.splat %start : tensor<4x{type}>
+      {loops if loop else product}
+      %r = math.rsqrt %y : tensor<4x{type}>
+      return %y, %r : tensor<4x{type}>, tensor<4x{type}>
+    }}""")
+
+
+@pytest.mark.parametrize(("type", "start"), [("f32", "0.0"), ("f32", "-0.0"), ("f16", "0.0")])
+def test_a_matrix_product_against_loops_in_the_other_order(type, start):
+    for pair in ((False, True), (True, False)):
+        comparison = compare(*(dot(type, start, loop) for loop in pair), trials=TRIALS)
+        assert comparison.ok, str(comparison)
+        assert comparison.functions[0].tally.rounded
+    assert not compare(dot(type, start, False), dot(type, "1.0e-2", True)).ok
+
+
+@pytest.mark.parametrize("element", [0.1, -0.0])
+def test_a_long_sum_of_like_terms(element):
+    arguments = np.full((4, 4000), element, np.float32), np.ones(4000, np.float32)
+    for start in ("0.0", "-0.0"):
+        assert compare(
+            dot("f32", start, False), dot("f32", start, True), inputs=[arguments], trials=0
+        ).ok
