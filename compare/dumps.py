@@ -101,11 +101,10 @@ def _dumps_in(content: bytes, file: str, context: Context | None) -> Iterator[_D
 def _in_folder(folder: Path, context: Context | None) -> list[_Dump]:
     """A file's name starts with a count for each op around it, and then one for its own op."""
 
-    def place(path: Path) -> tuple[list[float], str]:
+    def place(path: Path) -> tuple[list[int], str]:
         counts = re.match(r"(?:\d+_)*", path.name)
-        numbers = [float(each) for each in (counts[0] if counts else "").split("_")[:-1]]
-        # The count of an op around it is that of the op's next dump.
-        return [*(each - 0.5 for each in numbers[:-1]), *numbers[-1:]], str(path)
+        numbers = [int(each) for each in (counts[0] if counts else "").split("_")[:-1]]
+        return numbers, str(path)
 
     return [
         dump

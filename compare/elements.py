@@ -23,6 +23,7 @@ FLOAT_STYLES = {
     "wide": 2,
     "sprinkled": 3,  # One NaN among many still leaves most results to compare.
     "special": 3,
+    "edges": 3,
     "equal": 1,
     "neighbours": 2,
 }
@@ -121,6 +122,11 @@ def floats(
             values[at] = random.choice(specials, len(at))
         case "special":
             values = random.choice(specials, count)
+        case "edges":
+            info = float_info(dtype)
+            huge, tiny = float(info.max), float(info.tiny)
+            sizes = random.choice([0, 1, huge, 0.75 * huge, np.inf, np.nan, tiny], count)
+            values = sizes * random.choice((-1, 1), count)
         case "equal":
             values = np.full(count, common if shared < 0.5 else pick(random, (0.0, -0.0, 1.0)))
         case "neighbours":

@@ -12,8 +12,14 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from xdsl.dialects import func
-from xdsl.dialects.builtin import IndexType, ModuleOp
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import (
+    BytesAttr,
+    DenseIntOrFPElementsAttr,
+    IndexType,
+    ModuleOp,
+    TensorType,
+)
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..dialects.types import element_type_of, is_memref, shape_of, width_of
@@ -28,6 +34,21 @@ def declarations(module: ModuleOp) -> dict[str, func.FuncOp]:
     """The module's functions that have no body."""
     found = (op for op in module.ops if isinstance(op, func.FuncOp) and op.is_declaration)
     return {op.sym_name.data: op for op in found}
+
+
+def define_globals(module: ModuleOp) -> None:
+    """Give each global of another module contents that are unknown, but fixed by its name."""
+    for op in module.ops:
+        if (
+            isinstance(op, memref.GlobalOp)
+            and "initial_value" not in op.properties
+            and storage_name(op.type)
+        ):
+            random = np.random.default_rng(list(op.sym_name.data.encode(errors="replace")))
+            shape = shape_of(op.type) or ()
+            contents = BytesAttr(_unknown(random, 0, op.type, shape).tobytes())
+            type = TensorType(element_type_of(op.type), shape)
+            op.properties["initial_value"] = DenseIntOrFPElementsAttr.new((type, contents))
 
 
 class UnknownFunctions:

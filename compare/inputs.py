@@ -33,6 +33,8 @@ _FIRST_STYLES: Sequence[Styles] = (
     *(("positive", "signed"), ("sprinkled", "sprinkled"), ("equal", "special"), ("large", "few")),
 )
 """So that even a few inputs cover the main styles."""
+_NUMBER_STYLES = "few", "few", "signed", "special", "special", "bits", None, None, None
+"""Of the single integers of one input. With None, each has a style of its own."""
 
 
 class Inputs:
@@ -140,15 +142,11 @@ class Inputs:
             }
         for (argument, dimension), size in sizes.items():
             shapes[argument][dimension] = size
-        style = (
-            "distinct"
-            if number == 0
-            else "few"
-            if number < 4
-            else pick(random, ("few", "few", "signed", "special", None, None))
-        )
+        style = "distinct" if number == 0 else "few" if number < 4 else pick(random, _NUMBER_STYLES)
         for at, each in enumerate(self._arguments):
-            if each.is_number:
+            if each.is_number and number in (1, 2):
+                layout.numbers[at] = 2 - number  # One iteration, and then none.
+            elif each.is_number:
                 layout.numbers[at] = self._number(each, random, style, layout)
         return layout
 

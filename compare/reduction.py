@@ -148,16 +148,18 @@ class _Reducer:
 
     def _each_op(self) -> None:
         number = len(self._copy().ops)
-        while (
-            number := min(number, len(ops := self._copy().ops)) - 1
-        ) >= 0 and not self.ran_out_of_time:
+        while not self.ran_out_of_time:
+            ops = self._copy().ops
+            if (number := min(number, len(ops)) - 1) < 0:
+                return
             op = ops[number]
-            edits: list[Edit] = [
-                partial(edits.unwrap, number, each) for each in range(len(op.regions))
+            choices: list[Edit] = [
+                *(partial(edits.unwrap, number, each) for each in range(len(op.regions))),
+                partial(edits.return_instead, partial(edits.results_of, number)),
+                *(partial(edits.forward, number, each) for each in range(len(op.operands))),
+                partial(edits.as_arguments, number),
             ]
-            edits += [partial(edits.return_instead, partial(edits.results_of, number))]
-            edits += [partial(edits.forward, number, each) for each in range(len(op.operands))]
-            any(map(self._try, [*edits, partial(edits.as_arguments, number)]))
+            any(map(self._try, choices))
 
     def _try(self, edit: Edit, *, must_shrink: bool = True) -> bool:
         self.ran_out_of_time = time.monotonic() > self._deadline

@@ -34,7 +34,7 @@ from ..executor.program import DEFAULT_MAX_ALLOCATION
 from ..passes.insert_checks import insert_checks
 from ..semantics.loops import loops_of
 from .coverage import Coverage
-from .externals import UnknownFunctions
+from .externals import UnknownFunctions, define_globals
 from .outcomes import PRINTED, Input, Outcome, Output
 from .signatures import Signature, laid_out
 from .values import Array, is_integral, widened
@@ -153,11 +153,7 @@ def functions_of(module: ModuleOp) -> dict[str, func.FuncOp]:
 def variables_of(module: ModuleOp) -> dict[str, memref.GlobalOp]:
     """The globals that a function can change."""
     found = (op for op in module.ops if isinstance(op, memref.GlobalOp) and op.constant is None)
-    return {
-        op.sym_name.data: op
-        for op in found
-        if "initial_value" in op.properties and storage_name(op.type)
-    }
+    return {op.sym_name.data: op for op in found if storage_name(op.type)}
 
 
 def options_for(original: ModuleOp, options: RunOptions) -> RunOptions:
@@ -170,7 +166,12 @@ def options_for(original: ModuleOp, options: RunOptions) -> RunOptions:
         if isinstance(op, memref.GetGlobalOp)
         and any(use.operation.name.endswith("load") for use in op.memref.uses)
     }
-    globals = [name for name, op in variables_of(original).items() if is_public(op) or name in read]
+    globals = [
+        name
+        for name, op in variables_of(original).items()
+        if (is_public(op) or name in read)
+        and (options.unknown is not None or "initial_value" in op.properties)
+    ]
     loops = (
         op
         for op in ops
@@ -213,6 +214,8 @@ class Loaded:
         if is_long not in self._programs:
             options, module = self.options, self.module.clone()
             self.coverage.mark_blocks(module, may_be_compiled=is_long)
+            if options.unknown is not None:
+                define_globals(module)
             if self.visible:
                 module.body.block.add_op(_getter(self.visible))
             unknown = options.unknown.for_stage(module) if options.unknown else {}
@@ -361,7 +364,9 @@ class _RunByUser(Callee):
             with redirect_stdout(StringIO()) as printed:
                 returned = runner(self._loaded.module, self.name, arguments)
         except NotImplementedError as error:
-            raise CannotRun(str(error) or reason_of(self._why)) from self._why
+            raise CannotRun(str(error) or reason_of(self._why)) from (
+                None if str(error) else self._why
+            )
         except CheckFailure as failure:
             raise Stopped(failure.diagnostic, is_fault=True) from None
         results, buffers = _as_outputs(returned, arguments, self.signature.arguments)

@@ -29,6 +29,7 @@ _WORTH_A_PROCESS = 2e5
 _FEWEST_COMPARED = 8
 _PATIENCE = 4
 """The search takes this many times as long while it finds new code, or no valid input."""
+_REDRAWS = 2
 _MOST_KEPT = 32
 _LONGEST_ROUND = 32
 _FIRST_ELEMENTS, _MOST_ELEMENTS = 1 << 12, 1 << 16
@@ -158,7 +159,11 @@ class Search:
         most = self._most_elements or _FIRST_ELEMENTS
         for number in numbers:
             random = np.random.default_rng([self._effort.seed, number])
-            yield Task(inputs.draw(number, random, kept, most), max_steps, random, most, seen)
+            input = inputs.draw(number, random, kept, most)
+            for _ in range(_REDRAWS):
+                if key_of(input) in seen:
+                    input = inputs.draw(number, random, kept, most)
+            yield Task(input, max_steps, random, most, seen)
 
     def _needs_more_steps(self, too_long: Sequence[Trial]) -> bool:
         """Whether the budget keeps every input from being compared, or some code."""

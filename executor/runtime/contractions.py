@@ -53,10 +53,17 @@ def contract(
         )
         shape = [1 if a in axes else max(left.shape[a], right.shape[a]) for a in order]
         total = total.reshape(shape).transpose(_inverse(order))
+    start = compact(initial)
     if total.shape != initial.shape:
-        return initial + total
-    if (start := compact(initial)).size > 1 or start.any():
+        total = initial + total
+    elif start.size > 1 or start.any():
         total += start
+    if start.dtype.kind == "f" and (is_negative_zero := np.signbit(start) & (start == 0)).any():
+        # BLAS starts from +0, but -0 stays -0 if every product that is added to it is -0 too.
+        first, second = (np.where(np.signbit(compact(each)), -1.0, 1.0) for each in (left, right))
+        balance = contract(workspace, np.zeros(initial.shape), first, second, lengths, axes)
+        stays = is_negative_zero & (total == 0) & (balance == -prod(lengths[a] for a in axes))
+        total = np.where(stays, start, total)
     return total
 
 

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -86,7 +87,9 @@ def reduce(name: str, initial: Array, values: Array, lengths: Shape, axes: Shape
         return functools.reduce(last_step, windows, initial).view(dtype)
     if rounds_coarsely(values) and name in ("add", "mul"):
         return _scan(combiner, initial, values, lengths, axes)[..., -1].reshape(initial.shape)
-    best = combiner.ufunc.reduce(values, tuple(axes), values.dtype, keepdims=True)
+    # NumPy's sum starts from +0, which would turn a sum of negative zeros into +0.
+    start: dict[str, Any] = {"initial": -0.0} if name == "add" and dtype.kind == "f" else {}
+    best = combiner.ufunc.reduce(values, tuple(axes), values.dtype, keepdims=True, **start)
     if name in ("maximumf", "minimumf") and (is_zero := best == 0).any():
         winner = np.array(0.0 if name == "maximumf" else -0.0, dtype)
         wins = ((values == 0) & (np.signbit(values) == np.signbit(winner))).any(

@@ -131,6 +131,10 @@ def dot(type, start, loop):
       %c1 = arith.constant 1 : index
       %start = arith.constant {start} : {type}
       %init = tensor.splat %start : tensor<4x{type}>
+      %width = tensor.dim %m, %c1 : tensor<4x?x{type}>
+      %length = tensor.dim %x, %c0 : tensor<?x{type}>
+      %fits = arith.cmpi eq, %width, %length : index
+      cf.assert %fits, "sizes"
       {loops if loop else product}
       %r = math.rsqrt %y : tensor<4x{type}>
       return %y, %r : tensor<4x{type}>, tensor<4x{type}>

@@ -243,6 +243,9 @@ def test_globals_and_what_is_printed_count():
     }"""
     assert edited(text, "%old, %x", "%x, %old", trials=10).ok
     assert edited(text, "store %new", "store %old").fault.change.startswith("@count is 0")
+    declared = text.replace(" = dense<0>", "")
+    assert edited(declared, "%old, %x", "%x, %old", trials=3).ok
+    assert not edited(declared, "%old, %x", "%x, %x").ok
     assert "printed" in edited(text, "992", "993").fault.change
 
 
