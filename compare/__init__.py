@@ -12,11 +12,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api import assert_refines, compare
     from .report import Comparison
-    from .running import Runner
+    from .running import RunFailed, Runner
 
-__all__ = ["Comparison", "Runner", "assert_refines", "compare"]
+__all__ = ["Comparison", "RunFailed", "Runner", "assert_refines", "compare"]
 
-_HOMES = {"Comparison": "report", "Runner": "running", "assert_refines": "api", "compare": "api"}
+_HOMES = {
+    "Comparison": "report",
+    "RunFailed": "running",
+    "Runner": "running",
+    "assert_refines": "api",
+    "compare": "api",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -43,7 +43,7 @@ Runner = Callable[[ModuleOp, str, Sequence[Any]], Any]
 """Runs a function of a module that the executor cannot run, on NumPy arrays and scalars.
 
 It returns None, one value or a tuple, and writes into the arrays that stand for memrefs. It raises
-`NotImplementedError` for a module that it cannot run either.
+`RunFailed` if the program fails, and `NotImplementedError` for a module that it cannot run either.
 """
 
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf|nan)(?![\w.])")
@@ -57,6 +57,10 @@ _CLOCKS: dict[str, Callable[..., Any]] = {
     "printFlops": lambda flops: None,
 }
 """Time stands still, or no two runs would agree."""
+
+
+class RunFailed(Exception):
+    """What a `Runner` raises if the program is undefined on the arguments, as when it traps."""
 
 
 class CannotRun(Exception):
@@ -369,6 +373,9 @@ class _RunByUser(Callee):
             )
         except CheckFailure as failure:
             raise Stopped(failure.diagnostic, is_fault=True) from None
+        except RunFailed as failure:
+            diagnostic = Diagnostic("run-failed", str(failure), function=self.name)
+            raise Stopped(diagnostic, is_fault=True) from None
         results, buffers = _as_outputs(returned, arguments, self.signature.arguments)
         # An emulator may well give a plain Python number.
         for at, (result, type) in enumerate(zip(results, self.signature.results, strict=False)):

@@ -1,4 +1,5 @@
-# Runs an embedding layer, lowered from ONNX, on a good input and on a bad one.
+# Runs an embedding layer, lowered from ONNX, on a good input and on a bad one. Then finds a
+# bug in one of xDSL's own passes.
 set -u
 model=examples/models/embedding
 
@@ -12,4 +13,10 @@ run $model/program.mlir $model/a.in.npz --expect $model/a.out.npz || exit
 
 printf '\nOne token id is past the end of the table:\n'
 run $model/program.mlir $model/bad1.in.npz 2>&1
+[ $? -eq 1 ] || exit
+
+printf '\nWith no inputs at all, xDSL is caught moving a division above its guard:\n'
+set -- examples/safe_division.mlir -- xdsl-opt -p cse,control-flow-hoist,dce
+printf '\n$ xdsl-verify compare %s\n' "$*"
+xdsl-verify compare "$@" 2>&1
 [ $? -eq 1 ]
