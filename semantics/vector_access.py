@@ -62,7 +62,7 @@ class BlockAccess:
 def masks_of(op: Operation) -> list[SSAValue]:
     """The op's own mask, and that of the `vector.mask` around it."""
     masks = (getattr(op, "mask", None), (around := mask_around(op)) and around.mask)
-    return [mask for mask in masks if mask is not None]
+    return [mask for mask in masks if isinstance(mask, SSAValue)]
 
 
 def block_access(op: Operation) -> BlockAccess:

@@ -11,10 +11,11 @@ from ...semantics.integer_ops import integer_operation
 from ..codegen.writer import Writer
 from ..registry import emitter_of, has_own_emitter
 from ..runtime.printing import RUNNER_FUNCTIONS
+from . import vector_lanes
 
 PRINTED = "is printed"
 _ARITHMETIC = ("arith.", "complex.", "index.", "math.")
-_INDEX, _SIZE, _MASK = "is an index or a size", "is a size", "is a mask"
+_INDEX, _SIZE = "is an index or a size", "is a size"
 _DECIDES = "decides the control flow"
 
 _BY_POSITION = {
@@ -35,7 +36,6 @@ _ONLY_DATA = (
     *("vector.contract", "vector.outerproduct", "memref.prefetch", "affine.prefetch"),
     *("vector.create_mask", "builtin."),
 )
-_VECTOR_OPERANDS = {"mask": _MASK, "index_vec": "is an index", "indices": "is an index"}
 
 
 def is_elementwise(op: Operation) -> bool:
@@ -74,6 +74,9 @@ def observed_operands(op: Operation, w: Writer) -> Sequence[tuple[SSAValue, str]
         return [(value, "decides a dealloc") for value in operands if not is_memref(value.type)]
     if op.name == "scf.condition":
         return [(operands[0], _DECIDES)]
+    if op.name == "vector.mask":
+        # The op inside observes the mask, if it accesses memory.
+        return []
     if op.name.startswith(_ONLY_DATA) or not (has_own_emitter(op) or op.name.startswith("cf.")):
         return []
     if op.name in ("scf.parallel", "affine.parallel") or edges_of(op):
@@ -87,8 +90,7 @@ def observed_operands(op: Operation, w: Writer) -> Sequence[tuple[SSAValue, str]
     if op.name.startswith("vector."):
         if op.name == "vector.transfer_read" and isinstance(op.padding.type, IndexType):  # pyright: ignore
             found.pop()
-        named = ((getattr(op, name, None), role) for name, role in _VECTOR_OPERANDS.items())
-        found += [(value, role) for value, role in named if isinstance(value, SSAValue)]
+        found += vector_lanes.observed_vectors(op)
     return found
 
 

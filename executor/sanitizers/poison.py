@@ -17,7 +17,7 @@ from ..runtime.shadows import compact
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*"}
 _SHIFTS = ("shl", "shrs", "shru")
 _FLOAT_TO_INTEGER = ("arith.fptosi", "arith.fptoui")
-_REASONS = {
+REASONS = {
     "shift": "the shift is by the width or more",
     "range": "the integer cannot hold the number",
     "nsw": "it overflows under nsw",
@@ -29,7 +29,7 @@ _REASONS = {
 
 
 def causes(op: Operation) -> list[str]:
-    """The keys of `_REASONS` for which the op can make poison from defined operands."""
+    """The keys of `REASONS` for which the op can make poison from defined operands."""
     flags = {
         str(flag.value)
         for name in ("overflowFlags", "fastmath")
@@ -41,7 +41,7 @@ def causes(op: Operation) -> list[str]:
         flags.add("range")
     if integer_operation(op) in _SHIFTS and not _is_small_constant(op.operands[1]):
         flags.add("shift")
-    return [cause for cause in _REASONS if cause in flags]
+    return [cause for cause in REASONS if cause in flags]
 
 
 def _is_small_constant(amount: SSAValue) -> bool:
@@ -64,7 +64,7 @@ def conditions(op: Operation, w: Writer, *, on_arrays: bool) -> Iterator[tuple[s
             condition = _out_of_range(op, w, on_arrays)
         else:
             condition = _on_integers(cause, op, w, on_arrays)
-        yield _REASONS[cause], condition
+        yield REASONS[cause], condition
 
 
 def _out_of_range(op: Operation, w: Writer, on_arrays: bool) -> str:

@@ -144,8 +144,9 @@ class States(Sanitizer):
         else:
             # The source may overlap the target, so it is read before the first plane is written.
             state = state and w.let("state", f"np.array({state})")
-            with w.under(f"for plane in {array}:"):
-                w.line(self._store(at, "plane", state, w))
+            with w.under(f"for plane in range(len({array})):"):
+                # Iterating would give scalars for a memref of rank 0.
+                w.line(self._store(at, f"{array}[plane, ...]", state, w))
 
     def _store(self, at: Access, array: str, state: str | None, w: Writer) -> str:
         if state is None and at.position is None:

@@ -19,7 +19,7 @@ from ..reports import Finding, Place
 from ..runtime import shadows
 from ..runtime.memrefs import MemRef
 from ..runtime.shadows import RECORDS, UNREPORTED
-from . import poison
+from . import poison, vector_lanes
 from .observed import PRINTED, external_callee, is_elementwise, observed_operands, prints
 from .origins import MOST_OPERANDS, Origin, Origins
 from .states import States, greatest
@@ -61,7 +61,7 @@ class Undefined(States):
         return kind in self._kinds or "nan" in self._kinds
 
     def _begins(self, op: Operation) -> bool:
-        if self._follows("poison") and op.name == "ub.poison":
+        if self._follows("poison") and (op.name == "ub.poison" or vector_lanes.may_make_poison(op)):
             return True
         return self.watches(op) or (self._follows("uninitialized") and _is_uninitialized(op))
 
@@ -168,6 +168,8 @@ class Undefined(States):
         elif state is None:
             return
         elif is_array and not w.lanes:
+            if lanes := vector_lanes.observed_lanes(op, value, w):
+                state = f"shadows.where({lanes}, {state}, 0)"
             state = w.let("state", f"{self._name}.look({state})")
         subject = f"%{value.name_hint}" if value.name_hint else f"operand {_number(op, value)}"
         describe = partial(self.origins.describe, subject, role, is_array)
@@ -211,6 +213,8 @@ class Undefined(States):
             self._after_elementwise(op, w)
         elif not (op.regions or op.name in _OF_THE_SHAPE or _is_uninitialized(op)):
             self._after_other(op, w)
+            if self._follows("poison") and vector_lanes.may_make_poison(op):
+                self._make_vector_poison(op, w)
 
     def _start_global(self, op: Operation, w: Writer) -> None:
         symbol = op.properties["name"]
@@ -289,6 +293,15 @@ class Undefined(States):
         for result in op.results:
             if worst and not is_memref(result.type) and not self.is_explained(result, w):
                 self._set_spread(result, worst, w)
+
+    def _make_vector_poison(self, op: Operation, w: Writer) -> None:
+        [result] = op.results
+        for cause, where in vector_lanes.poison_conditions(op, w):
+            origin, state = self._origin(op, "poison", cause), self.of(w.name(result)) or 0
+            if is_shaped(result.type):
+                self._set_spread(result, f"shadows.where({where}, {origin}, {state})", w)
+            else:
+                self.set(result, f"{state} or ({origin} if {where} else 0)", w)
 
     def reduced(self, reduction: Reduction, w: Writer) -> None:
         flags = [cause for op in reduction.ops if self.watches(op) for cause in poison.causes(op)]
