@@ -1,7 +1,6 @@
 """Values on their way into and out of a program."""
 
 import sys
-from collections.abc import Sequence
 from numbers import Complex, Integral, Real
 from typing import Any, cast
 
@@ -13,7 +12,6 @@ from xdsl.utils.hints import isa
 from ..dialects.types import element_type_of, is_memref, is_tensor, shape_of, width_of
 from ..semantics.layouts import has_identity_layout, strided_layout
 from .dtypes import dtype_of, storage_name
-from .runtime.copying import contiguous_copy
 from .runtime.elementwise import Array, narrow
 from .runtime.memrefs import Buffer, MemRef, allocate, borrowed, holding, row_major
 from .runtime.scalars import wrap
@@ -43,17 +41,27 @@ class Parameter:
         self._dtype = dtype_of(type) if storage_name(type) else None
         self._is_row_major = isa(type, MemRefType) and has_identity_layout(type)
         self._layout = strided_layout(type) if isa(type, MemRefType) else None
+        # Where the dtype and the rank are all that an array must have, a call can be quick.
+        is_plain = self._width in (None, 1, 8, 16, 32, 64) and self._shape is not None
+        self._plain_dtype = self._dtype if is_plain and not self._static_sizes else None
+        self._rank = len(self._shape or ())
 
     def accept(self, value: Any) -> Any:
+        """The value as generated code holds it. A tensor is a view that cannot write."""
         if self._is_opaque:
             return value
         if not self._is_shaped:
             return self._scalar(value)
-        array = self._array(value)
+        is_right = (
+            value.__class__ is np.ndarray
+            and value.dtype is self._plain_dtype
+            and value.ndim == self._rank
+        )
+        array: Array = value if is_right else self._array(value)
         if self._is_memref:
             return self._memref(array)
         view = array.view()
-        view.setflags(write=False)
+        view.setflags(False)
         return view
 
     def _scalar(self, value: Any) -> Any:
@@ -205,17 +213,3 @@ def _as_vectors(array: Array, record: np.dtype[Any]) -> Array:
     if not array.flags.c_contiguous:
         raise Mismatch("the array is not C-contiguous, as a memref of vectors demands")
     return array.reshape(-1).view(record).reshape(outer)
-
-
-def materialize(tensors: Sequence[Array]) -> list[Array]:
-    """Each tensor contiguous, in memory of its own, and copied only if it was not so already.
-
-    Arguments and constants reach the program as views, so they never pass for its own.
-    """
-    results: list[Array] = []
-    for tensor in tensors:
-        flags = tensor.flags
-        is_own = flags.owndata and flags.writeable and flags.c_contiguous
-        is_repeated = any(other is tensor for other in results)
-        results.append(tensor if is_own and not is_repeated else contiguous_copy(tensor))
-    return results

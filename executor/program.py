@@ -18,12 +18,13 @@ from ..frontend import parse
 from ..passes.insert_checks import insert_checks, validate_kinds, warn_of
 from ..passes.optimize_checks import optimize_checks
 from ..verifiers import verify
-from .boundary import Mismatch, Parameter, materialize
+from .boundary import Mismatch, Parameter
 from .c_library import link_c_library
 from .codegen.compiler import Compiled, Options
 from .errors import ArgumentError, CheckFailure, ExecutionError, MalformedProgram, NoSuchFunction
 from .registry import INTERPRETER_FUNCTIONS
 from .runtime.aliases import freed
+from .runtime.copying import contiguous_copy
 from .runtime.elementwise import Array
 from .runtime.limits import LimitReached, Steps
 from .runtime.tensors import Memory
@@ -56,13 +57,10 @@ class Function:
         self._compiled = compiled
         self._parameters = [Parameter(type) for type in self.argument_types]
         self._results = [Parameter(type) for type in self.result_types]
-        self._buffers = [n for n, type in enumerate(self.argument_types) if is_memref(type)]
-        self._tensors = {
-            argument.index: compiled.unit.ownership.is_wanted(argument)
-            for argument in op.args
-            if is_tensor(argument.type)
-        }
-        """For each tensor argument, whether the function writes into it."""
+        tensors = [argument for argument in op.args if is_tensor(argument.type)]
+        buffers = [argument.index for argument in op.args if is_memref(argument.type)]
+        self._written_tensors = [t.index for t in tensors if compiled.unit.ownership.is_wanted(t)]
+        self._may_overlap = [(tensor.index, buffer) for tensor in tensors for buffer in buffers]
         self._returned_tensors = [
             number
             for number, type in enumerate(self.result_types)
@@ -118,24 +116,25 @@ class Function:
             ):
                 self._compiled.reporter.fail(site, note)
         results = list(map(Parameter.release, self._results, results))
-        if numbers := self._returned_tensors:
-            tensors = self._copying(
-                materialize, [results[number] for number in numbers], "a result"
-            )
-            for number, tensor in zip(numbers, tensors, strict=True):
-                results[number] = tensor
+        # A result is contiguous and shares memory with nothing. Arguments and constants reach the
+        # program as views, so they never pass for its own.
+        seen: set[int] = set()
+        for number in self._returned_tensors:
+            tensor = results[number]
+            flags = tensor.flags
+            if not (flags.owndata and flags.writeable and flags.c_contiguous) or id(tensor) in seen:
+                results[number] = self._copy(tensor, None)
+            seen.add(id(results[number]))
         return results[0] if len(results) == 1 else tuple(results)
 
-    def _copying(
-        self, copy: Callable[[list[Array]], list[Array]], tensors: list[Array], what: str
-    ) -> list[Array]:
-        """`copy(tensors)`, within the allocation limit."""
+    def _copy(self, tensor: Array, argument: int | None) -> Array:
+        """A copy of that argument or else of a result, within the allocation limit."""
         try:
-            for tensor in tensors:
-                if tensor.nbytes > self._memory.limit:
-                    self._memory.admit(tensor.shape, tensor.dtype)
-            return copy(tensors)
+            if tensor.nbytes > self._memory.limit:
+                self._memory.admit(tensor.shape, tensor.dtype)
+            return contiguous_copy(tensor)
         except MemoryError as error:
+            what = "a result" if argument is None else f"a copy of argument {argument}"
             message = f"{what} of @{self.name}: {str(error) or 'out of memory'}"
             raise ExecutionError(Diagnostic.at(self._op, "allocation", message)) from None
 
@@ -148,19 +147,15 @@ class Function:
             )
         values: list[Any] = []
         try:
-            for parameter, argument in zip(self._parameters, arguments, strict=True):
-                values.append(parameter.accept(argument))
+            values.extend(map(Parameter.accept, self._parameters, arguments))
         except Mismatch as mismatch:
             place = f"argument {len(values)} of @{self.name} ({self.argument_types[len(values)]})"
             raise ArgumentError(f"{place}: {mismatch}") from None
-        for number, is_written in self._tensors.items():
-            tensor = values[number]
-            if is_written or any(
-                np.may_share_memory(tensor, values[n].array) for n in self._buffers
-            ):
-                [values[number]] = self._copying(
-                    materialize, [tensor], f"a copy of argument {number}"
-                )
+        for number in self._written_tensors:
+            values[number] = self._copy(values[number], number)
+        for number, buffer in self._may_overlap:
+            if np.may_share_memory(values[number], values[buffer].array):
+                values[number] = self._copy(values[number], number)
         return values
 
 

@@ -1,4 +1,4 @@
-"""Compiles the source of a loop nest with Numba. Only this module imports it.
+"""Compiles the source of a loop nest with Numba.
 
 The source is the one that Python runs. Some spellings in it mean more to a compiler:
 - `range(a, b, step)` counts its turns on unsigned words, since `b - a` can overflow;
@@ -20,7 +20,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core.cgutils import get_or_insert_function
 from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload
@@ -28,10 +28,14 @@ from numba.extending import intrinsic, overload
 from ..dtypes import SCALAR_TYPES
 from ..runtime import libm, races, scalars, tensors
 from ..runtime.limits import LimitReached, Steps
+from .code_cache import compiled
+from .copies import without_copies
 from .polling import Polling
 
 _POLLED_LINE = np.zeros(1, np.int64)
 """The line of the loop that a signal stopped. Only the main thread gets signals."""
+# Code from the cache finds it by name, since its address differs from process to process.
+binding.add_symbol("xdsl_verify_polled_line", _POLLED_LINE.ctypes.data)
 
 
 class _Failed(Exception):
@@ -74,8 +78,10 @@ def _poll(typing_context: Any, line: Any) -> Any:
         )
         python.gil_release(lock)
         with builder.if_then(builder.trunc(status, ir.IntType(1)), likely=False):
-            word = ir.IntType(64)
-            builder.store(arguments[0], word(_POLLED_LINE.ctypes.data).inttoptr(word.as_pointer()))
+            name = "xdsl_verify_polled_line"
+            known = builder.module.globals.get(name)
+            cell = known or ir.GlobalVariable(builder.module, ir.IntType(64), name)
+            builder.store(arguments[0], cell)
             context.call_conv.return_exc(builder)
         return context.get_dummy_value()
 
@@ -116,8 +122,8 @@ def _shared_namespace() -> dict[str, Any]:
         namespace[helper.__name__] = numba.njit(FunctionType(helper.__code__, namespace))
     constants = dict(vars(races))
     for helper in races.NATIVE_HELPERS:
-        compiled = numba.njit(FunctionType(helper.__code__, constants))
-        namespace[helper.__name__] = constants[helper.__name__] = compiled
+        native = numba.njit(FunctionType(helper.__code__, constants))
+        namespace[helper.__name__] = constants[helper.__name__] = native
     return namespace
 
 
@@ -158,7 +164,7 @@ class _ForNumba(ast.NodeTransformer):
         if _callee(node) == "wrap":
             node.args[0] = _on_words(node.args[0])
         elif _callee(node) == "exact":
-            name, leaves = f"exact{len(self._namespace)}", []
+            name, leaves = f"exact{node.lineno}_{node.col_offset}", []
             self._namespace[name] = _comparison(
                 node.args[0], ast.literal_eval(node.args[1]), leaves
             )
@@ -253,14 +259,16 @@ def compile_nest(
 ) -> Callable[..., Any]:
     """`python`, as native code. Unless `is_checked`, Numba tests every index itself."""
     namespace = {**python.__globals__, **_shared_namespace()}
-    tree = _ForNumba(namespace, is_checked).visit(Polling().visit(ast.parse(source)))
+    tree = _ForNumba(namespace, is_checked).visit(
+        Polling().visit(without_copies(ast.parse(source)))
+    )
     steps: Steps | None = namespace["steps"]
     if steps:
         tree.body[0].args.args.append(ast.arg("steps_left"))
     ast.fix_missing_locations(tree)
     exec(compile(tree, "<nest>", "exec"), namespace)
     options = {"error_model": "numpy", "boundscheck": not is_checked, "nogil": True}
-    run = numba.njit(namespace[python.__name__], **options)
+    run = compiled(namespace[python.__name__], (source, steps is None), **options)
     first_line = python.__code__.co_firstlineno
     if steps:
         run = _counting(run, steps, first_line)

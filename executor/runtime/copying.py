@@ -1,12 +1,11 @@
 """The one copy that turns a view into a result of its own."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
 
 from .elementwise import Array
+from .threads import CORES, share
 
 THREADED_BYTES = 16 << 20
 """From this size on, threads share a copy. benchmarks/views.py measures where that pays."""
@@ -14,8 +13,10 @@ _MOST_THREADS = 4
 
 
 def contiguous_copy(source: Array) -> Array:
-    threads = min(os.cpu_count() or 1, _MOST_THREADS) if source.nbytes >= THREADED_BYTES else 1
-    return copy_with_threads(source, threads)
+    """In row-major order, in memory of its own."""
+    if source.nbytes < THREADED_BYTES:
+        return source.copy()
+    return copy_with_threads(source, min(CORES, _MOST_THREADS))
 
 
 def copy_with_threads(source: Array, threads: int) -> Array:
@@ -33,9 +34,5 @@ def copy_with_threads(source: Array, threads: int) -> Array:
         part = (slice(None),) * axis + (slice(*span),)
         result[part] = source[part]
 
-    with ThreadPoolExecutor(threads - 1) as pool:
-        first, *others = pairwise(cuts)
-        copies = pool.map(copy, others)
-        copy(first)
-        list(copies)
+    share(copy, pairwise(cuts))
     return result

@@ -18,8 +18,8 @@ DEFAULT_ALIGNMENT = 64
 
 
 def row_major(shape: Shape) -> tuple[int, ...]:
-    if len(shape) < 2:
-        return (1,) * len(shape)
+    if len(shape) < 3:
+        return (*shape[1:], 1) if shape else ()
     return tuple(accumulate(shape[:0:-1], mul, initial=1))[::-1]
 
 

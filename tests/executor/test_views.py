@@ -25,7 +25,7 @@ def threshold(request, monkeypatch):
     """Every test runs below and above the size from which threads share a copy."""
     if request.param == "threads":
         monkeypatch.setattr(copying, "THREADED_BYTES", 1)
-        monkeypatch.setattr(copying.os, "cpu_count", lambda: 3)
+        monkeypatch.setattr(copying, "CORES", 3)
 
 
 def distinct(shape, element):
