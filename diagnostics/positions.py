@@ -7,11 +7,10 @@ So positions print nothing, and follow an op through `clone` and through any pas
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 
 from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
@@ -112,16 +111,34 @@ def position_in(location: Attribute) -> Position | None:
 
 def call_stack_in(location: Attribute) -> Iterator[Position]:
     """The file positions in a location: the innermost first, then each call that led to it."""
-    pending = [location]
+    pending, known = [location], dict[int, bool]()
     while pending:
-        match location := pending.pop():
-            case FileLineColLoc():
-                yield Position(location.filename.data, location.line.data, location.column.data)
-            case NameLoc():
-                pending.append(location.location)
-            case CallSiteLoc():
-                pending += location.caller, location.callee
-            case FusedLoc() if isa(location.locations, ArrayAttr):
-                pending += islice(filter(position_in, location.locations), 1)
-            case _:
-                pass
+        if isinstance(location := pending.pop(), FileLineColLoc):
+            yield Position(location.filename.data, location.line.data, location.column.data)
+        parts = [part for part in _parts_of(location) if _has_position(part, known)]
+        pending += parts[:1] if isinstance(location, FusedLoc) else reversed(parts)
+
+
+def _parts_of(location: Attribute) -> Sequence[Attribute]:
+    match location:
+        case NameLoc():
+            return [location.location]
+        case CallSiteLoc():
+            return [location.callee, location.caller]
+        case FusedLoc() if isa(location.locations, ArrayAttr):
+            return location.locations.data
+        case _:
+            return ()
+
+
+def _has_position(location: Attribute, known: dict[int, bool]) -> bool:
+    """Remembered, since through aliases a short text can hold one location exponentially often."""
+    pending = [location]
+    while id(location) not in known:
+        parts = _parts_of(last := pending[-1])
+        if unknown := [part for part in parts if id(part) not in known]:
+            pending += unknown
+        else:
+            is_file = isinstance(pending.pop(), FileLineColLoc)
+            known[id(last)] = is_file or any(known[id(part)] for part in parts)
+    return known[id(location)]

@@ -21,11 +21,13 @@ from ...dialects.check.terms import (
     renumber,
     subjects,
 )
+from ...semantics.table import load_on_use
 from .hoisting import Hoisting
 from .interface import Bounds, Loop, Verdict
 
-for _rules in ("control_bounds", "integer_bounds", "shape_bounds", "vector_bounds"):
+for _rules in ("control_bounds", "integer_bounds", "shape_bounds"):
     import_module(f".{_rules}", __package__)
+load_on_use(f"{__package__}.vector_bounds", "vector.")
 
 
 class Outcome(StrEnum):

@@ -1,7 +1,7 @@
 """`func`: function values, `no_inline`, and the attributes of calls and declarations."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, cast
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
@@ -9,9 +9,10 @@ from xdsl.dialects.builtin import (
     DictionaryAttr,
     FlatSymbolRefAttrConstr,
     FunctionType,
+    SymbolRefAttr,
     UnitAttr,
 )
-from xdsl.ir import Attribute, Region
+from xdsl.ir import Attribute, Operation, Region
 from xdsl.irdl import (
     IRDLOperation,
     operand_def,
@@ -24,13 +25,23 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import Pure, SymbolTable
+from xdsl.traits import Pure, SymbolTable, SymbolUserOpInterface
 
 from ..compat import backport, has_form, optional_property, parses, prints
 from .shapes import expect
 from .syntax import PAREN, print_attributes, print_types, print_values, with_attributes
 
 Dictionaries = ArrayAttr[DictionaryAttr]
+
+
+class _NamesAFunction(SymbolUserOpInterface):
+    """A trait, so that `verify` can put its own quicker look-up in the place of this one."""
+
+    def verify(self, op: Operation) -> None:
+        name, type = cast(SymbolRefAttr, op.properties["value"]), op.results[0].type
+        target = SymbolTable.lookup_symbol(op, name)
+        fits = isinstance(target, func.FuncOp) and target.function_type == type
+        expect(fits, f"{name} is no function of type {type}")
 
 
 @backport
@@ -40,15 +51,8 @@ class ConstantOp(IRDLOperation):
     name = "func.constant"
     value = prop_def(FlatSymbolRefAttrConstr)
     result = result_def(FunctionType)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), _NamesAFunction())
     assembly_format = "attr-dict $value `:` type($result)"
-
-    def verify_(self) -> None:
-        target = SymbolTable.lookup_symbol(self, self.value)
-        expect(
-            isinstance(target, func.FuncOp) and target.function_type == self.result.type,
-            f"{self.value} is no function of type {self.result.type}",
-        )
 
 
 @backport

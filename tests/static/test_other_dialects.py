@@ -2,6 +2,7 @@
 
 import pytest
 
+from xdsl_verify.diagnostics.positions import origin_of
 from xdsl_verify.frontend import parse
 from xdsl_verify.tools.cli import main
 from xdsl_verify.verifiers import verify
@@ -68,3 +69,9 @@ def test_an_attribute_that_aliases_repeat_is_searched_once():
     assert codes(f"#a0 = [@f]\n{aliases}module attributes {{x.a = #a60}} {{}}") == [
         "unresolved-symbol"
     ]
+
+
+def test_so_is_a_location():
+    aliases = "".join(f"#l{n + 1} = loc(fused[#l{n}, #l{n}])\n" for n in range(60))
+    module = parse(f'#l0 = loc(unknown)\n{aliases}module {{}} loc(fused[#l60, "f.py":3:4])')
+    assert str(origin_of(module)) == "f.py:3:4"

@@ -8,13 +8,22 @@ from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import RegionArguments, Yields, expect_parent
 from ..rule import Violation, static_checks
-from ..symbols import Calls
+from ..symbols import Calls, RefersTo
 
 _WITHOUT_SYMBOL_TABLES = ("affine.", "func.", "linalg.", "memref.", "scf.", "tensor.")
 
 add_rule(RegionArguments(lambda op: op.function_type.inputs), "func.func")
 add_rule(Yields(func.ReturnOp, lambda op: op.function_type.outputs, exclusive=False), "func.func")
 add_rule(Calls("callee", func.FuncOp), "func.call")
+
+
+def _taken_as_another_type(op: Operation, function: func.FuncOp) -> str | None:
+    if function.function_type == (taken := op.results[0].type):
+        return None
+    return f"has type {function.function_type}, but is taken as {taken}"
+
+
+add_rule(RefersTo("value", func.FuncOp, mismatch=_taken_as_another_type), "func.constant")
 
 
 def check_symbol(op: Operation) -> str:
