@@ -1,15 +1,24 @@
 """The elements of generated arguments, in styles that each show their own kind of bug."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.random import Generator
-from xdsl.dialects.builtin import DenseArrayBase, FloatAttr, IntegerAttr, ModuleOp
+from xdsl.dialects.builtin import (
+    DenseArrayBase,
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    IntegerAttr,
+    IntegerType,
+    ModuleOp,
+)
 from xdsl.ir import Attribute
+from xdsl.utils.hints import isa
 
 from ..dialects.types import shape_of
 from .values import Array, float_info
@@ -31,6 +40,8 @@ INTEGER_STYLES = {"distinct": 4, "signed": 3, "few": 3, "sprinkled": 2, "special
 """Each with its weight in the draw."""
 
 _MOST_CONSTANTS = 64
+
+Choice = TypeVar("Choice")
 
 
 @dataclass(frozen=True)
@@ -54,25 +65,27 @@ class Constants:
                 integers.add(attribute.value.data)
             elif isinstance(attribute, FloatAttr):
                 floats.add(attribute.value.data)
-            elif isinstance(attribute, DenseArrayBase):
-                integers.update(n for n in attribute.get_values() if isinstance(n, int) and n > 0)
+            elif isa(attribute, DenseArrayBase[IntegerType]):
+                integers.update(n for n in attribute.get_values() if n > 0)
             elif attribute.name in ("affine_map", "affine_set"):
                 integers.update(map(int, re.findall(r"\b\d+", str(attribute))))
-            elif attribute.name == "dense" and len(attribute.data.data) <= 64:
+            elif isa(attribute, DenseIntOrFPElementsAttr) and len(attribute.data.data) <= 64:
                 for value in attribute.get_values():
-                    if isinstance(value, int | float):
-                        (floats if isinstance(value, float) else integers).add(value)
+                    if isinstance(value, float):
+                        floats.add(value)
+                    elif isinstance(value, int):
+                        integers.add(value)
         return Constants(
             tuple(sorted(integers, key=lambda n: (abs(n), n))[: 4 * _MOST_CONSTANTS]),
             tuple(sorted(x for x in floats if np.isfinite(x))[:_MOST_CONSTANTS]),
         )
 
 
-def pick(random: Generator, choices: Any) -> Any:
+def pick(random: Generator, choices: Sequence[Choice] | dict[Choice, int]) -> Choice:
     """One of a sequence, or a key of a mapping to weights."""
     if isinstance(choices, dict):
         choices = [key for key, weight in choices.items() for _ in range(weight)]
-    return choices[random.integers(len(choices))]
+    return choices[int(random.integers(len(choices)))]
 
 
 @cache
@@ -98,7 +111,7 @@ def floats(
 ) -> Array:
     """An array of floats. All arguments of one input have the same `shared`, between 0 and 1."""
     if dtype.kind == "c":
-        part, array = np.zeros(0, dtype).real.dtype, np.empty(shape, dtype)
+        part, array = float_info(dtype).dtype, np.empty(shape, dtype)
         array.real = floats(random, shape, part, style, constants, shared)
         array.imag = floats(random, shape, part, style, constants, shared)
         return array

@@ -7,6 +7,7 @@ from io import StringIO
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.printer import Printer
+from xdsl.utils.hints import isa
 
 from ..diagnostics.render import printable
 from ..dialects.compat import forget_block_names
@@ -24,7 +25,7 @@ class _BriefPrinter(Printer):
 
     def print_attribute(self, attribute: Attribute) -> None:
         if (
-            isinstance(attribute, DenseIntOrFPElementsAttr)
+            isa(attribute, DenseIntOrFPElementsAttr)
             and len(attribute.data.data) > _LARGEST_SHOWN_CONSTANT
         ):
             self.print_string("dense<...> : ")

@@ -100,9 +100,9 @@ class UnknownFunctions:
         random, phase = self._digest(name, read)
         # What was a tensor is not written, though bufferization makes it a memref.
         for type, value in zip(inputs, values, strict=True):
-            if is_memref(type) and isinstance(value, np.ndarray) and value.flags.writeable:
+            if is_memref(type) and value.flags.writeable:
                 value[...] = _unknown(random, phase, type, value.shape)
-        results = []
+        results: list[Array] = []
         for type in outputs:
             shape = [n if n >= 0 else int(random.integers(1, 5)) for n in shape_of(type) or ()]
             results.append(laid_out(_unknown(random, phase, type, shape), type))

@@ -120,7 +120,7 @@ class Inquiry:
             self._takes_inputs = titles[0] if len(found) == 1 else "main"
             return [
                 subject
-                for subject, op in sorted(found, key=lambda pair: sum(1 for _ in pair[1].walk()))
+                for subject, _ in sorted(found, key=lambda pair: sum(1 for _ in pair[1].walk()))
             ]
         self.result.problems.append(
             Diagnostic("no-function", f"{stages[0]} has no func.func with a body to compare")

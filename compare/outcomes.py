@@ -98,8 +98,9 @@ class Mismatches:
         for name in {**self._expected, **self._found}:
             old, new = self._expected.get(name), self._found.get(name)
             if old is None or new is None:
-                if name.startswith("@"):
-                    continue  # A pass may rename a global, or do without it.
+                # A pass may rename a global. Long integers repeat a part of another output.
+                if name.startswith("@") or name.endswith("in long integers"):
+                    continue
                 self._misshapen[name] = "is gone" if new is None else "is new"
             elif old.array.shape != new.array.shape:
                 self._misshapen[name] = f"has shape {new.array.shape}, and had {old.array.shape}"

@@ -73,8 +73,9 @@ class _Reducer:
                 break
         else:
             return
-        size = None
-        while size != (size := _size(self.module)) and not self.ran_out_of_time:
+        size = 0, 0
+        while size != _size(self.module) and not self.ran_out_of_time:
+            size = _size(self.module)
             self._try(edits.drop_dead_ops)
             self._each_symbol()
             self._drop_in_chunks()
@@ -125,10 +126,14 @@ class _Reducer:
 
     def _cut_long_chains(self) -> None:
         """Halve a long function: return a value from its middle, or start from one."""
-        for edit in (
-            lambda n: partial(edits.return_instead, partial(edits.results_of, n)),
-            lambda n: partial(edits.as_arguments, n),
-        ):
+
+        def ending_at(number: int) -> Edit:
+            return partial(edits.return_instead, partial(edits.results_of, number))
+
+        def starting_from(number: int) -> Edit:
+            return partial(edits.as_arguments, number)
+
+        for edit in (ending_at, starting_from):
             is_shorter = True
             while is_shorter:
                 ops = self._copy().ops

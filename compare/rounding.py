@@ -22,6 +22,7 @@ from xdsl.ir.affine import AffineDimExpr
 
 from ..dialects.mlir.structured import Structured, structured
 from ..dialects.types import element_type_of, is_memref, shape_of
+from .externals import declarations
 from .probes import Probe, probe_after, probe_operand
 from .values import Array, float_info, widened
 
@@ -313,11 +314,7 @@ def with_noise(module: ModuleOp, noise: Noise) -> ModuleOp | None:
     """A copy of the module with the probes of `noise`, or None if nothing in it rounds."""
     copy = module.clone()
     ops = list(copy.walk())
-    declared = {
-        f"@{op.properties['sym_name'].data}"
-        for op in ops
-        if op.name == "func.func" and not op.regions[0].blocks
-    }
+    declared = {f"@{name}" for name in declarations(copy)}
     alone = {op for op in ops if op.name in _ADDS and _is_alone(op)}
     placement = _Placement(noise, declared)
     for op in ops:

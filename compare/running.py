@@ -1,6 +1,5 @@
 """Calls a function of one stage, and gathers all that can be seen of the run."""
 
-import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -35,9 +34,9 @@ from ..passes.insert_checks import insert_checks
 from ..semantics.loops import loops_of
 from .coverage import Coverage
 from .externals import UnknownFunctions, define_globals
-from .outcomes import PRINTED, Input, Outcome, Output
+from .outcomes import Input, Outcome, Output
+from .printed import as_sequence, printed_numbers
 from .signatures import Signature, laid_out
-from .values import Array, is_integral, widened
 
 Runner = Callable[[ModuleOp, str, Sequence[Any]], Any]
 """Runs a function of a module that the executor cannot run, on NumPy arrays and scalars.
@@ -46,17 +45,19 @@ It returns None, one value or a tuple, and writes into the arrays that stand for
 `RunFailed` if the program fails, and `NotImplementedError` for a module that it cannot run either.
 """
 
-_NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf|nan)(?![\w.])")
-_LAYOUT = re.compile(r"base@ = \w+|offset = -?\d+|strides = \[.*?\]")
 _GLOBALS = "<globals>"
 _SMALL_ALLOCATION = 1 << 26
 _RUNNER_WORK = 20_000
 _CLOCKS: dict[str, Callable[..., Any]] = {
     "rtclock": lambda: 0.0,
     "nanoTime": lambda: 0,
-    "printFlops": lambda flops: None,
+    "printFlops": float,
 }
 """Time stands still, or no two runs would agree."""
+
+
+_Outputs = tuple[list[Output], dict[int, Output], list[Output]]
+"""The results, the memref arguments by number, and the values that were printed."""
 
 
 class RunFailed(Exception):
@@ -228,6 +229,7 @@ class Loaded:
                 module,
                 optimize=is_long,
                 skip=options.skip,
+                sanitize=options.sanitize,
                 externals={**unknown, **_CLOCKS, **options.externals},
                 max_allocation=limit if options.limits_memory else DEFAULT_MAX_ALLOCATION,
                 max_steps=1,
@@ -312,7 +314,7 @@ class LoadedFunction(Callee):
         program.reset()
         self._call(program, input, outcome, is_long)
         if loaded.visible:
-            contents, _ = self._outputs(program[_GLOBALS], [])
+            contents, *_ = self._outputs(program[_GLOBALS], [])
             for op, output in zip(loaded.visible, contents, strict=True):
                 outcome.outputs[f"@{op.sym_name.data}"] = output
         return outcome
@@ -323,7 +325,7 @@ class LoadedFunction(Callee):
             unknown.start(input.variant)
         try:
             with redirect_stdout(StringIO()) as printed:
-                results, buffers = self._outputs(program[self.name], arguments)
+                results, buffers, values = self._outputs(program[self.name], arguments)
         except CheckFailure as failure:
             raise Stopped(failure.diagnostic, is_fault=True, values=failure.values) from None
         except ExecutionError as error:
@@ -337,16 +339,25 @@ class LoadedFunction(Callee):
             self.work += call + loops + program.array_steps / 200 + input.elements / 50
         outcome.steps, outcome.array_steps = program.steps, program.array_steps
         outcome.outputs |= _named(results, buffers)
-        outcome.outputs |= _printed(printed.getvalue(), self.loaded.options.is_unordered)
+        outcome.outputs |= printed_numbers(
+            printed.getvalue(), values, self.loaded.options.is_unordered
+        )
         for name, values in unknown.calls.items() if unknown is not None else ():
-            outcome.outputs |= _sequence(
+            outcome.outputs |= as_sequence(
                 f"what @{name} is given", values, self.loaded.options.is_unordered
             )
 
-    def _outputs(
-        self, function: Function, arguments: list[Any]
-    ) -> tuple[list[Output], dict[int, Output]]:
-        return _as_outputs(function(*arguments), arguments, function.argument_types)
+    def _outputs(self, function: Function, arguments: list[Any]) -> _Outputs:
+        options = self.loaded.options
+        if not (options.sanitize and options.allows_undefined_outputs):
+            return *_as_outputs(function(*arguments), arguments, function.argument_types), []
+        returned, masks = function.with_masks(*arguments)
+        results, buffers = _as_outputs(returned, arguments, function.argument_types)
+        return (
+            [Output(each.array, mask) for each, mask in zip(results, masks.results, strict=True)],
+            {n: Output(each.array, masks.arguments[n]) for n, each in buffers.items()},
+            [Output(np.asarray(array), mask) for array, mask in masks.printed],
+        )
 
 
 class _RunByUser(Callee):
@@ -383,7 +394,7 @@ class _RunByUser(Callee):
                 results[at] = Output(result.array.astype(dtype_of(type)))
         return Outcome(
             _named(results, buffers)
-            | _printed(printed.getvalue(), self._loaded.options.is_unordered)
+            | printed_numbers(printed.getvalue(), (), self._loaded.options.is_unordered)
         )
 
 
@@ -398,26 +409,3 @@ def _as_outputs(
 def _named(results: Sequence[Output], buffers: Mapping[int, Output]) -> dict[str, Output]:
     named = {f"result {number}": result for number, result in enumerate(results)}
     return named | {f"argument {number}": buffer for number, buffer in buffers.items()}
-
-
-def _printed(text: str, is_unordered: bool) -> dict[str, Output]:
-    """The numbers in the text. A memref's address and layout are the compiler's to choose."""
-    words = _NUMBER.findall(_LAYOUT.sub("", text))
-    numbers = [
-        np.array([int(w)], object) if len(w) > 15 and w[1:].isdigit() else np.array([float(w)])
-        for w in words
-    ]
-    return _sequence(PRINTED, numbers, is_unordered)
-
-
-def _sequence(name: str, parts: Sequence[Array], is_unordered: bool) -> dict[str, Output]:
-    """The numbers as one output; integers that no double can hold are in a second one too."""
-    if not parts:
-        return {}
-    numbers = np.concatenate([widened(part).view(np.float64) for part in parts])
-    long = [int(n) for part in parts if is_integral(part) for n in part if abs(int(n)) >> 48]
-    exact = (
-        {f"{name}, in its long integers": Output(np.array(sorted(long), object))} if long else {}
-    )
-    # The iterations of a parallel loop come in any order.
-    return {name: Output(np.sort(numbers) if is_unordered else numbers), **exact}

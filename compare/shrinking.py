@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 from xdsl.ir import Attribute
@@ -52,7 +53,7 @@ def _plainer(array: Array) -> list[Array]:
         elif is_integral(array):
             exact = array.astype(object)
             sign = np.where(exact < 0, -1, 1).astype(object)
-            size = abs(exact)
+            size: Any = abs(exact)
             shorter = (
                 np.minimum(size, 1),
                 np.minimum(size, 2),
@@ -79,7 +80,7 @@ def _weight(array: Array) -> tuple[float, ...]:
     with np.errstate(all="ignore"):
         digits = sum(int((np.round(wide, n) != wide).sum()) for n in (0, 1, 2))
         sizes = np.nan_to_num(abs(wide), nan=1e9, posinf=1e9).clip(0, 1e9)
-    return digits, float(sizes.sum()), int(np.signbit(wide.real).sum())
+    return digits, float(sizes.sum()), int(np.signbit(np.real(wide)).sum())
 
 
 def _simpler(input: Input, number: int) -> Iterator[Input]:

@@ -22,7 +22,7 @@ def float_info(dtype: np.dtype[Any]) -> "np.finfo[Any]":
         return np.finfo(dtype)
     import ml_dtypes
 
-    return ml_dtypes.finfo(dtype)
+    return cast("np.finfo[Any]", ml_dtypes.finfo(dtype))
 
 
 def widened(array: Array) -> Array:
@@ -51,7 +51,7 @@ def unequal(
         allowed = atol + rtol * abs(old)
         wrong = np.zeros(old.shape, np.bool_)
         for part in (np.real, np.imag) if "c" in (old.dtype.kind, new.dtype.kind) else (np.real,):
-            a, b = cast(Array, part(old)), cast(Array, part(new))
+            a, b = part(old), part(new)
             is_near = np.isfinite(a) & np.isfinite(b) & (abs(a - b) <= allowed)
             wrong |= ~((a == b) | is_near | (np.isnan(a) & np.isnan(b)))
             if signed_zeros:

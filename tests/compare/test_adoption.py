@@ -75,6 +75,16 @@ def test_the_watcher_lets_cancellation_pass_unless_told_otherwise():
         watch(text, other, inputs=[1e8, -1e8, 1], rtol=0)
 
 
+def test_the_watcher_and_undefined_elements():
+    filled = "func.func @f() -> tensor<1xi32> {\n%r = arith.constant dense<0> : tensor<1xi32>\nreturn %r : tensor<1xi32>\n}"
+    empty = filled.replace("arith.constant dense<0>", "tensor.empty()")
+    assert len(watch(empty, filled.replace("<0>", "<7>"), inputs=[]).ran) == 2
+    assert len(watch(filled, empty, inputs=[]).ran) == 2
+    with pytest.raises(PipelineFault, match="made the program fail") as raised:
+        watch(filled, empty, inputs=[], sanitize=["uninitialized"])
+    assert raised.value.errors[0].code == "uninitialized"
+
+
 def test_the_watcher_hands_a_seam_to_the_runner():
     def trap(module, name, arguments):
         raise RunFailed("bus error")
@@ -102,6 +112,8 @@ def test_the_watcher_hands_a_seam_to_the_runner():
         ("a.mlir c.mlir --inputs 1", 2, "c.mlir was not compared with a.mlir"),
         ("a.mlir -p cse --rtol 1", 0, "--rtol has no effect without --inputs"),
         ("a.mlir --inputs 1 --atol 1", 0, "--atol has no effect without -p or a second file"),
+        ("a.mlir -p cse --sanitize all", 2, "it needs --inputs"),
+        ("a.mlir -p cse --sanitize all --inputs 1", 0, ""),
         ("a.mlir --skip bounds", 0, "--skip has no effect"),
     ],
 )

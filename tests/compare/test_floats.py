@@ -101,6 +101,7 @@ def test_a_tie_after_an_exact_sum_is_not_blurred():
         ("p = mulf a b fastmath<contract>; r = addf p c fastmath<contract>", "r = math.fma a b c"),
         ("r = divf a b fastmath<arcp>", "k = 1.0; i = divf k b; r = mulf a i"),
         ("r = maxnumf a b", "r = maxnumf b a"),
+        ("r = subf a a fastmath<nnan,ninf>", "r = 0.0"),
     ],
 )
 def test_what_the_ops_themselves_allow(before, after):

@@ -26,6 +26,65 @@ DIVIDE = """func.func @f(%a: i32, %b: i32) -> i32 {
 }"""
 
 
+UNINITIALIZED = """func.func @f(%x: i32) -> tensor<2xi32> {
+  %c0 = arith.constant 0 : index
+  %start = tensor.empty() : tensor<2xi32>
+  %r = tensor.insert %x into %start[%c0] : tensor<2xi32>
+  return %r : tensor<2xi32>
+}"""
+ZEROS = "arith.constant dense<0>"
+POISON = """func.func @f(%a: i8) -> i8 {
+  %r = arith.addi %a, %a overflow<nsw> : i8
+  return %r : i8
+}"""
+RACE = """func.func @f(%m: memref<1xi32>, %x: i32) {
+  affine.parallel (%i) = (0) to (2) {
+    affine.store %x, %m[0] : memref<1xi32>
+  }
+  return
+}"""
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "said"),
+    [
+        (DIVIDE, "divsi", "addi", "division by zero"),
+        (
+            UNINITIALIZED,
+            "tensor.empty()",
+            ZEROS,
+            "result 0 at [1] is uninitialized or poison, and was 0",
+        ),
+        (POISON, "overflow<nsw>", "", "is uninitialized or poison, and was"),
+        (RACE, "affine.parallel (%i) = (0) to (2)", "affine.for %i = 0 to 2", "[race]"),
+    ],
+    ids=["check", "uninitialized", "poison", "race"],
+)
+def test_a_program_may_become_more_defined_but_not_less(text, old, new, said):
+    undefined, defined = parse(text), parse(text.replace(old, new))
+    assert compare(undefined, defined, trials=40).status == (2 if text is RACE else 0)
+    comparison = compare(defined, undefined)
+    assert (comparison.status, said in str(comparison)) == (1, True), str(comparison)
+
+
+def test_an_input_counts_though_no_element_is_defined():
+    text = UNINITIALIZED.replace("return %r", "return %start")
+    comparison = edited(text, "tensor.empty()", ZEROS, trials=3)
+    assert comparison.ok
+    assert "the original defines no element" in str(comparison)
+
+
+def test_an_undefined_number_that_is_printed_may_change():
+    text = """func.func @f(%x: i32) {
+      %u = ub.poison : i32
+      vector.print %u : i32
+      vector.print %x : i32
+      return
+    }"""
+    assert edited(text, "print %u", "print %x", trials=3).ok
+    assert "what is printed at [1]" in edited(text, "print %x", "print %u").fault.change
+
+
 LOOP = """func.func @f(%n: index) -> index {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -24,7 +24,7 @@ from ...verifiers.static import Code, HasFunction
 from ..markers import markers_in, surprises
 from ..watch import PipelineFault, PipelineWatcher
 from .inputs import CommandError, read_arguments, read_text, warn
-from .options import add_format, add_skip
+from .options import add_format, add_sanitize, add_skip
 
 _SPLIT = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
 
@@ -50,6 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("-p", "--passes", metavar="PIPELINE", help="run these passes, and verify after each")
     add_skip(parser)
+    add_sanitize(parser)
     add = parser.add_argument_group("running the function at each seam").add_argument
     add(
         "--inputs",
@@ -122,6 +123,8 @@ def _review_options(args: Namespace) -> None:
     """Warn of each option that has no effect, and refuse one that promises what is not done."""
     if _compares_files(args) and args.split_input_file:
         raise CommandError("--inputs compares whole files, so it cannot go with --split-input-file")
+    if args.inputs is None and args.sanitize:
+        raise CommandError("--sanitize looks at runs, so it needs --inputs")
     if args.inputs is None and args.skip:
         warn("--skip has no effect without --inputs")
     if args.inputs is None or not (args.passes or _compares_files(args)):
@@ -178,6 +181,7 @@ def _check_source(source: Source, passes: tuple[ModulePass, ...], args: Namespac
         ignore=args.ignore,
         entry=args.entry,
         skip=args.skip,
+        sanitize=args.sanitize,
         rtol=PipelineWatcher.rtol if args.rtol is None else args.rtol,
         atol=PipelineWatcher.atol if args.atol is None else args.atol,
     )

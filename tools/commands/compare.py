@@ -7,7 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ...diagnostics.render import printable, render_report
 from .inputs import CommandError, read_arguments, read_text, replacing, warn
@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from ...compare.commands import Command
     from ...compare.outcomes import Input
     from ...compare.report import Comparison, Fault
+    from ...compare.running import Callee
     from ...compare.stages import Stage
     from ...compare.subjects import Options
+    from ...executor import Function
 
 _TOOL_SECONDS = 600.0
 
@@ -134,13 +136,18 @@ def _read_stages(files: list[str]) -> "list[Stage]":
     return stages
 
 
+def _arguments(words: list[str], callee: "Callee") -> list[Any]:
+    # Of a function, `read_arguments` needs only the name and the types of the arguments.
+    return read_arguments(words, cast("Function", callee))
+
+
 def _options(args: Namespace, on_progress: Callable[[str], object]) -> "Options":
     from ...compare.subjects import Options
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
     return Options(
         entry=args.entry,
-        inputs=[partial(read_arguments, words) for words in args.inputs],
+        inputs=[partial(_arguments, words) for words in args.inputs],
         seed=args.seed,
         trials=args.trials,
         time_budget=args.time_budget,
