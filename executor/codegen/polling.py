@@ -1,8 +1,8 @@
 """Rewrites the loops of a nest for Numba, so that they count exactly and can be stopped.
 
 Compiled code sees Ctrl-C or a timeout only when it polls for signals. Each loop adds its turns to
-`ticks`, and polls when enough have gathered. An innermost loop does so between strips of many
-turns, which leaves its body free to be vectorized.
+`ticks`, and polls when enough have gathered. An innermost loop must stay free to be vectorized. It
+does not poll if its length is bounded by a constant or an array, and else between strips of turns.
 """
 
 import ast
@@ -27,6 +27,38 @@ def _ticks_of_a_turn(loop: ast.For | ast.While) -> int:
 def _is_innermost(loop: ast.For) -> bool:
     inside = (node for statement in loop.body for node in ast.walk(statement))
     return not any(isinstance(node, ast.For | ast.While) for node in inside)
+
+
+def _walks_an_array(loop: ast.For) -> bool:
+    """Whether each turn accesses a further element, so that the array's end must end the loop."""
+    moving = {ast.unparse(loop.target)}
+
+    def moves(node: ast.AST) -> bool:
+        match node:
+            case ast.Name(id=name):
+                return name in moving
+            case ast.Call(func=ast.Name(id="wrap"), args=[inner]):
+                return moves(inner)
+            case ast.BinOp(left, ast.Add() | ast.Sub(), right):
+                return moves(left) != moves(right)
+            case ast.BinOp(inner, ast.Mult(), ast.Constant(value=scale)):
+                return bool(scale) and moves(inner)
+            case ast.Tuple(elts=indices):
+                return any(map(moves, indices))
+            case _:
+                return False
+
+    for statement in loop.body:
+        match statement:
+            case ast.Assign([ast.Name(id=name)], value) if moves(value):
+                moving.add(name)
+            case ast.Assign():
+                accesses = (node for node in ast.walk(statement) if isinstance(node, ast.Subscript))
+                if any(moves(access.slice) for access in accesses):
+                    return True
+            case _:
+                pass
+    return False
 
 
 def _loop(header: str, body: list[ast.stmt]) -> ast.stmt:
@@ -62,9 +94,10 @@ class Polling(ast.NodeTransformer):
         ticks = _ticks_of_a_turn(node)
         if ticks > 1 or not _is_innermost(node):
             return [_loop(f"for {turn} in range({count})", [*_tick(ticks, node), *body])]
-        if all(bound.isdigit() and int(bound) <= _STRIP for bound in bounds):
+        is_short = all(bound.isdigit() and int(bound) <= _STRIP for bound in bounds)
+        if is_short or _walks_an_array(node):
             loop = _loop(f"for {turn} in range({count})", body)
-            return [loop, *ast.parse(f"ticks += {count}").body]
+            return [loop, *ast.parse(f"ticks += max({count}, 0)").body]
         total, start, stop = f"{index}_turns", f"{index}_start", f"{index}_stop"
         strip = [
             *ast.parse(f"{stop} = {start} + min({total} - {start}, {_STRIP})").body,

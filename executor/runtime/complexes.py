@@ -1,5 +1,6 @@
 """The ops on complex numbers for which NumPy has no function, or one that rounds otherwise."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from .elementwise import signed
 
 Numbers = Any
 """A NumPy scalar or array."""
+_where: Callable[[Numbers, Numbers, Numbers], Numbers] = np.where
 
 
 def create(real: Numbers, imaginary: Numbers) -> Numbers:
@@ -27,12 +29,12 @@ def mul(left: Numbers, right: Numbers) -> Numbers:
 def div(left: Numbers, right: Numbers) -> Numbers:
     """Smith's method, and C's rules where that gives NaN for a zero or an infinity."""
     a, b, c, d = left.real, left.imag, right.real, right.imag
-    is_steep = abs(c) < abs(d)
-    ratio = np.where(is_steep, c / d, d / c)
-    scale = np.where(is_steep, d + ratio * c, c + ratio * d)
+    is_steep: Numbers = abs(c) < abs(d)
+    ratio = _where(is_steep, c / d, d / c)
+    scale = _where(is_steep, d + ratio * c, c + ratio * d)
     quotient = create(
-        np.where(is_steep, a * ratio + b, a + b * ratio) / scale,
-        np.where(is_steep, b * ratio - a, b - a * ratio) / scale,
+        _where(is_steep, a * ratio + b, a + b * ratio) / scale,
+        _where(is_steep, b * ratio - a, b - a * ratio) / scale,
     )
     if not (is_lost := np.isnan(quotient.real) & np.isnan(quotient.imag)).any():
         return quotient
@@ -55,25 +57,25 @@ def div(left: Numbers, right: Numbers) -> Numbers:
         ),
     ]
     for applies, value in reversed(special):
-        quotient = np.where(is_lost & applies, value, quotient)
+        quotient = _where(is_lost & applies, value, quotient)
     return quotient[()]
 
 
 def sign(number: Numbers) -> Numbers:
     """The number over its absolute value. Zero stays as it is."""
     size = abs(number)
-    return np.where(number == 0, number, create(number.real / size, number.imag / size))[()]
+    return _where(number == 0, number, create(number.real / size, number.imag / size))[()]
 
 
 def rsqrt(number: Numbers) -> Numbers:
     """One over the square root. For zero, that is an infinity with no direction."""
     root: Numbers = np.sqrt(number)
     size = abs(number)
-    real = np.where(number == 0, np.copysign(np.inf, number.real), root.real / size)
+    real = _where(number == 0, np.copysign(np.inf, number.real), root.real / size)
     is_infinite = np.isinf(number)
     return create(
-        np.where(is_infinite, np.copysign(0, number.real), real),
-        np.where(is_infinite, -np.copysign(0, number.imag), -root.imag / size),
+        _where(is_infinite, np.copysign(0, number.real), real),
+        _where(is_infinite, -np.copysign(0, number.imag), -root.imag / size),
     )
 
 
@@ -81,7 +83,7 @@ def log1p(number: Numbers) -> Numbers:
     """NumPy adds 1 first, and so loses a small real part."""
     x, y = number.real, number.imag
     near_zero = np.log1p(x * (2 + x) + y * y) / 2
-    real = np.where(abs(number) < 0.5, near_zero, np.log(np.hypot(x + 1, y)))
+    real = _where(abs(number) < 0.5, near_zero, np.log(np.hypot(x + 1, y)))
     return create(real, np.arctan2(y, x + 1))
 
 
