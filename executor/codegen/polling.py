@@ -9,6 +9,8 @@ import ast
 
 _TICKS_BETWEEN_POLLS = 1 << 22
 _STRIP = 1 << 20
+_TICKS_OF_A_LOOP = 1 << 10
+"""What a turn counts for if it holds a loop. To add that one's true length slows short ones."""
 _TICKS_OF_A_COPY = 1 << 14
 """What a turn counts for if it copies an array or a slice, whose size is not known here."""
 
@@ -21,10 +23,12 @@ def _tick(count: object, loop: ast.stmt) -> list[ast.stmt]:
 
 def _ticks_of_a_turn(loop: ast.For | ast.While) -> int:
     methods = (node.attr for node in ast.walk(loop) if isinstance(node, ast.Attribute))
-    return 1 if {"assign", "copy"}.isdisjoint(methods) else _TICKS_OF_A_COPY
+    if not {"assign", "copy"}.isdisjoint(methods):
+        return _TICKS_OF_A_COPY
+    return 1 if _is_innermost(loop) else _TICKS_OF_A_LOOP
 
 
-def _is_innermost(loop: ast.For) -> bool:
+def _is_innermost(loop: ast.For | ast.While) -> bool:
     inside = (node for statement in loop.body for node in ast.walk(statement))
     return not any(isinstance(node, ast.For | ast.While) for node in inside)
 
@@ -92,12 +96,11 @@ class Polling(ast.NodeTransformer):
             position = f"{index} = wrap(word({low}) + word({turn}) * word({step}))"
             body = [*ast.parse(position).body, *body]
         ticks = _ticks_of_a_turn(node)
-        if ticks > 1 or not _is_innermost(node):
+        if ticks > 1:
             return [_loop(f"for {turn} in range({count})", [*_tick(ticks, node), *body])]
         is_short = all(bound.isdigit() and int(bound) <= _STRIP for bound in bounds)
         if is_short or _walks_an_array(node):
-            loop = _loop(f"for {turn} in range({count})", body)
-            return [loop, *ast.parse(f"ticks += max({count}, 0)").body]
+            return [_loop(f"for {turn} in range({count})", body)]
         total, start, stop = f"{index}_turns", f"{index}_start", f"{index}_stop"
         strip = [
             *ast.parse(f"{stop} = {start} + min({total} - {start}, {_STRIP})").body,

@@ -19,6 +19,7 @@ from ..dtypes import storage_name
 from ..ops.bufferization import buffers_to_free
 from ..ops.foreign import released_operands
 from ..registry import accessed_operands
+from ..reports import Place
 
 FREEING_OPS = (
     *("memref.dealloc", "memref.realloc"),
@@ -55,6 +56,18 @@ class Lifetime(Sanitizer):
         else:
             memrefs = [each for each in accessed_operands(op, w) if is_memref(each.type)]
             require_live([*memrefs, *_tensors_read(op, w)], w)
+
+    def leaving(self, terminator: Operation, w: Writer) -> None:
+        """A tensor that is copied on its way out is read."""
+        ownership, place = w.unit.ownership, w.place
+        w.place = Place(terminator, place.loops)
+        buffered = [
+            each for each in enumerate(terminator.operands) if each[1] in ownership.buffered.tensors
+        ]
+        require_live(
+            (tensor for index, tensor in buffered if ownership.must_copy(terminator, index)), w
+        )
+        w.place = place
 
     def allocated(self, value: SSAValue, is_initialized: bool, w: Writer) -> None:
         if _leaves_its_scope(op := w.place.op) and (scope := w.scope):

@@ -231,3 +231,27 @@ def test_types_past_the_stated_limits(fits, refused, word):
     compiled(function(f"%r: {fits}", "", fits))(np.zeros((1,) * 64, "i1") if word == "rank" else 0)
     with pytest.raises(UnsupportedOp, match=word):
         compiled(function(f"%r: {refused}", "", refused))
+
+
+def test_a_freed_tensor_cannot_escape_as_a_copy():
+    free = f"memref.dealloc %m : {M}"
+    lines = (
+        f"%u = func.call @same(%t) : ({T}) -> {T}",
+        f"%r = tensor.insert %nine into %u[%c0] : {T}",
+    )
+    assert run(*lines, free) == [9, 1, 1, 1]
+    assert failure_of(program(free, *lines), [0] * 4).kind == "lifetime"
+
+
+@pytest.mark.parametrize(
+    ("strides", "expected"), [("1, 1", [2, 3, 2, 1]), ("0, 1", [3, 3, 1, 1]), ("1, 2", [2] * 4)]
+)
+def test_iterations_that_write_one_element_run_in_order(strides, expected):
+    view = f"memref<2x2xi32, strided<[{strides}]>>"
+    body = f"""%v = memref.reinterpret_cast %m to offset: [0], sizes: [2, 2], strides: [{strides}]
+        : {M} to {view}
+      linalg.map outs(%v : {view}) (%x: i32) {{
+        %y = arith.addi %x, %one : i32
+        linalg.yield %y : i32
+      }}"""
+    assert run(body, BUFFER) == expected

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
+from xdsl.utils.hints import isa
 
 from ....analysis.comparisons import comparisons_in
 from ....dialects.types import is_memref
+from ....semantics.layouts import has_identity_layout
 from ...codegen.hooks import Access, Reduction
 from ...codegen.writer import Lanes, Writer, tuple_of
 from ..affine import expression
@@ -123,6 +126,8 @@ class WholeArrays:
                 *map(self._w.array, self._loaded),
                 *(r.output.array for r in written[:number]),
             ]
+            if not (isa(type := output.value.type, MemRefType) and has_identity_layout(type)):
+                yield f"not memrefs.overlaps_itself({output.array})"
             yield from (f"not lanes.overlap({other}, {output.array})" for other in others)
             for access in (each for each in inputs if is_memref(each.value.type)):
                 is_own_element = access.map == output.map and not recurrence.axes
