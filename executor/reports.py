@@ -79,6 +79,8 @@ class Site:
 class Reporter:
     filename: str
     on_failure: Callable[[CheckFailure], object] | None
+    is_checked: bool = False
+    """Whether the checks keep every access in bounds, at its right rank."""
     sites: list[Site] = field(default_factory=list[Site])
     places: list[Place | None] = field(default_factory=list[Place | None])
     """By line of the generated code, from 0."""
@@ -173,6 +175,9 @@ class Reporter:
 
     def explain(self, error: BaseException) -> ExecutionError | None:
         """What a Python error in generated code means for the program."""
+        if isinstance(error, TypeError) and self.is_checked and self.on_failure is None:
+            # No checked program can cause one, so it is a bug of ours.
+            return None
         frames: list[tuple[FrameType, int]] = []
         traceback = error.__traceback__
         while traceback is not None:

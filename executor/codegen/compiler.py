@@ -90,7 +90,9 @@ class Compiled:
         sanitizers: list[Sanitizer] = [] if "lifetime" in skipped else [Lifetime()]
         if any(map(makes_read_only, ops)):
             sanitizers.append(ReadOnly())
-        self.reporter = Reporter(f"<generated {id(self):x}>", options.on_failure)
+        self.reporter = Reporter(
+            f"<generated {id(self):x}>", options.on_failure, options.is_checked
+        )
         self.unit = Unit(
             self.functions,
             symbols,

@@ -14,6 +14,7 @@ from programs import compiled, function
 from support import BIN
 from xdsl_verify.executor import ExecutionError, load
 from xdsl_verify.executor.runtime.limits import time_limit
+from xdsl_verify.executor.runtime.tensors import Memory
 from xdsl_verify.frontend import parse
 from xdsl_verify.tools.commands import run as run_command
 
@@ -172,3 +173,11 @@ def test_reset_gives_globals_their_contents_again():
     assert [program["main"](1), program["main"](1)] == [5, 6]
     program.reset()
     assert program["main"](1) == 5
+
+
+def test_a_bug_of_ours_in_a_run_is_not_blamed_on_the_program(run_text, monkeypatch):
+    monkeypatch.setattr(Memory, "splat", raising(TypeError("oh")))
+    status, printed = run_text(
+        function("%n: index", "%r = tensor.empty(%n) : tensor<?xi8>", "tensor<?xi8>"), "1"
+    )
+    assert (status, "internal error: TypeError: oh" in printed) == (2, True)
