@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from xdsl.dialects import scf
 from xdsl.ir import Operation, Region, SSAValue
 
-from ...dialects.mlir.scf import ForallOp
 from ...dialects.types import width_of
+from ...semantics.loops import loops_of
 from ..codegen.hooks import Access
 from ..codegen.nests import NESTED_LOOPS_AT_MOST, as_nest, can_go_native
 from ..codegen.writer import Writer, unsupported
@@ -84,17 +84,22 @@ def counted_loop(op: Operation, w: Writer, range_text: Callable[[Writer], str]) 
     as_nest(op, w, emit)
 
 
+def _ranges(op: Operation, w: Writer) -> list[str]:
+    """The `range` of each of the op's `Loops`, whose bounds are values or numbers."""
+    rows = ((loop.lower, loop.upper, loop.step) for loop in loops_of(op) or ())
+    return [range_of(*(w.name(b) if isinstance(b, SSAValue) else str(b) for b in r)) for r in rows]
+
+
 def _counts_natively(op: scf.ForOp) -> bool:
     return "unsignedCmp" not in op.properties and width_of(op.lb.type) != 1
 
 
 @emits("scf.for", native=_counts_natively)
 def for_loop(op: scf.ForOp, w: Writer) -> None:
-    bounds = op.lb, op.ub, op.step
     if _counts_natively(op):
-        return counted_loop(op, w, lambda w: range_of(*w.names(bounds)))
+        return counted_loop(op, w, lambda w: _ranges(op, w)[0])
     width, carried = width_of(op.lb.type), carry(op, w)
-    low, end, step = (signed(bound, w, False) for bound in bounds)
+    low, end, step = (signed(bound, w, False) for bound in (op.lb, op.ub, op.step))
     if "unsignedCmp" in op.properties:
         low, end, step = (f"unsigned({bound}, {width})" for bound in (low, end, step))
     positions = f"(wrap(k, {width}){' != 0' * (width == 1)} for k in {range_of(low, end, step)})"
@@ -198,7 +203,7 @@ def parallel(op: scf.ParallelOp, w: Writer) -> None:
     def emit(w: Writer) -> None:
         totals = w.declare(op.results)
         w.assign(totals, w.names(op.initVals))
-        ranges = list(map(range_of, *map(w.names, (op.lowerBound, op.upperBound, op.step))))
+        ranges = _ranges(op, w)
         with loops(w, induction_variables(op, len(ranges), w), ranges, is_parallel=True):
             reduce = w.body(op.body.block)
             for total, value, region in zip(totals, reduce.operands, reduce.regions, strict=True):
@@ -210,19 +215,16 @@ def parallel(op: scf.ParallelOp, w: Writer) -> None:
 
 
 @emits("scf.forall", native=True)
-def forall(op: ForallOp, w: Writer) -> None:
+def forall(op: Operation, w: Writer) -> None:
     def emit(w: Writer) -> None:
-        lows = w.mixed(op.staticLowerBound.get_values(), op.dynamicLowerBound)
-        ends = w.mixed(op.staticUpperBound.get_values(), op.dynamicUpperBound)
-        steps = w.mixed(op.staticStep.get_values(), op.dynamicStep)
         carry(op, w)
-        ranges = list(map(range_of, lows, ends, steps))
+        ranges = _ranges(op, w)
         with loops(w, induction_variables(op, len(ranges), w), ranges, is_parallel=True):
-            terminator = w.body(op.region.block)
+            terminator = w.body(op.regions[0].block)
             inserts = list(terminator.regions[0].ops)
             # Every insert must see the outputs as they were before any of them wrote.
             for source in dict.fromkeys(insert.operands[0] for insert in inserts):
-                outputs = op.region.block.args[len(lows) :]
+                outputs = op.regions[0].block.args[len(ranges) :]
                 if any(w.unit.ownership.may_overlap(source, output) for output in outputs):
                     w.define(source, w.read(Access.part(source, "{array}.copy()")))
             with w.unless_failed(terminator):
