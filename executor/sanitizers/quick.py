@@ -1,0 +1,189 @@
+"""A form of a model that is as fast as a plain run, and fails wherever a sanitizer would.
+
+Most models are one block of ops on tensors, in which nothing undefined is ever read and nothing
+can race or leak. Only a NaN can be found there. And most ops hand a NaN on, so it is enough to look
+at the few values after which one could vanish. Such a function has no effects: if its quick form
+fails, the sanitized one runs from the start, and gives the verdict.
+"""
+
+from collections.abc import Collection, Iterator
+
+from xdsl.dialects import arith, cf, func, tensor
+from xdsl.dialects.builtin import IndexType, ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ...dialects.mlir.structured import Structured, structured
+from ...dialects.types import is_memref, shape_of
+from ...semantics.integer_ops import constant_of
+from ...semantics.loops import loop_sources
+from ..codegen.writer import Writer
+from ..registry import emits, has_own_emitter
+from .nan import has_nan, may_make_nan
+from .poison import causes
+
+_PURE = ("arith.", "math.", "index.", "tensor.", "linalg.", "check.", "cf.assert", "affine.apply")
+_KEEP_ALL = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape")
+_HAND_ON = {
+    *(f"arith.{name}" for name in ("addf", "subf", "mulf", "divf", "negf", "extf", "truncf")),
+    *("arith.maximumf", "arith.minimumf", "math.absf", "math.erf", "math.exp", "math.fma"),
+    *("math.log", "math.rsqrt", "math.sqrt", "math.tanh"),
+}
+_TRUE_OF_NAN = ("ueq", "ugt", "uge", "ult", "ule", "une", "uno")
+
+
+@irdl_op_definition
+class NoNaNOp(IRDLOperation):
+    """Fails if its operand holds a NaN."""
+
+    name = "sanitize.no_nan"
+    value = operand_def()
+
+
+@emits(NoNaNOp.name)
+def no_nan(op: NoNaNOp, w: Writer) -> None:
+    w.check(f"not {w.unit.bind('has_nan', has_nan)}({w.name(op.value)})", "nan", "there is a NaN")
+
+
+def quick_form(module: ModuleOp, kinds: Collection[str]) -> ModuleOp | None:
+    """A copy of the module that needs no sanitizer; None if it is not such a model."""
+    if not all(map(_is_model, module.ops)):
+        return None
+    quick = module.clone()
+    for function in quick.ops if "nan" in kinds else ():
+        _watch_nans(list(function.regions[0].block.ops))
+    return quick
+
+
+def _is_model(function: Operation) -> bool:
+    if not isinstance(function, func.FuncOp) or len(function.body.blocks) != 1:
+        return False
+    *ops, last = function.body.block.ops
+    return (
+        isinstance(last, func.ReturnOp)
+        and any(map(structured, ops))
+        and not any(is_memref(argument.type) for argument in function.args)
+        and all(_is_harmless(inner) for op in ops for inner in op.walk())
+    )
+
+
+def _is_harmless(op: Operation) -> bool:
+    """Whether the op has no effect, no race, no undefined result, and no NaN that gets lost."""
+    if not (op.name.startswith(_PURE) and has_own_emitter(op)) or causes(op):
+        return False
+    if op.name == "tensor.empty":
+        return all(_ignores_elements(use.operation, use.index) for use in op.results[0].uses)
+    if (view := structured(op)) is None:
+        return not any(may_make_nan(inner) for inner in op.walk() if inner is not op)
+    parallel = {k for k, kind in enumerate(view.iterators) if kind == "parallel"}
+    makers = (inner for inner in op.walk() if may_make_nan(inner))
+    return all(parallel <= (_loops(map) or set()) for map in view.maps[len(view.inputs) :]) and all(
+        _outputs_reached(result, view) for maker in makers for result in maker.results
+    )
+
+
+def _loops(map: AffineMap) -> set[int] | None:
+    """The loops of an operand of which the op visits each element, given that none is empty."""
+    loops = {index.position for index in map.results if isinstance(index, AffineDimExpr)}
+    return loops if len(loops) == len(map.results) else None
+
+
+def _ignores_elements(op: Operation, index: int) -> bool:
+    """Whether the op needs only the operand's shape."""
+    if (view := structured(op)) is None:
+        return op.name in ("tensor.dim", "tensor.rank", "check.require")
+    is_read = index < len(view.body.args) and view.body.args[index].first_use is not None
+    is_overwritten = _loops(view.maps[index]) == set(range(len(view.iterators)))
+    return not is_read and (index < len(view.inputs) or is_overwritten)
+
+
+def _hands_on(op: Operation, index: int) -> bool:
+    """Whether a NaN in this operand of an elementwise op is one in its result."""
+    if op.name == "math.fpowi":
+        return bool(constant_of(op.operands[1]))
+    if isinstance(op, arith.SelectOp) and isinstance(test := op.cond.owner, arith.CmpfOp):
+        predicate = arith.CMPF_COMPARISON_OPERATIONS[test.predicate.value.data]
+        return index == 1 and predicate in _TRUE_OF_NAN and op.lhs in test.operands
+    return op.name in _HAND_ON
+
+
+def _yielded_as(value: SSAValue, view: Structured) -> set[int]:
+    """The outputs for which an iteration yields NaN, if this value of the body is NaN."""
+    outputs: set[int] = set()
+    pending, seen = [value], {value}
+    while pending:
+        for use in pending.pop().uses:
+            if (user := use.operation) is view.body.last_op:
+                outputs.add(use.index)
+            elif _hands_on(user, use.index) and user.results[0] not in seen:
+                seen.add(user.results[0])
+                pending.append(user.results[0])
+    return outputs
+
+
+def _outputs_reached(value: SSAValue, view: Structured) -> list[int]:
+    """Those of `_yielded_as` in which no later iteration can replace the NaN."""
+    split, every = len(view.inputs), set(range(len(view.iterators)))
+    return [
+        number
+        for number in sorted(_yielded_as(value, view))
+        if _loops(view.maps[split + number]) == every
+        or (
+            split + number < len(view.body.args)
+            and number in _yielded_as(view.body.args[split + number], view)
+        )
+    ]
+
+
+def _heirs(value: SSAValue) -> Iterator[tuple[SSAValue, int]]:
+    """Each result that has a NaN if `value` has one, with the operand that `value` is there."""
+    for use in value.uses:
+        op, index = use.operation, use.index
+        if (view := structured(op)) is not None:
+            if _loops(view.maps[index]) is not None and index < len(view.body.args):
+                reached = _outputs_reached(view.body.args[index], view)
+                yield from ((op.results[number], index) for number in reached)
+        elif op.parent is value.owner.parent and (op.name in _KEEP_ALL or _hands_on(op, index)):
+            yield op.results[0], index
+
+
+def _watch_nans(ops: list[Operation]) -> None:
+    """Follow each NaN that an op may make as far as it surely gets, and look for it there."""
+    suspects: set[SSAValue] = set()
+    for op in ops:
+        if (view := structured(op)) is not None:
+            makers = (inner for inner in op.walk() if may_make_nan(inner))
+            made = (result for maker in makers for result in maker.results)
+            suspects.update(op.results[_outputs_reached(each, view)[0]] for each in made)
+        elif may_make_nan(op) or op.name == "linalg.softmax":
+            suspects.update(op.results)
+        for result in (result for result in op.results if result in suspects):
+            heirs = [(heir, index) for heir, index in _heirs(result) if heir.first_use]
+            if not heirs:
+                Rewriter.insert_op(NoNaNOp.create(operands=[result]), InsertPoint.after(op))
+                continue
+            # An op that computes has to be watched anyway.
+            heir, index = max(heirs, key=lambda each: _computes(each[0]))
+            suspects.add(heir)
+            _require_iterations(heir, index)
+
+
+def _computes(result: SSAValue) -> bool:
+    return any(map(may_make_nan, result.owner.walk()))
+
+
+def _require_iterations(heir: SSAValue, index: int) -> None:
+    """An empty loop along which an operand is broadcast would lose that operand's NaN."""
+    op = heir.owner
+    if not isinstance(op, Operation) or (view := structured(op)) is None:
+        return
+    own = _loops(view.maps[index]) or set()
+    for loop, (source, dimension) in enumerate(loop_sources(view)):
+        if loop not in own and (shape_of(source.type) or ())[dimension] <= 0:
+            zero, at = (arith.ConstantOp.from_int_and_width(n, IndexType()) for n in (0, dimension))
+            length = tensor.DimOp(source, at.result)
+            runs = arith.CmpiOp(length, zero, "ne")
+            checks = [zero, at, length, runs, cf.AssertOp(runs, "a loop is empty")]
+            Rewriter.insert_op(checks, InsertPoint.before(op))
