@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,7 +46,10 @@ _FAULTS = ArithmeticError, IndexError, MemoryError, RecursionError, TypeError, V
 class Function:
     """One function of a program. Call it with NumPy arrays and scalars."""
 
-    def __init__(self, op: func.FuncOp, compiled: Compiled) -> None:
+    def __init__(
+        self, op: func.FuncOp, compiled: Compiled, quick: "Function | None" = None
+    ) -> None:
+        self._quick = quick
         self.name = op.sym_name.data
         self.argument_types = op.function_type.inputs.data
         self.result_types = op.function_type.outputs.data
@@ -75,6 +80,9 @@ class Function:
         """For each returned array, the check that Python code does not get a freed buffer."""
 
     def __call__(self, *arguments: Any) -> Any:
+        if self._quick is not None:
+            with suppress(CheckFailure):
+                return self._quick(*arguments)
         return self._call(arguments, with_masks=False)[0]
 
     def with_masks(self, *arguments: Any) -> "tuple[Any, Masks]":
@@ -162,7 +170,9 @@ class Function:
 class Program(Mapping[str, Function]):
     """The functions of a module that have a body, by name."""
 
-    def __init__(self, compiled: Compiled) -> None:
+    def __init__(self, compiled: Compiled, quick: "Program | None" = None) -> None:
+        self._quick = quick
+        """What a sanitized model runs first. See `sanitizers/quick.py`."""
         self._compiled = compiled
         self._ops = {name: op for name, op in compiled.functions.items() if not op.is_declaration}
         self._functions: dict[str, Function] = {}
@@ -212,7 +222,8 @@ class Program(Mapping[str, Function]):
         if name not in self._ops:
             raise NoSuchFunction(f"there is no function @{name} with a body; {self._choices()}")
         if name not in self._functions:
-            self._functions[name] = Function(self._ops[name], self._compiled)
+            quick = None if self._quick is None else self._quick[name]
+            self._functions[name] = Function(self._ops[name], self._compiled, quick)
         return self._functions[name]
 
     def __contains__(self, name: object) -> bool:
@@ -296,9 +307,19 @@ def load(
         sanitize=sanitize,
         interpreter_functions=[*INTERPRETER_FUNCTIONS, *interpreter_functions],
     )
-    program = Program(Compiled(module, options))
+    program = Program(Compiled(module, options), _quick_program(module, options))
     warn_of(unchecked)
     return program
+
+
+def _quick_program(module: ModuleOp, options: Options) -> Program | None:
+    """Not where a second run would show: to a callback, or in the count of steps."""
+    if not options.sanitize or options.on_failure or options.observe or options.steps:
+        return None
+    from .sanitizers.quick import quick_form
+
+    quick = quick_form(module, options.sanitize)
+    return None if quick is None else Program(Compiled(quick, replace(options, sanitize=())))
 
 
 def _on_originals(

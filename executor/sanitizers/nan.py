@@ -28,6 +28,21 @@ _ROUNDINGS = ("arith.truncf", "arith.sitofp", "arith.uitofp")
 _COMBINE_SCALARS = ("memref.atomic_rmw", "affine.parallel")
 
 
+def may_make_nan(op: Operation) -> bool:
+    """Whether an elementwise op can give a NaN though no operand is one."""
+    if not (op.results and op.operands and _is_float(op.results[0]) and is_elementwise(op)):
+        return False
+    # A format without infinities gives NaN for what is too large.
+    has_infinity = not element_type_of(op.results[0].type).name.endswith(("FN", "FNUZ"))
+    return not has_infinity if op.name in _ROUNDINGS else op.name not in _NEVER_MAKE_ONE
+
+
+def has_nan(values: Any) -> bool:
+    """Whether one of the elements is NaN."""
+    values = compact(values)
+    return bool(np.any(values != values))
+
+
 class NaNs(Sanitizer):
     """Looks at each result for a NaN, and only if there is one, at the operands."""
 
@@ -37,11 +52,7 @@ class NaNs(Sanitizer):
         self._found: tuple[list[int], int, list[Any]] = [], 0, []
 
     def watches(self, op: Operation) -> bool:
-        if not (op.results and op.operands and _is_float(op.results[0]) and is_elementwise(op)):
-            return False
-        # A format without infinities gives NaN for what is too large.
-        has_infinity = not element_type_of(op.results[0].type).name.endswith(("FN", "FNUZ"))
-        return not has_infinity if op.name in _ROUNDINGS else op.name not in _NEVER_MAKE_ONE
+        return may_make_nan(op)
 
     def after(self, op: Operation, w: Writer) -> None:
         for result in op.results if self.watches(op) else ():
@@ -101,11 +112,7 @@ class NaNs(Sanitizer):
         if any(map(self.watches, reduction.ops)):
             w.doubt(f"{self._name}.may_be_new({reduction.arguments()})")
 
-    @staticmethod
-    def any(values: Any) -> bool:
-        """Whether one of the elements is NaN."""
-        values = compact(values)
-        return bool(np.any(values != values))
+    any = staticmethod(has_nan)
 
     @staticmethod
     def marks(values: Any) -> Array:

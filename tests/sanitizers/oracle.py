@@ -5,6 +5,7 @@ Python. An element is a number, or the set of the kinds for which it is undefine
 """
 
 import math
+from contextlib import suppress
 from itertools import combinations, product
 
 N = 3
@@ -25,9 +26,10 @@ def undefined(*elements):
 class Program:
     """`finding` is (line, kinds) for the first fault. Else `result` and `leaks` tell the end."""
 
-    def __init__(self, random):
-        self.random = random
-        self.is_float = random.random() < 0.4
+    def __init__(self, random, *, is_model=False):
+        """A model has only ops on tensors of floats, and nothing undefined."""
+        self.random, self.is_model = random, is_model
+        self.is_float = is_model or random.random() < 0.4
         self.e = "f32" if self.is_float else "i8"
         self.t, self.m = f"tensor<3x3x{self.e}>", f"memref<3x3x{self.e}>"
         self.row = f"tensor<3x{self.e}>"
@@ -40,14 +42,19 @@ class Program:
         self.tensors, self.memrefs, self.leaks, self.finding = {}, {}, set(), None
         self.heap = {}
         makers = [getattr(self, name) for name in dir(self) if name.startswith("make_")]
+        first = [self.make_constant, self.make_empty, self.make_alloc, self.make_alloc]
+        last = self.make_load_all if random.random() < 0.4 else self.make_generic
+        if is_model:
+            names = ("constant", "arith", "generic", "select", "matmul", "reduction", "pad")
+            makers = [getattr(self, f"make_{name}") for name in names]
+            self.lines[0], first, last = "", [self.make_constant] * 2, self.make_generic
         try:
-            for make in (self.make_constant, self.make_empty, self.make_alloc, self.make_alloc):
+            for make in [*first, *random.choices(makers, k=random.randint(2, 9)), last]:
                 self.add(make)
-            for _ in range(random.randint(2, 9)):
-                self.add(random.choice(makers))
-            self.add(self.make_load_all if random.random() < 0.4 else self.make_generic)
         except Found as found:
             self.finding = len(self.lines), found.args[0]
+            if is_model:
+                self.swallow_nans()
         for name, line in self.heap.items():
             if random.random() < 0.08:
                 self.leaks.add(line)
@@ -56,6 +63,13 @@ class Program:
         last = list(self.tensors)[-1]
         self.result = self.tensors[last]
         self.text = "\n".join([*self.lines, f"return {last} : {self.t}", "}"])
+
+    def swallow_nans(self):
+        """Go on from the op that made a NaN, with ops that may lose it."""
+        self.tensors[f"%v{len(self.lines) - 1}"] = dict.fromkeys(CELLS, math.nan)
+        for make in self.random.choices([self.make_select, self.make_pad, self.make_arith], k=2):
+            with suppress(Found):
+                self.add(make)
 
     def add(self, make):
         name = f"%v{len(self.lines)}"
@@ -74,7 +88,7 @@ class Program:
         """The text of a binary op, and the function that it is."""
         if self.is_float:
             name = self.random.choice(["addf", "subf", "mulf"])
-            flag = self.random.choice(["", "", "", "ninf"])
+            flag = self.random.choice(["", "", "", "" if self.is_model else "ninf"])
             suffix = f"fastmath<{flag}>" if flag else ""
         else:
             name = self.random.choice(["addi", "subi", "muli", "shli"])
@@ -114,7 +128,11 @@ class Program:
     def make_constant(self, name):
         numbers = [0, 1, 1, 2, -1, 3]
         if self.random.random() < 0.3:
-            numbers += [math.inf, -math.inf, math.nan] if self.is_float else [100, -128, 8]
+            numbers += (
+                [math.inf, -math.inf, math.inf if self.is_model else math.nan]
+                if self.is_float
+                else [100, -128, 8]
+            )
         cells = {at: self.random.choice(numbers) for at in CELLS}
 
         def literal(x):

@@ -8,6 +8,7 @@ import pytest
 from sanitizers.oracle import CELLS, Program, undefined
 
 from xdsl_verify.executor import CheckFailure, load
+from xdsl_verify.executor.sanitizers.quick import quick_form
 from xdsl_verify.frontend import parse
 
 EXAMPLES = int(os.environ.get("EXAMPLES", 80))
@@ -63,6 +64,22 @@ def verdicts(seeds, **options):
 
 def test_in_python():
     assert verdicts(range(EXAMPLES)) == {"ok", "uninitialized", "poison", "race", "leak", "nan"}
+
+
+def test_the_quick_form_of_a_model_misses_no_nan():
+    ends = set()
+    for seed in range(EXAMPLES // 2):
+        program = Program(Random(seed), is_model=True)
+        module = parse(program.text, "p.mlir")
+        assert quick_form(module, ["nan"]) is not None, program.text
+        try:
+            load(module, sanitize=["all"])["main"]()
+            finding = None
+        except CheckFailure as failure:
+            finding = failure.location.line, {failure.kind}
+        assert finding == program.finding, program.text
+        ends.add(finding is None)
+    assert ends == {False, True}
 
 
 def test_compiled():

@@ -262,3 +262,27 @@ func.func @main() {
   %old = memref.atomic_rmw addf %other, %m[] : (f32, memref<f32>) -> f32
   return
 }
+
+// -----
+// case: lost-by-an-empty-broadcast
+// verdict: fail nan
+func.func @main() -> tensor<2x?xf32> {
+  %c0 = arith.constant 0 : index
+  %x = arith.constant dense<[1.0, 0.0]> : tensor<2xf32>
+  %y = arith.divf %x, %x : tensor<2xf32> // culprit
+  %none = tensor.empty(%c0) : tensor<2x?xf32>
+  %r = linalg.broadcast ins(%y : tensor<2xf32>) outs(%none : tensor<2x?xf32>) dimensions = [1]
+  return %r : tensor<2x?xf32>
+}
+
+// -----
+// case: none-before-an-empty-broadcast
+// verdict: ok
+func.func @main() -> tensor<2x?xf32> {
+  %c0 = arith.constant 0 : index
+  %x = arith.constant dense<[1.0, 1.0]> : tensor<2xf32>
+  %y = arith.divf %x, %x : tensor<2xf32>
+  %none = tensor.empty(%c0) : tensor<2x?xf32>
+  %r = linalg.broadcast ins(%y : tensor<2xf32>) outs(%none : tensor<2x?xf32>) dimensions = [1]
+  return %r : tensor<2x?xf32>
+}
