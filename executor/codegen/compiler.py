@@ -61,15 +61,14 @@ class Options:
     interpreter_functions: "Sequence[InterpreterFunctions]" = ()
 
 
-def _may_take_shortcuts(op_names: set[str], unit: Unit, options: Options) -> bool:
-    """They skip values on the way, trust the checks, and take it that no tensor is a buffer."""
+def _may_take_shortcuts(op_names: set[str], unit: Unit) -> bool:
+    """Fusion and kept constants take it that no tensor is a buffer."""
     dialects = {name.partition(".")[0] for name in op_names}
     return (
         "linalg" in dialects
         and "bufferization" not in dialects
-        and options.is_checked
-        and not (unit.observes or unit.keeps_going or unit.counts_steps)
-        and all(isinstance(each, Lifetime | ReadOnly) for each in unit.sanitizers)
+        and unit.is_plain
+        and not unit.counts_steps
     )
 
 
@@ -118,7 +117,12 @@ class Compiled:
             self.runs = Runs(self.unit)
         self.steps = options.steps
         self.unsupported: dict[func.FuncOp, UnsupportedOp] = {}
-        if _may_take_shortcuts(op_names, self.unit, options):
+        self.unit.is_plain = (
+            options.is_checked
+            and not (self.unit.observes or self.unit.keeps_going)
+            and all(isinstance(each, Lifetime | ReadOnly) for each in self.unit.sanitizers)
+        )
+        if _may_take_shortcuts(op_names, self.unit):
             from .shortcuts import plan_shortcuts
 
             plan_shortcuts(self.unit, options.jit)

@@ -12,7 +12,8 @@ from ...semantics.integer_ops import constant_of
 from ...semantics.loops import AppliedMap, Bound, Loop, Size, loops_of
 from ..dtypes import storage_name
 from ..registry import emitter_of, holds
-from .writer import Writer, is_shaped
+from .native_forms import inlined_body, native_form
+from .writer import Unit, Writer, is_shaped
 
 _NATIVE_ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f32", "f64", "complex_f32", "complex_f64")
 NESTED_LOOPS_AT_MOST = 8
@@ -30,6 +31,11 @@ def _is_native_type(type: Attribute) -> bool:
     )
 
 
+def is_native_scalar(type: Attribute) -> bool:
+    """Whether compiled code can take and give back a number of this type."""
+    return _is_native_type(type) and not is_shaped(type)
+
+
 def inner_ops(op: Operation) -> Iterator[Operation]:
     return (inner for region in op.regions for block in region.blocks for inner in block.ops)
 
@@ -40,32 +46,35 @@ def _loop_count(op: Operation) -> int:
     return len(op.regions[:1] if loops is None else loops)
 
 
-def _is_native(op: Operation, depth: int) -> bool:
+def _is_native(op: Operation, unit: Unit, depth: int) -> bool:
+    """Whether its types and all inside it are. Only an op with a native form makes a memref."""
     loops = _loop_count(op)
-    defined = [
-        *op.results,
-        *(arg for region in op.regions for b in region.blocks for arg in b.args),
-    ]
+    arguments = [arg for region in op.regions for b in region.blocks for arg in b.args]
+    handed_on = (*arguments, *op.results) if op.regions else ()
     return (
         loops <= NESTED_LOOPS_AT_MOST
         and depth + loops <= _DEEPEST_NATIVE_NEST
-        and all(_is_native_type(value.type) for value in (*op.operands, *defined))
-        and not any(is_memref(value.type) for value in defined)
-        and all(
-            (emitter := emitter_of(inner))
-            and holds(emitter.native, inner)
-            and _is_native(inner, depth + loops)
-            for inner in inner_ops(op)
-        )
+        and all(_is_native_type(value.type) for value in (*op.operands, *op.results, *arguments))
+        and not any(is_memref(value.type) for value in handed_on)
+        and all(_can_be_compiled(inner, unit, depth + loops) for inner in inner_ops(op))
     )
 
 
-def can_go_native(op: Operation, writer: Writer) -> bool:
-    """Callbacks cannot run in native code, so a run that keeps going stays in Python."""
-    unit = writer.unit
-    if writer.is_native or unit.keeps_going or unit.observes or not _is_native(op, 0):
-        return False
-    # A tensor's link to its buffer does not survive in native code.
+def _can_be_compiled(op: Operation, unit: Unit, depth: int) -> bool:
+    if unit.is_plain and (form := native_form(op, unit)) is not None:
+        unit.native_forms[op] = form
+        inlined = list(body.ops)[:-1] if (body := inlined_body(op, unit)) else []
+        is_written = all(_can_be_compiled(each, unit, depth) for each in inlined)
+    else:
+        emitter = emitter_of(op)
+        is_written = (
+            emitter and holds(emitter.native, op) and not any(map(is_memref, op.result_types))
+        )
+    return bool(is_written) and _is_native(op, unit, depth)
+
+
+def _keeps_buffers_apart(op: Operation, unit: Unit) -> bool:
+    """A tensor's link to its buffer does not survive in native code."""
     buffered = unit.ownership.buffered
     arguments = (argument for block in op.walk_blocks() for argument in block.args)
     results = (result for inner in op.walk() if inner is not op for result in inner.results)
@@ -73,6 +82,20 @@ def can_go_native(op: Operation, writer: Writer) -> bool:
     return not buffered.tensors or not any(
         v in each for v in (*arguments, *results) for each in linked
     )
+
+
+def can_go_native(op: Operation, writer: Writer) -> bool:
+    """Whether the loop can be a nest. A run that keeps going calls back, so it stays in Python."""
+    unit = writer.unit
+    if writer.is_native or unit.keeps_going or unit.observes:
+        return False
+    return _is_native(op, unit, 0) and _keeps_buffers_apart(op, unit)
+
+
+def can_run_in_nest(op: Operation, writer: Writer) -> bool:
+    """Whether the op can be part of a nest whose loops are branches."""
+    unit = writer.unit
+    return not unit.ownership.buffered.tensors and _can_be_compiled(op, unit, 1)
 
 
 def as_nest(

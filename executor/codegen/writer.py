@@ -82,6 +82,8 @@ class Unit:
     sanitized: Collection[str] = ()
     """The kinds of sanitizer that the user asked for."""
     counts_steps: bool = False
+    is_plain: bool = False
+    """Whether all checks are on, a failure ends the run, and nothing looks at values on the way."""
     definitions: list[list[Line]] = field(default_factory=list[list[Line]])
     global_names: dict[Operation, str] = field(default_factory=dict[Operation, str])
     nests: list[str] = field(default_factory=list[str])
@@ -89,6 +91,8 @@ class Unit:
     callees: list[func.FuncOp] = field(default_factory=list[func.FuncOp])
     shortcuts: dict[Operation, Shortcut] = field(default_factory=dict[Operation, Shortcut])
     """What is written in place of an op that is fused with others, or runs only once."""
+    native_forms: dict[Operation, Shortcut] = field(default_factory=dict[Operation, Shortcut])
+    """What is written in place of an op in a nest, where its emitter needs Python."""
     _numbers: "count[int]" = field(default_factory=count)
 
     @property
@@ -472,6 +476,10 @@ class Writer:
 
     def op(self, op: Operation) -> None:
         outer, self.place = self.place, Place(op, self.place.loops)
+        if self.is_native and op in self.unit.native_forms:
+            self.unit.native_forms[op](self)
+            self.place = outer
+            return
         emitter = emitter_of(op) or FOREIGN
         for type in op.result_types:
             self.require_supported(type)
@@ -589,6 +597,24 @@ class Writer:
             if is_tensor(value.type) or is_memref(value.type):
                 self.line(f"observe({self.unit.bind('value', value)}, {self.array(value)})")
 
+    def nested(self, *, is_native: bool) -> "Writer":
+        """The writer of a function of its own, in which values keep their names."""
+        inner = Writer(self.unit, self.place.op, self._names)
+        inner.place, inner.is_native = self.place, is_native
+        return inner
+
+    def arguments_for(self, values: Iterable[SSAValue], *, is_native: bool) -> dict[str, str]:
+        """The parameters through which such a function gets these values, and what to pass."""
+        arguments: dict[str, str] = {}
+        for value in values:
+            if (name := self.name(value)).isidentifier() and name not in ("True", "False"):
+                arguments[name] = self.array(value) if is_native else name
+                is_buffered = value in self.unit.ownership.buffered.tensors
+                if is_native and (is_memref(value.type) or is_buffered):
+                    for sanitizer in self.unit.sanitizers:
+                        arguments |= sanitizer.native_arguments(value, self)
+        return arguments
+
     def outline(
         self,
         op: Operation,
@@ -600,8 +626,7 @@ class Writer:
 
         With `given`, it starts from these variables, and takes none of the op's operands.
         """
-        inner = Writer(self.unit, op, self._names)
-        inner.place, inner.is_native = self.place, work is not None
+        inner = self.nested(is_native=work is not None)
         arguments = {name: name for name in (*given, *(each.name for each in self.place.loops))}
         if self.scope and not inner.is_native:
             inner.scope, arguments[self.scope.buffers] = self.scope, self.scope.buffers
@@ -609,13 +634,7 @@ class Writer:
             if self.unit.ownership.must_copy(op, index):
                 name = inner._taken[op, index] = self.let("copy", self.take(op, index))
                 arguments[name] = name
-        for value in free_values(op):
-            if (name := self.name(value)).isidentifier() and name not in ("True", "False"):
-                arguments[name] = self.array(value) if inner.is_native else name
-                is_buffered = value in self.unit.ownership.buffered.tensors
-                if inner.is_native and (is_memref(value.type) or is_buffered):
-                    for sanitizer in self.unit.sanitizers:
-                        arguments |= sanitizer.native_arguments(value, self)
+        arguments |= self.arguments_for(free_values(op), is_native=inner.is_native)
         for sanitizer in self.unit.sanitizers:
             arguments |= sanitizer.companions(list(arguments), inner.is_native, self)
         function = self.unit.fresh("nest" if inner.is_native else op.name.partition(".")[2])

@@ -21,7 +21,8 @@ from ...semantics.table import rule_of, rules
 from ..codegen.writer import Writer, tuple_of, unsupported
 from ..exchange import Body, adapted
 from ..registry import Executable, has_own_emitter
-from .func import write_call, write_region
+from .branches import write_region
+from .func import write_call
 
 
 def _effects(op: Operation) -> BufferEffects:

@@ -1,24 +1,17 @@
-"""The func and cf dialects, and the ops that bring their own Python function."""
+"""The func dialect."""
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Sequence
 from functools import partial
 
-from xdsl.dialects import cf, func
+from xdsl.dialects import func
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
-from ...analysis.dominance import DominatorTree
-from ...dialects.check.ranges import wrapped
-from ...dialects.types import width_of
-from ...semantics.flow import branch_targets
 from ..codegen.writer import Writer, unsupported
 from ..exchange import adapted
 from ..registry import Storage, emits
 from ..runtime.printing import RUNNER_FUNCTIONS
-from .arith import signed
-
-_TESTS_IN_A_ROW = 12
+from .branches import write_region
 
 
 def write_function(op: func.FuncOp, w: Writer) -> None:
@@ -31,73 +24,6 @@ def write_function(op: func.FuncOp, w: Writer) -> None:
     header = f"def {w.unit.global_names[op]}({', '.join(w.declare(op.args))}):"
     with w.under(header), w.stack_scope(op):
         write_region(op.body, w, leave)
-
-
-def write_region(region: Region, w: Writer, leave: Callable[[Operation], None]) -> None:
-    """Write a region of any number of blocks. `leave` writes a terminator that ends it."""
-
-    def end(terminator: Operation) -> None:
-        if terminator.name == "ub.unreachable":
-            w.op(terminator)
-        else:
-            leave(terminator)
-
-    blocks = DominatorTree(region).reachable
-    if len(blocks) == 1:
-        return end(w.body(blocks[0]))
-    numbers = {block: number for number, block in enumerate(blocks)}
-    for block in blocks[1:]:
-        w.declare(block.args)
-    state = w.fresh("block")
-    w.line(f"{state} = 0")
-
-    def write_block(block: Block) -> None:
-        terminator = w.body(block)
-        if not terminator.successors:
-            end(terminator)
-            return w.line("break")
-        for header, (target, start) in _choices(terminator, w):
-            with w.under(header) if header else nullcontext():
-                if numbers[target] <= numbers[block]:
-                    w.step()
-                sources = w.take_all(terminator, start, len(target.args))
-                w.assign([state, *w.names(target.args)], [str(numbers[target]), *sources])
-
-    def write_span(span: range) -> None:
-        """A forward branch falls through. Groups spare a backward one the test of every block."""
-        size = -(-len(span) // _TESTS_IN_A_ROW)
-        for part in (span[start : start + size] for start in range(0, len(span), size)):
-            if len(part) == 1:
-                with w.under(f"if {state} == {part.start}:"):
-                    write_block(blocks[part.start])
-            else:
-                with w.under(f"if {part.start} <= {state} < {part.stop}:"):
-                    write_span(part)
-
-    with w.under("while True:"):
-        write_span(range(len(blocks)))
-
-
-def _choices(branch: Operation, w: Writer) -> list[tuple[str | None, tuple[Block, int]]]:
-    targets = branch_targets(branch)
-    match branch:
-        case cf.ConditionalBranchOp():
-            return [(f"if {w.name(branch.cond)}:", targets[0]), ("else:", targets[1])]
-        case cf.SwitchOp() if branch.case_values is not None:
-            width = width_of(branch.flag.type) or 64
-            flag, values = signed(branch.flag, w, False), branch.case_values.get_values()
-            headers = [
-                f"{'elif' if n else 'if'} {flag} == {wrapped(int(v), width)}:"
-                for n, v in enumerate(values)
-            ]
-            return [
-                *zip(headers, targets[1:], strict=True),
-                ("else:" if headers else None, targets[0]),
-            ]
-        case cf.BranchOp() | cf.SwitchOp():
-            return [(None, targets[0])]
-        case _:
-            unsupported(branch, "the executor has no implementation of it")
 
 
 def _callee(op: Operation, reference: Attribute, w: Writer) -> str:

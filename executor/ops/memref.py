@@ -12,8 +12,9 @@ from ...dialects.mlir.arith import ATOMIC_KINDS
 from ...dialects.types import is_memref, shape_of, width_of
 from ...semantics.integer_ops import constant_of
 from ...semantics.layouts import has_identity_layout, strided_layout
-from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
+from ...semantics.symbols import groups_of, kept_dimensions
 from ..codegen.hooks import Access
+from ..codegen.slices import slice_lists
 from ..codegen.writer import Writer, tuple_of, unsupported
 from ..registry import emits
 from ..reports import Place
@@ -27,14 +28,6 @@ def dynamic_sizes(result: SSAValue, operands: Iterable[SSAValue], w: Writer) -> 
 
 def shape_in(value: SSAValue, w: Writer) -> str:
     return f"elementwise.indices({w.read(Access.part(value))}).tolist()"
-
-
-def slice_lists(op: SliceOp, w: Writer) -> tuple[list[str], list[str], list[str]]:
-    return (
-        w.mixed(op.static_offsets.get_values(), op.offsets),
-        w.mixed(op.static_sizes.get_values(), op.sizes),
-        w.mixed(op.static_strides.get_values(), op.strides),
-    )
 
 
 def load_element(result: SSAValue, source: SSAValue, position: Sequence[str], w: Writer) -> None:

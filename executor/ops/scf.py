@@ -14,7 +14,7 @@ from ..codegen.writer import Writer, unsupported
 from ..registry import Storage, emits
 from ..reports import LoopVariable
 from .arith import signed
-from .func import write_region
+from .branches import write_region
 
 
 def label(value: SSAValue, otherwise: str) -> str:

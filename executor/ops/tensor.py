@@ -9,11 +9,10 @@ from ...dialects.mlir.tensor import GatherOp, ParallelInsertSliceOp, ScatterOp
 from ...dialects.types import shape_of
 from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
 from ..codegen.hooks import Access
+from ..codegen.slices import is_plain_slice, plain_slice, slice_lists
 from ..codegen.writer import Writer, tuple_of
 from ..registry import Storage, emits
-from .memref import dynamic_sizes, load_element, shape_in, slice_lists
-
-_LARGEST_PLAIN_STRIDE = 1 << 20
+from .memref import dynamic_sizes, load_element, shape_in
 
 
 @emits("tensor.cast", native=True, storage=Storage.RESHAPED)
@@ -66,24 +65,17 @@ def _part(op: SliceOp) -> SSAValue:
 
 
 def _is_plain_slice(op: SliceOp) -> bool:
-    """Whether Python's own slices express it, and leave a dimension."""
-    strides = op.static_strides.get_values()
-    return bool(shape_of(_part(op).type)) and all(0 < s <= _LARGEST_PLAIN_STRIDE for s in strides)
+    return is_plain_slice(op, _part(op))
 
 
 def _slice(op: SliceOp, whole: str, w: Writer) -> str:
-    offsets, sizes, strides = slice_lists(op, w)
-    kept = kept_dimensions(op.static_sizes.get_values(), shape_of(_part(op).type) or ())
-    if not _is_plain_slice(op):
-        view = f"memory.strided({whole}, {', '.join(map(tuple_of, (offsets, sizes, strides)))})"
-        picks = [":" if dimension in kept else "0" for dimension in range(len(sizes))]
-        return view if len(kept) == len(sizes) else f"{view}[{', '.join(picks)}, ...]"
-    parts: list[str] = []
-    for dimension, (offset, size, stride) in enumerate(zip(offsets, sizes, strides, strict=True)):
-        span = size if stride == "1" else f"{size} * {stride}:{stride}"
-        text = f":{span}" if offset == "0" else f"{offset}:{offset} + {span}"
-        parts.append(text if dimension in kept else offset)
-    return f"{whole}[{', '.join(parts)}]"
+    if _is_plain_slice(op):
+        return plain_slice(op, _part(op), whole, w)
+    rank = len(sizes := op.static_sizes.get_values())
+    kept = kept_dimensions(sizes, shape_of(_part(op).type) or ())
+    view = f"memory.strided({whole}, {', '.join(map(tuple_of, slice_lists(op, w)))})"
+    picks = [":" if dimension in kept else "0" for dimension in range(rank)]
+    return view if len(kept) == rank else f"{view}[{', '.join(picks)}, ...]"
 
 
 @emits("tensor.extract_slice", native=_is_plain_slice, storage=Storage.SHARED)
