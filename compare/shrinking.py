@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Attribute
 
-from ..dialects.types import is_memref, is_tensor, shape_of
+from ..dialects.types import is_memref, is_tensor
+from .layouts import Argument
 from .outcomes import Input
 from .values import Array, is_integral, widened
 
@@ -22,7 +23,7 @@ def _smaller(input: Input, types: Sequence[Attribute]) -> Iterator[Input]:
         for number, (type, array) in enumerate(zip(types, input.arguments, strict=True))
         for dimension in range(array.ndim)
         if (is_tensor(type) or is_memref(type))
-        and ((shape := shape_of(type)) is None or shape[dimension] < 0)
+        and ((shape := Argument.of(type).shape) is None or shape[dimension] < 0)
     ]
 
     def size_of(place: tuple[int, int]) -> int:

@@ -5,7 +5,7 @@ from numbers import Complex, Integral, Real
 from typing import Any, cast
 
 import numpy as np
-from xdsl.dialects.builtin import MemRefType, ShapedType
+from xdsl.dialects.builtin import MemRefType, ShapedType, VectorType
 from xdsl.ir import Attribute, BuiltinAttribute
 from xdsl.utils.hints import isa
 
@@ -45,6 +45,9 @@ class Parameter:
         is_plain = self._width in (None, 1, 8, 16, 32, 64) and self._shape is not None
         self._plain_dtype = self._dtype if is_plain and not self._static_sizes else None
         self._rank = len(self._shape or ())
+        # A memref of vectors is given as an array of their lanes.
+        element = element_type_of(type)
+        self._vector = Parameter(element) if isa(element, VectorType) else None
 
     def accept(self, value: Any) -> Any:
         """The value as generated code holds it. A tensor is a view that cannot write."""
@@ -133,6 +136,8 @@ class Parameter:
     def from_lists(self, value: Any) -> Array:
         if hasattr(value, "__array__"):
             return np.asarray(value)
+        if self._vector is not None:
+            return self._vector.from_lists(value)
         element, nested = Parameter(element_type_of(self.type)), np.array(value, object)
         if any(isinstance(each, list | tuple) for each in nested.ravel()):
             raise Mismatch("its rows differ in length")
@@ -145,6 +150,8 @@ class Parameter:
 
         Any other array stays as it is, and so does one whose kind of number the type cannot hold.
         """
+        if self._vector is not None:
+            return self._vector.from_default_dtype(array)
         dtype, width = self._dtype, self._width
         if dtype is None or array.dtype.name not in ("int64", "float64", "complex128"):
             return array

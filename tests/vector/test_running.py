@@ -125,6 +125,18 @@ def test_a_memref_of_vectors_is_passed_as_an_array_of_lanes():
     assert m.tolist() == [[2, 3], [2, 3]]
 
 
+def test_the_commands_take_a_memref_of_vectors(tmp_path, capsys):
+    type = "memref<?xvector<2xf32>>"
+    for name in ("addf", "mulf"):
+        body = f"%v = memref.load %m[%c0] : {type}\n%r = arith.{name} %v, %v : vector<2xf32>"
+        (tmp_path / name).write_text(str(module(f"%m: {type}", body, "vector<2xf32>")))
+    np.save(tmp_path / "m.npy", np.array([[1.0, 3.0]]))
+    for argument in ("[[1, 3]]", str(tmp_path / "m.npy")):
+        assert main(["run", str(tmp_path / "addf"), argument]) == 0
+        assert "[2., 6.]" in capsys.readouterr().out
+    assert main(["compare", str(tmp_path / "addf"), str(tmp_path / "mulf")]) == 1
+
+
 def test_a_write_leaves_its_tensor_as_it_was_for_other_users():
     body = """
       %v = arith.constant dense<[7, 8]> : vector<2xi32>
