@@ -110,6 +110,11 @@ class Inputs:
         if self.total is None:
             self._contract = self._derive_contract()
 
+    @property
+    def work_of_a_draw(self) -> float:
+        """That of the solver, on average."""
+        return 0 if self._contract is None else 1e4
+
     def _meet_contract(self, layout: Layout, random: Generator) -> None:
         if self._contract is not None:
             layout.meet(self._contract, random)

@@ -160,12 +160,13 @@ class Inquiry:
                 return blame(subject, original, stages[: end + 1], *found, self._options)
             if compared.last is None:
                 compared.last, compared.tally = stages[end], tally
-            if not tally.compared:
-                stop = tally.first_stop
+            if (doubt := tally.doubt) is not None:
+                stop = None if tally.compared else tally.first_stop
                 notes = (Note(f"on the first: {stop.message}", stop.position),) if stop else ()
-                message = f"@{subject.title} was compared on no input"
+                message = f"@{subject.title} {doubt}"
+                code = "not-compared" if tally.compared else "no-valid-input"
                 compared.problems.append(
-                    Diagnostic("no-valid-input", message, function=subject.title, notes=notes)
+                    Diagnostic(code, message, function=subject.title, notes=notes)
                 )
                 break
         return None

@@ -133,6 +133,15 @@ class Mismatches:
     def __len__(self) -> int:
         return len(self._misshapen) + sum(int(wrong.sum()) for wrong in self._wrong.values())
 
+    @property
+    def has_non_finite(self) -> bool:
+        """Whether a NaN or an infinity is among the elements that differ."""
+        return any(
+            not np.isfinite(widened(side[name].array[wrong])).all()
+            for name, wrong in self._wrong.items()
+            for side in (self._expected, self._found)
+        )
+
     def _excusable(self) -> Iterator[tuple[str, Array, Array, Mask]]:
         """With the elements that stay wrong whatever their value: those that became undefined."""
         for name, wrong in list(self._wrong.items()):

@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from ..dialects.types import is_memref
+from ..executor.runtime.limits import LimitReached
 from .outcomes import Difference, Input, Mismatches, Outcome, Tolerance
-from .rounding import Noise, with_noise
+from .rounding import Noise, is_tame, with_noise
 from .running import Callee, CannotRun, LoadedFunction, Stopped
 from .signatures import Home, matchings
 from .values import Array
@@ -47,6 +48,9 @@ Verdict = Agreement | Dropped | Difference
 
 UNDEFINED = "the original is undefined"
 TOO_LONG = "the original passes the budget of steps"
+MAY_OVERFLOW = "a sum in the original may overflow"
+FASTMATH = "fastmath allows another result"
+UNSETTLED = "the programs may differ, but a run that would tell did not end"
 
 
 class Original:
@@ -105,7 +109,8 @@ class Original:
             outcomes = self.outcomes_of(later, input, outcome)
         except Stopped as stop:
             if not (stop.is_fault or (stop.is_endless and self.max_steps)):
-                return Dropped("the new program passes a limit", stop)
+                is_limit = stop.is_endless or stop.diagnostic.code in ("allocation", "timeout")
+                return Dropped("the new program passes a limit" if is_limit else UNSETTLED, stop)
             return self._doubt(input, None) or Difference(
                 stop.diagnostic.message, failure=stop.diagnostic
             )
@@ -131,30 +136,49 @@ class Original:
         return [self._observable(_rehoused(found, homes)) for homes in candidates]
 
     def _doubt(self, input: Input, mismatches: Mismatches | None) -> Dropped | None:
-        """Take from the mismatches what rounding explains; or say why the input proves nothing."""
-        if (noisy := self._noisy) is None:
-            return None
+        """Take from the mismatches what rounding explains; or say why the input proves nothing.
+
+        Without mismatches, the new program has failed.
+        """
+        try:
+            if (noisy := self._noisy) is None:
+                return None
+            return self._survey(noisy, input, mismatches) or self._add_noise(
+                noisy, input, mismatches
+            )
+        except Stopped as stop:
+            return Dropped(UNSETTLED, stop)
+        except LimitReached:
+            return Dropped(UNSETTLED)
+
+    def _survey(self, noisy: Callee, input: Input, mismatches: Mismatches | None) -> Dropped | None:
         noise = self._noise
         noise.longest = max((size for each in input.arguments for size in each.shape), default=1)
-        try:
-            noise.start(None)
-            self._run(noisy, input)
+        noise.start(None)
+        self._run(noisy, input)
+        # A huge constant, as in a model's attention mask, must not excuse every difference.
+        if not all(map(is_tame, input.arguments)) or (mismatches and mismatches.has_non_finite):
             if noise.survey.may_overflow:
-                return Dropped("a sum in the original may overflow")
+                return Dropped(MAY_OVERFLOW)
             if noise.survey.fastmath_is_free:
-                return Dropped("fastmath allows another result")
-            if mismatches and noise.survey.may_underflow:
-                mismatches.excuse_underflow()
-        except Stopped as stop:
-            return Dropped("the original passes a limit", stop)
+                return Dropped(FASTMATH)
+        if mismatches and noise.survey.may_underflow:
+            mismatches.excuse_underflow()
+        return None
+
+    def _add_noise(
+        self, noisy: Callee, input: Input, mismatches: Mismatches | None
+    ) -> Dropped | None:
         for sample in range(_NOISY_RUNS):
             if mismatches is not None and not mismatches:
                 break
-            noise.start(sample)
+            self._noise.start(sample)
             try:
                 moved = self._run(noisy, input)
             except Stopped as stop:
-                if mismatches is None or not (stop.is_fault or stop.is_endless):
+                if not (stop.is_fault or stop.is_endless):
+                    raise
+                if mismatches is None:
                     return Dropped("rounding decides whether the original is defined", stop)
                 continue
             if mismatches is not None:

@@ -24,7 +24,7 @@ from ..dialects.mlir.structured import Structured, structured
 from ..dialects.types import element_type_of, is_memref, shape_of
 from .externals import declarations
 from .probes import Probe, probe_after, probe_operand
-from .values import Array, float_info, widened
+from .values import Array, float_info, is_integral, widened
 
 _ULPS = 2.0
 """The noise, in units in the last place. One rounding is off by a half at most."""
@@ -68,6 +68,7 @@ class Noise:
     def __init__(self) -> None:
         self.random: np.random.Generator | None = None
         self.survey = Survey()
+        self._upward = True
         self.longest = 1
         """The length to assume of a sum over a dynamic dimension."""
 
@@ -148,9 +149,7 @@ class Noise:
     def under_fastmath(self, value: Any) -> Any:
         """An operand of an op that may be rewritten as if floats were real numbers."""
         if self.random is None:
-            info, size = float_info(value.dtype), abs(widened(value))
-            is_tame = (size >= float(info.tiny) ** 0.25) & (size <= float(info.max) ** 0.25)
-            self.survey.fastmath_is_free |= not (is_tame | (size == 0)).all()
+            self.survey.fastmath_is_free |= not is_tame(np.asarray(value))
         return value
 
     def start(self, sample: int | None) -> None:
@@ -159,6 +158,17 @@ class Noise:
             self.random, self.survey = None, Survey()
         else:
             self.random, self._upward = np.random.default_rng(sample), sample % 2 == 0
+
+
+def is_tame(array: Array) -> bool:
+    """Whether each element is zero, or so far from both ends of its type that products are too."""
+    if is_integral(array):
+        return True
+    info, size = float_info(array.dtype), abs(widened(array))
+    least, greatest = float(info.tiny) ** 0.25, float(info.max) ** 0.25
+    # A half-precision type has so few exponents that everyday values would not pass.
+    least, greatest = min(least, 2.0**-11), max(greatest, 16.0)
+    return bool((((size >= least) & (size <= greatest)) | (size == 0)).all())
 
 
 def _like(original: Any, values: Any) -> Any:

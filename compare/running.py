@@ -294,8 +294,8 @@ class LoadedFunction(Callee):
 
         def cost(op: Operation) -> int:
             if not any(shape_of(value.type) is not None for value in op.results):
-                return 60 if op.name.startswith("linalg.") and op.regions else 1
-            return 60 if op.regions else 15
+                return 100 if op.name.startswith("linalg.") and op.regions else 1
+            return 100 if op.regions else 15
 
         functions = functions_of(self.module)
         ops = list(functions[self.name].walk())

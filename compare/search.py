@@ -17,7 +17,17 @@ import numpy as np
 from ..diagnostics import Diagnostic
 from .inputs import Inputs
 from .outcomes import Difference, Input
-from .refinement import FIRST_STEP_BUDGET, TOO_LONG, UNDEFINED, Agreement, Dropped, Original
+from .refinement import (
+    FASTMATH,
+    FIRST_STEP_BUDGET,
+    MAY_OVERFLOW,
+    TOO_LONG,
+    UNDEFINED,
+    UNSETTLED,
+    Agreement,
+    Dropped,
+    Original,
+)
 from .running import Callee
 from .trials import OUT_OF_TIME, Task, Trial, Trials, key_of
 
@@ -53,6 +63,17 @@ class Tally:
     """The generated inputs, repeated ones included."""
     is_exhaustive: bool = False
     ran_out_of_time: bool = False
+
+    @property
+    def doubt(self) -> str | None:
+        """Why these inputs do not clear the function, though none shows a fault."""
+        if not self.compared:
+            return "was compared on no input"
+        if self.dropped[UNSETTLED]:
+            return "may differ on an input, but a run that would tell did not end"
+        if self.dropped[MAY_OVERFLOW] + self.dropped[FASTMATH] > 2 * self.compared:
+            return "differs on most inputs, where overflow or fastmath may be the cause"
+        return None
 
     def count(self, verdict: Agreement | Dropped) -> None:
         """Add one input."""
@@ -124,10 +145,12 @@ class Search:
                     self._trials.run_in(workers, tasks) if workers else map(self._trials.run, tasks)
                 ):
                     tally.tried += 1
-                    self._work += trial.work + _WORK_OF_A_DRAW
+                    self._work += trial.work + _WORK_OF_A_DRAW + inputs.work_of_a_draw
                     if isinstance(trial.verdict, Difference):
                         return trial.input, trial.verdict
                     self._count(trial)
+                    if tally.ran_out_of_time:
+                        return None
                     invalid += trial.was_invalid
                     if isinstance(trial.verdict, Dropped) and trial.verdict.reason == TOO_LONG:
                         too_long.append(trial)

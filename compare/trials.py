@@ -15,7 +15,7 @@ import numpy as np
 from ..executor.runtime.limits import LimitReached, time_limit
 from .inputs import Inputs
 from .outcomes import Difference, Input, Outcome
-from .refinement import UNDEFINED, Dropped, Original, Verdict
+from .refinement import UNDEFINED, UNSETTLED, Dropped, Original, Verdict
 from .running import Callee, LoadedFunction
 
 OUT_OF_TIME = "the time budget ran out"
@@ -97,6 +97,7 @@ class Trials:
             verdict = Dropped(OUT_OF_TIME)
         if (
             isinstance(verdict, Dropped)
+            and verdict.reason != UNSETTLED
             and (stop := verdict.cause)
             and stop.diagnostic.code == "timeout"
         ):

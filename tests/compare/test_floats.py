@@ -87,6 +87,11 @@ def test_what_rounding_does_not_explain(before, after, said):
     assert said in comparison.fault.change
 
 
+def test_a_huge_constant_excuses_no_other_difference():
+    masked = "k = -3.4e38; m = addf a k; n = addf m b; e = math.exp n; r = {} e c"
+    assert compare(scalar(masked.format("addf")), scalar(masked.format("subf"))).status == 1
+
+
 def test_a_tie_after_an_exact_sum_is_not_blurred():
     before, after = (
         scalar(f"{LEFT}; k = 2.0; r = cmpf {p} t k", result="i1") for p in ("ogt", "oge")
