@@ -37,7 +37,7 @@ from xdsl.irdl.operations import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent
-from xdsl.utils.exceptions import ParseError
+from xdsl.utils.exceptions import ParseError, VerifyException
 
 from .private import rewind
 from .undo import change
@@ -134,18 +134,38 @@ def parses(*classes: OpClass) -> Callable[[Function], Function]:
     return install
 
 
+class BothReject(VerifyException):
+    """xDSL's complaint about an op, followed by ours, which is the cause."""
+
+
 def verifies(*classes: OpClass) -> Callable[[Rule], Rule]:
-    """Replace each class's hand-written verifier. Its declared constraints still come first."""
+    """Replace each class's hand-written verifier. Its declared constraints still come first.
+
+    An op that xDSL rejects too keeps xDSL's words, since its users' tests expect them.
+    """
 
     def install(rule: Rule) -> Rule:
-        @replaces("verify_", *classes)
-        def _(op: IRDLOperation) -> None:
-            op.get_irdl_definition().verify(op)
-            rule(op)
-
+        for cls in classes:
+            replaces("verify_", cls)(_in_place_of(cls.verify_, rule))
         return rule
 
     return install
+
+
+def _in_place_of(stock: Callable[..., None], rule: Callable[..., None]) -> Callable[..., None]:
+    def verify(op: IRDLOperation) -> None:
+        op.get_irdl_definition().verify(op)
+        try:
+            rule(op)
+        except VerifyException as ours:
+            try:
+                stock(op)
+            except Exception as theirs:
+                if isinstance(theirs, VerifyException) and str(theirs) != str(ours):
+                    raise BothReject(f"{theirs} ({ours})") from ours
+            raise
+
+    return verify
 
 
 def retype(cls: OpClass, **constraints: IRDLAttrConstraint[Attribute]) -> None:

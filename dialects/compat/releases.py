@@ -7,7 +7,7 @@ lack is a `backport`, and syntax that they lack is given to the classes `without
 
 from inspect import signature
 from types import GenericAlias
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import xdsl.ir
 import xdsl.irdl
@@ -57,7 +57,7 @@ class OptionalDirective(CustomDirective):
 
 
 if not hasattr(Span, "__class_getitem__"):
-    replaces("__class_getitem__", Span)(classmethod(GenericAlias))
+    replaces("__class_getitem__", Span)(cast(Any, classmethod)(GenericAlias))
 
 if "type" not in signature(Parser.parse_operand).parameters:
     _parse_untyped: Any = Parser.parse_optional_operand

@@ -306,7 +306,7 @@ def parse_access(cls: type[Access], parser: Parser) -> Access:
     if cls in (VectorLoadOp, VectorStoreOp):
         parser.parse_punctuation(",")
         start = parser.pos
-        if not isinstance(type := parser.parse_type(), VectorType) and not stored:
+        if (type := parser.parse_type()).name != VectorType.name and not stored:
             parser.raise_error(f"Expected {cls.name} to return a vector, but found: {type}", start)
     value = [parser.resolve_operand(stored, type)] if stored else []
     return cls.create(

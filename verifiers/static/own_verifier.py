@@ -26,7 +26,7 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from ...diagnostics import Diagnostic
 from ...diagnostics.diagnostic import name_of
-from ...dialects.compat import VerificationContext, verifier_parts
+from ...dialects.compat import BothReject, VerificationContext, verifier_parts
 from ...semantics.table import rules
 from .codes import Code
 from .rule import error
@@ -120,5 +120,6 @@ def crash_error(op: Operation, failure: Exception) -> Diagnostic:
 
 
 def _describe(op: Operation, failure: Exception) -> str:
-    reason = shorten(str(failure)[: 2 * LONGEST_MESSAGE], LONGEST_MESSAGE)
+    cause = failure.__cause__ if isinstance(failure, BothReject) else failure
+    reason = shorten(str(cause)[: 2 * LONGEST_MESSAGE], LONGEST_MESSAGE)
     return reason if name_of(op) in reason else f"'{name_of(op)}': {reason}"

@@ -297,10 +297,4 @@ def verify_reduce(op: ops.ReduceOp) -> None:
             shape[dim] == result[position],
             f"Non-reduced input dimension {dim} must equal output dimension {position}",
         )
-    before, after = element_of(inputs[0]), element_of(outputs[0])
-    expect(
-        before == after or op.region.block.arg_types == tuple(map(element_of, op.operands)),
-        f"Reduction element types must be equal, but input is {before} and init is {after}, "
-        "or the body must take an element of each",
-    )
     _verify_body(op, outputs)
