@@ -53,7 +53,7 @@ def _written_parameters(function: ast.FunctionDef) -> list[int]:
                 ast.Attribute(attr="assign"), [target, _]
             ):
                 written.update(_arrays_in(target))
-            case ast.Call(ast.Name("touch" | "start_loop"), arguments):
+            case ast.Call(ast.Name("touch" | "touch_each" | "start_loop"), arguments):
                 written.update(name for each in arguments for name in _arrays_in(each))
             case ast.Assign([ast.Tuple(targets)], ast.Tuple(sources)):
                 for target, source in zip(targets, sources, strict=True):

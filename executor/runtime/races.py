@@ -83,7 +83,27 @@ def touch(clock: Array, stamps: Array, cell: int, kind: int, site: int) -> int:
     return found
 
 
-NATIVE_HELPERS = (start_loop, start_iteration, end_loop, racing_level, touch)
+def touch_each(clock: Array, stamps: Array, cells: Array, kind: int, site: int) -> tuple[int, int]:
+    """`touch_all` for compiled code, where a loop is quicker than whole arrays."""
+    found, where = 0, 0
+    for cell in cells.flat:
+        stamp = touch(clock, stamps, cell, kind, site)
+        if stamp and not found:
+            found, where = stamp, cell
+    return found, where
+
+
+def place_of(cells: Array, cell: int) -> int:
+    """The row-major position of `cell` among `cells`."""
+    place = 0
+    for each in cells.flat:
+        if each == cell:
+            break
+        place += 1
+    return place
+
+
+NATIVE_HELPERS = (start_loop, start_iteration, end_loop, racing_level, touch, touch_each, place_of)
 
 
 def touch_all(clock: Array, stamps: Array, cells: Array, kind: int, site: int) -> tuple[int, int]:

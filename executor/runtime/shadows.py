@@ -72,7 +72,9 @@ def merge(*states: Any) -> Any:
 
 def where(condition: Any, first: Any, second: Any) -> Any:
     """The state of the operand that a select chooses."""
-    return np.where(condition, first, second).astype(DTYPE) if worst(first) or worst(second) else 0
+    if not (worst(first) or worst(second)):
+        return 0
+    return np.where(condition, np.asarray(first, DTYPE), np.asarray(second, DTYPE))
 
 
 def reduced(axes: Shape, initial: Any, *states: Any) -> Any:

@@ -111,7 +111,7 @@ class Origins:
             self.integers[0, MOST_OPERANDS] += len(records)
             for column, each in enumerate(values):
                 table = self.integers if each.dtype.kind in "biu" else self.floats
-                table[records, column] = each[is_new][: len(records)].real
+                table[records, column] = np.real(each[is_new][: len(records)])
         state = state.astype(shadows.DTYPE)
         state[is_new] = made
         return state

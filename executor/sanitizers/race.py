@@ -17,7 +17,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import Note
 from ...diagnostics.diagnostic import name_of
-from ...dialects.types import is_memref, is_tensor
+from ...dialects.types import is_memref, is_tensor, shape_of
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.loops import loops_of
 from ..codegen.hooks import Access, Sanitizer
@@ -42,6 +42,7 @@ class Races(Sanitizer):
         self._clock_name = unit.bind("clock", self._clock)
         self._name = unit.bind("races", self)
         unit.namespace |= {helper.__name__: helper for helper in races.NATIVE_HELPERS}
+        unit.namespace["touch_each"] = races.touch_all
         ops = list(module.walk())
         calls = (op for op in ops if op.name.startswith("func.call"))
         self._calls_in_parallel = any(_is_in_parallel(op.parent_op()) for op in calls)
@@ -121,6 +122,15 @@ class Races(Sanitizer):
         self._accesses.append((w.place.op, kind))
         access = len(self._accesses) - 1
         describe, earlier = partial(self._describe, access), w.fresh("earlier")
+        if at.position is None and w.is_native:
+            # A nest has slices of tensors only.
+            cells, cell = at.load.format(array=numbers), w.fresh("cell")
+            arguments = f"{self._clock_name}, {stamps}, {cells}, {kind}, {access}"
+            w.line(f"{earlier}, {cell} = touch_each({arguments})")
+            sizes = [w.dim(at.value, d) for d in range(len(shape_of(at.value.type) or ()))]
+            values = [earlier, f"place_of({numbers}, {cell})", *sizes]
+            w.report(earlier, partial(self._describe_at_place, access), values)
+            return
         if at.position is None:
             cells = at.load.format(array="plane", otherwise=-1)
             if w.lanes and w.lanes.mask:
@@ -198,6 +208,9 @@ class Races(Sanitizer):
             if stamp and not found:
                 found, self._position = stamp, np.argwhere(plane == cell)[0].tolist()
         return found
+
+    def _describe_at_place(self, access: int, stamp: int, place: int, *shape: int) -> Finding:
+        return self._describe(access, stamp, *map(int, np.unravel_index(place, shape)))
 
     def _describe(self, access: int, stamp: int, *indices: int) -> Finding:
         position, self._position = list(indices) or self._position, []

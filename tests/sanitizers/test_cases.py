@@ -14,7 +14,7 @@ CASES = {
     for text in path.read_text().split("// -----\n")
 }
 COMPILED = [
-    "race/histogram-with-repeated-bin",
+    "race/tiles-of-a-matrix-overlap",
     "poison/overflow-in-a-long-loop",
     "nan/made-late-in-a-loop-in-place",
 ]

@@ -670,3 +670,33 @@ func.func @main() {
   }
   return
 }
+
+// -----
+// case: tiles-of-a-matrix-overlap
+// verdict: fail race
+// says: element [1, 1]
+// says: the iteration %j = 0
+func.func @main() -> tensor<3x4xi32> {
+  %tile = arith.constant dense<1> : tensor<2x2xi32>
+  %dest = arith.constant dense<0> : tensor<3x4xi32>
+  %r = scf.forall (%j) = (0) to (3) step (1) shared_outs(%out = %dest) -> tensor<3x4xi32> {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %tile into %out[1, %j] [2, 2] [1, 1] : tensor<2x2xi32> into tensor<3x4xi32> // culprit
+    }
+  }
+  return %r : tensor<3x4xi32>
+}
+
+// -----
+// case: tiles-of-a-matrix-abut
+// verdict: ok
+func.func @main() -> tensor<3x4xi32> {
+  %tile = arith.constant dense<1> : tensor<2x2xi32>
+  %dest = arith.constant dense<0> : tensor<3x4xi32>
+  %r = scf.forall (%j) = (0) to (3) step (2) shared_outs(%out = %dest) -> tensor<3x4xi32> {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %tile into %out[1, %j] [2, 2] [1, 1] : tensor<2x2xi32> into tensor<3x4xi32>
+    }
+  }
+  return %r : tensor<3x4xi32>
+}
