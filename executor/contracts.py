@@ -80,8 +80,8 @@ def contract_of(
         raise MalformedProgram(diagnostics)
     module = module.clone() if module is source else module
     function = _entry(module, entry)
-    unchecked = insert_checks(module, (skip,) if isinstance(skip, str) else skip)
-    return derive_contract(function, unchecked, least_size=least_size)
+    skip = (skip,) if isinstance(skip, str) else skip
+    return derive_contract(function, insert_checks(module, skip), skip=skip, least_size=least_size)
 
 
 def _entry(module: ModuleOp, name: str | None) -> func.FuncOp:

@@ -44,7 +44,7 @@ def check_at_entry(
     for function in functions:
         if function.sym_name.data in entries if entries else _is_public(function):
             # The checks go for good, so the contract must hold for empty inputs too.
-            contract = derive_contract(function, unchecked, least_size=0, is_native=True)
+            contract = derive_contract(function, unchecked, skip=skip, least_size=0, is_native=True)
             _replace_checks(contract, _covered_functions(contract, functions, uses))
     warn_of(unchecked)
 

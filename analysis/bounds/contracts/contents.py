@@ -3,22 +3,28 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, cast
 
-from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.builtin import MemRefType, UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
+from xdsl.utils.hints import isa
 
 from ....dialects.check.terms import ONE, ZERO, Term, product, term
 from ....dialects.types import INDEX_MAX, element_type_of, is_memref, is_tensor, shape_of, width_of
 from ....semantics.affine_ops import applied_map
 from ....semantics.integer_ops import integer_operation, picks_a_whole_value
+from ....semantics.layouts import has_identity_layout
 from . import elements
 from .elements import Elements, Position
 from .exact import ExactFacts
 from .formulas import Signature, signed_width
-from .memory import Buffer, Memory, Storage, effects_of
+from .memory import Buffer, Memory, Slice, Storage, View, effects_of
 
 LOADS = ("memref.load", "affine.load")
 STORES = ("memref.store", "affine.store")
+_KEEP_BASE = (
+    *("memref.cast", "memref.subview", "memref.transpose", "memref.reinterpret_cast"),
+    *("memref.collapse_shape", "memref.expand_shape", "memref.extract_strided_metadata"),
+)
 _ALLOCATIONS = {
     **dict.fromkeys(("memref.alloc", "memref.realloc", "bufferization.clone"), Storage.HEAP),
     "memref.alloca": Storage.STACK,
@@ -53,12 +59,23 @@ class Contents(ExactFacts):
             return self.memory.elements(value)
         return None if self.memory.tensors_changed else self._tensors.get(value)
 
-    def define_contents(self, value: SSAValue, contents: Elements | None) -> None:
-        """State what a tensor, or all of a buffer that was just written, holds."""
+    def contents_around(self, value: SSAValue) -> Elements | None:
+        """What the whole buffer of a memref holds now."""
+        view = self.memory.views.get(value)
+        return view and view.buffer.elements
+
+    def define_contents(
+        self, value: SSAValue, contents: Elements | None, around: Elements | None = None
+    ) -> None:
+        """State what a tensor holds, or a memref written in a buffer that held `around`."""
         if is_tensor(value.type):
             self._tensors[value] = contents
         elif (view := self.memory.views.get(value)) is not None and view.is_whole:
             self.memory.set_elements(view.buffer, contents)
+        elif view and (block := view.block) and (width := signed_width(value.type)):
+            part = contents and contents.through(lambda at: [at[d] for d in block.kept])
+            whole = elements.with_block(around, part, block.starts, block.sizes, width, self)
+            self.memory.set_elements(view.buffer, whole)
 
     def hand_on(self, value: SSAValue, receiver: SSAValue) -> None:
         """State that `receiver` is `value`, as a callee's argument is."""
@@ -122,9 +139,10 @@ class Contents(ExactFacts):
         if op.name == "memref.reshape" and (shape := shape_of(op.results[0].type)) is not None:
             sizes = [self.element(op.operands[1], [d]) for d in range(len(shape))]
             self.define_shape(op.results[0], sizes)
+        around = self.contents_around(op.operands[1]) if op.name == "memref.copy" else None
         self.memory.use(op)
         if op.name == "memref.copy":
-            self.define_contents(op.operands[1], copied)
+            self.define_contents(op.operands[1], copied, around)
         if not op.results:
             return
         result = op.results[0]
@@ -133,8 +151,7 @@ class Contents(ExactFacts):
         elif op.name in ("tensor.dim", "memref.dim"):
             self.define(result, self.read("dim", op.operands[0], self.value(op.operands[1])))
         elif storage := _ALLOCATIONS.get(op.name):
-            self.memory.lose(op.operands if storage is Storage.TENSOR else ())
-            self.memory.allocate(result, Buffer(storage, op.parent, copied))
+            self._allocate(op, storage, copied)
         elif op.name == "memref.get_global":
             self.memory.allocate(result, self._global(op))
         elif any(operand in self.memory.views for operand in op.operands):
@@ -149,7 +166,7 @@ class Contents(ExactFacts):
     def _store(self, op: Operation) -> None:
         value, target = op.operands[:2]
         view, width = self.memory.views.get(target), signed_width(target.type)
-        old = view and view.buffer.elements
+        old = self.contents_around(target)
         self.memory.use(op)
         if view and width and width_of(value.type) and (view.is_whole or view.place):
             position = self.position_of(op)
@@ -159,18 +176,54 @@ class Contents(ExactFacts):
 
     def _global(self, op: Operation) -> Buffer:
         definition = SymbolTable.lookup_symbol(op, cast("Any", op).name_)
+        sizes = self.row_major_sizes(op.results[0])
         if definition is None or "constant" not in definition.properties:
-            return Buffer(Storage.GLOBAL)
+            return Buffer(Storage.GLOBAL, sizes=sizes)
         initial = definition.properties.get("initial_value", UnitAttr())
-        return Buffer(
-            Storage.CONSTANT, None, elements.of_constant(initial, op.result_types[0], self)
-        )
+        contents = elements.of_constant(initial, op.result_types[0], self)
+        return Buffer(Storage.CONSTANT, None, contents, is_read_only=True, sizes=sizes)
+
+    def _allocate(self, op: Operation, storage: Storage, contents: Elements | None) -> None:
+        result, is_read_only = op.results[0], "read_only" in op.properties
+        sizes = None if storage is Storage.TENSOR else self.row_major_sizes(result)
+        self.memory.lose(op.operands if storage is Storage.TENSOR else ())
+        self.memory.allocate(result, Buffer(storage, op.parent, contents, is_read_only, sizes))
+
+    def row_major_sizes(self, value: SSAValue) -> Position | None:
+        is_plain = isa(value.type, MemRefType) and has_identity_layout(value.type)
+        return self.shape(value) if is_plain else None
+
+    def sizes_around(self, cast_op: Operation) -> Position | None:
+        """The shape of the row-major buffer that a `memref.reinterpret_cast` indexes, if known."""
+        view = self.memory.views.get(cast_op.operands[0])
+        return view.buffer.sizes if view is not None and view.keeps_base else None
+
+    def _view(self, op: Operation, value: SSAValue, source: View) -> View:
+        buffer, is_integer = source.buffer, signed_width(value.type) is not None
+        keeps_base = source.keeps_base and op.name in _KEEP_BASE
+        if value is not op.results[0] or not is_integer:
+            return View(buffer, keeps_base=keeps_base)
+        if op.name == "memref.reinterpret_cast" and (sizes := self.sizes_around(op)) is not None:
+            starts, lengths, strides = elements.slice_of(op, self)
+            block = Slice(starts, lengths, [0]) if len(sizes) == 1 and strides == [ONE] else None
+            return View(buffer, elements.place_by_strides(op, sizes, self), block=block)
+        if (place := elements.place_in_source(op, self)) is None:
+            return View(buffer, keeps_base=keeps_base)
+        if op.name in elements.KEEP_POSITIONS:
+            return source
+        if (outer := source.place) is not None:
+            return View(buffer, lambda position: outer(place(position)), keeps_base=keeps_base)
+        block = None
+        if op.name == "memref.subview" and source.is_whole:
+            starts, lengths, strides = elements.slice_of(op, self)
+            if all(stride == ONE for stride in strides):
+                block = Slice(starts, lengths, elements.kept_by(op, value.type))
+        return View(buffer, place if source.is_whole else None, False, block, keeps_base)
 
     def _add_views(self, op: Operation) -> None:
         for value, (source, _) in effects_of(op).views.items():
-            is_integer = value is op.results[0] and signed_width(value.type) is not None
-            place = elements.place_in_source(op, self) if is_integer else None
-            self.memory.add_view(value, source, place, op.name in elements.KEEP_POSITIONS)
+            if source in self.memory.views:
+                self.memory.views[value] = self._view(op, value, self.memory.views[source])
         if any(is_memref(each.type) and each not in self.memory.views for each in op.results):
             self.memory.lose(op.operands)
 

@@ -1,6 +1,6 @@
 """A function's contract: the weakest conditions on its arguments under which no check fails."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from types import CodeType
@@ -154,17 +154,19 @@ def derive_contract(
     function: func.FuncOp,
     unchecked: Iterable[tuple[Operation, str]] = (),
     *,
+    skip: Collection[str] = (),
     least_size: int = 1,
     is_native: bool = False,
 ) -> Contract:
     """The contract of a function that holds its checks. `unchecked` is what `insert_checks` gave.
 
+    `skip` also leaves out those kinds of fault that only the executor checks.
     With `is_native`, memref arguments may overlap and a loop's last step may wrap, as in compiled
     code.
     """
     signature = signature_of(function, least_size)
     tracer, sizes = traced(
-        partial(Tracer, function, signature, dict(unchecked), is_native=is_native)
+        partial(Tracer, function, signature, dict(unchecked), skip, is_native=is_native)
     )
     solver = Solver(signature, tracer.unknowns)
     asked_by: dict[Condition, list[Operation]] = {}

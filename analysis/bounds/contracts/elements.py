@@ -13,7 +13,17 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
 from ....dialects.check.ranges import signed_range
-from ....dialects.check.terms import ZERO, Atom, Condition, Term, all_of, compound, term
+from ....dialects.check.terms import (
+    ZERO,
+    Atom,
+    Condition,
+    Term,
+    all_of,
+    any_of,
+    compound,
+    product,
+    term,
+)
 from ....dialects.mlir.constants import constant_bytes, splat_bytes
 from ....dialects.types import shape_of
 from ....semantics.symbols import groups_of, kept_dimensions
@@ -233,6 +243,27 @@ def place_in_source(op: Operation, facts: ExactFacts) -> Place | None:
         return indices
 
     return regrouped
+
+
+def place_by_strides(op: Operation, sizes: Position, facts: ExactFacts) -> Place:
+    """Where the elements of a `memref.reinterpret_cast` lie in a row-major buffer."""
+    [offset], _, strides = slice_of(op, facts)
+
+    def place(position: Position) -> Position:
+        flat = sum((i * stride for i, stride in zip(position, strides, strict=True)), offset)
+        return list(_digits(flat, sizes, facts))[::-1]
+
+    return place
+
+
+def stays_inside(op: Operation, sizes: Position, facts: ExactFacts) -> Condition:
+    """That each of those elements is one of the buffer's."""
+    [offset], lengths, strides = slice_of(op, facts)
+    spans = [(length - 1) * stride for length, stride in zip(lengths, strides, strict=True)]
+    first, last = (
+        sum((facts.apply(end, span, ZERO) for span in spans), offset) for end in ("min", "max")
+    )
+    return any_of(length <= 0 for length in lengths) | ((first >= 0) & (last < product(sizes)))
 
 
 def _flattened(position: Position, sizes: Position) -> Term:

@@ -46,6 +46,7 @@ class ExactFacts(Bounds):
         self._is_trusted = is_trusted
         self._closed: dict[Atom, Term] = {}
         self._counters: dict[Atom, Term] = {}
+        self._unwrapped_formulas: dict[Atom, Term] = {}
 
     def closed(self, open: Term) -> Term:
         """The term with each symbol that has an exact definition written out."""
@@ -67,6 +68,8 @@ class ExactFacts(Bounds):
         self.unknowns[atom_of(symbol)] = min(limits), max(limits)
         if definition is not None and (formula := self._formula(definition)) is not None:
             self._close(symbol, formula)
+            if definition.function == "wrap" and formula.atom is not None:
+                self._unwrapped_formulas[formula.atom] = self.closed(definition.arguments[0])
         return symbol
 
     def _close(self, symbol: Term, formula: Term) -> None:
@@ -167,6 +170,9 @@ class ExactFacts(Bounds):
             return of_atom(atom)
         if atom in self._counters:
             return self._magnitude(self._counters[atom])
+        if atom in self._unwrapped_formulas:
+            # Wrapping takes no number further from 0.
+            return self._magnitude(self._unwrapped_formulas[atom])
         if atom.kind == "floordiv":
             return self._magnitude(atom.terms[0])
         if atom.kind == "mod":

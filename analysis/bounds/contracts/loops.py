@@ -85,6 +85,7 @@ class LoopWalk(Contents):
         ]
         memory.forget(writes)
         operands = self._operand_elements(view) if view else []
+        around = {each: self.contents_around(each) for each in (view.outputs if view else ())}
         memory.use(op)
         state, first = memory.state(), len(self.origins)
         self._sweeps += sweeps
@@ -102,7 +103,7 @@ class LoopWalk(Contents):
         del self._sweeps[len(self._sweeps) - len(sweeps) :]
         memory.restore(state)
         for value, contents in computed:
-            self.define_contents(value, contents)
+            self.define_contents(value, contents, around.get(value))
         for sweep in sweeps:
             memory.set_elements(sweep.buffer, sweep.new)
         for result, parts in results.items():
@@ -117,7 +118,7 @@ class LoopWalk(Contents):
                 sweep.record(self.path.counters, self)
                 sweep.old = None
             elif sweep.old is not None and sweep.rereads(op):
-                position = self.position_of(op)
+                position = sweep.position_of(op, self)
                 if sweep.counters_by_dimension(position, self.path.counters) is not None:
                     self.define(op.results[0], sweep.old.at(position))
 

@@ -10,13 +10,16 @@ from enum import Enum, auto
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
+from ....dialects.check import Term
 from ....semantics.buffer_effects import Access, BufferEffects, is_buffer, is_memref
 from ....semantics.buffer_rules import describe
 from ....semantics.flow import edges_of
-from .elements import Elements, Place
+from .elements import Elements, Place, Position
+from .formulas import signed_width
 
 _WRITES = (Access.WRITE, Access.OVERWRITE, Access.UPDATE, Access.ESCAPE)
 _MATERIALIZE = "bufferization.materialize_in_destination"
+_OTHER_BUFFERS = ("memref.alloc", "memref.alloca", "memref.get_global", "bufferization.clone")
 _EXPOSE_TENSORS = (_MATERIALIZE, "bufferization.to_buffer")
 
 
@@ -26,7 +29,7 @@ class Storage(Enum):
     STACK = auto()
     GLOBAL = auto()
     CONSTANT = auto()
-    TENSOR = auto()  # A tensor's own memory, which may be read-only too.
+    TENSOR = auto()  # A tensor's own memory, from `to_buffer`.
 
 
 _OWN_STORAGE = (Storage.ARGUMENT, Storage.HEAP, Storage.STACK)
@@ -38,6 +41,9 @@ class Buffer:
     block: Block | None = None
     """Where it was allocated."""
     elements: Elements | None = None
+    is_read_only: bool = False
+    sizes: Sequence[Term] | None = None
+    """Its shape, if its elements lie in row-major order from offset 0."""
     is_freed: bool = False
     is_lost: bool = False
     """Whether a value that is not known to be a view of it may name it."""
@@ -46,11 +52,25 @@ class Buffer:
 
 
 @dataclass(frozen=True)
+class Slice:
+    starts: Position
+    sizes: Position
+    kept: Sequence[int]
+    """The dimensions that the view has."""
+
+
+@dataclass(frozen=True)
 class View:
+    """A memref, or a tensor that names a memref's memory."""
+
     buffer: Buffer
     place: Place | None = None
     """Where its elements lie in the buffer, if that is known and it is not the whole."""
     is_whole: bool = False
+    block: Slice | None = None
+    """For a slice of the whole buffer with strides of 1."""
+    keeps_base: bool = True
+    """Whether its offset counts from the buffer's start, in elements of the buffer's type."""
 
 
 def effects_of(op: Operation) -> BufferEffects:
@@ -70,17 +90,26 @@ def written_by(op: Operation) -> list[SSAValue]:
 
 
 class Memory:
-    """With `arguments_overlap`, a write to one memref argument may change all the others."""
+    """With `arguments_overlap`, a write to one memref argument may change all the others.
+
+    `doubt` gets the op, the kind of fault, and why it is suspected.
+    """
 
     def __init__(
-        self, module: Operation, doubt: Callable[[Operation, str], None], *, arguments_overlap: bool
+        self,
+        module: Operation,
+        doubt: Callable[[Operation, str, str], None],
+        *,
+        arguments_overlap: bool,
     ) -> None:
         self.views: dict[SSAValue, View] = {}
         self.tensors_changed = False
         """Whether the memory of some tensor may have been written in place."""
         self.takes_arguments_apart = False
         """Whether it mattered that memref arguments do not overlap."""
-        self._exposes_tensors = any(op.name in _EXPOSE_TENSORS for op in module.walk())
+        self._exposes_tensors = any(
+            op.name in _EXPOSE_TENSORS and signed_width(op.operands[0].type) for op in module.walk()
+        )
         self._doubt = doubt
         self._arguments_overlap = arguments_overlap
         self._buffers: list[Buffer] = []
@@ -89,17 +118,6 @@ class Memory:
     def allocate(self, value: SSAValue, buffer: Buffer) -> None:
         self._buffers.append(buffer)
         self.views[value] = View(buffer, is_whole=True)
-
-    def add_view(self, value: SSAValue, source: SSAValue, place: Place | None, same: bool) -> None:
-        """With `same`, the view has each element of its source at the same position."""
-        if (view := self.views.get(source)) is None:
-            return
-        if same and place is not None:
-            self.views[value] = view
-        elif place is not None and (outer := view.place) is not None:
-            self.views[value] = View(view.buffer, lambda position: outer(place(position)))
-        else:
-            self.views[value] = View(view.buffer, place if view.is_whole else None)
 
     def elements(self, value: SSAValue) -> Elements | None:
         """What the memref holds now."""
@@ -117,7 +135,7 @@ class Memory:
         while value not in self.views:
             if not isinstance(value, OpResult):
                 return None
-            if value.op.name in ("memref.alloc", "memref.alloca", "memref.get_global"):
+            if value.op.name in _OTHER_BUFFERS:
                 return Buffer(Storage.GLOBAL)
             if (view := effects_of(value.op).views.get(value)) is None:
                 return None
@@ -181,7 +199,7 @@ class Memory:
             return
         buffers = {n: self.views[v].buffer for n, v in enumerate(op.operands) if v in self.views}
         if any(buffer.is_freed for buffer in buffers.values()):
-            self._doubt(op, "it uses a buffer after its end")
+            self._doubt(op, "lifetime", "it uses a buffer after its end")
         if op.name in ("func.call", "func.return", "memref.alloca_scope.return"):
             return
         effects = effects_of(op)
@@ -193,10 +211,10 @@ class Memory:
                 buffer.has_escaped = buffer.is_lost = True
         for value in written_by(op):
             view = self.views.get(value)
-            if view is None:
+            if view is not None and view.buffer.is_read_only:
+                self._doubt(op, "read-only", "it writes to read-only memory")
+            elif view is None or view.buffer.storage is Storage.TENSOR:
                 self._blind_writes.append(op)
-            elif view.buffer.storage in (Storage.CONSTANT, Storage.TENSOR):
-                self._doubt(op, "it may write to read-only memory")
             self.forget([view and view.buffer])
         is_last = op.parent is not None and op is op.parent.last_op
         hands_on = is_last or edges_of(op) or op.name == "bufferization.to_tensor"
@@ -214,9 +232,10 @@ class Memory:
         if buffer and is_plain and is_own and not buffer.is_lost:
             buffer.is_freed, buffer.elements = True, None
         else:
-            self._doubt(op, "only a run tells whether the buffer may be freed here")
+            self._doubt(op, "lifetime", "only a run tells whether the buffer may be freed here")
 
     def mark(self) -> int:
+        """How many buffers there are so far."""
         return len(self._buffers)
 
     def end_stack(self, mark: int, exits: Sequence[Operation], *, is_last: bool = False) -> None:
@@ -227,7 +246,7 @@ class Memory:
             if buffer.storage is Storage.STACK and not buffer.is_freed:
                 buffer.is_freed = True
                 if buffer in named or (buffer.is_lost and exits and (handed_on or not is_last)):
-                    self._doubt(exits[0], "a buffer on the stack may outlive it")
+                    self._doubt(exits[0], "lifetime", "a buffer on the stack may outlive it")
 
     def move(self, mark: int, callee: Block, caller: Block | None) -> None:
         """What a callee allocated since `mark` now counts as allocated at the call."""
@@ -244,7 +263,7 @@ class Memory:
         self.forget([None] if self._exposes_tensors else [])
 
     def finish(self) -> None:
-        read_only = (Storage.CONSTANT, Storage.TENSOR)
-        if any(each.is_lost and each.storage in read_only for each in self._buffers):
+        """Doubt the writes to unknown buffers, if one of those may be read-only."""
+        if any(each.is_lost and each.is_read_only for each in self._buffers):
             for op in self._blind_writes:
-                self._doubt(op, "it may write to read-only memory")
+                self._doubt(op, "read-only", "it may write to read-only memory")

@@ -30,7 +30,7 @@ from .formulas import CHOICES, Signature, alternatives, opposite, quantified, re
 _STEPS = 100_000
 _MOST_UNDECIDED = 12
 """After so many queries have used up their steps, the others get far fewer."""
-_MILLISECONDS = 5_000
+_MILLISECONDS = 30_000
 """Only a safety net: parts of Z3's nonlinear arithmetic count no steps."""
 
 Model = Callable[[Term], int]

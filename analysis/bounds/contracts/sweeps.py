@@ -40,6 +40,14 @@ class Sweep:
             and load.properties.get("map") == self.store.properties.get("map")
         )
 
+    def position_of(self, access: Operation, facts: Contents) -> Position:
+        """Where in the buffer the store goes, or a load that it rereads."""
+        place, position = (
+            facts.memory.views[self.store.operands[1]].place,
+            facts.position_of(access),
+        )
+        return position if place is None else place(position)
+
     def counters_by_dimension(
         self, position: Position, counters: Sequence[tuple[Atom, Term]]
     ) -> list[tuple[Term, Term] | None] | None:
@@ -61,7 +69,7 @@ class Sweep:
     def record(self, counters: Sequence[tuple[Atom, Term]], facts: Contents) -> None:
         """At the store, work out what the buffer holds after the nest."""
         value, target = self.store.operands[:2]
-        position, width = facts.position_of(self.store), signed_width(target.type) or 0
+        position, width = self.position_of(self.store, facts), signed_width(target.type) or 0
         if (found := self.counters_by_dimension(position, counters)) is None:
             return
         moving = [d for d, each in enumerate(found) if each]
@@ -73,7 +81,8 @@ class Sweep:
         stored = elements.tabulated(facts.value(value), steps, self.first_symbol, width, facts)
         new = stored.through(lambda at: [at[d] for d in moving])
         # Facts from inside the nest hold only if it ran, so the shapes are compared as written.
-        if all(start == ZERO for start in starts) and sizes == facts.shape(target):
+        is_whole = facts.memory.views[target].is_whole and sizes == facts.shape(target)
+        if is_whole and all(start == ZERO for start in starts):
             self.new = new
         else:
             self.new = elements.with_block(self.old, new, starts, sizes, width, facts)
@@ -84,7 +93,7 @@ def is_sweep(store: Operation, nest: Operation, facts: Contents) -> bool:
     if store.name not in STORES or not width_of(store.operands[0].type):
         return False
     view = facts.memory.views.get(store.operands[1])
-    if view is None or not view.is_whole:
+    if view is None or not (view.is_whole or view.place):
         return False
     loop = store
     while loop is not nest:

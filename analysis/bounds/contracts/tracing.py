@@ -4,7 +4,7 @@ A check that follows from the facts before it is proved here, by the optimizer's
 the others becomes an `Obligation`. What has no check at all becomes a doubt.
 """
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -105,6 +105,7 @@ class Tracer(LoopWalk):
         function: func.FuncOp,
         signature: Signature,
         unchecked: Mapping[Operation, str],
+        skipped: Collection[str],
         *,
         is_trusted: Callable[[Term], bool],
         is_native: bool,
@@ -115,6 +116,7 @@ class Tracer(LoopWalk):
         memory = Memory(module, self._doubt, arguments_overlap=is_native)
         super().__init__(signature, memory, is_trusted=is_trusted, steps_wrap=is_native)
         self._unchecked = unchecked
+        self._skipped = skipped
         self._callers = [function]
         self._callees: dict[tuple[Operation | None, SymbolRefAttr], Operation | None] = {}
         self._called: set[Operation] = set()
@@ -130,7 +132,9 @@ class Tracer(LoopWalk):
             self.number(argument)
         for argument in function.args:
             if is_memref(argument.type):
-                self.memory.allocate(argument, Buffer(Storage.ARGUMENT))
+                self.memory.allocate(
+                    argument, Buffer(Storage.ARGUMENT, sizes=self.row_major_sizes(argument))
+                )
             if is_buffer(argument):
                 self.define_contents(argument, elements.of_argument(argument.index, self))
         self._note_shapes(function.args)
@@ -155,8 +159,8 @@ class Tracer(LoopWalk):
             what = f"the {'shape' if unknown.kind in ('dim', 'rank') else 'elements'} of {what}"
         return f"it depends on {what}, which only a run tells"
 
-    def _doubt(self, op: Operation, why: str) -> None:
-        if not self.proves(FALSE):
+    def _doubt(self, op: Operation, kind: str, why: str) -> None:
+        if kind not in self._skipped and not self.proves(FALSE):
             self.trace.doubts.setdefault(op, why)
 
     def _note_shapes(self, values: Iterable[SSAValue]) -> None:
@@ -166,7 +170,7 @@ class Tracer(LoopWalk):
 
     def walk(self, op: Operation) -> None:
         if why := self._unchecked.get(op):
-            self._doubt(op, "no rule covers it" if why == "no rule" else f"not checked: {why}")
+            self._doubt(op, "", "no rule covers it" if why == "no rule" else f"not checked: {why}")
         if op.name == "cf.assert":
             self._demand(op, self.condition(op.operands[0]))
         elif op.name == "func.call":
@@ -186,9 +190,9 @@ class Tracer(LoopWalk):
 
     def _walk_plain(self, op: Operation, *, has_rule: bool) -> None:
         if op.name == "func.call_indirect":
-            self._doubt(op, "only a run tells which function it calls")
+            self._doubt(op, "", "only a run tells which function it calls")
         elif op.name == "memref.reinterpret_cast":
-            self._doubt(op, "only a run tells whether the view stays inside its buffer")
+            self._demand_inside(op)
         if op.name == "func.call_indirect" or not has_rule:
             self.memory.give_away(op.operands)
         if op.regions:
@@ -201,6 +205,14 @@ class Tracer(LoopWalk):
             if region not in self._walked:
                 with self.inside(region):
                     pass
+
+    def _demand_inside(self, cast_op: Operation) -> None:
+        """No check can say this, since a memref does not know the size of its buffer."""
+        if (sizes := self.sizes_around(cast_op)) is None:
+            self._doubt(cast_op, "bounds", "only a run tells whether it stays inside its buffer")
+        elif "bounds" not in self._skipped:
+            self._demand(cast_op, elements.stays_inside(cast_op, sizes, self))
+            del self.trace.checks[cast_op]
 
     @contextmanager
     def inside(self, region: Region, *, is_loop: bool = False) -> Generator[None]:
@@ -309,7 +321,7 @@ class Tracer(LoopWalk):
             self.memory.lose(value for each in exits for value in each.operands)
 
     def _skip_call(self, op: Operation, why: str) -> None:
-        self._doubt(op, why)
+        self._doubt(op, "", why)
         self.memory.give_away(op.operands)
 
     def _walk_body(self, region: Region) -> None:

@@ -1,0 +1,100 @@
+"""`xdsl-verify requires`, with and without `--assume`, and the asserts in `explain`."""
+
+import json
+
+import numpy as np
+import pytest
+
+from support import ROOT
+from xdsl_verify.tools.cli import main
+
+EMBEDDING = str(ROOT / "examples/models/embedding/program.mlir")
+SHORT, KNOWN = "arg0.shape[1] <= 16", "np.all((0 <= arg0) & (arg0 < 50))"
+AVERAGE = """func.func @main(%t: tensor<?xi32>, %x: f32, %checks: i1) -> index {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %t, %c0 : tensor<?xi32>
+  %share = arith.divui %c0, %n : index
+  scf.if %checks {
+    %is_number = arith.cmpf oeq, %x, %x : f32
+    cf.assert %is_number, "NaN"
+  }
+  return %share : index
+}"""
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*words, assume=()):
+        status = main([*map(str, words), *(f"--assume={each}" for each in assume)])
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_the_conditions_as_assumptions_give_a_proof(command):
+    status, printed = command("requires", EMBEDDING, "--format", "json")
+    report = json.loads(printed)
+    assert (status, report["open"]) == (0, [])
+    assert report["conditions"][1]["sources"][0]["reason"] == "mismatched size for broadcast"
+    conditions = [each["python"] for each in report["conditions"]]
+    assert command("requires", EMBEDDING, assume=conditions)[0] == 0
+    assert command("requires", EMBEDDING, assume=conditions[1:])[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("safe", "unsafe"),
+    [
+        ([KNOWN, "arg0.shape[-1] in range(17)"], [KNOWN, "arg0.shape[-1] in range(18)"]),
+        ([KNOWN, "0 < arg0.size <= 2**4"], [KNOWN, "arg0.size <= 2**4"]),
+        (
+            [SHORT, "arg0.min() >= -50 and arg0.max() < 50"],
+            [SHORT, "arg0.min() >= -51 and arg0.max() < 50"],
+        ),
+        ([SHORT, "not np.any(abs(arg0) > 49)"], [SHORT, "not (abs(arg0) > 50).any()"]),
+        (["arg0.shape == (1, 1)", "arg0[0, 0] == 7"], ["arg0.shape == (1, 2)", "arg0[0, 0] == 7"]),
+    ],
+)
+def test_a_proof_or_an_input_that_fails(command, tmp_path, safe, unsafe):
+    saved = tmp_path / "input.npz"
+    assert command("requires", EMBEDDING, "-o", saved, assume=safe)[0] == 0
+    assert not saved.exists()
+    assert command("requires", EMBEDDING, "-o", saved, assume=unsafe)[0] == 1
+    assert all(eval(each, {"np": np, **np.load(saved)}) for each in unsafe)
+    assert command("run", EMBEDDING, saved)[0] == 1
+
+
+def test_empty_inputs_and_open_checks(command, tmp_path):
+    (path := tmp_path / "average.mlir").write_text(AVERAGE)
+    status, printed = command("requires", path)
+    assert (status, "open" in printed, "average.mlir:7: NaN" in printed) == (0, True, True)
+    assert command("requires", path, assume=["len(arg0) > 0", "not arg2"])[0] == 0
+    status, printed = command("requires", path, assume=["not arg2"])
+    assert (status, "--assume 'arg0.size > 0'" in printed) == (1, True)
+    status, printed = command("requires", path, assume=["len(arg0) > 0"])
+    assert (status, "average.mlir:7: NaN" in printed) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("assumption", "words"),
+    [
+        ("arg0.shape[0] <=", "invalid syntax"),
+        ("arg1.shape[0] <= 8", "'arg1' is no argument"),
+        ("arg0.shape[2] <= 8", "has rank 2"),
+        ("arg0 < 50", "use it alone in np.all"),
+        ("np.any(arg0 < 50)", "some element exists"),
+        ("arg0.max() > 3", "does not bound all elements"),
+        ("open('x', 'w')", "is no integer"),
+        ("len(arg0) > 2 and len(arg0) < 3", "no input meets"),
+    ],
+)
+def test_assumptions_that_are_refused(command, assumption, words):
+    status, printed = command("requires", EMBEDDING, assume=[assumption])
+    assert (status, words in printed) == (2, True), printed
+
+
+def test_explain_lists_asserts_and_can_be_cut_down(command):
+    assert "mismatched size for broadcast: dim(%arg0, 1) == %6" in command("explain", EMBEDDING)[1]
+    report = json.loads(command("explain", EMBEDDING, "--only", "run-time", "--format", "json")[1])
+    outcomes = [check["outcome"] for op in report["ops"] for check in op["checks"]]
+    assert outcomes == ["run-time"] * report["totals"]["run-time"]
+    assert report["totals"]["proved"] > 0
