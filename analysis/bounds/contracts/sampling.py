@@ -28,8 +28,6 @@ from ..prover import coefficient_of
 from .formulas import Signature, atom_of, quantified, rewrite, signed_width, substituted
 from .solver import Model, Solver, instance
 
-_DISTANCES = (0, 1, 2, 4, 8, 16, 64, 512, 1 << 12, 1 << 16, 1 << 32)
-
 
 @dataclass(frozen=True)
 class Sample:
@@ -94,11 +92,13 @@ class Sampler:
         order += [(atom, 0) for atom in dict.fromkeys(named) if atom not in wishes]
         for atom, wish in order:
             value = of_atom(atom)
-            for distance in _DISTANCES:
-                if distance >= abs(model(value) - wish):
-                    break
-                near = (value >= wish - distance) & (value <= wish + distance)
-                if (nearer := self._solver.model([*query, near])) is not None:
+            too_near = -1
+            while (distance := abs(model(value) - wish)) > too_near + 1:
+                reach = min(2 * too_near + 2, (too_near + distance) // 2)
+                near = (value >= wish - reach) & (value <= wish + reach)
+                if (nearer := self._solver.model([*query, near])) is None:
+                    too_near = reach
+                else:
                     model = nearer
             query.append(value.equals(model(value)))
         return self._sample(model, named)
