@@ -1,8 +1,9 @@
 """Contracts: the conditions on a function's arguments under which none of its checks fails.
 
 `tracing` walks the function and states each check as a closed formula (`formulas`). It builds on
-`exact` for integers, `contents` for the elements of tensors, and `loops`. Then `quantifiers` takes
-the loops out, `clauses` and `merging` shorten what remains, and `wording` prints it.
+`exact` for integers, `contents` for the elements of tensors, `loops` and `branches`. Then
+`quantifiers` takes the loops out, `clauses` and `merging` shorten what remains, and `wording`
+prints it.
 """
 
 from .contract import Contract, OpenCheck, Precondition, Source, derive_contract

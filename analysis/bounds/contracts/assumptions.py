@@ -30,7 +30,11 @@ from ....dialects.check.terms import (
 from ....dialects.types import shape_of, width_of
 from .formulas import Signature, conjuncts, opposite, signed_width
 
-_ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
+_ARITHMETIC: dict[type[ast.operator], Callable[[Term, Term], Term]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+}
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Term, Term], Condition]] = {
     **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
     **{ast.Eq: Term.equals, ast.NotEq: Term.differs},

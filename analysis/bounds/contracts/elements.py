@@ -89,7 +89,7 @@ def listed(values: Sequence[Term], shape: Sequence[int], facts: ExactFacts) -> E
 def of_constant(attribute: Attribute, type: Attribute, facts: ExactFacts) -> Elements | None:
     """Exact if the elements are few or evenly spaced, and else an unknown within their range."""
     width, shape = signed_width(type), shape_of(type)
-    if width not in (1, 8, 16, 32, 64) or width is None or shape is None or not prod(shape):
+    if width is None or width not in (1, 8, 16, 32, 64) or shape is None or not prod(shape):
         return None
     splat = splat_bytes(attribute) if isa(attribute, DenseIntOrFPElementsAttr) else None
     size = max(width // 8, 1)

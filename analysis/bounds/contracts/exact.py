@@ -224,7 +224,7 @@ class ExactFacts(Bounds):
         if name in ("casts", "castu"):
             return operands[0] if name == "casts" else self._unsigned(operands[0], bits)
         if name == "select":
-            return self.select(operands[0] < 0, *operands[1:])
+            return self.select(operands[0] < 0, operands[1], operands[2])
         left, right = operands
         if name.endswith("u"):
             left, right = self._unsigned(left, bits), self._unsigned(right, bits)

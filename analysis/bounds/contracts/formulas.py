@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import Attribute
+from xdsl.utils.hints import isa
 
 from ....dialects.check.ranges import Range, signed_range
 from ....dialects.check.terms import (
@@ -175,7 +176,7 @@ def map_comparisons(condition: Condition, change: Callable[[Compare], Condition]
 def signed_width(type: Attribute) -> int | None:
     """The bits of the integers in a value of this type, unless they are read as unsigned."""
     element = element_type_of(type)
-    if isinstance(element, IntegerType) and element.signedness.data is Signedness.UNSIGNED:
+    if isa(element, IntegerType) and element.signedness.data is Signedness.UNSIGNED:
         return None
     return width_of(element)
 

@@ -41,7 +41,7 @@ class LoopWalk(Contents):
         steps_wrap: bool,
     ) -> None:
         super().__init__(signature, memory, is_trusted=is_trusted)
-        self.path = Path()
+        self.path: Path = Path()
         self.carried: dict[Atom, Term] = {}
         """The formulas of loop-carried values. They are found only after the walk has used them."""
         self.unknown_guards: dict[Atom, Operation] = {}
@@ -126,7 +126,7 @@ class LoopWalk(Contents):
         """Define the loop's variables by a new counter."""
         low, end = self._extreme_of(loop.lower, "max"), self._extreme_of(loop.upper, "min")
         step = self._extreme_of(loop.step, "min")
-        width = (loop.variables and width_of(loop.variables[0].type)) or INDEX_WIDTH
+        width = next((width_of(each.type) for each in loop.variables), None) or INDEX_WIDTH
         if loop.is_unsigned:
             low, end, step = (self._unsigned(each, width) for each in (low, end, step))
         limit = self.prover.resolve(self.apply("floordiv", end - low + step - 1, step))
@@ -189,7 +189,7 @@ class LoopWalk(Contents):
     ) -> list[tuple[SSAValue, Elements]]:
         """What the op leaves in each integer output that it writes element for element."""
         terminator = op.regions[0].block.last_op
-        yielded = terminator.operands if terminator else ()
+        yielded = list(terminator.operands) if terminator else []
         outputs: list[tuple[SSAValue, SSAValue, Position]] = []
         if op.name == "tensor.generate":
             outputs.append((op.results[0], yielded[0], counters))

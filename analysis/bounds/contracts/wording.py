@@ -254,7 +254,7 @@ class _Python(Words):
 
     def comparison(self, comparison: Compare) -> str:
         left, _, right = oriented(comparison)
-        is_bare = left.atom == self.whole and self.whole not in right.atoms()
+        is_bare = left.atom == self.whole and self.whole not in set(right.atoms())
         return Words.comparison(replace(self, is_wide=not is_bare), comparison)
 
     def flag(self, atom: Atom, is_set: bool) -> str:
