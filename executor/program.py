@@ -20,6 +20,7 @@ from ..frontend import parse
 from ..passes.insert_checks import insert_checks, validate_kinds, warn_of
 from ..passes.optimize_checks import optimize_checks
 from ..verifiers import verify
+from .assertions import ArgumentTerms
 from .boundary import Mismatch, Parameter
 from .c_library import link_c_library
 from .codegen.compiler import Compiled, Options
@@ -60,6 +61,7 @@ class Function:
         self._op = op
         self._memory = Memory(compiled.unit.max_allocation)
         self._compiled = compiled
+        self._argument_terms = ArgumentTerms(op)
         self._parameters = [Parameter(type) for type in self.argument_types]
         self._results = [Parameter(type) for type in self.result_types]
         tensors = [argument for argument in op.args if is_tensor(argument.type)]
@@ -105,6 +107,8 @@ class Function:
                 returned, masks = self._run(*values), None
             else:
                 returned, masks = runs.call(self._run, len(self._results), values, masks=with_masks)
+        except CheckFailure as failure:
+            raise self._argument_terms.restated(failure, arguments) from None
         except (LimitReached, *_FAULTS) as error:
             if (explained := self._compiled.reporter.explain(error)) is None:
                 raise
