@@ -41,10 +41,6 @@ class Parameter:
         self._dtype = dtype_of(type) if storage_name(type) else None
         self._is_row_major = isa(type, MemRefType) and has_identity_layout(type)
         self._layout = strided_layout(type) if isa(type, MemRefType) else None
-        # Where the dtype and the rank are all that an array must have, a call can be quick.
-        is_plain = self._width in (None, 1, 8, 16, 32, 64) and self._shape is not None
-        self._plain_dtype = self._dtype if is_plain and not self._static_sizes else None
-        self._rank = len(self._shape or ())
         # A memref of vectors is given as an array of their lanes.
         element = element_type_of(type)
         self._vector = Parameter(element) if isa(element, VectorType) else None
@@ -55,12 +51,7 @@ class Parameter:
             return value
         if not self._is_shaped:
             return self._scalar(value)
-        is_right = (
-            value.__class__ is np.ndarray
-            and value.dtype is self._plain_dtype
-            and value.ndim == self._rank
-        )
-        array: Array = value if is_right else self._array(value)
+        array = self._array(value)
         if self._is_memref:
             return self._memref(array)
         view = array.view()
@@ -68,8 +59,6 @@ class Parameter:
         return view
 
     def _scalar(self, value: Any) -> Any:
-        if self._width == 64 and value.__class__ is int and 0 <= value < 1 << 63:
-            return value
         if isinstance(value, np.ndarray):
             if (array := cast(Array, value)).ndim:
                 raise Mismatch("got an array, expected a scalar")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,6 +25,7 @@ from .assertions import ArgumentTerms
 from .boundary import Mismatch, Parameter
 from .c_library import link_c_library
 from .codegen.compiler import Compiled, Options
+from .entry import quick_entry
 from .errors import ArgumentError, CheckFailure, ExecutionError, MalformedProgram, NoSuchFunction
 from .registry import INTERPRETER_FUNCTIONS
 from .runtime.aliases import freed
@@ -44,6 +46,25 @@ _DEEPEST_CALL = 100_000
 _FAULTS = ArithmeticError, IndexError, MemoryError, RecursionError, TypeError, ValueError
 
 
+def _is_own(tensor: Array) -> bool:
+    """Whether it can be a result, which is contiguous and shares memory with nothing.
+
+    Arguments and constants that could be returned reach the program as views, so they never are.
+    """
+    flags = tensor.flags
+    return flags.owndata and flags.writeable and flags.c_contiguous
+
+
+def _ignoring_float_errors(run: Callable[..., Any], calls_back: bool) -> Callable[..., Any]:
+    """NumPy keeps its error state in a context variable, which is slow to set on each call."""
+    if calls_back:
+        # The user's code must see the caller's other context variables.
+        return np.errstate(all="ignore")(run)
+    with np.errstate(all="ignore"):
+        context = copy_context()
+    return lambda *values: context.copy().run(run, *values)
+
+
 class Function:
     """One function of a program. Call it with NumPy arrays and scalars."""
 
@@ -54,7 +75,8 @@ class Function:
         self.name = op.sym_name.data
         self.argument_types = op.function_type.inputs.data
         self.result_types = op.function_type.outputs.data
-        self._run = np.errstate(all="ignore")(compiled.python_function(op))
+        self._run = _ignoring_float_errors(compiled.python_function(op), compiled.calls_back)
+        self._enter = quick_entry(op, compiled.unit)
         if compiled.has_calls:
             # Calls between Python functions take no C stack, so the limit can be this high.
             self._run = recursion_limit.raised_to(_DEEPEST_CALL)(self._run)
@@ -73,6 +95,7 @@ class Function:
             for number, type in enumerate(self.result_types)
             if is_tensor(type) or isinstance(type, VectorType)
         ]
+        self._returns_one_tensor = len(self._results) == len(self._returned_tensors) == 1
         self._dangling = {
             number: compiled.reporter.add_site(op, "lifetime", f"result {number} is deallocated")
             for number, type in enumerate(self.result_types)
@@ -99,7 +122,7 @@ class Function:
         return results, masks
 
     def _call(self, arguments: tuple[Any, ...], *, with_masks: bool) -> "tuple[Any, Masks | None]":
-        values = self._accept(arguments)
+        values = self._enter(arguments) or self._accept(arguments)
         if steps := self._compiled.steps:
             steps.taken = steps.on_arrays = 0
         try:
@@ -113,11 +136,11 @@ class Function:
             if (explained := self._compiled.reporter.explain(error)) is None:
                 raise
             raise explained from None
-        return self._release(returned), masks
+        return self._release(returned) if self._results else None, masks
 
     def _release(self, returned: Any) -> Any:
-        if not self._results:
-            return None
+        if self._returns_one_tensor and _is_own(returned):
+            return returned
         results = [returned] if len(self._results) == 1 else list(returned)
         for number, site in self._dangling.items():
             result = results[number]
@@ -128,13 +151,10 @@ class Function:
             ):
                 self._compiled.reporter.fail(site, note)
         results = list(map(Parameter.release, self._results, results))
-        # A result is contiguous and shares memory with nothing. Arguments and constants reach the
-        # program as views, so they never pass for its own.
         seen: set[int] = set()
         for number in self._returned_tensors:
             tensor = results[number]
-            flags = tensor.flags
-            if not (flags.owndata and flags.writeable and flags.c_contiguous) or id(tensor) in seen:
+            if not _is_own(tensor) or id(tensor) in seen:
                 results[number] = self._copy(tensor, None)
             seen.add(id(results[number]))
         return results[0] if len(results) == 1 else tuple(results)

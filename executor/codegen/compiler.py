@@ -83,6 +83,9 @@ class Compiled:
         ops = list(module.walk())
         op_names = {op.name for op in ops}
         self.has_calls = not op_names.isdisjoint(("func.call", "func.call_indirect"))
+        self.calls_back = any(
+            (options.externals, options.on_failure, options.observe, options.interpreter_functions)
+        )
         skipped = set(options.skipped_checks)
         if not any(map(can_end_a_buffer, ops)):
             skipped.add("lifetime")

@@ -13,6 +13,8 @@ _TICKS_OF_A_LOOP = 1 << 10
 """What a turn counts for if it holds a loop. To add that one's true length slows short ones."""
 _TICKS_OF_A_COPY = 1 << 14
 """What a turn counts for if it copies an array or a slice, whose size is not known here."""
+_UNROLLED = 8
+_LONGEST_UNROLLED_BODY = 8
 
 
 def _tick(count: object, loop: ast.stmt) -> list[ast.stmt]:
@@ -72,6 +74,33 @@ def _loop(header: str, body: list[ast.stmt]) -> ast.stmt:
     return loop
 
 
+def _checks_what_it_loads(loop: ast.For) -> bool:
+    """Whether a short loop may stop at an integer that it reads, as one over indices does."""
+    loaded: set[str] = set()
+    for statement in loop.body if len(loop.body) <= _LONGEST_UNROLLED_BODY else ():
+        match statement:
+            case ast.Assign([ast.Name(id=name)], ast.Call(ast.Name(id="int"), [ast.Subscript()])):
+                loaded.add(name)
+            case ast.If(test, [ast.Expr(ast.Call(ast.Name(id="fail")))]):
+                if any(isinstance(n, ast.Name) and n.id in loaded for n in ast.walk(test)):
+                    return True
+            case _:
+                pass
+    return False
+
+
+def _unrolled(turn: str, count: str, body: list[ast.stmt]) -> list[ast.stmt]:
+    """LLVM unrolls a loop with several exits only if its length is a constant."""
+    total, group, member = f"{turn}_total", f"{turn}_group", f"{turn}_member"
+    position = ast.parse(f"{turn} = {group} * {_UNROLLED} + {member}").body
+    members = _loop(f"for {member} in range({_UNROLLED})", [*position, *body])
+    return [
+        *ast.parse(f"{total} = max({count}, 0)").body,
+        _loop(f"for {group} in range({total} // {_UNROLLED})", [members]),
+        _loop(f"for {turn} in range({total} - {total} % {_UNROLLED}, {total})", body),
+    ]
+
+
 class Polling(ast.NodeTransformer):
     """`poll(line)` gets the line of the loop, and `turns(low, end, step)` cannot overflow."""
 
@@ -99,6 +128,8 @@ class Polling(ast.NodeTransformer):
         if ticks > 1:
             return [_loop(f"for {turn} in range({count})", [*_tick(ticks, node), *body])]
         is_short = all(bound.isdigit() and int(bound) <= _STRIP for bound in bounds)
+        if _checks_what_it_loads(node) and _walks_an_array(node):
+            return _unrolled(turn, count, body)
         if is_short or _walks_an_array(node):
             return [_loop(f"for {turn} in range({count})", body)]
         total, start, stop = f"{index}_turns", f"{index}_start", f"{index}_stop"

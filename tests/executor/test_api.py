@@ -196,6 +196,8 @@ def test_the_allocation_limit(op):
     with pytest.raises(ExecutionError, match="needs 88 bytes"):
         compiled(text, max_allocation=80)(11)
     with pytest.raises(ExecutionError, match="max_allocation"):
+        compiled(text)(2**60 - 1)
+    with pytest.raises(CheckFailure, match="allocation size overflows"):
         compiled(text)(2**60)
 
 
