@@ -255,11 +255,18 @@ class ConditionLowering:
         from ..dialects.mlir.vector.dimensions import Dimension, dimensions_of, vector_of
 
         emit, element = self.emit, element_type_of(value.type)
+        if (width := width_of(element)) and element not in (_INDEX, IntegerType(width)):
+            # A gather may have signed or unsigned indices, which `arith` does not take.
+            element = IntegerType(width)
+            value = emit.op(vector.BitcastOp, vector_of(element, dimensions_of(value.type)), value)
         fixed = [number for part in position if (number := part.constant) is not None]
         if len(fixed) == len(position):
             return emit.add(vector.ExtractOp(value, fixed, element)).results[0]
-        # LLVM takes a position that is no constant only in a vector of rank 1.
         (lane, *indices), dimensions = self.indices(position), dimensions_of(value.type)
+        if sum(dimension.is_scalable for dimension in dimensions) > 1:
+            # No vector of rank 1 has as many lanes.
+            return emit.add(vector.ExtractOp(value, [lane, *indices], element)).results[0]
+        # LLVM takes a position that is no constant only in a vector of rank 1.
         for index, (size, is_scalable) in zip(indices, dimensions[1:], strict=True):
             length = emit.constant(size)
             if is_scalable:

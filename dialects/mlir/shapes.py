@@ -67,6 +67,16 @@ def element_of(value: SSAValue) -> Attribute:
     return cast(TensorType, type).element_type if isinstance(type, _CONTAINERS) else type
 
 
+def per_iteration(type: Attribute) -> Attribute:
+    """What the body of a linalg op gets of an operand. To linalg, a vector is a scalar."""
+    return type.element_type if isa(type, TensorType | MemRefType) else type
+
+
+def iterated_shape(type: Attribute) -> tuple[int, ...]:
+    """The sizes of an operand that the loops of a linalg op run over."""
+    return type.get_shape() if isa(type, TensorType | MemRefType) else ()
+
+
 def sizes_agree(first: Sequence[int] | None, second: Sequence[int] | None) -> bool:
     """Whether two shapes can be equal at run time."""
     if first is None or second is None:

@@ -28,9 +28,18 @@ from ...dialects.check.terms import (
 from ...dialects.types import element_type_of, width_of
 from ...semantics.flow import is_choice
 from ..codegen.writer import Writer
+from ..dtypes import dtype_of
 from ..registry import emits
 from ..reports import Place, Site
 from .arith import signed
+
+
+def sign_extended(elements: str, of: SSAValue) -> str:
+    """Code for some `elements` of a value. Even unsigned ones count as signed, as in an address."""
+    if dtype_of(of.type).kind != "u":
+        return elements
+    width = width_of(element_type_of(of.type))
+    return f"elementwise.narrow(elementwise.indices({elements}), {width})"
 
 
 @dataclass(frozen=True)
@@ -131,7 +140,7 @@ class _Translator:
             case "stride":
                 return f"{w.name(value)}.strides[{arguments[-1]}]"
             case "element":
-                read = f"{array}[{', '.join(arguments) or '()'}]"
+                read = sign_extended(f"{array}[{', '.join(arguments) or '()'}]", value)
                 if self.on_arrays:
                     return f"elementwise.indices({read})"
                 return f"{'-' * (width_of(element_type_of(value.type)) == 1)}int({read})"

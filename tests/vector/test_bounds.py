@@ -128,3 +128,21 @@ def test_stores_along_a_row(op, mask):
             got = outcome(function, memory, flags, distances, row, column, count)
             assert got is None if is_valid else got.op_name == f"vector.{op}"
             assert {at: n for at, n in np.ndenumerate(memory) if n} == (written if is_valid else {})
+
+
+@pytest.mark.parametrize(
+    ("type", "minus_one"), [("i8", -1), ("si8", -1), ("ui8", 255), ("ui4", 15), ("ui64", 2**64 - 1)]
+)
+def test_indices_are_signed_whatever_their_type(type, minus_one):
+    """LLVM extends the sign of each index of a gather."""
+    text = f"""func.func @f(%m: memref<?xi32>, %i: index, %ids: vector<2x{type}>) -> vector<2xi32> {{
+      %all = vector.constant_mask [2] : vector<2xi1>
+      %zero = arith.constant dense<0> : vector<2xi32>
+      %r = vector.gather %m[%i] [%ids], %all, %zero
+          : memref<?xi32>, vector<2x{type}>, vector<2xi1>, vector<2xi32> into vector<2xi32>
+      return %r : vector<2xi32>
+    }}"""
+    memory = np.arange(300, dtype=np.int32)
+    for gather in executed_and_lowered(text):
+        assert gather(memory, 1, [1, minus_one]).tolist() == [2, 0]
+        assert outcome(gather, memory, 0, [1, minus_one]).op_name == "vector.gather"

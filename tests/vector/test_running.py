@@ -5,7 +5,7 @@ import pytest
 
 from support import ROOT
 from xdsl_verify.analysis.bounds.check_outcomes import Outcome, judge_checks
-from xdsl_verify.executor import CheckFailure, ExecutionError, UnsupportedOp, load
+from xdsl_verify.executor import CheckFailure, ExecutionError, MalformedProgram, UnsupportedOp, load
 from xdsl_verify.frontend import parse
 from xdsl_verify.passes.insert_checks import insert_checks
 from xdsl_verify.passes.lower_checks import lower_checks
@@ -294,3 +294,62 @@ def test_the_benchmark_multiplies_and_keeps_no_check_in_its_loops():
     load(path)["kernel"](a, b, c)
     assert (c == a @ b + 1).all()
     assert outcomes(parse(path.read_text())) == {Outcome.PROVED, Outcome.HOISTED}
+
+
+V = "vector<4xi32>"
+
+
+@pytest.mark.parametrize(("passthru", "expected"), [("", [0, 1, 2, 3]), (", %w", [0, 1, 7, 7])])
+def test_an_empty_mask_selects_only_if_it_has_a_passthru(passthru, expected):
+    body = f"""%k = vector.constant_mask [2] : vector<4xi1>
+      %r = vector.mask %k{passthru} {{ vector.yield %v : {V} }} : vector<4xi1> -> {V}"""
+    assert function(f"%v: {V}, %w: {V}", body, V)(ints(4), [7] * 4).tolist() == expected
+
+
+def test_an_empty_mask_that_cannot_select_is_refused():
+    body = f"%r = vector.mask %k, %v {{ vector.yield %v : {V} }} : vector<1xi1> -> {V}"
+    with pytest.raises(UnsupportedOp, match="its mask and passthru do not fit"):
+        function(f"%v: {V}, %k: vector<1xi1>", body, V)
+
+
+@pytest.mark.parametrize(
+    ("source", "reduced", "expected"), [((4,), [], [0, 1, 2, 3]), ((1, 4), [0], [7, 8, 9, 10])]
+)
+def test_a_reduction_over_no_dimension_is_its_source(source, reduced, expected):
+    type = f"vector<{'x'.join(map(str, source))}xi32>"
+    body = f"%r = vector.multi_reduction <add>, %v, %acc {reduced} : {type} to {V}"
+    assert function(f"%v: {type}, %acc: {V}", body, V)(ints(*source), [7] * 4).tolist() == expected
+
+
+@pytest.mark.parametrize("rows", ["2", "[1]"])
+def test_lowered_checks_read_a_mask_with_any_scalable_dimensions(rows):
+    lanes, mask = f"vector<{rows}x[1]xi32>", f"vector<{rows}x[1]xi1>"
+    body = f"vector.maskedstore %m[%c0, %c0], %k, %v : memref<?x?xi32>, {mask}, {lanes}"
+    insert_checks(program := module(f"%m: memref<?x?xi32>, %k: {mask}, %v: {lanes}", body))
+    lower_checks(program)
+    store = load(program, checks=False, vscale=2)["f"]
+    store(ints(2, 1), [[True, False], [True, False]], ints(2, 2))
+    with pytest.raises(CheckFailure, match="out-of-bounds"):
+        store(ints(2, 1), [[True, False], [False, True]], ints(2, 2))
+
+
+@pytest.mark.parametrize("sanitize", [(), ("uninitialized", "race")])
+def test_filling_a_memref_of_vectors(sanitize):
+    body = f"linalg.fill ins(%v : {V}) outs(%m : memref<?x{V}>)"
+    function(f"%v: {V}, %m: memref<?x{V}>", body, sanitize=sanitize)(ints(4), m := ints(3, 4))
+    assert m.tolist() == [[0, 1, 2, 3]] * 3
+
+
+@pytest.mark.parametrize("buffer", ["memref<4xi32>", "memref<4xvector<2xi32>>"])
+def test_a_vector_fills_only_elements_of_its_type(buffer):
+    with pytest.raises(MalformedProgram):
+        function(f"%v: {V}, %m: {buffer}", f"linalg.fill ins(%v : {V}) outs(%m : {buffer})")
+
+
+def test_a_gather_stays_in_its_row():
+    body = f"""%k = vector.constant_mask [4] : vector<4xi1>
+      %r = vector.gather %t[%c0, %c0] [%at], %k, %at : tensor<2x4xi32>, {V}, vector<4xi1>, {V} into {V}"""
+    gather = function(f"%t: tensor<2x4xi32>, %at: {V}", body, V)
+    assert gather(ints(2, 4), [3, 2, 1, 0]).tolist() == [3, 2, 1, 0]
+    with pytest.raises(CheckFailure, match=r"lane 1 is at index 4 .* into another row"):
+        gather(ints(2, 4), [3, 4, 1, 0])

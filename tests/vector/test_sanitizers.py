@@ -52,6 +52,21 @@ FLOWS = {
         V,
         "2",
     ),
+    "passthru of an empty mask": (
+        f"%x = vector.mask %hole, %ones {{ vector.yield %v : {V} }} : {K} -> {V}",
+        V,
+        "",
+    ),
+    "undefined passthru of an empty mask": (
+        f"%x = vector.mask %hole, %v {{ vector.yield %ones : {V} }} : {K} -> {V}",
+        V,
+        "2",
+    ),
+    "undefined empty mask": (
+        f"%k = arith.cmpi eq, %v, %ones : {V}\n%x = vector.mask %k, %ones {{ vector.yield %ones : {V} }} : {K} -> {V}",
+        V,
+        "2",
+    ),
     "expandload": (
         f"%x = vector.expandload %m[%c0], %hole, %ones : memref<4xi32>, {K}, {V} into {V}",
         V,

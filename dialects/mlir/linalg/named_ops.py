@@ -33,7 +33,7 @@ from ...compat import (
     verifies,
 )
 from ...types import shape_of
-from ..shapes import element_of, expect, tensor_types
+from ..shapes import element_of, expect, iterated_shape, per_iteration, tensor_types
 from ..syntax import InAngleBrackets, parse_arrow_types, print_types
 from .named_table import TABLE, Description, indexing_maps
 from .scalar_bodies import ARITY, Body, elementwise
@@ -96,7 +96,7 @@ def _body(
     # MLIR 22 reads the `cast` of batch_reduce_matmul, and then casts as signed all the same.
     cast_kind = None if name == "linalg.batch_reduce_matmul" else properties.get("cast")
     unsigned = description.unsigned or cast_kind == TypeFnAttr(TypeFn.CAST_UNSIGNED)
-    body = Body([element_of(value) for value in (*inputs, *outputs)], unsigned=unsigned)
+    body = Body([per_iteration(value.type) for value in (*inputs, *outputs)], unsigned=unsigned)
     return body.yielding(description.formula(body))
 
 
@@ -122,7 +122,7 @@ def _default_maps(op: Operation) -> tuple[AffineMap, ...]:
         return (identity,) * len(op.operands)
     # A scalar, or an operand of rank 0, is the same at every point.
     return tuple(
-        identity if shape_of(value.type) else AffineMap(rank, 0, ()) for value in op.operands
+        identity if iterated_shape(type) else AffineMap(rank, 0, ()) for type in op.operand_types
     )
 
 
@@ -289,7 +289,7 @@ def verify_fill(op: ops.FillOp) -> None:
 @staticmethod
 def element_types(operands: Sequence[SSAValue]) -> Sequence[Attribute]:
     """xDSL refuses index and complex elements."""
-    return [element_of(operand) for operand in operands]
+    return [per_iteration(operand.type) for operand in operands]
 
 
 @compared_as(*NAMED_OPS.values())

@@ -21,6 +21,7 @@ from ...codegen.writer import Writer, tuple_of, unsupported
 from ...registry import emits
 from ...runtime import vectors
 from ...runtime.vectors import Block
+from ..check import sign_extended
 from .reshaping import bound, within_limit
 
 
@@ -74,7 +75,7 @@ def along_a_row(op: GatherOp | ScatterOp | ExpandLoadOp | CompressStoreOp, w: Wr
     """Each lane that is set has a distance of its own along the last dimension."""
     mask = mask_of(op, w)
     if isinstance(op, GatherOp | ScatterOp):
-        starts, distances = w.names(op.offsets), w.name(op.indices)
+        starts, distances = w.names(op.offsets), sign_extended(w.name(op.indices), op.indices)
     elif any(len(ranked_shape(value)) > 1 for value in op.operands[-2:]):
         unsupported(op, "its vector has rank 2 or more")
     else:

@@ -61,6 +61,10 @@ def reduction(op: vector.ReductionOp, w: Writer) -> None:
 @emits("vector.multi_reduction")
 def multi_reduction(op: MultiDimReductionOp, w: Writer) -> None:
     loops, reduced = range(len(ranked_shape(op.source))), op.reduction_dims.get_values()
+    if not reduced:
+        # MLIR folds it to its source, whatever the accumulator and the mask hold.
+        w.define(op.dest, w.moved("{0}", w.name(op.source)))
+        return
     _fold(op, [(op.source, loops)], [loop for loop in loops if loop not in reduced], op.acc, w)
 
 

@@ -69,8 +69,22 @@ def mask(op: MaskOp, w: Writer) -> None:
     *masked, terminator = op.body.block.ops
     for inner in masked:
         w.op(inner)
+    if op.passthru is not None and not masked:
+        return _select(op, terminator.operands, w)
     for result, text in zip(op.results, w.take_all(terminator), strict=True):
         w.define(result, text)
+
+
+def _select(op: MaskOp, yielded: Sequence[SSAValue], w: Writer) -> None:
+    """With its op folded away, a `vector.mask` chooses between what is left and its passthru."""
+    assert op.passthru is not None
+    types = [value.type for value in yielded]
+    if types != [op.passthru.type] or ranked_shape(op.passthru) != ranked_shape(op.mask):
+        unsupported(op, "its mask and passthru do not fit what it yields")
+    mask, *choices = w.names([op.mask, *yielded, op.passthru])
+    text = f"np.where({mask}, {', '.join(choices)})"
+    template = f"np.maximum({{0}}, np.where({mask}, {{1}}, {{2}}))"
+    w.define(op.results[0], w.derived(text, template, mask, *choices))
 
 
 @emits("vector.create_mask", guards=within_limit)

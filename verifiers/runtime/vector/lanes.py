@@ -34,6 +34,7 @@ def lengths(op: Operation, dimensions: Sequence[Dimension], require: Requirement
     if not isinstance(previous, VectorScaleOp):
         # `insert-checks` puts it before the checks.
         previous = VectorScaleOp.create(result_types=[IndexType()])
+        previous.res.name_hint = "vscale"
     vscale = require.value(previous.res)
     return [vscale * size if is_scalable else term(size) for size, is_scalable in dimensions]
 

@@ -43,6 +43,7 @@ def _lane_fits(
     dimension: int,
     size: Term,
     require: Requirements,
+    remark: str = "",
 ) -> None:
     """Require `condition`. If it fails, `lane` is at `index`, outside a dimension of `size`."""
     shown, numbers = named_lane(lane)
@@ -50,7 +51,7 @@ def _lane_fits(
     require.that(
         condition,
         OUT_OF_BOUNDS,
-        subject + "index {index} in dimension {dimension} of size {size}",
+        subject + "index {index} in dimension {dimension} of size {size}" + remark,
         kind="bounds",
         **numbers,
         index=index,
@@ -153,7 +154,9 @@ def indexed(op: GatherOp | ScatterOp, require: Requirements) -> None:
     index = starts[-1] + require.element(op.indices, lane)
     _rows_fit(starts, sizes, lanes, require)
     is_inside = lanes.each(index.is_index_of(sizes[-1]))
-    _lane_fits(is_inside, lane, index, len(starts) - 1, sizes[-1], require)
+    # MLIR's own vectorizer counts on across rows, so a user may well expect that to be allowed.
+    remark = "; a lane may not run on into another row" if len(starts) > 1 else ""
+    _lane_fits(is_inside, lane, index, len(starts) - 1, sizes[-1], require, remark)
     _aligned(op, op.base, [*starts[:-1], index], lanes, require)
     if isinstance(op, ScatterOp):
         other = lanes.position(len(lane))

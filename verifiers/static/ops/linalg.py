@@ -12,9 +12,8 @@ from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.utils.hints import isa
 
 from ....dialects.mlir.linalg.named_ops import NAMED_OPS
-from ....dialects.mlir.shapes import ranked_shape
+from ....dialects.mlir.shapes import iterated_shape, per_iteration, ranked_shape
 from ....dialects.mlir.structured import STRUCTURED_OPS, Structured, structured
-from ....dialects.types import shape_of
 from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import Yields, expect_arguments, expect_parent
@@ -34,10 +33,6 @@ def _view(op: Operation) -> Structured:
     view = structured(op)
     assert view is not None
     return view
-
-
-def _element(type_: Attribute) -> Attribute:
-    return type_.element_type if isa(type_, TensorType | MemRefType) else type_
 
 
 @dataclass(frozen=True)
@@ -77,7 +72,7 @@ class _Structured(StaticVerifiable):
     def check(self, op: Operation, verification: Verification) -> None:
         view = _view(op)
         types = [value.type for value in (*view.inputs, *view.outputs)]
-        shapes = [shape_of(type_) or () for type_ in types]
+        shapes = [iterated_shape(type_) for type_ in types]
         if "window" in view.iterators:
             message = "an iterator type is 'parallel' or 'reduction': MLIR has dropped 'window'"
             raise Violation(Code.INVALID_ATTRIBUTE, message)
@@ -86,7 +81,7 @@ class _Structured(StaticVerifiable):
         if op.name in _MATMUL_LOOPS:
             _check_matmul_maps(op, view.maps)
         _check_sizes(op, view.maps, shapes, len(view.iterators))
-        expect_arguments(op, view.body, map(_element, types))
+        expect_arguments(op, view.body, map(per_iteration, types))
 
 
 def _check_results(op: Operation, view: Structured, types: Sequence[Attribute]) -> None:
@@ -166,7 +161,7 @@ def _check_sizes(
 
 
 def _yielded(op: Operation) -> list[Attribute]:
-    return [_element(output.type) for output in _view(op).outputs]
+    return [per_iteration(output.type) for output in _view(op).outputs]
 
 
 add_rule(_Axes(), "linalg.transpose linalg.broadcast linalg.reduce")
@@ -208,7 +203,8 @@ add_rule(_Named(), *NAMED_OPS)
 @static_checks("linalg.fill")
 def fill(op: linalg.FillOp) -> None:
     """The value has the output's element type."""
-    expect_same_elements(op, *op.operand_types)
+    # Only the lanes of vectors are compared here. The op's own verifier compares their sizes.
+    expect_same_elements(op, *map(per_iteration, op.operand_types))
 
 
 @static_checks("linalg.yield")
