@@ -64,7 +64,8 @@ class Buffered:
             view
             for tensor in self.tensors
             for view in graph.views.get(tensor, ())
-            if view in graph.storage and view not in sources
+            # A result that nothing uses may not be computed at all.
+            if view in graph.storage and view not in sources and view.first_use
         }
 
 

@@ -10,6 +10,7 @@ folder that cannot be written, costs only the time of compiling.
 
 import os
 import pickle
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -20,6 +21,7 @@ from typing import Any
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
+import llvmlite
 import numba
 import numpy as np
 from numba.core import serialize
@@ -45,12 +47,13 @@ def _digest(*parts: object) -> str:
 def _our_version() -> str:
     """Compiled code holds the helpers that it calls, so any change to the executor outdates it."""
     sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
-    return _digest(numba.__version__, np.__version__, *(path.read_bytes() for path in sources))
+    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+    return _digest(versions, *(path.read_bytes() for path in sources))
 
 
 def _fingerprint(value: object) -> object:
-    """Numba takes the values of globals into the code."""
-    if isinstance(value, np.ndarray):
+    """Numba takes the values of globals into the code. Their text would not tell two NaNs apart."""
+    if isinstance(value, np.ndarray | np.generic):
         return value.dtype, value.shape, sha256(value.tobytes()).digest()
     return getattr(value, "__name__", value)
 

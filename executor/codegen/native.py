@@ -285,8 +285,9 @@ def compile_nest(
                 _POLLED_LINE[0] = 0
             raise
         except NumbaError as error:
-            # It is raised before anything has run: for a store to a read-only array, say.
-            warnings.warn(f"a loop stays in Python: {error}", RuntimeWarning, stacklevel=2)
+            # Nothing has run yet. A store to a read-only array is the program's fault, if reached.
+            if "Cannot modify readonly array" not in str(error):
+                warnings.warn(f"a loop stays in Python: {error}", RuntimeWarning, stacklevel=2)
             run = python
             return run(*arguments)
         return fail(*report)

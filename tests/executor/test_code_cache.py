@@ -47,3 +47,11 @@ def test_the_oldest_entry_goes_when_the_cache_is_full(folder, monkeypatch):
     monkeypatch.setattr(code_cache, "MOST_BYTES", oldest.stat().st_size * 3 // 2)
     run([1, 3])
     assert [entry == oldest for entry in folder.iterdir()] == [False]
+
+
+def test_the_key_tells_two_nans_apart(folder):
+    for bits in (0x7FC00001, 0xFFC00002):
+        namespace = {"NAN": np.uint32(bits).view(np.float32)}
+        exec(source := "def f(out): out[0] = NAN", namespace)
+        code_cache.compiled(namespace["f"], source)(out := np.zeros(1, np.float32))
+        assert out.view(np.uint32)[0] == bits

@@ -114,3 +114,17 @@ def test_an_inner_loop_that_leaves_for_the_outer_header(jit, monkeypatch):
     program = load(parse(text), jit=jit)
     assert ".sized(" in program.source
     assert program["main"](9) == 9 * 5
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_store_to_a_constant_fails_without_a_word_from_numba():
+    text = """memref.global constant @k : memref<2xi8> = dense<1>
+    func.func @main(%n: index, %x: i8) {
+      %k = memref.get_global @k : memref<2xi8>
+      affine.for %i = 0 to %n { affine.store %x, %k[%i] : memref<2xi8> }
+      return
+    }"""
+    main = load(parse(text), jit=True)["main"]
+    assert main(0, 5) is None
+    with pytest.raises(CheckFailure, match="write to read-only memory"):
+        main(1, 5)

@@ -255,3 +255,14 @@ def test_iterations_that_write_one_element_run_in_order(strides, expected):
         linalg.yield %y : i32
       }}"""
     assert run(body, BUFFER) == expected
+
+
+def test_an_unused_result_that_passes_on_a_buffer():
+    maps = ", ".join(["affine_map<(d) -> (d)>"] * 3)
+    both = f"""%r, %unused = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel"]}}
+        ins(%t : {T}) outs(%a, %a : {T}, {T}) {{
+      ^bb0(%x: i32, %y: i32, %z: i32):
+        %sum = arith.addi %x, %y : i32
+        linalg.yield %sum, %x : i32, i32
+      }} -> ({T}, {T})"""
+    assert run(both) == [6] * 4
