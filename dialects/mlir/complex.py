@@ -8,6 +8,7 @@ from xdsl.dialects.arith import FastMathFlagsAttr
 from xdsl.dialects.builtin import (
     AnyFloat,
     ComplexType,
+    Float64Type,
     FloatData,
     IntegerType,
     SignlessIntegerConstraint,
@@ -66,6 +67,17 @@ def _(op: complex.BitcastOp) -> None:
     )
 
 
+def _parse_part(parser: AttrParser, element: AnyFloat) -> FloatData:
+    """MLIR prints an infinity or a NaN as the bits of its type, and reads those of an f64."""
+    start = parser.pos
+    if (bits := parser.parse_optional_integer(allow_boolean=False, allow_negative=False)) is None:
+        return FloatData(parser.parse_float())
+    if bits >> 64 or parser.lexer.input.content[start : start + 2] != "0x":
+        parser.raise_error("Expected float literal", start, parser.pos - 1)
+    type = element if bits.bit_length() <= element.bitwidth < 64 else Float64Type()
+    return FloatData(type.unpack(bits.to_bytes(type.compile_time_size, "little"), 1)[0])
+
+
 def _parse_number(cls: type[Attribute], parser: AttrParser) -> Sequence[Attribute]:
     """`<:f32 1.0, 2.0>`, after which `: complex<f32>` is optional."""
     with parser.in_angle_brackets():
@@ -73,9 +85,9 @@ def _parse_number(cls: type[Attribute], parser: AttrParser) -> Sequence[Attribut
         start = parser.pos
         if not isinstance(element := parser.parse_type(), AnyFloat):
             parser.raise_error("Invalid element type", start, parser.pos - 1)
-        real = FloatData(parser.parse_float())
+        real = _parse_part(parser, element)
         parser.parse_punctuation(",")
-        imaginary = FloatData(parser.parse_float())
+        imaginary = _parse_part(parser, element)
     if parser.parse_optional_punctuation(":"):
         start = parser.pos
         if parser.parse_type() != ComplexType(element):

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from xdsl.utils.exceptions import ParseError
 
 from programs import compiled, failure_of, function
 from support import mlir_opt, needs_mlir
@@ -107,3 +108,13 @@ def test_mlir_reads_what_we_print_and_we_run_its_library_calls():
     lowered = mlir_opt(str(module), "--convert-complex-to-libm")
     assert "@csqrtf" in lowered
     assert compiled(lowered)(3 + 4j, 2) == pytest.approx(5)
+
+
+@pytest.mark.parametrize("infinity", ["0xFF800000", "0xFFF0000000000000"])
+def test_a_part_of_a_number_in_hex(infinity):
+    text = "module attributes {{t.a = #complex.number<:f32 {}, -2.0>}} {{}}"
+    number = parse(text.format(infinity)).attributes["t.a"]
+    assert (number.real.data, number.imag.data) == (-np.inf, -2)
+    assert parse(str(parse(text.format(infinity)))).attributes["t.a"] == number
+    with pytest.raises(ParseError, match="Expected float literal"):
+        parse(text.format(1))
