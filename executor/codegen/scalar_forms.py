@@ -26,6 +26,7 @@ _LN2_LOW = f32(math.log(2) - 355 / 512)
 _LOG2_E = f32(1 / math.log(2))
 _EXPM1_POLYNOMIAL = np.array([1.3882407e-3, 8.367178e-3, 4.166722e-2, 0.16666539, 0.49999997], f32)
 """A minimax fit of (e^r - 1 - r) / r^2 for |r| <= ln(2) / 2, from the highest power down."""
+_SUMMED_AT_ONCE = 2048
 
 _inlined = numba.njit(fastmath={"contract"}, error_model="numpy", forceinline=True)
 
@@ -124,6 +125,16 @@ def _minimumf(left: Any, right: Any) -> Any:
     return left if (left != left) | (left < right) | ((left == right) & np.signbit(left)) else right
 
 
+@_inlined
+def _maxnumf(left: Any, right: Any) -> Any:
+    return left if right != right else right if left != left else _maximumf(left, right)
+
+
+@_inlined
+def _minnumf(left: Any, right: Any) -> Any:
+    return left if right != right else right if left != left else _minimumf(left, right)
+
+
 ELEMENTWISE: dict[str, Any] = {
     "np.exp": _by_width(_exp32, math.exp),
     "np.tanh": _by_width(_tanh32, math.tanh),
@@ -132,11 +143,13 @@ ELEMENTWISE: dict[str, Any] = {
     "elementwise.fpowi": _power,
     "elementwise.maximumf": _maximumf,
     "elementwise.minimumf": _minimumf,
+    "elementwise.maxnumf": _maxnumf,
+    "elementwise.minnumf": _minnumf,
     **{
         f"np.{name}": getattr(np, name)
         for name in (
-            *("abs", "ceil", "floor", "trunc", "rint", "sqrt", "copysign", "minimum", "maximum"),
-            *("fmin", "fmax", "isfinite", "isinf", "isnan", "logical_not"),
+            *("abs", "ceil", "floor", "trunc", "rint", "sqrt", "copysign"),
+            *("isfinite", "isinf", "isnan", "logical_not"),
         )
     },
 }
@@ -144,15 +157,31 @@ ELEMENTWISE: dict[str, Any] = {
 
 
 @numba.njit(fastmath={"reassoc"})
-def _sum(initial: Any, row: Any, bits: Any) -> Any:
+def _sum_in_any_order(initial: Any, row: Any) -> Any:
     for k in range(row.size):
         initial += row[k]
     return initial
 
 
+@numba.njit
+def _sum(initial: Any, row: Any, bits: Any) -> Any:
+    """A long row is added in parts, so that its error stays as small as that of NumPy's sum."""
+    if row.size <= _SUMMED_AT_ONCE:
+        return _sum_in_any_order(initial, row)
+    total, zero = np.float64(initial), type(initial)(-0.0)
+    for start in range(0, row.size, _SUMMED_AT_ONCE):
+        total += _sum_in_any_order(zero, row[start : start + _SUMMED_AT_ONCE])
+    return type(initial)(total)
+
+
 @_inlined
 def _greater(best: Any, value: Any) -> Any:
     return value if value > best else best
+
+
+@_inlined
+def _greater_equal(best: Any, value: Any) -> Any:
+    return value if value >= best else best
 
 
 def _greatest(step: Callable[[Any, Any], Any]) -> Any:
@@ -162,14 +191,15 @@ def _greatest(step: Callable[[Any, Any], Any]) -> Any:
         for k in range(row.size):
             low, high = min(low, bits[k]), max(high, bits[k])
             has_nan |= row[k] != row[k]
-        if has_nan:
-            for k in range(row.size):
-                initial = step(initial, row[k])
-            return initial
         # Among negative floats, the greatest has the least bits.
         first, bits[0] = bits[0], high if high >= 0 else low
         best, bits[0] = row[0], first
-        return step(initial, best)
+        if not has_nan and best != 0:
+            return step(initial, best)
+        # Which NaN or zero wins is for each step to say.
+        for k in range(row.size):
+            initial = step(initial, row[k])
+        return initial
 
     return numba.njit(_named(reduce, f"greatest_by_{step.__name__}"))
 
@@ -177,7 +207,8 @@ def _greatest(step: Callable[[Any, Any], Any]) -> Any:
 ROW_REDUCTIONS: dict[str, Any] = {
     "add": _sum,
     "maximumf": _greatest(_maximumf),
-    "maxnumf": _greatest(np.fmax),
+    "maxnumf": _greatest(_maxnumf),
     "greater": _greatest(_greater),
+    "greater_equal": _greatest(_greater_equal),
 }
 """By the name of the combiner. Each takes the initial value, the row, and the row as integers."""

@@ -221,15 +221,15 @@ FLOAT_OPERATIONS = {
     "remf": "np.fmod({}, {})",
     "maximumf": "maximumf({}, {})",
     "minimumf": "minimumf({}, {})",
-    "maxnumf": "np.fmax({}, {})",
-    "minnumf": "np.fmin({}, {})",
+    "maxnumf": "maxnumf({}, {})",
+    "minnumf": "minnumf({}, {})",
 }
 
 
 @emits(*(f"arith.{name}" for name in FLOAT_OPERATIONS), native=is_scalar, lanes=is_scalar)
 def float_arithmetic(op: Operation, w: Writer) -> None:
     name = op.name.removeprefix("arith.")
-    prefix = "elementwise." if name in ("maximumf", "minimumf") and on_arrays(op, w) else ""
+    prefix = "elementwise." if name.startswith(("max", "min")) and on_arrays(op, w) else ""
     set_from_numpy(op.results[0], prefix + FLOAT_OPERATIONS[name].format(*w.names(op.operands)), w)
 
 
@@ -267,6 +267,12 @@ def _rounding_mode(op: Operation) -> str | None:
     return ROUNDING_MODES[mode.value.data] if isa(mode, IntegerAttr) and mode.value.data else None
 
 
+def _takes_the_exponent(truncation: Operation) -> bool:
+    """MLIR's lowering makes a block scale so: without rounding, and with no NaN for 0 or -1."""
+    target = element_type_of(truncation.results[0].type)
+    return target.name == "f8E8M0FNU" and "roundingmode" not in truncation.properties
+
+
 def _is_plain_conversion(op: Operation) -> bool:
     return is_scalar(op) and not _rounding_mode(op)
 
@@ -299,6 +305,9 @@ def to_float(op: Operation, w: Writer) -> None:
         truncate = w.unit.bind("truncate", rounding.truncate)
         rounded = f"{truncate}({w.name(source)}, {w.dtype(result.type)}, {mode!r})"
         return set_from_numpy(result, rounded, w)
+    if op.name == "arith.truncf" and _takes_the_exponent(op):
+        scale = w.unit.bind("scale", rounding.scale)
+        return set_from_numpy(result, f"{scale}({w.name(source)}, {w.dtype(result.type)})[()]", w)
     value = (_unsigned if op.name == "arith.uitofp" else signed)(source, w, arrays)
     if arrays:
         return set_from_numpy(result, f"{value}.astype({w.dtype(result.type)})", w)

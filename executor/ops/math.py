@@ -19,7 +19,6 @@ _EXACT = {
     "sqrt": "np.sqrt({0})",
     "rsqrt": "{T}(1) / np.sqrt({0})",
     "copysign": "np.copysign({0}, {1})",
-    "clampf": "np.minimum(np.maximum({0}, {1}), {2})",
     "isfinite": "np.isfinite({0})",
     "isinf": "np.isinf({0})",
     "isnan": "np.isnan({0})",
@@ -52,6 +51,13 @@ def _names(*tables: Iterable[str]) -> list[str]:
 def by_template(op: Operation, w: Writer) -> None:
     template, result = (_EXACT | _NUMPY_ONLY)[op.name.removeprefix("math.")], op.results[0]
     set_from_numpy(result, template.format(*map(w.typed, op.operands), T=w.dtype(result.type)), w)
+
+
+@emits("math.clampf", native=is_scalar, lanes=is_scalar)
+def clamp(op: Operation, w: Writer) -> None:
+    """MLIR 22 lowers it with the bounds swapped, which always gives the upper one."""
+    (value, low, high), module = w.names(op.operands), "elementwise." * on_arrays(op, w)
+    set_from_numpy(op.results[0], f"{module}minimumf({module}maximumf({value}, {low}), {high})", w)
 
 
 def _transcendental(name: str, op: Operation, result: SSAValue, w: Writer) -> None:

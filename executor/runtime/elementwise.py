@@ -105,6 +105,22 @@ maximumf = _ordering_zeros(np.maximum, prefers_negative=False)
 minimumf = _ordering_zeros(np.minimum, prefers_negative=True)
 
 
+def _passing_over_nan(
+    ufunc: np.ufunc, for_ties: Callable[[Array, Array], Array]
+) -> Callable[[Array, Array], Array]:
+    """Which of two zeros `fmax` and `fmin` take depends on the position in the array."""
+
+    def operation(left: Array, right: Array) -> Array:
+        result, ties = ufunc(left, right), left == right
+        return np.where(ties, for_ties(left, right), result)[()] if np.any(ties) else result
+
+    return operation
+
+
+maxnumf = _passing_over_nan(np.fmax, maximumf)
+minnumf = _passing_over_nan(np.fmin, minimumf)
+
+
 def fptoi(values: Array, dtype: DTypeLike, width: int) -> Array:
     """As `scalars.fptoi`, before narrowing."""
     whole, half = np.trunc(np.asarray(values, np.float64)), 2.0 ** (width - 1)

@@ -18,8 +18,8 @@ _OPERATIONS: dict[str, Binary] = {
     "and": np.bitwise_and,
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
-    "minnumf": np.fmin,
-    "maxnumf": np.fmax,
+    "minnumf": elementwise.minnumf,
+    "maxnumf": elementwise.maxnumf,
     "minimumf": elementwise.minimumf,
     "maximumf": elementwise.maximumf,
 }

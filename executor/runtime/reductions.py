@@ -30,6 +30,13 @@ def _replaced_when(better: np.ufunc) -> Callable[[Array, Array], Array]:
     return lambda initial, best: np.where(better(best, initial), best, initial)
 
 
+# select(x > acc, x, acc) passes over a NaN among the values, but keeps an initial one.
+_SELECTS = {
+    "greater": Combiner(np.fmax, last_step=_replaced_when(np.greater)),
+    "greater_equal": Combiner(np.fmax, last_step=_replaced_when(np.greater_equal)),
+    "less": Combiner(np.fmin, last_step=_replaced_when(np.less)),
+    "less_equal": Combiner(np.fmin, last_step=_replaced_when(np.less_equal)),
+}
 COMBINERS = {
     "add": Combiner(np.add),
     "mul": Combiner(np.multiply),
@@ -42,11 +49,9 @@ COMBINERS = {
     "minu": Combiner(np.minimum, is_unsigned=True),
     "maximumf": Combiner(np.maximum, last_step=elementwise.maximumf),
     "minimumf": Combiner(np.minimum, last_step=elementwise.minimumf),
-    "maxnumf": Combiner(np.fmax),
-    "minnumf": Combiner(np.fmin),
-    # select(x > acc, x, acc) passes over a NaN among the values, but keeps an initial one.
-    "greater": Combiner(np.fmax, last_step=_replaced_when(np.greater)),
-    "less": Combiner(np.fmin, last_step=_replaced_when(np.less)),
+    "maxnumf": Combiner(np.fmax, last_step=elementwise.maxnumf),
+    "minnumf": Combiner(np.fmin, last_step=elementwise.minnumf),
+    **_SELECTS,
 }
 
 
@@ -79,9 +84,9 @@ def reduce(name: str, initial: Array, values: Array, lengths: Shape, axes: Shape
     if count <= _SMALL_WINDOW <= initial.size // _SMALL_WINDOW:
         # NumPy is slow to reduce short axes.
         windows = [values[step] for step in steps(lengths, axes)]
-        if name == "maximumf":
+        if name in ("maximumf", "maxnumf"):
             # NumPy's maximum is quicker, and errs only by taking -0 beside +0.
-            total = functools.reduce(np.maximum, windows, initial)
+            total = functools.reduce(combiner.ufunc, windows, initial)
             if not (np.signbit(total) & (total == 0)).any():
                 return total
         return functools.reduce(last_step, windows, initial).view(dtype)
@@ -90,13 +95,20 @@ def reduce(name: str, initial: Array, values: Array, lengths: Shape, axes: Shape
     # NumPy's sum starts from +0, which would turn a sum of negative zeros into +0.
     start: dict[str, Any] = {"initial": -0.0} if name == "add" and dtype.kind == "f" else {}
     best = combiner.ufunc.reduce(values, tuple(axes), values.dtype, keepdims=True, **start)
-    if name in ("maximumf", "minimumf") and (is_zero := best == 0).any():
-        winner = np.array(0.0 if name == "maximumf" else -0.0, dtype)
-        wins = ((values == 0) & (np.signbit(values) == np.signbit(winner))).any(
-            tuple(axes), keepdims=True
-        )
-        best = np.where(is_zero & wins, winner, best)
+    if combiner.last_step and (is_zero := best == 0).any():
+        best = np.where(is_zero, _winning_zero(name, values, axes).reshape(best.shape), best)
     return np.asarray(last_step(initial, best)).view(dtype)
+
+
+def _winning_zero(name: str, values: Array, axes: Shape) -> Array:
+    """Which zero a maximum or minimum of floats is, if it is one. NumPy takes either."""
+    lines = _reduced_last(values, values.shape, axes)
+    lines = lines[..., ::-1] if name.endswith("equal") else lines
+    is_zero = lines == 0
+    if name in _SELECTS:
+        return np.take_along_axis(lines, is_zero.argmax(-1, keepdims=True), -1)
+    winner = np.array(0.0 if name.startswith("max") else -0.0, values.dtype)
+    return np.where((is_zero & (np.signbit(lines) == np.signbit(winner))).any(-1), winner, -winner)
 
 
 def rows(name: str, initial: Array, values: Array, length: int) -> Array:
@@ -131,7 +143,7 @@ def running(name: str, initial: Array, values: Array, lengths: Shape, axes: Shap
     order = [*(axis for axis in range(len(lengths)) if axis not in axes), *axes]
     before = _scan(combiner, initial, values, lengths, axes)[..., :-1]
     before = before.reshape([lengths[axis] for axis in order]).transpose(np.argsort(order))
-    if name in ("greater", "less"):
+    if name in _SELECTS:
         before = np.where(np.isnan(initial), initial, before)
     return before.view(dtype)
 

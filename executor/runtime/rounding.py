@@ -1,37 +1,38 @@
 """Rounding modes and block scales. NumPy's `astype` always rounds to the nearest even number."""
 
+from collections.abc import Callable
 from importlib import import_module
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .elementwise import Array
+from .elementwise import Array, round_half_away
+
+_TO_INTEGER: dict[str, Callable[[Array], Array]] = {
+    "downward": np.floor,
+    "upward": np.ceil,
+    "toward_zero": np.trunc,
+    "to_nearest_away": round_half_away,
+}
 
 
 def truncate(values: Array, dtype: DTypeLike, mode: str) -> Array:
     """To a narrower type, in one of MLIR's rounding modes."""
-    nearest, exact = values.astype(dtype), values.astype(np.float64)
     if mode == "to_nearest_even":
-        return nearest
-    near = nearest.astype(np.float64)
-    # The exact value lies between the nearest and this neighbour of it.
-    other = np.nextafter(nearest, _beyond(exact, near, dtype))
-    far = other.astype(np.float64)
-    takes_other = {
-        "downward": near > exact,
-        "upward": near < exact,
-        "toward_zero": abs(near) > abs(exact),
-        "to_nearest_away": (abs(far - exact) == abs(near - exact)) & (abs(far) > abs(near)),
-    }[mode]
-    return np.where(takes_other, other, nearest)[()]
-
-
-def _beyond(exact: Array, near: Array, dtype: DTypeLike) -> Array:
-    """A finite or infinite value of `dtype` on the side of `near` on which `exact` lies."""
-    extreme = np.array(np.inf).astype(dtype)
-    if not np.isinf(extreme):
-        extreme = np.array(import_module("ml_dtypes").finfo(dtype).max, dtype)
-    return np.where(exact > near, extreme, -extreme)
+        return values.astype(dtype)
+    exact, limits = values.astype(np.float64), import_module("ml_dtypes").finfo(dtype)
+    # The floats of the narrow type around a number are the multiples of this spacing.
+    spacing = np.ldexp(1.0, np.maximum(np.frexp(exact)[1] - 1, limits.minexp) - limits.nmant)
+    rounded = _TO_INTEGER[mode](exact / spacing) * spacing
+    # A finite number overflows only if it is rounded away from zero.
+    if mode in ("downward", "toward_zero"):
+        rounded = np.where(exact < np.inf, np.minimum(rounded, float(limits.max)), rounded)
+    if mode in ("upward", "toward_zero"):
+        rounded = np.where(exact > -np.inf, np.maximum(rounded, -float(limits.max)), rounded)
+    if limits.min > 0:
+        # The type of block scales has no zero.
+        rounded = np.where(rounded == 0, float(limits.min), rounded)
+    return np.asarray(rounded).astype(dtype)[()]
 
 
 def from_wide_integer(number: int, dtype: DTypeLike) -> float:

@@ -100,6 +100,15 @@ def minimumf(left: float, right: float) -> float:
     return left if keeps_left else right
 
 
+def maxnumf(left: float, right: float) -> float:
+    """NaN loses. MLIR allows either of two zeros, and every tier takes the same."""
+    return left if right != right else right if left != left else maximumf(left, right)
+
+
+def minnumf(left: float, right: float) -> float:
+    return left if right != right else right if left != left else minimumf(left, right)
+
+
 def fptoi(number: float, width: int) -> int:
     """Toward zero. What does not fit gives poison in MLIR, and 0 here."""
     half = 2.0 ** (width - 1)
@@ -111,5 +120,5 @@ def fptoi(number: float, width: int) -> int:
 
 NATIVE_HELPERS = (
     *(positive, nonzero, shl, shrs, shru, minu, maxu, floordivs, rems, ceildivs, divs),
-    *(divu, remu, ceildivu, ceil_divide, maximumf, minimumf, fptoi),
+    *(divu, remu, ceildivu, ceil_divide, maximumf, minimumf, maxnumf, minnumf, fptoi),
 )

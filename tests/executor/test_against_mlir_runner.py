@@ -17,6 +17,14 @@ from xdsl_verify.executor import load
 from xdsl_verify.frontend import parse
 
 FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
+SMALL_FLOATS = {
+    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+    "f8E5M2": ml_dtypes.float8_e5m2,
+    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
+    "f6E3M2FN": ml_dtypes.float6_e3m2fn,
+    "f4E2M1FN": ml_dtypes.float4_e2m1fn,
+}
+DTYPES = {**FLOATS, **SMALL_FLOATS, "f8E8M0FNU": ml_dtypes.float8_e8m0fnu}
 COMPLEX = {"complex<f32>": np.complex64, "complex<f64>": np.complex128}
 IS_LONG = "EXAMPLES" in os.environ
 INTEGERS = ["i1", "i5", "i8", "i16", "i33", "i64"] if IS_LONG else ["i5", "i64"]
@@ -51,8 +59,8 @@ def signed(number, bits):
 
 
 def dtype(type):
-    if type in FLOATS | COMPLEX:
-        return np.dtype((FLOATS | COMPLEX)[type])
+    if type in DTYPES | COMPLEX:
+        return np.dtype((DTYPES | COMPLEX)[type])
     return np.dtype(
         bool if type == "i1" else f"i{max(1, 1 << (width(type) - 1).bit_length() >> 3)}"
     )
@@ -182,6 +190,49 @@ def float_cases():
         )
 
 
+def special_cases():
+    """The runner is no oracle for `clampf` or for rounding modes: it gets both wrong."""
+    for type in FLOATS:
+        yield from (case(f"%r = math.{n} %a : {type}", [type], "i1") for n in ("isnan", "isfinite"))
+        yield case(f"%r = math.rsqrt %a : {type}", [type], type, ulps=2)
+    yield from (
+        case(f"{r} = math.sincos %a : f32", ["f32"], "f32", ulps=4) for r in ("%r, %s", "%s, %r")
+    )
+    atomics = {
+        "f32": "addf assign maximumf minimumf maxnumf minnumf",
+        "i8": "addi maxs maxu mins minu ori andi xori",
+    }
+    for type, kinds in atomics.items():
+        for kind in kinds.split():
+            code = f"""%m = memref.alloca() : memref<{type}>
+              memref.store %a, %m[] : memref<{type}>
+              %old = memref.atomic_rmw {kind} %b, %m[] : ({type}, memref<{type}>) -> {type}
+              %r = memref.load %m[] : memref<{type}>"""
+            yield case(code, [type] * 2, type, lambda a, b: a or b)
+
+
+def small_float_cases():
+    numbers = [(n,) for n in (0.0, -0.0, 0.25, 0.3, 0.75, 1.25, 1.75, 2.5, -3.5, 5, 100, 465, 7e4)]
+    pairs = list(product([-0.0, 1.5, -2, 6], [0.5, 3, -6]))
+    for type in SMALL_FLOATS:
+        yield case(f"%r = arith.truncf %a : f32 to {type}", ["f32"], type, rows=numbers)
+        yield case(f"%r = arith.extf %a : {type} to f32", [type], "f32", rows=numbers)
+        for name in ("addf", "mulf", "divf", "maximumf"):
+            yield case(f"%r = arith.{name} %a, %b : {type}", [type] * 2, type, rows=pairs)
+
+
+def scaling_cases():
+    small, scale = "f4E2M1FN", "f8E8M0FNU"
+    yield case(f"%r = arith.truncf %a : f32 to {scale}", ["f32"], scale)
+    for type in (scale, "f32"):
+        # No ties: MLIR's expansion rounds those away from zero.
+        rows = list(product([0.3, 1, 2.6, -5.5, 100], [0.5, 1, 3.9, np.nan]))
+        code = f"%r = arith.scaling_extf %a, %b : {small}, {type} to f32"
+        yield case(code, [small, type], "f32", rows=rows)
+        code = f"%r = arith.scaling_truncf %a, %b : f32, {type} to {small}"
+        yield case(code, ["f32", type], small, lambda a, b: b == b, rows=rows)
+
+
 def transcendental_cases():
     names = """acos acosh asin asinh atan atanh cbrt cos cosh erf erfc exp exp2 expm1 log log10 log1p
         log2 sin sinh tan tanh"""
@@ -260,7 +311,7 @@ def kernel(number, each):
     }}"""
 
 
-def run_natively(cases, kernels):
+def run_natively(cases, kernels, expansions):
     """Arguments and results are views of one buffer of bytes, which is printed at the end."""
     data, lines, places = bytearray(), [], []
     for number, each in enumerate(cases):
@@ -294,9 +345,10 @@ def run_natively(cases, kernels):
       return
     }}"""
     libraries = f"--shared-libs={MLIR_BIN.parent}/lib/libmlir_c_runner_utils.so"
+    libraries += f",{MLIR_BIN.parent}/lib/libmlir_apfloat_wrappers.so"
     # MLIR's own expansions of expm1 and log1p lose digits, and libm lacks some other ops.
     own = [] if "math.log1p" in kernels else ["--convert-math-to-llvm=approximate-log1p=0"]
-    lowered = mlir_opt(text, *TO_LLVM[:4], *own, *TO_LLVM[4:])
+    lowered = mlir_opt(text, *expansions, *TO_LLVM[:4], *own, *TO_LLVM[4:])
     printed = output_of(
         MLIR_BIN / "mlir-runner", "--entry-point-result=void", libraries, stdin=lowered
     )
@@ -324,12 +376,18 @@ def differing(found, wanted, ulps):
 
 @needs_mlir
 @pytest.mark.parametrize(
-    "family", [integer_cases, cast_cases, float_cases, transcendental_cases, complex_cases]
+    ("family", "expansions"),
+    [
+        *((each, []) for each in (integer_cases, cast_cases, float_cases, special_cases)),
+        *((each, []) for each in (transcendental_cases, complex_cases)),
+        (small_float_cases, ["--convert-arith-to-apfloat"]),
+        (scaling_cases, ["--arith-expand=include-f8e8m0=true include-f4e2m1=true"]),
+    ],
 )
-def test_results_are_those_of_mlir_runner(family):
+def test_results_are_those_of_mlir_runner(family, expansions):
     cases = [each for each in family() if each.rows]
     kernels = "\n".join(kernel(number, each) for number, each in enumerate(cases))
-    expected = list(run_natively(cases, kernels))
+    expected = list(run_natively(cases, kernels, expansions))
     complaints = []
     for way, text in (("arrays", kernels), ("scalars", mlir_opt(kernels, TO_LLVM[0]))):
         program = load(parse(text), checks=False, jit=False)

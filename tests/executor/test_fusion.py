@@ -238,3 +238,41 @@ def test_every_scalar_form_gives_what_numpy_does():
     assert native_chains.compile_chain.cache_info().currsize > before
     for step, got, want in zip(steps, compiled, plain, strict=True):
         np.testing.assert_allclose(got, want, rtol=2e-7, err_msg=step)
+
+
+def select(predicate, first, second):
+    return f"%p = arith.cmpf {predicate}, %x0, %x1 : f32\n%r = arith.select %p, {first}, {second} : f32"
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_which_zero_wins_does_not_depend_on_the_tier(jit):
+    full = np.random.default_rng(0).choice(np.float32([0, -0.0]), (1, 1100, 35))
+    build, negative = Builder(None, None), np.signbit(full)
+    build.lines.append(f"%low = arith.negf %row : {ROW}")
+    x = build.generic(build.values[:1], "%t", FULL, "%r = arith.mulf %x0, %half : f32", None)
+    pairs = {
+        "%r = arith.maxnumf %x0, %x1 : f32": negative & negative[0, 0],
+        "%r = arith.minnumf %x0, %x1 : f32": negative | negative[0, 0],
+        "%r = math.clampf %x0 to [%x1, %half] : f32": negative & negative[0, 0],
+    }
+    rows = {
+        "%r = arith.maxnumf %x0, %x1 : f32": negative.all(-1),
+        select("ogt", "%x0", "%x1"): negative[..., 0],
+        select("oge", "%x0", "%x1"): negative[..., -1],
+        select("ult", "%x1", "%x0"): negative[..., -1],
+    }
+    results = [build.generic([x, build.values[1]], "%t", FULL, body, None) for body in pairs]
+    results += [build.generic([x], "%low", ROW, body, None, "reduction") for body in rows]
+    found = load(parse(build.text(results)), jit=jit)["main"](full, full[0, 0])
+    for array, signs in zip(found, [*pairs.values(), *rows.values()], strict=True):
+        np.testing.assert_array_equal(np.signbit(array).ravel(), signs.ravel())
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_the_sum_of_a_long_row_does_not_drift(jit):
+    build = Builder(None, None)
+    x = build.generic(build.values[:1], "%t", FULL, "%r = math.absf %x0 : f32", None)
+    total = build.generic([x], "%row", ROW, "%r = arith.addf %x0, %x1 : f32", None, "reduction")
+    full = np.full((1, 1, 3_000_001), 0.1, np.float32)
+    found = load(parse(build.text([total])), jit=jit)["main"](full, full[0, 0])
+    assert found.item() == pytest.approx(300_000.6, rel=5e-6)

@@ -28,6 +28,25 @@ def test_rounding_modes(mode, expected):
     assert list(map(truncation("f32", "f16"), numbers)) == expected
 
 
+@pytest.mark.parametrize("type", ["f8E4M3FN", "f8E5M2FNUZ", "f8E3M4", "f4E2M1FN", "f8E8M0FNU"])
+def test_each_mode_picks_the_right_neighbour_among_small_floats(type):
+    dtype = getattr(ml_dtypes, f"float{type[1]}_{type[2:].lower()}")
+    every = np.arange(1 << int(type[1]), dtype=np.uint8).view(dtype).astype(np.float64)
+    every = np.unique(every[np.isfinite(every)])
+    low, high = every[:-1], every[1:]
+
+    def rounded(mode, numbers):
+        body = f"%r = arith.truncf %a {mode} : tensor<?xf64> to tensor<?x{type}>"
+        run = compiled(function("%a: tensor<?xf64>", body, f"tensor<?x{type}>"))
+        return run(numbers).astype(np.float64).tolist()
+
+    ties = (low + high) / 2
+    assert rounded("downward", [*ties, *every, 1e300]) == [*low, *every, every[-1]]
+    assert rounded("upward", [*ties, *every]) == [*high, *every]
+    assert rounded("toward_zero", [*ties, 1e300]) == [*np.where(ties > 0, low, high), every[-1]]
+    assert rounded("to_nearest_away", ties) == [*np.where(ties > 0, high, low)]
+
+
 def test_block_scales():
     small, scales, wide = (f"tensor<3x{each}>" for each in ("f4E2M1FN", "f8E8M0FNU", "f32"))
     body = f"""%q = arith.scaling_truncf %a, %s : {wide}, {scales} to {small}
@@ -39,6 +58,15 @@ def test_block_scales():
 def test_a_scale_counts_by_its_exponent():
     body = "%r = arith.scaling_extf %a, %s : f8E5M2, f32 to f32"
     assert compiled(function("%a: f8E5M2, %s: f32", body, "f32"))(1.5, 7.9) == 6
+
+
+def test_a_scale_is_rounded_only_in_a_stated_mode():
+    def scale(mode):
+        body = f"%r = arith.truncf %a {mode} : f32 to f8E8M0FNU"
+        return compiled(function("%a: f32", body, "f8E8M0FNU"))
+
+    assert [float(scale("")(each)) for each in (3.9, -3.9, 0)] == [2, 2, 2.0**-127]
+    assert [float(scale(mode)(3.9)) for mode in ("to_nearest_even", "downward")] == [4, 2]
 
 
 def test_the_bits_of_a_float_of_four():

@@ -119,11 +119,11 @@ def _extreme_by_select(
     if not is_float:
         return f"{'max' if keeps_greater else 'min'}{predicate[0]}", value
     # Only where a NaN leaves the accumulator alone is the order of the values immaterial.
-    return (
-        ("greater" if keeps_greater else "less", value)
-        if takes_first == (predicate[0] == "o")
-        else None
-    )
+    if takes_first != (predicate[0] == "o"):
+        return None
+    # It shows in the sign of a zero whether an equal value replaces the accumulator.
+    takes_ties = takes_first == predicate.endswith("e")
+    return f"{'greater' if keeps_greater else 'less'}{'_equal' * takes_ties}", value
 
 
 def _recurrence(output: BodyOperand, yielded: SSAValue, axes: tuple[int, ...]) -> Recurrence | None:
