@@ -82,6 +82,8 @@ class BufferEffects:
         self.elements: dict[int, Subscripts] = {}
         self.destinations: dict[int, SSAValue] = {}
         self.freed: dict[int, bool] = {}
+        # By operand: a block of which every element is written, as its first corner and its sizes.
+        self.blocks: dict[int, tuple[Subscripts, list[int]]] = {}
         # For a DMA or a wait: the element that pairs the two, and the operands in transfer.
         self.tag: tuple[SSAValue, Subscripts | None] | None = None
         self.transferred: tuple[int, ...] = ()

@@ -13,6 +13,7 @@ from xdsl.utils.hints import isa
 
 from ..dialects.mlir.structured import Structured, structured
 from ..dialects.types import element_type_of, shape_of
+from .addresses import only_decides_deallocation
 from .buffer_effects import (
     Access,
     BufferEffects,
@@ -26,6 +27,7 @@ from .buffer_effects import (
 from .integer_ops import constant_of
 from .layouts import element_bytes, has_identity_layout
 from .table import rule, rules
+from .vector_access import block_access
 
 Rule = Callable[[Operation, BufferEffects], None]
 
@@ -229,8 +231,7 @@ def _reallocate(op: Operation, effects: BufferEffects) -> None:
 
 @_rule("""
     tensor.insert tensor.insert_slice tensor.scatter
-    vector.store vector.maskedstore vector.compressstore vector.scatter vector.transfer_write
-    affine.vector_store
+    vector.maskedstore vector.compressstore vector.scatter
 """)
 def _insert(op: Operation, effects: BufferEffects) -> None:
     destination = 1 if 1 in effects.accesses else 0
@@ -238,6 +239,17 @@ def _insert(op: Operation, effects: BufferEffects) -> None:
         effects.destination(destination, op.results[0])
     else:
         effects.access(destination, Access.WRITE)
+
+
+@_rule("vector.store vector.transfer_write affine.vector_store")
+def _store_block(op: Operation, effects: BufferEffects) -> None:
+    _insert(op, effects)
+    block = block_access(op)
+    corner = _subscripts(block.indices, op.get_attr_or_prop("map"))
+    is_fixed = not any(axis.length.is_scalable for axis in block.axes)
+    if corner is not None and is_fixed and not (block.masks or block.obstacle):
+        lengths = {axis.along: axis.length.size for axis in block.axes}
+        effects.blocks[1] = corner, [lengths.get(number, 1) for number in range(len(corner))]
 
 
 @_rule("memref.copy bufferization.materialize_in_destination")
@@ -274,9 +286,7 @@ def _fills_destination(op: Operation, effects: BufferEffects) -> None:
 
 @_rule("memref.extract_aligned_pointer_as_index")
 def _address(op: Operation, effects: BufferEffects) -> None:
-    # Buffer deallocation compares addresses to learn whether two memrefs alias.
-    only_compared = all(use.operation.name == "arith.cmpi" for use in op.results[0].uses)
-    effects.access(0, Access.NONE if only_compared else Access.ESCAPE)
+    effects.access(0, Access.NONE if only_decides_deallocation(op.results[0]) else Access.ESCAPE)
 
 
 @_rule("builtin.unrealized_conversion_cast")
@@ -349,12 +359,13 @@ def _element_for_element(
 ) -> None:
     """Each element of `target` needs only the same element of `operand`: do they coincide?"""
     size = element_size(operand)
-    is_alike = size and size == element_size(target) and _is_dense(operand) and _is_dense(target)
+    is_alike = size and size == element_size(target) and is_dense(operand) and is_dense(target)
     if is_alike or (operand is target and is_memref(target)):
         effects.in_place(index, target)
 
 
-def _is_dense(value: SSAValue) -> bool:
+def is_dense(value: SSAValue) -> bool:
+    """Whether the elements of a tensor or memref lie in row-major order, without gaps."""
     if isinstance(value.type, TensorType):
         return True
     return isa(value.type, MemRefType) and has_identity_layout(value.type)

@@ -42,9 +42,9 @@ def picks_a_whole_value(op: Operation) -> bool:
 
 
 def constant_of(value: SSAValue) -> int | None:
-    """The integer that an `arith.constant` gives."""
+    """The integer that an `arith.constant` or an `index.constant` gives."""
     op = value.owner
-    if isinstance(op, arith.ConstantOp) and isa(op.value, IntegerAttr):
+    if isinstance(op, arith.ConstantOp | index.ConstantOp) and isa(op.value, IntegerAttr):
         return op.value.value.data
     return None
 

@@ -4,8 +4,8 @@ from math import prod
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
-    CompileTimeFixedBitwidthType,
     ComplexType,
+    FixedBitwidthType,
     IndexType,
     MemRefType,
     NoneAttr,
@@ -31,9 +31,9 @@ def element_bytes(type: Attribute) -> int | None:
         inner = None if any(type.get_scalable_dims()) else element_bytes(type.element_type)
         return inner and prod(rows) * _padded(inner * lanes)
     if isa(type, ComplexType):
-        return 2 * _padded(type.element_type.compile_time_size)
-    if isinstance(type, CompileTimeFixedBitwidthType):
-        return _padded(type.compile_time_size)
+        return 2 * _padded(type.element_type.size)
+    if isinstance(type, FixedBitwidthType):
+        return _padded(max(type.size, 1))
     return None
 
 

@@ -9,9 +9,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.utils.hints import isa
 
-from ...dialects.types import shape_of
+from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.buffer_rules import element_bits
-from ...semantics.integer_ops import constant_of
+from ...semantics.integer_ops import constant_of, integer_operation
 from ...semantics.layouts import has_identity_layout, strided_layout
 
 # The number of each op's first operand that gives a dynamic size of its result.
@@ -19,12 +19,13 @@ FIRST_SIZE = {"tensor.empty": 0, "memref.alloc": 0, "memref.alloca": 0, "memref.
 # The result of these may be larger than their operand.
 RESIZING_CASTS = ("memref.reinterpret_cast", "memref.reshape", "builtin.unrealized_conversion_cast")
 
-_ARITHMETIC = {"arith.addi": add, "arith.subi": sub, "arith.muli": mul}
+_ARITHMETIC = {"add": add, "sub": sub, "mul": mul, "and": int.__and__}
 # These are only evaluated for operands on which signed and unsigned agree.
-_ON_SMALL_NATURALS: dict[str, Callable[[int, int], int]] = {
-    "arith.divui": int.__floordiv__,
-    "arith.divsi": int.__floordiv__,
-    "arith.shli": int.__lshift__,
+_ON_SMALL_NATURALS: dict[str, Callable[..., int]] = {
+    **dict.fromkeys(("divu", "divs", "floordivs"), int.__floordiv__),
+    **dict.fromkeys(("remu", "rems"), int.__mod__),
+    **dict.fromkeys(("casts", "castu"), int),
+    "shl": int.__lshift__,
 }
 _MAPS = {"affine.apply": min, "affine.min": min, "affine.max": max}
 
@@ -32,9 +33,10 @@ _MAPS = {"affine.apply": min, "affine.min": min, "affine.max": max}
 def is_arithmetic(value: SSAValue) -> bool:
     """Whether `Constants` can compute `value` from the operands of its op."""
     op = value.owner
-    return isinstance(op, Operation) and (
-        op.name in _ARITHMETIC or op.name in _ON_SMALL_NATURALS or op.name in _MAPS
-    )
+    if not isinstance(op, Operation):
+        return False
+    name = integer_operation(op)
+    return name in _ARITHMETIC or name in _ON_SMALL_NATURALS or op.name in _MAPS
 
 
 class Constants:
@@ -79,20 +81,27 @@ def evaluate_map(map: AffineMap, operands: Sequence[int]) -> Sequence[int] | Non
 
 def _evaluate(op: Operation, operands: list[int]) -> int | None:
     result: int
-    if op.name in _ARITHMETIC:
-        result = _ARITHMETIC[op.name](*operands)
-    elif op.name in _ON_SMALL_NATURALS:
-        left, right = operands
-        if left < 0 or right <= 0 or (op.name == "arith.shli" and right >= 64):
+    name = integer_operation(op)
+    if name in _ARITHMETIC:
+        result = _ARITHMETIC[name](*operands)
+    elif name in _ON_SMALL_NATURALS:
+        is_small = all(n >= 0 and _fits(n, op.operands[0]) for n in operands)
+        if not is_small or operands[1:] == [0] or (name == "shl" and operands[1] >= 64):
             return None
-        result = _ON_SMALL_NATURALS[op.name](left, right)
+        result = _ON_SMALL_NATURALS[name](*operands)
     else:
         map = op.get_attr_or_prop("map")
         assert isinstance(map, AffineMapAttr)
         if not (results := evaluate_map(map.data, operands)):
             return None
         result = _MAPS[op.name](results)
-    return result if -(2**63) <= result < 2**63 else None
+    return result if _fits(result, op.results[0]) else None
+
+
+def _fits(number: int, value: SSAValue) -> bool:
+    """Whether the type of `value` holds `number` as a signed integer."""
+    width = width_of(value.type)
+    return width is not None and max(number, ~number).bit_length() < width
 
 
 def slice_lists(op: Operation) -> list[list[SSAValue | int]]:
@@ -139,6 +148,14 @@ def static_size(value: SSAValue, *, packed: bool = False) -> int | None:
             return None
         last += max(0, (size - 1) * stride)
     return None if last is None else bytes_of(last + 1, bits)
+
+
+def is_whole_view(view: SSAValue, root: SSAValue) -> bool:
+    """Whether a slice or a cast has all bytes of `root` in their order, by the types alone."""
+    is_plain = all(isa(v.type, MemRefType) and has_identity_layout(v.type) for v in (view, root))
+    if not is_plain or element_type_of(view.type) != element_type_of(root.type):
+        return False
+    return (size := static_size(view)) is not None and size == static_size(root)
 
 
 def span_of(value: SSAValue, constants: Constants, *, packed: bool) -> tuple[int, int] | None:

@@ -13,11 +13,13 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from typing import TypeVar
 
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+from xdsl.traits import IsTerminator
 from xdsl.utils.symbol_table import SymbolTableCollection
 
 from ...semantics.buffer_effects import Access, Origin, is_memref
-from .calls import CALLS, Summary, any_of, assumed_summary
+from ...semantics.flow import edges_of
+from .calls import CALLS, Summary, any_of, assumed_summary, call_arguments
 from .carving import carving_subviews
 from .contents import follow_contents
 from .record import (
@@ -134,6 +136,22 @@ class Liveness:
             calls = (op for op in top.walk() if op.name in CALLS)
             self._called[top] = {callee for call in calls for callee in self.callees_of(call)[0]}
         return function in self._called[top]
+
+    def callbacks(self, within: Operation) -> Iterator[tuple[Operation, Operation]]:
+        """Each op of the module that hands a function to unknown code, with what it may hand."""
+        if not (constants := self._function_constants(top := within.get_toplevel_object())):
+            return
+        assert isinstance(top, Operation)
+        by_type: dict[Attribute, dict[Operation, None]] = {}
+        for constant in constants:
+            if (function := self._lookup(constant, "value")) and function.regions[0].first_block:
+                by_type.setdefault(constant.results[0].type, {})[function] = None
+        for op in top.walk():
+            values = call_arguments(op)
+            handed = [function for value in values for function in by_type.get(value.type, ())]
+            is_passed_on = op.name == "arith.select" or op.get_trait(IsTerminator) or edges_of(op)
+            if handed and (self.callees_of(op)[1] if op.name in CALLS else not is_passed_on):
+                yield from ((op, function) for function in handed)
 
     def kept_after_call(self, storage: Storage) -> dict[Buffer, Operation]:
         """The owners that a caller in the module can still reach by an address that an op kept."""

@@ -29,13 +29,8 @@ def fills_memref(tile: Tile, outermost: Operation, constants: Constants) -> bool
     Each dimension must follow a loop of its own, or be covered by the tile alone. The other loops
     must surely run.
     """
-    loops: dict[SSAValue, Loop] = {}
-    op: Operation | None = tile.op
-    while op is not outermost:
-        op = op.parent_op() if op else None
-        if op is None or op.name.startswith("linalg.") or (found := loops_of(op)) is None:
-            return False
-        loops.update((loop.variables[0], loop) for loop in found)
+    if (loops := loops_around(tile.op, outermost)) is None:
+        return False
     rows = zip(tile.offsets, tile.sizes, sizes_of(tile.memref), strict=True)
     for dimension, (offset, size, extent) in enumerate(rows):
         whole = _Extent(Size(tile.memref, dimension), extent, constants)
@@ -47,6 +42,18 @@ def fills_memref(tile: Tile, outermost: Operation, constants: Constants) -> bool
         if not is_covered:
             return False
     return all(_iterations(loop, constants) for loop in loops.values())
+
+
+def loops_around(inner: Operation, outermost: Operation) -> dict[SSAValue, Loop] | None:
+    """The loops from `outermost` in to `inner`, by variable. None if another op is among them."""
+    loops: dict[SSAValue, Loop] = {}
+    op: Operation | None = inner
+    while op is not outermost:
+        op = op.parent_op() if op else None
+        if op is None or op.name.startswith("linalg.") or (found := loops_of(op)) is None:
+            return None
+        loops.update((loop.variables[0], loop) for loop in found)
+    return loops
 
 
 class _Extent(NamedTuple):
@@ -76,8 +83,8 @@ def _sweeps(loop: Loop, offset: SSAValue | int, size: SSAValue | int, whole: _Ex
     constants, variable = whole.constants, loop.variables[0]
     lower, upper = _plain(loop.lower), _plain(loop.upper)
     if offset is variable and lower is not None and upper is not None:
-        is_unit = (constants(lower), constants(loop.step), constants(size)) == (0, 1, 1)
-        if is_unit and whole.equals(upper):
+        step = constants(loop.step)
+        if step and step == constants(size) and constants(lower) == 0 and whole.equals(upper):
             return True
     iterations, extent = _iterations(loop, constants), whole.number()
     if not iterations or extent is None or iterations[MAX_TRIED_ITERATIONS:]:

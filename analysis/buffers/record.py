@@ -174,6 +174,13 @@ class Write(NamedTuple):
     buffer: Buffer
     kind: WriteKind
     in_place: tuple[Buffer, ...] = ()
+    loop_end: int | None = None
+    """For a store in loops that work in place as a whole, a point right after those."""
+
+    @property
+    def done(self) -> int:
+        """From this point on, nothing may need what was written over in place."""
+        return self.point + 1 if self.loop_end is None else self.loop_end
 
 
 class Transfer(NamedTuple):

@@ -1,7 +1,8 @@
 """Notes what single ops do to buffers. `trace` decides in which order they run."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Collection, Iterable, Mapping
+from itertools import takewhile
 from math import prod
 
 from xdsl.dialects.builtin import MemRefType
@@ -14,7 +15,8 @@ from ...semantics.buffer_effects import Access, BufferEffects, Origin, Subscript
 from ...semantics.buffer_rules import element_bits
 from ...semantics.layouts import has_identity_layout
 from .. import control_flow
-from .extents import RESIZING_CASTS, Constants, slice_lists, span_of, static_size
+from .elementwise import loads_in_step
+from .extents import RESIZING_CASTS, Constants, is_whole_view, slice_lists, span_of, static_size
 from .overwrites import Tile, fills_memref
 from .record import (
     READS,
@@ -101,6 +103,8 @@ class Recorder:
             if access in WRITES:
                 self._write(effects, uses, index, value, point)
                 self._note_coverage(op, value, access, effects.elements.get(index), point)
+                if block := effects.blocks.get(index):
+                    self._note_block(Tile(point, op, value, *block))
         for index, is_certain in effects.freed.items():
             certainty = Certainty.YES if is_certain else Certainty.MAYBE
             self.storage.frees.append(
@@ -184,7 +188,10 @@ class Recorder:
         elif value in self.carved and (span := span_of(value, self.constants, packed=self.packed)):
             place = Place(root.buffer, span[0], span[1] - span[0], is_subview=True)
         else:
-            self.storage.references[value] = Reference(root.buffer, same_bytes and root.same_bytes)
+            same_bytes = same_bytes and root.same_bytes
+            if op.name in ("memref.subview", "memref.reinterpret_cast"):
+                same_bytes = is_whole_view(value, root.buffer.value)
+            self.storage.references[value] = Reference(root.buffer, same_bytes)
             if op.name in RESIZING_CASTS and is_memref(value):
                 self.storage.casts.append((value, root.buffer))
             elif root.buffer.arena and not is_memref(value):
@@ -338,8 +345,15 @@ class Recorder:
                     self._kill(value, first)
                     stores.clear()
 
-    def finish_loop(self, loop: Operation, begin: int) -> None:
+    def _note_block(self, tile: Tile) -> None:
+        self.tiles.append(tile)
+        if fills_memref(tile, tile.op, self.constants):
+            self.written[tile.memref, None] = tile.point
+            self._kill(tile.memref, tile.point)
+
+    def finish_loop(self, loop: Operation, begin: int, scope: Scope) -> None:
         """Note the memrefs that `loop`, which has just been traced from `begin`, overwrites."""
+        self._note_in_place(loop, begin, scope)
         filled: set[SSAValue] = set()
         for tile in reversed(self.tiles):
             if tile.point < begin:
@@ -348,6 +362,23 @@ class Recorder:
                 filled.add(tile.memref)
                 if not loop.is_ancestor(tile.memref.owner):
                     self._kill(tile.memref, begin)
+
+    def _note_in_place(self, loop: Operation, begin: int, scope: Scope) -> None:
+        """If the only write in `loop` is a store, note which memrefs it may replace."""
+        writes, store = self.storage.writes, self.tiles[-1]
+        is_only_write = [w.point for w in writes[-2:] if w.point >= begin] == [store.point]
+        if not is_only_write or not self.reference(store.memref).same_bytes:
+            return
+        loaded = map(self.reference, loads_in_step(store, loop, self.constants, packed=self.packed))
+        in_place: list[Buffer] = []
+        for buffer, count in Counter(buffer for buffer, is_all in loaded if is_all).items():
+            reads = takewhile(lambda read: read[0] >= begin, reversed(self._reads[buffer]))
+            owners = (buffer.value.owner, writes[-1].buffer.value.owner)
+            is_steady = not any(map(loop.is_ancestor, owners))
+            if is_steady and len(list(reads)) == count:
+                in_place.append(buffer)
+        if in_place:
+            writes[-1] = writes[-1]._replace(in_place=tuple(in_place), loop_end=self.moment(scope))
 
     def _kill(self, value: SSAValue, point: int) -> None:
         """All of `value` is written since `point`: what it held is dead, unless read since."""

@@ -87,7 +87,7 @@ class Tracer:
                 construct.link(source, between)
                 construct.link(between, target)
         if self.recorder.tiles and loops_of(op):
-            self.recorder.finish_loop(op, before)
+            self.recorder.finish_loop(op, before, outer)
         return construct
 
     def _block(self, block: Block, construct: Construct, follows_terminator: bool) -> Scope:

@@ -186,9 +186,15 @@ class Program:
         return self.define("func.call @next() : () -> i32")
 
     def fill(self, target):
-        number, kind = self.number(), self.chance.choice(["linalg", "loop", *["stores"] * 4])
+        number, kind = (
+            self.number(),
+            self.chance.choice(["linalg", "loop", "vector", *["stores"] * 3]),
+        )
         if kind == "linalg":
             self.add(f"linalg.fill ins({number} : i32) outs({target} : !M)")
+        elif kind == "vector":
+            lanes = self.define(f"vector.broadcast {number} : i32 to vector<2xi32>")
+            self.add(f"vector.store {lanes}, {target}[%c0] {{alignment = 4}} : !M, vector<2xi32>")
         elif kind == "stores":
             for index in self.chance.sample(["%c0", "%c1"], 2):
                 self.add(f"memref.store {number}, {target}[{index}] : !M")
@@ -216,10 +222,21 @@ class Program:
             for read, written in (("%c1", "%c0"), ("%c0", "%c1")):
                 element = self.define(f"memref.load {source}[{read}] : !M")
                 self.add(f"memref.store {element}, {target}[{written}] : !M")
+        elif values and kind < 0.5:
+            self.loop(self.pick(values), target)
         else:
             self.fill(target)
         values.append(target)
         return [target]
+
+    def loop(self, source, target):
+        """It may work in place if it only reads at `%i`."""
+        total = self.number()
+        self.add("scf.for %i = %c0 to %c2 step %c1 {")
+        for index in self.chance.choice([["%i"], ["%i"], ["%i", "%c0"], ["%c0"]]):
+            element = self.define(f"memref.load {source}[{index}] : !M")
+            total = self.define(f"arith.addi {total}, {element} : i32")
+        self.add(f"memref.store {total}, {target}[%i] : !M\n}}")
 
     def element_statement(self, values, depth):
         target, index = self.temporary(), self.index()

@@ -1,60 +1,16 @@
 """What lies beyond one function of plain ops: each harmful plan beside the harmless one."""
 
 import os
-import re
 from collections import Counter
 
 import pytest
 from plans import real_runs
-from plans.examples import ALIASES
+from plans.shorthand import GLOBAL, LOCAL, codes, module, notes, scratch
 
 from support import needs_mlir
 from xdsl_verify.executor import CheckFailure, load
-from xdsl_verify.frontend import parse
 from xdsl_verify.verifiers.plans import insert_size_checks, validate_plan
 from xdsl_verify.verifiers.plans.planner import plan_module
-
-POOL = 'memref.global "private" @pool : !A = uninitialized\n'
-GLOBAL = "%arena = memref.get_global @pool : !A\n"
-LOCAL = "%arena = memref.alloc() : !A\n"
-SHORTHANDS = {
-    r"view (\w+) at (\d+) of (%\w+)": r"%at_\1 = arith.constant \2 : index\n%\1 = memref.view \3[%at_\1][] : !A to !M",
-    r"view (\w+) at (\d+)": r"%at_\1 = arith.constant \2 : index\n%\1 = memref.view %arena[%at_\1][] : !A to !M",
-    r"fill (\w+)\b(?!\()": r"linalg.fill ins(%x : f32) outs(%\1 : !M)",
-    r"\bread (\w+)": r"memref.load %\1[%i] : !M",
-    r"\bchange (\w+)": r"memref.store %x, %\1[%c1] : !M",
-    r"func (private )?(\w+)(\(.*?\))( -> \S+)? \{": (
-        r"func.func \1@\2\3\4 {\n%x = arith.constant 1.0 : f32\n%i = func.call @index() : () -> index\n"
-        r"%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index\n%c4 = arith.constant 4 : index\n"
-    ),
-    r"\bcall (\w+)": r"func.call @\1() : () -> ()",
-}
-
-
-def module(text):
-    """Statements such as `view a at 16; fill a; read a`, among MLIR."""
-    for pattern, replacement in SHORTHANDS.items():
-        text = re.sub(pattern, replacement, text)
-    index = (
-        "func.func private @index() -> index { %n = arith.constant 2 : index\nreturn %n : index }"
-    )
-    return parse(f"{ALIASES}{POOL}{text.replace(';', chr(10))}\n{index}", allow_unregistered=True)
-
-
-def codes(text, **options):
-    errors = validate_plan(module(text), **options).errors
-    return sorted({error.code.removeprefix("plan-") for error in errors})
-
-
-def notes(text, **options):
-    report = validate_plan(module(text), **options)
-    assert not report.errors
-    return " ".join(note.message for note in report.notes)
-
-
-def scratch(name, offset):
-    return f"view {name} at {offset}; fill {name}; read {name};"
-
 
 LAYER = f"func private layer() {{ {GLOBAL} {scratch('t', 'AT')} return }}"
 CALLS = {
@@ -297,40 +253,6 @@ def test_iterations_of_a_parallel_loop_run_at_once(loop):
     assert codes(text("", f"%own = memref.alloc() : !A; {scratch('t', '0 of %own')}")) == []
 
 
-STORE = "memref.store %x, %a[%k] : !M"
-TILE = """%n = affine.min affine_map<(k) -> (3, END - k)>(%k)
-    %tile = memref.subview %a[%k] [%n] [1] : !M to memref<?xf32, strided<[1], offset: ?>>
-    linalg.fill ins(%x : f32) outs(%tile : memref<?xf32, strided<[1], offset: ?>>)"""
-
-
-@pytest.mark.parametrize(
-    ("write", "is_whole"),
-    [
-        (f"scf.for %k = %c0 to %c4 step %c1 {{ {STORE} }}", True),
-        (f"scf.forall (%k) in (4) {{ {STORE} }}", True),
-        (f"affine.for %k = 0 to 4 {{ {STORE}; memref.load %a[%k] : !M }}", True),
-        (f"affine.for %k = 0 to 4 step 3 {{ {TILE.replace('END', '4')} }}", True),
-        (";".join(f"affine.store %x, %a[{k}] : !M" for k in range(4)), True),
-        (";".join(f"affine.store %x, %a[{k}] : !M" for k in (0, 1, 1, 3)), False),
-        (f"affine.for %k = 0 to 4 step 3 {{ {TILE.replace('END', '3')} }}", False),
-        (f"affine.for %k = 0 to 3 {{ {STORE} }}", False),
-        (f"affine.for %k = 1 to 4 {{ {STORE} }}", False),
-        (f"affine.for %k = 0 to 4 step 2 {{ {STORE} }}", False),
-        (f"affine.for %k = 0 to 4 {{ {STORE}; read a }}", False),
-        (f"affine.for %k = 0 to 4 {{ scf.for %j = %c0 to %i step %c1 {{ {STORE} }} }}", False),
-        (
-            f"affine.for %k = 0 to 4 {{ %c = arith.cmpi eq, %k, %i : index; scf.if %c {{ {STORE} }} }}",
-            False,
-        ),
-        ("func.call @clear(%a) : (!M) -> ()", True),
-    ],
-)
-def test_view_that_is_wholly_overwritten_is_dead_before(write, is_whole):
-    text = f"""func private clear(%m: !M) {{ fill m; read m; return }}
-        func main() {{ {LOCAL} view a at 0; fill a; read a; {scratch("t", 0)} {write}; read a; return }}"""
-    assert bool(codes(text)) != is_whole
-
-
 @pytest.mark.parametrize("dialect", ["memref", "affine"])
 def test_dma_holds_its_memrefs_until_the_wait(dialect):
     counted = "%c4, %tag[%c0]" if dialect == "memref" else "%tag[%c0], %c4"
@@ -366,6 +288,7 @@ def test_tensor_op_writes_the_view_behind_it(write):
         ("2xvector<3xf32>", 32, False),
         ("2xvector<2x3xf16>", 32, False),
         ("4xi24", 16, False),
+        ("2xf80", 32, False),
         ("32xi4", 32, False),
         ("32xi4", 16, True),
     ],

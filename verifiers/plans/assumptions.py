@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from ...analysis.buffers.contents import is_private
-from ...analysis.buffers.record import Buffer, Purpose, reachable
+from ...analysis.buffers.contents import is_private, needs_earlier_contents
+from ...analysis.buffers.record import Buffer, Certainty, Purpose, reachable
 from ...diagnostics import Diagnostic, Note
 from ...diagnostics.diagnostic import name_of
 from ...semantics.buffer_effects import Origin
@@ -74,6 +74,7 @@ def assumptions(placement: Placement) -> Iterator[Note]:
         message = "a view that an unknown op touches first or last is taken to be a temporary"
         yield Note.at(next(iter(storage.unknown_ops.values())), message)
     yield from _handovers(placement)
+    yield from _undefined_reads(placement)
     slices = (
         view
         for arena in outside
@@ -124,6 +125,25 @@ def _handovers(placement: Placement) -> Iterator[Note]:
                 f"be meant to read what was last left in their bytes, here by {name_of(op)}",
             )
             return
+
+
+def _undefined_reads(placement: Placement) -> Iterator[Note]:
+    """One note for views of a new arena that may be meant to read an earlier view."""
+    seen: set[object] = set()
+    for view in placement.cells:
+        place, arena = view.place, view.arena
+        if not (place and arena and arena.origin is Origin.UNINITIALIZED and view.touches):
+            continue
+        bytes = arena, place.offset, place.size
+        is_open = bytes in seen and not place.producers and not view.call
+        if is_open and needs_earlier_contents(placement.storage, view) is Certainty.YES:
+            yield Note.at(
+                defining_op(view.value),
+                f"{value_name(view.value)} is read before it is written: it is taken not to need "
+                "what an earlier view left in the same bytes; if it does, make the two one view",
+            )
+            return
+        seen.add(bytes)
 
 
 def parallel_loop_around(value: SSAValue) -> Operation | None:

@@ -157,9 +157,10 @@ class _Sweep:
 
 def _gives_way(holder: Buffer, write: Write) -> bool:
     """Whether the op works in place on `holder`, and so may write over it."""
-    if (holder.hold.kept if holder.hold else holder) not in write.in_place:
+    kept = holder.hold.kept if holder.hold and _holds_contents(holder) else holder
+    if kept not in write.in_place:
         return False
-    return write.kind is WriteKind.COPY or not covers(holder.live, write.point + 1)
+    return write.kind is WriteKind.COPY or not covers(holder.live, write.done)
 
 
 def _holds_contents(holder: Buffer) -> bool:

@@ -85,6 +85,16 @@ def shared_global_errors(storages: Sequence[Storage], liveness: Liveness) -> Ite
                     f"{name_of(op)} keeps the address of the whole arena"
                 )
                 yield Diagnostic.at(op, "plan-unknown-effect", message)
+    for op, callback in liveness.callbacks(storages[0].function):
+        summary = liveness.summary(callback)
+        for route in (*summary.globals, *(region.route for region in summary.regions)):
+            if isinstance(route, Global) and route.symbol in arenas:
+                message = (
+                    f"cannot validate the views into {value_name(route.value)}: {name_of(op)} may "
+                    f"call @{function_of(callback)}, which uses that arena, at any time"
+                )
+                yield Diagnostic.at(op, "plan-unknown-effect", message)
+                break
     functions = (storage.function for storage in storages)
     entries = [
         f

@@ -7,7 +7,6 @@ from xdsl.utils.hints import isa
 from ...analysis.buffers.record import Buffer, Purpose, Storage, roots_of
 from ...analysis.control_flow import is_followed
 from ...diagnostics.diagnostic import name_of
-from ...semantics.buffer_effects import is_memref
 from ...semantics.buffer_rules import element_size
 from ...semantics.flow import exit_blocks
 from ...semantics.layouts import has_identity_layout
@@ -22,9 +21,9 @@ def allocations_of(storage: Storage) -> list[Buffer]:
 
 
 def returned_roots(storage: Storage, terminator: Operation) -> list[list[Buffer]]:
-    """For each memref that `terminator` returns, the buffers that it may lie in."""
+    """For each memref or tensor that `terminator` returns, the buffers that it may lie in."""
     values = (value for value in terminator.operands if value in storage.references)
-    return [roots_of(storage.references[value].buffer) for value in values if is_memref(value)]
+    return [roots_of(storage.references[value].buffer) for value in values]
 
 
 def immovable(needs: Needs, *, is_called: bool) -> dict[Buffer, str]:
@@ -50,7 +49,9 @@ def immovable(needs: Needs, *, is_called: bool) -> dict[Buffer, str]:
     groups: list[list[Buffer]] = []
     for free in storage.frees:
         groups.append(roots_of(storage.references[free.value].buffer))
-        if free.op.name != "memref.dealloc":
+        if free.op.name == "bufferization.dealloc":
+            keep(groups[-1], f"{free.op.name} may deallocate it, and has to be lowered first")
+        elif free.op.name != "memref.dealloc":
             keep(groups[-1], f"{name_of(free.op)} may deallocate it")
     for last in filter(None, (block.last_op for block in exit_blocks(storage.function))):
         results = returned_roots(storage, last)

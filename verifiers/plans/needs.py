@@ -151,4 +151,4 @@ def _destroys(write: Write, holder: Buffer) -> bool:
     # Offsets within arenas need not agree.
     if holder.arena or write.buffer.arena:
         return True
-    return write.kind is not WriteKind.COPY and covers(holder.live, write.point + 1)
+    return write.kind is not WriteKind.COPY and covers(holder.live, write.done)

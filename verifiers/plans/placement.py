@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...analysis.buffers.extents import Constants, span_of, static_size
-from ...analysis.buffers.record import Buffer, Place, Storage, reachable, roots_of
+from ...analysis.buffers.record import WRITES, Buffer, Place, Storage, reachable, roots_of
 from ...diagnostics import Diagnostic, Note
-from ...semantics.buffer_effects import Origin
+from ...semantics.buffer_effects import Access, Origin
 from .memory import UNBOUNDED, Cell, Space
 from .names import defining_op, value_name
 from .plan import StatedPlan, limit_of
@@ -182,6 +182,16 @@ class Placement:
             note = Note.at(defining_op(source), "the arena is defined here")
             self._error(op, "plan-outside-arena", message, note)
         self._check_alignment(op, view.value, start, arena)
+        if arena.symbol and arena.symbol.get_attr_or_prop("constant") is not None:
+            self._check_unwritten(view, space)
+
+    def _check_unwritten(self, view: Buffer, space: Space) -> None:
+        """An unknown op, or whoever keeps the address, may well only read a constant."""
+        for touch in (t for name in reachable([view], lambda b: b.sinks) for t in name.touches):
+            is_known = touch.point not in self.storage.unknown_points
+            if touch.access in WRITES and touch.access is not Access.ESCAPE and is_known:
+                message = f"{value_name(view.value)} is written, but {space.name} is a constant"
+                return self._error(touch.op, "plan-constant-arena", message)
 
     def _check_alignment(
         self, op: Operation, value: SSAValue, start: int, arena: Buffer | None = None

@@ -6,11 +6,20 @@ from functools import cache
 from xdsl.ir import Block, Operation
 
 from ...analysis.buffers.liveness import Liveness
-from ...analysis.buffers.record import Buffer, Certainty, Purpose, Touch, reachable, roots_of
+from ...analysis.buffers.record import (
+    Buffer,
+    Certainty,
+    Purpose,
+    Storage,
+    Touch,
+    reachable,
+    roots_of,
+)
 from ...analysis.buffers.timeline import Segment, covers
 from ...diagnostics import Diagnostic, Note
 from ...semantics.buffer_effects import Origin
-from ...semantics.flow import is_choice
+from ...semantics.flow import exit_blocks, is_choice
+from .movable import returned_roots
 from .names import defining_op, value_name
 from .placement import Placement
 
@@ -45,6 +54,20 @@ def kept_after_call(placement: Placement, liveness: Liveness) -> Iterator[Diagno
                 f"{placement.cells[owner].space.name} ends with the call"
             )
             yield Diagnostic.at(op, "plan-use-after-release", message)
+
+
+def returned_stack_views(storage: Storage) -> Iterator[Diagnostic]:
+    """An arena that is a `memref.alloca` ends with its function, so no result may lie in it."""
+    if not any(buffer.arena_views for buffer in storage.buffers):
+        return
+    for last in filter(None, (block.last_op for block in exit_blocks(storage.function))):
+        for view in (root for roots in returned_roots(storage, last) for root in roots):
+            if view.arena and defining_op(view.arena.value).name == "memref.alloca":
+                message = (
+                    f"the view {value_name(view.value)} outlives its source "
+                    f"{value_name(view.arena.value)}, which is on the stack"
+                )
+                yield Diagnostic.at(last, "plan-view-outlives-source", message)
 
 
 def _freed_with(freed: Buffer, free: Touch, placement: Placement) -> list[Buffer]:

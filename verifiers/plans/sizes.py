@@ -20,6 +20,14 @@ if TYPE_CHECKING:
 SizeOracle = Callable[[SSAValue], int | None]
 
 _DEFAULT_SPACE = NoneAttr()
+# The ops whose `alignment` is that of their memref, and those whose result starts where it does.
+_ALIGNED_USES = ("memref.assume_alignment", "memref.load", "memref.store", "vector.")
+_SAME_START = (
+    "memref.assume_alignment",
+    "memref.cast",
+    "memref.collapse_shape",
+    "memref.expand_shape",
+)
 
 
 def size_of(value: SSAValue, oracle: SizeOracle | None, *, packed: bool) -> int | None:
@@ -29,7 +37,7 @@ def size_of(value: SSAValue, oracle: SizeOracle | None, *, packed: bool) -> int 
 
 
 def stated_alignment(op: Operation) -> int | None:
-    """The `alignment` of an allocation, a global or a `memref.assume_alignment`."""
+    """The `alignment` of an allocation, a global, an access or a `memref.assume_alignment`."""
     alignment = op.get_attr_or_prop("alignment")
     return alignment.value.data if isa(alignment, IntegerAttr) else None
 
@@ -43,8 +51,16 @@ def natural_alignment(value: SSAValue) -> int:
 
 
 def required_alignment(value: SSAValue) -> int:
-    """What the elements of `value`, its allocation and any `memref.assume_alignment` ask for."""
-    ops = [use.operation for use in value.uses if use.operation.name == "memref.assume_alignment"]
+    """What its elements and its allocation ask for, and the ops that count on an alignment."""
+    ops: list[Operation] = []
+    names = [value]
+    for name in names:
+        for use in name.uses:
+            if use.operation.name in _SAME_START:
+                names.append(use.operation.results[0])
+            is_stored_itself = (use.operation.name, use.index) == ("memref.store", 0)
+            if use.operation.name.startswith(_ALIGNED_USES) and not is_stored_itself:
+                ops.append(use.operation)
     if isinstance(value.owner, Operation) and value.owner.name == "memref.alloc":
         ops.append(value.owner)
     return max([natural_alignment(value), *(stated_alignment(op) or 1 for op in ops)])

@@ -157,13 +157,14 @@ def peak_of(storage: Storage, sizes: Mapping[Buffer, int]) -> Peak:
 def _shared_in_place(storage: Storage, weights: Mapping[Buffer, int]) -> dict[int, int]:
     """For each point with a write, the bytes that its operands can hand on to what it writes."""
     shared: dict[int, int] = {}
-    for point, _, target, kind, in_place in storage.writes:
+    for write in storage.writes:
+        point, target, kind = write.point, write.buffer, write.kind
         if kind is not WriteKind.ALLOCATE:
             free = [
                 weights.get(source, 0)
-                for source in in_place
+                for source in write.in_place
                 if source is not target
-                and (kind is WriteKind.COPY or not covers(source.live, point + 1))
+                and (kind is WriteKind.COPY or not covers(source.live, write.done))
             ]
             shared[point] = shared.get(point, 0) + min(weights.get(target, 0), max(free, default=0))
     return shared

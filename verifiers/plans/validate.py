@@ -5,6 +5,7 @@ Invariants, by error code:
 - plan-mixed-memory-spaces: the values of one slot are in one memory space.
 - plan-duplicate-slot, plan-duplicate-assignment, plan-not-an-owner: the plan says one thing.
 - plan-outside-arena, plan-misaligned, plan-unknown-offset: each arena view has a sound place.
+- plan-constant-arena: no view into a constant global is written.
 - plan-overlap, plan-not-in-place, plan-carried-overlap: no write hits bytes that are still needed.
 - plan-view-outlives-source, plan-use-after-release: storage lasts as long as its users.
 - plan-cycle, plan-use-before-definition: the ops are in an order in which they can run.
@@ -44,7 +45,7 @@ from .plan import (
     read_plan,
     resolve,
 )
-from .releases import early_releases, kept_after_call
+from .releases import early_releases, kept_after_call, returned_stack_views
 from .sizes import SizeOracle, check_alignment
 from .usage import Usage, capacity_of, measure
 
@@ -169,7 +170,7 @@ def _validate(
         conflicts = find_conflicts(placement)
         errors += [explain(conflict, placement) for conflict in conflicts]
         errors += [*early_releases(placement), *kept_after_call(placement, liveness)]
-        errors += [*self_overlaps(storage), *races(placement)]
+        errors += [*returned_stack_views(storage), *self_overlaps(storage), *races(placement)]
         errors += unfollowed(placement) if has_plan else ()
         errors += () if capacity is None else capacity_errors(placement, capacity)
     report.errors += sorted(errors, key=_place_in_text)
