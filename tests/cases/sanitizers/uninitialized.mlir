@@ -1008,7 +1008,8 @@ func.func @main() -> i32 {
     scf.condition(%go) %i, %j : i32, i32
   } do {
   ^bb0(%a: i32, %b: i32):
-    %next = arith.addi %b, %k1 : i32
+    %step = arith.maxsi %b, %k1 : i32
+    %next = arith.addi %a, %step : i32
     scf.yield %next, %b : i32, i32
   }
   return %r#0 : i32
