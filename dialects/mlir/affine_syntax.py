@@ -12,6 +12,7 @@ from xdsl.ir.affine import (
     AffineDimExpr,
     AffineExpr,
     AffineMap,
+    AffineSet,
     AffineSymExpr,
 )
 from xdsl.parser import AttrParser, Parser
@@ -21,7 +22,7 @@ from xdsl.utils.mlir_lexer import MLIRToken
 from ..compat import OpenAffineParser
 from ..types import INDEX_MAX
 from .nesting import check_nesting
-from .syntax import INDEX, SQUARE
+from .syntax import INDEX, PAREN, SQUARE
 
 Leaf = Callable[[], AffineExpr | None]
 
@@ -177,3 +178,24 @@ def print_subscripts(printer: Printer, map: AffineMap, operands: Sequence[SSAVal
 
     with printer.in_square_brackets():
         printer.print_list(map.results, print_expression)
+
+
+def arity(space: AffineMap | AffineSet) -> int:
+    """The number of operands that it takes."""
+    return space.num_dims + space.num_symbols
+
+
+def parse_inputs(parser: Parser, space: AffineMap | AffineSet) -> list[SSAValue]:
+    """`(%dimension, ...)[%symbol, ...]`."""
+    start = parser.pos
+    dims, symbols = (
+        parser.parse_optional_comma_separated_list(brackets, lambda: parser.parse_operand(INDEX))
+        or []
+        for brackets in (PAREN, SQUARE)
+    )
+    is_misplaced = len(dims) != space.num_dims and is_strict(parser)
+    if is_misplaced or len(dims) + len(symbols) != arity(space):
+        parser.raise_error(
+            f"expected {space.num_dims} dimension and {space.num_symbols} symbol operands", start
+        )
+    return [*dims, *symbols]
