@@ -40,6 +40,40 @@ def test_numbered_arrays_go_by_their_numbers(run_text):
     assert run_text(pair("i8"), "1", "2", "--expect", "gap.npz")[0] == 1
 
 
+def test_other_names_go_by_number_only_if_they_are_one_series(run_text):
+    np.savez("series.npz", input_10=2, input_9=1)
+    np.savez("named.npz", x2=1, w1=2)
+    np.savez("mixed.npz", 1, bias=2)
+    for file in ("series.npz", "named.npz", "mixed.npz"):
+        assert values(run_text, pair("i8"), file) == [1, 2]
+
+
+def test_literals_as_json_spells_them(run_text):
+    assert run_text(pair("f32"), "NaN", "Infinity") == run_text(pair("f32"), "nan", "inf")
+    assert run_text(pair("f32"), "NaN", "Infinity")[1].endswith("f32 = inf\n")
+
+
+def test_an_output_file_is_what_its_name_says(run_text):
+    assert run_text(function("%r: i8", "", "i8"), "7", "-o", "out.npy") == (0, "")
+    assert np.load("out.npy").tolist() == 7
+    status, printed = run_text(pair("i8"), "1", "2", "-o", "out.npy")
+    assert (status, "name a .npz file" in printed) == (2, True)
+
+
+def test_the_output_replaces_neither_the_program_nor_what_it_differs_from(run_text):
+    assert run_text(pair("i8"), "1", "2", "-o", "./f.mlir")[0] == 2
+    assert Path("f.mlir").read_text() == pair("i8")
+    np.savez("good.npz", 1, 2)
+    for output in ("good.npz", "found.npz"):
+        assert run_text(pair("i8"), "1", "3", "--expect", "good.npz", "-o", output)[0] == 1
+    assert np.load("found.npz")["out1"] == 3
+
+
+def test_a_file_of_arguments_is_taken_for_results_with_a_warning(run_text):
+    np.savez("in.npz", arg0=1, arg1=2)
+    assert "named as arguments" in run_text(pair("i8"), "in.npz", "--expect", "in.npz")[1]
+
+
 def test_ten_comes_after_nine(run_text):
     signature = ", ".join(f"%a{n}: i8" for n in range(10)) + ", %r: i8"
     np.savez("a.npz", **dict(sorted((f"arg{n}", n) for n in range(11))))

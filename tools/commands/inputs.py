@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from math import inf, nan
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING, Any, cast
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
     from ...executor import Function
     from ...executor.runtime.elementwise import Array
 
-_WORDS = {"true": True, "false": False, "inf": float("inf"), "nan": float("nan")}
-_NUMBERED = re.compile(r"(arg|out|arr_)([0-9]{1,9})")
+_WORDS = {"true": True, "false": False, "inf": inf, "infinity": inf, "nan": nan}
+_NUMBERED = re.compile(r"(.*[^0-9]|)([0-9]{1,9})")
 
 
 class CommandError(Exception):
@@ -44,10 +45,7 @@ def read_module(file: str, *, allow_unregistered: bool = False) -> ModuleOp:
 
 
 def read_named_arrays(file: str) -> "dict[str, Array]":
-    """The arrays of a .npz file by name, or the one of a .npy file under the name "".
-
-    They stand in the order of their numbers if all have one, and else as they were saved.
-    """
+    """The arrays of a .npz file by name and in order, or that of a .npy file under the name ""."""
     import numpy as np
 
     with open(file, "rb") as stream:
@@ -64,12 +62,17 @@ def read_named_arrays(file: str) -> "dict[str, Array]":
     for name, member in members.items():
         if isinstance(member, bytes):
             raise CommandError(f"cannot read {file}: its member '{name}' is not an array")
-    numbered = [
-        (found[1], int(found[2]), found[0]) for found in map(_NUMBERED.fullmatch, members) if found
-    ]
-    if len(numbered) < len(members):
-        return members
-    return {name: members[name] for *_, name in sorted(numbered)}
+    return {name: members[name] for name in _ordered(list(members))}
+
+
+def _ordered(names: list[str]) -> list[str]:
+    """By number if the names differ in nothing else, `argN` and `outN` aside; else as saved."""
+    keys = {f[0]: (f[1], int(f[2])) for f in map(_NUMBERED.fullmatch, names) if f}
+    stems = {stem for stem, _ in keys.values()}
+    if len(keys) == len(names) and (len(stems) == 1 or stems <= {"arg", "out"}):
+        return sorted(names, key=keys.__getitem__)
+    # `savez(file, a, name=b)` saves `b` first.
+    return sorted(names, key=lambda name: number_in(name, "arr_") is None)
 
 
 def read_arrays(file: str) -> "list[Array]":
@@ -106,7 +109,8 @@ def as_saved_for(value: Any, type: Attribute) -> Any:
 
 class _Words(ast.NodeTransformer):
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        return ast.Constant(_WORDS[node.id]) if node.id in _WORDS else node
+        word = node.id.lower()
+        return ast.Constant(_WORDS[word]) if word in _WORDS else node
 
 
 def _read_word(word: str) -> list[tuple[int | None, Any]]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.ir import Attribute
@@ -15,7 +15,7 @@ from ...executor import CheckFailure, Function
 from ...executor.boundary import Mismatch
 from ...executor.dtypes import storage_name
 from ...executor.runtime.elementwise import Array
-from .inputs import CommandError, as_saved_for, number_in, read_named_arrays, warn
+from .inputs import CommandError, as_saved_for, number_in, read_named_arrays, replacing, warn
 
 _LISTED_AT_MOST = 64
 
@@ -66,13 +66,33 @@ def _show(label: str, array: Array, type: Attribute) -> None:
     print(f"{label}: {type}{shape} =" + ("\n" if array.ndim > 1 else " ") + text)
 
 
-def save(outputs: Mapping[Output, Array], file: IO[bytes]) -> None:
-    """Write a .npz file. It has no name for bf16 and f8, which it holds as raw bytes."""
+def save(outputs: Mapping[Output, Array], path: str) -> None:
+    """NumPy's files have no name for bf16 and f8, and hold them as raw bytes."""
     arrays = {
         output.name: array.view(f"V{array.itemsize}") if array.dtype.isbuiltin == 2 else array
         for output, array in outputs.items()
     }
-    np.savez(file, allow_pickle=False, **arrays)
+    with replacing(path) as file:
+        if _is_npy(path):
+            np.save(file, next(iter(arrays.values())), allow_pickle=False)
+        else:
+            np.savez(file, allow_pickle=False, **arrays)
+
+
+def _is_npy(path: str) -> bool:
+    return path.lower().endswith(".npy")
+
+
+def review_output(path: str, function: Function) -> None:
+    """Refuse a file that cannot hold the function's outputs, and warn if there are none."""
+    count = len(outputs_of(function))
+    if _is_npy(path) and count != 1:
+        raise CommandError(
+            f"a .npy file holds one array, but @{function.name} has {count} results and memref "
+            "arguments; name a .npz file"
+        )
+    if not count:
+        warn(f"--output saves nothing: @{function.name} has no result or memref argument")
 
 
 def require_storable(function: Function) -> None:
@@ -103,7 +123,8 @@ def read_expected(file: str, function: Function) -> Expected:
         each: named[each.name] for each in outputs if not each.is_result and each.name in named
     }
     others = {name: array for name, array in named.items() if number_in(name, "arg") is None}
-    if not paired and not others:
+    if named and not paired and not others:
+        warn(f"{file} holds only arrays named as arguments, which are taken for the outputs")
         others = named
     unpaired = [each for each in outputs if each not in paired]
     results = len(function.result_types)
@@ -113,9 +134,8 @@ def read_expected(file: str, function: Function) -> Expected:
                 f"--expect cannot pair the {len(named)} arrays of {file} with the memref arguments "
                 f"of @{function.name}; name them {', '.join(each.name for each in outputs)}"
             )
-        return Expected(
-            {}, f"the function gives {results} results, but the file holds {len(others)}"
-        )
+        given = f"{results} result{'s' * (results != 1)}"
+        return Expected({}, f"the function gives {given}, but the file holds {len(others)}")
     for place, name in enumerate(others):
         if number_in(name, "out") not in (None, place):
             return Expected({}, f"the file holds {name} where out{place} should be")

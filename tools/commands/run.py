@@ -1,6 +1,7 @@
 """Run a function on NumPy arrays, with checks."""
 
 import math
+import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import nullcontext, redirect_stdout
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ...diagnostics import Diagnostic, as_json
 from ...diagnostics.render import printable, render_report
-from .inputs import CommandError, read_arguments, read_module, replacing, warn
+from .inputs import CommandError, read_arguments, read_module, warn
 from .options import add_format, add_sanitize, add_skip, add_vscale, byte_count
 from .progress import progress
 
@@ -57,7 +58,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="OUT.npz",
-        help="save the results as out0, out1..., and each memref argument N as argN",
+        help="save the results as out0, out1..., and each memref argument N as argN; "
+        "a .npy file takes a single one",
     )
     parser.add_argument(
         "--expect", metavar="OUT.npz", help="compare results and memref arguments with these"
@@ -91,10 +93,16 @@ def status_of(error: "ExecutionError") -> int:
     return 1 if error.diagnostic.code == "unchecked-fault" else 2
 
 
+def _is_same_file(first: str | None, second: str) -> bool:
+    return first is not None and os.path.realpath(first) == os.path.realpath(second)
+
+
 def _review_options(args: Namespace) -> None:
     """Warn of each option that has no effect, and refuse one that promises a comparison."""
     if args.emit_python and args.expect is not None:
         raise CommandError("--emit-python runs nothing, so --expect would compare nothing")
+    if args.file != "-" and _is_same_file(args.output, args.file):
+        raise CommandError(f"--output would overwrite the program, {args.file}")
     idle: list[tuple[str, object, str]] = []
     if args.expect is None:
         idle += [(f"--{name}", vars(args)[name], "without --expect") for name in ("rtol", "atol")]
@@ -149,8 +157,8 @@ def run(args: Namespace) -> int:
     if args.output is not None or args.expect is not None:
         outcome.require_storable(function)
     expected = None if args.expect is None else outcome.read_expected(args.expect, function)
-    if args.output is not None and not outcome.outputs_of(function):
-        warn(f"--output saves nothing: @{function.name} has no result or memref argument")
+    if args.output is not None:
+        outcome.review_output(args.output, function)
     kinds = {array.dtype.kind for array in expected.arrays.values()} if expected else set[str]()
     if kinds and kinds <= set("biu") and (args.rtol, args.atol) != (None, None):
         warn("--rtol and --atol have no effect on integers, which must be equal")
@@ -180,9 +188,11 @@ def run(args: Namespace) -> int:
             rtol = _RTOL if args.rtol is None else args.rtol
             atol = _ATOL if args.atol is None else args.atol
             differences = outcome.differences(outputs, expected, rtol, atol)
-        if args.output is not None:
-            with replacing(args.output) as file:
-                outcome.save(outputs, file)
+        if differences and _is_same_file(args.output, args.expect):
+            # The next run would pass.
+            warn(f"{args.output} is left as it was, since the results differ from it")
+        elif args.output is not None:
+            outcome.save(outputs, args.output)
     if args.format == "json":
         print(
             render_report(
