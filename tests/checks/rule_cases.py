@@ -154,6 +154,7 @@ MLIR_CASES = [
     ("%a: i8, %b: i8, %c: i8", "scf.for unsigned %t = %a to %b step %c : i8 {\n}"),
     ("", "scf.parallel (%t) = (%i) to (%j) step (%k) {\n}"),
     ("", "scf.forall (%t) = (%i) to (%j) step (%k) {\n}"),
+    ("", "ub.unreachable\n^rest:"),
 ]
 # xDSL's verifier lets dynamic sizes collapse into a static one, and MLIR's does not.
 CASES = [
