@@ -114,6 +114,10 @@ class Sanitizer:
     def parallel(self, stage: str, variables: Sequence[LoopVariable], w: "Writer") -> None:
         """A parallel loop is at its "start", at the start of an "iteration", or at its "end"."""
 
+    def is_needless(self, nest: Operation, w: "Writer") -> str | None:
+        """A condition under which it can find nothing in a nest for Numba, and may be left out."""
+        return None
+
     def native_arguments(self, value: SSAValue, w: "Writer") -> dict[str, str]:
         """What a nest for Numba needs to know of a memref: parameters, with their values."""
         return {}

@@ -110,10 +110,26 @@ def as_nest(
     `trips` are the lengths of its loops, where its operands do not tell them. `given` are
     the variables that it reads beside the values of the IR.
     """
-    if can_go_native(op, writer):
-        writer.outline(op, emit, " * ".join([*trips, _Work(op, writer).of(op)]), given)
+    if not can_go_native(op, writer):
+        return emit(writer)
+    unit, everyone = writer.unit, writer.unit.sanitizers
+    work = " * ".join([*trips, _Work(op, writer).of(op)])
+    needless = {each: test for each in everyone if (test := each.is_needless(op, writer))}
+
+    def with_all() -> None:
+        writer.outline(op, emit, work, given)
+
+    def with_fewer() -> None:
+        unit.sanitizers = [each for each in everyone if each not in needless]
+        try:
+            with_all()
+        finally:
+            unit.sanitizers = everyone
+
+    if needless:
+        writer.either(op.results, f"if {' and '.join(needless.values())}:", with_fewer, with_all)
     else:
-        emit(writer)
+        with_all()
 
 
 class _Work:

@@ -43,6 +43,15 @@ class _Quick(ast.NodeTransformer):
                 return self.generic_visit(node)
 
 
+def _rules_out(node: ast.AST) -> bool:
+    """A NaN could keep a while loop from ending, and a loop that looks for races stops anyway."""
+    match node:
+        case ast.While() | ast.Call(ast.Name("touch" | "touch_each" | "start_loop")):
+            return True
+        case _:
+            return False
+
+
 def _written_parameters(function: ast.FunctionDef) -> list[int]:
     """Those into which the nest may write, directly or through a view."""
     flows: list[tuple[str, str]] = []
@@ -53,8 +62,6 @@ def _written_parameters(function: ast.FunctionDef) -> list[int]:
                 ast.Attribute(attr="assign"), [target, _]
             ):
                 written.update(_arrays_in(target))
-            case ast.Call(ast.Name("touch" | "touch_each" | "start_loop"), arguments):
-                written.update(name for each in arguments for name in _arrays_in(each))
             case ast.Assign([ast.Tuple(targets)], ast.Tuple(sources)):
                 for target, source in zip(targets, sources, strict=True):
                     flows += [(ast.unparse(target), name) for name in _arrays_in(source)]
@@ -90,8 +97,7 @@ class Speculation:
         assert isinstance(function, ast.FunctionDef)
         self._written = _written_parameters(function)
         (rewriter := _Quick()).visit(function)
-        # A NaN could keep a while loop from ending.
-        if rewriter.count and not any(isinstance(node, ast.While) for node in ast.walk(function)):
+        if rewriter.count and not any(map(_rules_out, ast.walk(function))):
             function.body[:0] = ast.parse("met_nan = False").body
             function.body[-1:-1] = ast.parse("if met_nan: fail(-1)").body
             self._quick = cache(lambda: compile(ast.unparse(function), _doubt))

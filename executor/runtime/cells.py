@@ -45,6 +45,10 @@ class Cells:
     def __contains__(self, memref: MemRef) -> bool:
         return memref.buffer in self._regions
 
+    def existing(self, buffer: Buffer | None) -> Region | None:
+        """That of the buffer, if it has needed one."""
+        return buffer and self._regions.get(buffer)
+
     def region(self, memref: MemRef) -> Region:
         """That of the memref's buffer."""
         if (region := self._regions.get(memref.buffer)) is None:

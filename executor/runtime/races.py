@@ -106,15 +106,21 @@ def place_of(cells: Array, cell: int) -> int:
 NATIVE_HELPERS = (start_loop, start_iteration, end_loop, racing_level, touch, touch_each, place_of)
 
 
+def are_concurrent(clock: Array, stamps: Array) -> Array:
+    """Which of the stamps another iteration of a running loop has made."""
+    times = stamps >> SITE_BITS
+    found = np.zeros(times.shape, np.bool_)
+    for level in range(_LEVELS, _LEVELS + 4 * clock[1], 4):
+        found |= (clock[level] <= times) & (times < clock[level + 1])
+    return found
+
+
 def touch_all(clock: Array, stamps: Array, cells: Array, kind: int, site: int) -> tuple[int, int]:
     """As `touch`, for all `cells` that are not -1. Gives such a stamp and its cell, or (0, 0)."""
     cells = np.ravel(cells)
     cells = cells[cells >= 0]
     old, found = stamps[cells], (0, 0)
-    times = old >> SITE_BITS
-    is_concurrent = np.zeros(times.shape, np.bool_)
-    for level in range(_LEVELS, _LEVELS + 4 * clock[1], 4):
-        is_concurrent |= (clock[level] <= times) & (times < clock[level + 1])
+    is_concurrent = are_concurrent(clock, old)
     if is_concurrent.any():
         for other in range(3):
             if (other != kind or kind == WRITE) and is_concurrent[:, other].any():

@@ -4,11 +4,13 @@ Iterations still run in order. Each access leaves a stamp on its elements, which
 compare with the clock; see `runtime/races.py`. Beside an array that can be shared stand its
 *numbers*: for each element, the row of its stamps. An access finds its rows by running on those.
 
-Of the tensors, only those that a parallel loop writes in place are shared.
+A tensor is shared if it lives in a buffer, or if a parallel loop writes it in place; see
+`shared_tensors.py` for the latter.
 """
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,21 +19,24 @@ from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import Note
 from ...diagnostics.diagnostic import name_of
-from ...dialects.types import is_memref, is_tensor, shape_of
+from ...dialects.types import is_memref, shape_of
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.loops import loops_of
 from ..codegen.hooks import Access, Sanitizer
-from ..codegen.writer import Unit, Writer, free_values, tuple_of
+from ..codegen.writer import Unit, Writer, tuple_of
 from ..reports import Finding, LoopVariable
-from ..runtime import races
+from ..runtime import aliases, races, shadows
 from ..runtime.cells import Cells
 from ..runtime.elementwise import Array
-from ..runtime.memrefs import MemRef
+from ..runtime.memrefs import Buffer, MemRef
+from .independence import are_apart, independent_memrefs
 from .observed import is_elementwise, prints
+from .shared_tensors import SharedTensor
 from .undefined import WIDENING_OPS
 
 _VERBS = ("reads", "atomically updates", "writes")
-_VIEWS = ("tensor.extract_slice", "tensor.expand_shape", "tensor.collapse_shape", "tensor.cast")
+_COPIES = ("tensor.pad", "tensor.concat", "linalg.pack", "linalg.unpack")
+"""They move all elements of their first operand, and `concat` of each, into new memory."""
 
 
 class Races(Sanitizer):
@@ -42,7 +47,7 @@ class Races(Sanitizer):
         self._clock_name = unit.bind("clock", self._clock)
         self._name = unit.bind("races", self)
         unit.namespace |= {helper.__name__: helper for helper in races.NATIVE_HELPERS}
-        unit.namespace["touch_each"] = races.touch_all
+        unit.namespace |= {"touch_each": races.touch_all, "shadows": shadows}
         ops = list(module.walk())
         calls = (op for op in ops if op.name.startswith("func.call"))
         self._calls_in_parallel = any(_is_in_parallel(op.parent_op()) for op in calls)
@@ -51,9 +56,8 @@ class Races(Sanitizer):
         self._counting = np.arange(0)
         self._around: list[Operation] = []
         """The parallel loops around the code that is being written."""
-        self._tensors: dict[SSAValue, tuple[str, str]] = {}
-        """For each shared tensor and view of one, the variables of its stamps and numbers."""
-        self._view = "{}"
+        self._outside: list[Sequence[Sanitizer]] = []
+        """For each of those, the sanitizers without the ones that follow its tensors."""
         self._accesses: list[tuple[Operation, int]] = []
         self._loops: list[Sequence[LoopVariable]] = []
         self._position: list[int] = []
@@ -65,9 +69,11 @@ class Races(Sanitizer):
             op = variables[0].loop
             is_forall = op.name == "scf.forall"
             outputs = op.regions[0].block.args[len(variables) :] if is_forall else ()
-            for tensor in op.results if op.name.startswith("linalg.") else outputs:
-                if op not in self._around:
-                    self._share(tensor, w)
+            tensors = op.results if op.name.startswith("linalg.") else outputs
+            self._outside.append(w.unit.sanitizers)
+            if op not in self._around:
+                shared = [SharedTensor(tensor, self._touch, w) for tensor in tensors]
+                w.unit.sanitizers = [*w.unit.sanitizers, *shared]
             self._loops.append(variables)
             self._around.append(op)
             w.line(f"start_loop({self._clock_name}, {len(self._loops) - 1})")
@@ -75,55 +81,66 @@ class Races(Sanitizer):
             w.line(f"start_iteration({self._clock_name}, {tuple_of(v.name for v in variables)})")
         else:
             self._around.pop()
+            w.unit.sanitizers = self._outside.pop()
             w.line(f"end_loop({self._clock_name})")
 
-    def _share(self, tensor: SSAValue, w: Writer) -> None:
-        name = w.name(tensor)
-        stamps = w.let("stamps", f"np.zeros(({name}.size, 3), np.int64)")
-        numbers = w.let("numbers", f"np.arange({name}.size).reshape({name}.shape)")
-        self._tensors[tensor] = stamps, numbers
-
-    def derive(self, text: str, template: str, sources: Sequence[str], w: Writer) -> str:
-        self._view = template
-        return text
+    def is_needless(self, nest: Operation, w: Writer) -> str | None:
+        if self._around or (memrefs := independent_memrefs(nest)) is None:
+            return None
+        arrays = ", ".join(tuple_of(map(w.array, each)) for each in memrefs)
+        # A caller's parallel loop needs the stamps all the same.
+        return f"not {self._clock_name}[1] and {w.unit.bind('are_apart', are_apart)}({arrays})"
 
     def before(self, op: Operation, w: Writer) -> None:
-        self._view = "{}"
         if op.name == "memref.view":
             # The first memref to ask sets the size of a buffer's cells, and this one has bytes.
             w.line(f"{self._name}.stamps({w.name(op.operands[0])})")
         is_computed = is_elementwise(op) and not picks_a_whole_value(op)
         if prints(op, w) or (is_computed and not w.lanes):
-            for value in op.operands:
-                self._touch(Access.part(value), races.READ, w)
-
-    def after(self, op: Operation, w: Writer) -> None:
-        if op.name in _VIEWS and op.operands[0] in self._tensors:
-            stamps, numbers = self._tensors[op.operands[0]]
-            if w.is_target(op.results[0]):
-                # Its check may have failed, and then there is no view.
-                return
-            self._tensors[op.results[0]] = stamps, w.let("numbers", self._view.format(numbers))
-        elif op.name.startswith("linalg."):
-            for result in op.results:
-                self._tensors.pop(result, None)
+            shared = (each for each in w.unit.sanitizers if isinstance(each, SharedTensor))
+            for reader, value in product((self, *shared), op.operands):
+                reader.read(Access.part(value), "", "0", w)
+        elif op.name in _COPIES:
+            for value in op.operands if op.name == "tensor.concat" else op.operands[:1]:
+                self.read(Access.part(value), "", "0", w)
 
     def read(self, at: Access, text: str, otherwise: str, w: Writer) -> None:
-        self._touch(at, races.READ, w)
+        self._touch_buffer(at, races.READ, w)
 
     def write(self, at: Access, source: str, w: Writer) -> None:
-        self._touch(at, races.WRITE, w)
+        self._touch_buffer(at, races.WRITE, w)
 
-    def _touch(self, at: Access, kind: int, w: Writer) -> None:
-        if (record := self._record_of(at.value, w)) is None:
+    def free(self, buffer: str, w: Writer) -> None:
+        if self._around or self._calls_in_parallel:
+            earlier = w.let("earlier", f"{self._name}.last_racing({buffer})")
+            w.report(earlier, self._describe_free, [earlier])
+
+    def _touch_buffer(self, at: Access, kind: int, w: Writer) -> None:
+        if not (_has_buffer(at.value, w) and (self._around or self._calls_in_parallel)):
             return
-        stamps, numbers = record
+        name = w.name(at.value)
+        stamps, numbers = f"{self._name}.stamps({name})", f"{self._name}.numbers({name})"
+        if w.is_native:
+            stamps, numbers = f"{name}_stamps", f"{name}_numbers"
+        self._touch(at, kind, stamps, numbers, w, has_planes=True)
+
+    def _touch(
+        self,
+        at: Access,
+        kind: int,
+        stamps: str,
+        numbers: str,
+        w: Writer,
+        *,
+        has_planes: bool = False,
+    ) -> None:
         kind = races.ATOMIC if at.is_atomic else kind
         self._accesses.append((w.place.op, kind))
         access = len(self._accesses) - 1
         describe, earlier = partial(self._describe, access), w.fresh("earlier")
         if at.position is None and w.is_native:
             # A nest has slices of tensors only.
+            numbers = f"{numbers}[0]" if has_planes else numbers
             cells, cell = at.load.format(array=numbers), w.fresh("cell")
             arguments = f"{self._clock_name}, {stamps}, {cells}, {kind}, {access}"
             w.line(f"{earlier}, {cell} = touch_each({arguments})")
@@ -135,7 +152,7 @@ class Races(Sanitizer):
             cells = at.load.format(array="plane", otherwise=-1)
             if w.lanes and w.lanes.mask:
                 cells = f"np.where({w.lanes.mask}, {cells}, -1)"
-            planes = numbers if is_memref(at.value.type) else f"{numbers}[None]"
+            planes = numbers if has_planes else f"{numbers}[None]"
             arguments = f"{stamps}, {planes}, lambda plane: {cells}, {kind}, {access}"
             w.line(f"{earlier} = {self._name}.touch_all({arguments})")
             lanes, w.lanes = w.lanes, None
@@ -148,7 +165,7 @@ class Races(Sanitizer):
             w.line(f"{earlier} = touch({self._clock_name}, {stamps}, {cell}, {kind}, {access})")
             w.report(earlier, describe, [earlier, *(at.position or ())])
 
-        if not is_memref(at.value.type):
+        if not has_planes:
             touch()
         elif not self._has_planes:
             touch("0")
@@ -156,44 +173,32 @@ class Races(Sanitizer):
             with w.under(f"for plane in range(len({numbers})):"):
                 touch("plane")
 
-    def _record_of(self, value: SSAValue, w: Writer) -> tuple[str, str] | None:
-        if is_tensor(value.type):
-            return self._tensors.get(value) if self._around else None
-        if not is_memref(value.type) or not (self._around or self._calls_in_parallel):
-            return None
-        name = w.name(value)
-        if w.is_native:
-            return f"{name}_stamps", f"{name}_numbers"
-        return f"{self._name}.stamps({name})", f"{self._name}.numbers({name})"
-
     def _is_active(self, op: Operation) -> bool:
         return bool(self._around) or self._calls_in_parallel or any(map(_is_parallel, op.walk()))
 
     def native_arguments(self, value: SSAValue, w: Writer) -> dict[str, str]:
         name = w.name(value)
-        parts = (
-            ("stamps", "numbers") if is_memref(value.type) and self._is_active(w.place.op) else ()
-        )
+        parts = ("stamps", "numbers") if self._is_active(w.place.op) else ()
         return {f"{name}_{part}": f"{self._name}.{part}({name})" for part in parts}
 
     def companions(self, names: Sequence[str], is_native: bool, w: Writer) -> dict[str, str]:
-        op = w.place.op
-        shared = [name for value in free_values(op) for name in self._tensors.get(value, ())]
-        if is_native and self._is_active(op):
-            shared.append(self._clock_name)
-        return {name: name for name in shared}
+        is_needed = is_native and self._is_active(w.place.op)
+        return {self._clock_name: self._clock_name} if is_needed else {}
 
     def start(self, arguments: Sequence[Any]) -> None:
         races.reset(self._clock)
         if self._loops:
             self._cells.join_overlapping(arguments)
 
-    def stamps(self, memref: MemRef) -> Array:
-        """Those of its whole buffer."""
-        return self._cells.region(memref).cells
+    def stamps(self, value: MemRef | Array) -> Array:
+        """Those of its whole buffer. A tensor without one is only read, and gets a single row."""
+        memref = _as_memref(value)
+        return self._cells.region(memref).cells if memref else np.zeros((1, 3), np.int64)
 
-    def numbers(self, memref: MemRef) -> Array:
+    def numbers(self, value: MemRef | Array) -> Array:
         """With a leading axis of planes; see `runtime/cells.py`."""
+        if (memref := _as_memref(value)) is None:
+            return np.zeros((1, *np.shape(value)), np.int64)  # pyright: ignore[reportArgumentType]
         region = self._cells.region(memref)
         if len(self._counting) < len(region.cells):
             self._counting = np.arange(len(region.cells))
@@ -209,13 +214,29 @@ class Races(Sanitizer):
                 found, self._position = stamp, np.argwhere(plane == cell)[0].tolist()
         return found
 
+    def last_racing(self, buffer: Buffer | None) -> int:
+        """The stamp of an access to the buffer by another iteration, or 0."""
+        region = self._cells.existing(buffer) if self._clock[1] else None
+        if region is None:
+            return 0
+        return int(
+            region.cells.max(initial=0, where=races.are_concurrent(self._clock, region.cells))
+        )
+
+    def _describe_free(self, stamp: int) -> Finding:
+        return self._finding("it frees the buffer", stamp, {})
+
     def _describe_at_place(self, access: int, stamp: int, place: int, *shape: int) -> Finding:
         return self._describe(access, stamp, *map(int, np.unravel_index(place, shape)))
 
     def _describe(self, access: int, stamp: int, *indices: int) -> Finding:
         position, self._position = list(indices) or self._position, []
-        earlier = stamp & (1 << races.SITE_BITS) - 1
-        (_, kind), (other, other_kind) = self._accesses[access], self._accesses[earlier]
+        values = {f"index{d}": index for d, index in enumerate(position)}
+        verb = _VERBS[self._accesses[access][1]]
+        return self._finding(f"it {verb} element {position}", stamp, values)
+
+    def _finding(self, deed: str, stamp: int, values: dict[str, int]) -> Finding:
+        other, other_kind = self._accesses[stamp & (1 << races.SITE_BITS) - 1]
         variables = self._loops[races.loop_of(self._clock, stamp)]
         loop = variables[0].loop
         where = "an earlier iteration"
@@ -223,9 +244,20 @@ class Races(Sanitizer):
             rows = zip(variables, iteration, strict=True)
             where = f"the iteration {', '.join(f'{each.label} = {at}' for each, at in rows)}"
         note = Note.at(other, f"{name_of(other)} {_VERBS[other_kind]} it in {where} of {loop.name}")
-        detail = f"it {_VERBS[kind]} element {position}, which another iteration "
-        values = {f"index{d}": index for d, index in enumerate(position)}
-        return Finding("race", "data race", detail + _VERBS[other_kind], values, [note], key=other)
+        detail = f"{deed}, which another iteration {_VERBS[other_kind]}"
+        return Finding("race", "data race", detail, values, [note], key=other)
+
+
+def _has_buffer(value: SSAValue, w: Writer) -> bool:
+    """A result gets its buffer only when its op has ended."""
+    is_made = isinstance(value.owner, Operation) and value.owner.is_ancestor(w.place.op)
+    return is_memref(value.type) or (value in w.unit.ownership.buffered.tensors and not is_made)
+
+
+def _as_memref(value: MemRef | Array) -> MemRef | None:
+    if isinstance(value, MemRef):
+        return value
+    return aliases.memref_of(value, None, (None,) * value.ndim)
 
 
 def _is_parallel(op: Operation) -> bool:

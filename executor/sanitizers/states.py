@@ -17,7 +17,10 @@ from ..codegen.writer import Writer, free_values, is_shaped
 class States(Sanitizer):
     """Knows the state of each variable and expression. A subclass says where states begin."""
 
-    def __init__(self, is_origin: Callable[[Operation], bool], *, has_views: bool) -> None:
+    def __init__(
+        self, is_origin: Callable[[Operation], bool], *, has_views: bool, suffix: str = "state"
+    ) -> None:
+        self._suffix = suffix
         self._is_origin = is_origin
         self._has_planes = has_views
         """Whether the state of a memref has an axis of planes. See `runtime/cells.py`."""
@@ -34,6 +37,14 @@ class States(Sanitizer):
         """The state of an expression, unless it is known to be defined."""
         return self._states.get(text)
 
+    def track(self, name: str) -> str:
+        """From now on the variable has a state. Gives the variable for that."""
+        state = self._states[name] = f"{name}_{self._suffix}"
+        return state
+
+    def _is_tracked(self, name: str) -> bool:
+        return self.of(name) == f"{name}_{self._suffix}"
+
     def merged(self, values: Sequence[SSAValue], w: Writer, *, on_arrays: bool) -> str | None:
         """The greatest of the values' states, element by element."""
         names = w.names(value for value in values if not is_memref(value.type))
@@ -47,9 +58,9 @@ class States(Sanitizer):
             old, name = name, w.alias(value, w.fresh(value.name_hint))
             w.line(f"{name} = {old}")
             self._makers[name] = w.place.op
-        self._states[name] = f"{name}_state"
-        w.line(f"{name}_state = {state or self._clean(value, name, w)}")
-        return f"{name}_state"
+        variable = self.track(name)
+        w.line(f"{variable} = {state or self._clean(value, name, w)}")
+        return variable
 
     def is_explained(self, value: SSAValue, w: Writer) -> bool:
         """Whether the emitter has said how the result's state comes about."""
@@ -74,7 +85,7 @@ class States(Sanitizer):
         if not is_memref(value.type) and self.carries(w.place.op, w):
             self._declared[name] = value
             self._makers[name] = w.place.op
-            self._states[name] = f"{name}_state"
+            self.track(name)
 
     def assigned(self, targets: Sequence[str], sources: Sequence[str], w: Writer) -> None:
         moves: dict[str, str] = {}
@@ -84,10 +95,9 @@ class States(Sanitizer):
             if source in self._states or source.isidentifier():
                 self._explained.add(target)
             if (value := self._declared.get(target)) is not None:
-                moves[f"{target}_state"] = state or self._clean(value, target, w)
+                moves[self.track(target)] = state or self._clean(value, target, w)
             elif state is not None and self._makers[target] is w.place.op:
-                self._states[target] = f"{target}_state"
-                moves[f"{target}_state"] = state
+                moves[self.track(target)] = state
         if moves:
             w.line(f"{', '.join(moves)} = {', '.join(moves.values())}")
 
@@ -156,9 +166,8 @@ class States(Sanitizer):
 
     def attach(self, memref: SSAValue, cells: str, w: Writer) -> None:
         """Give a memref its state: `cells` are its planes."""
-        name = w.name(memref)
-        self._states[name] = f"{name}_state"
-        w.line(f"{name}_state = {cells}" if self._has_planes else f"{name}_state = {cells}[0, ...]")
+        state = self.track(w.name(memref))
+        w.line(f"{state} = {cells}" if self._has_planes else f"{state} = {cells}[0, ...]")
 
     def elements_of(self, value: SSAValue, w: Writer) -> str | None:
         """The state of each element of a value of any type."""
@@ -171,11 +180,10 @@ class States(Sanitizer):
         written = {w.name(value) for value in free_values(w.place.op) if is_wanted(value)}
         written |= {n for n in names if n in self._declared and is_wanted(self._declared[n])}
         states: dict[str, str] = {}
-        for name in names:
-            if self.of(name) == (state := f"{name}_state"):
-                # Compiled code cannot copy a read-only state when it first writes.
-                is_written = is_native and name in written
-                states[state] = f"shadows.writable({state})" if is_written else state
+        for name in filter(self._is_tracked, names):
+            # Compiled code cannot copy a read-only state when it first writes.
+            state, is_written = self.track(name), is_native and name in written
+            states[state] = f"shadows.writable({state})" if is_written else state
         return states
 
     def returned(self, inner: Sequence[str], outer: Sequence[str], w: Writer) -> dict[str, str]:
@@ -184,12 +192,11 @@ class States(Sanitizer):
             self._makers[new] = w.place.op
             self._explained.add(new)
             if (state := self.of(old)) is not None:
-                self._states[new] = f"{new}_state"
-                states[f"{new}_state"] = state
+                states[self.track(new)] = state
         return states
 
     def deleted(self, names: Sequence[str], w: Writer) -> None:
-        if states := [f"{name}_state" for name in names if self.of(name) == f"{name}_state"]:
+        if states := [self.track(name) for name in names if self._is_tracked(name)]:
             w.line(f"{' = '.join(states)} = None")
 
 

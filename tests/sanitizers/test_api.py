@@ -7,6 +7,7 @@ import pytest
 
 from support import ROOT, mlir_opt, needs_mlir
 from xdsl_verify.executor import CheckFailure, ExecutionError, load
+from xdsl_verify.executor.sanitizers.race import Races
 from xdsl_verify.frontend import parse
 from xdsl_verify.tools.cli import main
 
@@ -134,3 +135,13 @@ def test_unreachable_fails_only_when_it_is_reached():
 @needs_mlir
 def test_ub_survives_printing():
     assert parse(mlir_opt(str(parse(UB)))).is_structurally_equivalent(parse(UB))
+
+
+def test_a_loop_that_cannot_race_runs_without_stamps(monkeypatch):
+    stamped, stamps = [], Races.stamps
+    monkeypatch.setattr(Races, "stamps", lambda *given: stamped.append(given) or stamps(*given))
+    function, memory = load(parse(SHIFT), sanitize=["race"])["main"], np.zeros(8, np.float32)
+    function(memory[:4], memory[4:])
+    assert not stamped
+    function(memory[:4], memory[:4])
+    assert stamped

@@ -15,6 +15,7 @@ CASES = {
 }
 COMPILED = [
     "race/tiles-of-a-matrix-overlap",
+    "race/inner-loop-accumulates-in-the-wrong-tile",
     "poison/overflow-in-a-long-loop",
     "nan/made-late-in-a-loop-in-place",
 ]

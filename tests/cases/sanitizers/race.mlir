@@ -700,3 +700,386 @@ func.func @main() -> tensor<3x4xi32> {
   }
   return %r : tensor<3x4xi32>
 }
+
+// -----
+// case: inner-loop-accumulates-in-the-wrong-tile
+// verdict: fail race
+func.func @main() -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %f1 = arith.constant 1.0 : f32
+  %t = arith.constant dense<1.0> : tensor<4xf32>
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %t) -> tensor<4xf32> {
+    %tile = tensor.extract_slice %out[0] [2] [1] : tensor<4xf32> to tensor<2xf32>
+    %new = scf.for %k = %c0 to %c2 step %c1 iter_args(%sum = %tile) -> tensor<2xf32> {
+      %old = tensor.extract %sum[%k] : tensor<2xf32> // culprit
+      %more = arith.addf %old, %f1 : f32
+      %next = tensor.insert %more into %sum[%k] : tensor<2xf32>
+      scf.yield %next : tensor<2xf32>
+    }
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %out[%i] [2] [1] : tensor<2xf32> into tensor<4xf32>
+    }
+  }
+  return %r : tensor<4xf32>
+}
+
+// -----
+// case: inner-loop-accumulates-in-its-own-tile
+// verdict: ok
+func.func @main() -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %f1 = arith.constant 1.0 : f32
+  %t = arith.constant dense<1.0> : tensor<4xf32>
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %t) -> tensor<4xf32> {
+    %tile = tensor.extract_slice %out[%i] [2] [1] : tensor<4xf32> to tensor<2xf32>
+    %new = scf.for %k = %c0 to %c2 step %c1 iter_args(%sum = %tile) -> tensor<2xf32> {
+      %old = tensor.extract %sum[%k] : tensor<2xf32>
+      %more = arith.addf %old, %f1 : f32
+      %next = tensor.insert %more into %sum[%k] : tensor<2xf32>
+      scf.yield %next : tensor<2xf32>
+    }
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %out[%i] [2] [1] : tensor<2xf32> into tensor<4xf32>
+    }
+  }
+  return %r : tensor<4xf32>
+}
+
+// -----
+// case: borrowed-tile-is-partly-overwritten
+// verdict: fail race
+// says: reads element [1]
+func.func @main() -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %f1 = arith.constant 1.0 : f32
+  %t = arith.constant dense<1.0> : tensor<4xf32>
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %t) -> tensor<4xf32> {
+    %tile = tensor.extract_slice %out[0] [2] [1] : tensor<4xf32> to tensor<2xf32>
+    %own = scf.for %k = %c0 to %c1 step %c1 iter_args(%part = %tile) -> tensor<2xf32> {
+      %next = tensor.insert %f1 into %part[%k] : tensor<2xf32>
+      scf.yield %next : tensor<2xf32>
+    }
+    %new = arith.addf %own, %own : tensor<2xf32> // culprit
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %out[%i] [2] [1] : tensor<2xf32> into tensor<4xf32>
+    }
+  }
+  return %r : tensor<4xf32>
+}
+
+// -----
+// case: borrowed-tile-is-wholly-overwritten
+// verdict: ok
+func.func @main() -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %f1 = arith.constant 1.0 : f32
+  %t = arith.constant dense<1.0> : tensor<4xf32>
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %t) -> tensor<4xf32> {
+    %tile = tensor.extract_slice %out[0] [2] [1] : tensor<4xf32> to tensor<2xf32>
+    %own = scf.for %k = %c0 to %c2 step %c1 iter_args(%part = %tile) -> tensor<2xf32> {
+      %next = tensor.insert %f1 into %part[%k] : tensor<2xf32>
+      scf.yield %next : tensor<2xf32>
+    }
+    %new = arith.addf %own, %own : tensor<2xf32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %out[%i] [2] [1] : tensor<2xf32> into tensor<4xf32>
+    }
+  }
+  return %r : tensor<4xf32>
+}
+
+// -----
+// case: wrong-tile-is-padded
+// verdict: fail race
+func.func @main() -> tensor<4xf32> {
+  %f0 = arith.constant 0.0 : f32
+  %t = arith.constant dense<1.0> : tensor<4xf32>
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %t) -> tensor<4xf32> {
+    %tile = tensor.extract_slice %out[0] [2] [1] : tensor<4xf32> to tensor<2xf32>
+    %wide = tensor.pad %tile low[0] high[1] {
+    ^bb0(%k: index):
+      tensor.yield %f0 : f32
+    } : tensor<2xf32> to tensor<3xf32>
+    %exp = linalg.exp ins(%wide : tensor<3xf32>) outs(%wide : tensor<3xf32>) -> tensor<3xf32> // culprit
+    %new = tensor.extract_slice %exp[0] [2] [1] : tensor<3xf32> to tensor<2xf32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %out[%i] [2] [1] : tensor<2xf32> into tensor<4xf32>
+    }
+  }
+  return %r : tensor<4xf32>
+}
+
+// -----
+// case: own-tile-is-padded
+// verdict: ok
+func.func @main() -> tensor<4xf32> {
+  %f0 = arith.constant 0.0 : f32
+  %t = arith.constant dense<1.0> : tensor<4xf32>
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %t) -> tensor<4xf32> {
+    %tile = tensor.extract_slice %out[%i] [2] [1] : tensor<4xf32> to tensor<2xf32>
+    %wide = tensor.pad %tile low[0] high[1] {
+    ^bb0(%k: index):
+      tensor.yield %f0 : f32
+    } : tensor<2xf32> to tensor<3xf32>
+    %exp = linalg.exp ins(%wide : tensor<3xf32>) outs(%wide : tensor<3xf32>) -> tensor<3xf32>
+    %new = tensor.extract_slice %exp[0] [2] [1] : tensor<3xf32> to tensor<2xf32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %out[%i] [2] [1] : tensor<2xf32> into tensor<4xf32>
+    }
+  }
+  return %r : tensor<4xf32>
+}
+
+// -----
+// case: inner-forall-reads-the-wrong-tile
+// verdict: fail race
+func.func @main() -> tensor<4xf32> {
+  %t = arith.constant dense<1.0> : tensor<4xf32>
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %t) -> tensor<4xf32> {
+    %tile = tensor.extract_slice %out[0] [2] [1] : tensor<4xf32> to tensor<2xf32>
+    %new = scf.forall (%k) in (2) shared_outs(%inner = %tile) -> tensor<2xf32> {
+      %old = tensor.extract_slice %inner[%k] [1] [1] : tensor<2xf32> to tensor<1xf32>
+      %twice = arith.addf %old, %old : tensor<1xf32> // culprit
+      scf.forall.in_parallel {
+        tensor.parallel_insert_slice %twice into %inner[%k] [1] [1] : tensor<1xf32> into tensor<2xf32>
+      }
+    }
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %out[%i] [2] [1] : tensor<2xf32> into tensor<4xf32>
+    }
+  }
+  return %r : tensor<4xf32>
+}
+
+// -----
+// case: inner-forall-reads-its-own-tile
+// verdict: ok
+func.func @main() -> tensor<4xf32> {
+  %t = arith.constant dense<1.0> : tensor<4xf32>
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %t) -> tensor<4xf32> {
+    %tile = tensor.extract_slice %out[%i] [2] [1] : tensor<4xf32> to tensor<2xf32>
+    %new = scf.forall (%k) in (2) shared_outs(%inner = %tile) -> tensor<2xf32> {
+      %old = tensor.extract_slice %inner[%k] [1] [1] : tensor<2xf32> to tensor<1xf32>
+      %twice = arith.addf %old, %old : tensor<1xf32>
+      scf.forall.in_parallel {
+        tensor.parallel_insert_slice %twice into %inner[%k] [1] [1] : tensor<1xf32> into tensor<2xf32>
+      }
+    }
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %out[%i] [2] [1] : tensor<2xf32> into tensor<4xf32>
+    }
+  }
+  return %r : tensor<4xf32>
+}
+
+// -----
+// case: branches-choose-the-shared-output
+// verdict: fail race
+func.func @main() -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %true = arith.constant true
+  %t = arith.constant dense<1.0> : tensor<4xf32>
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %t) -> tensor<4xf32> {
+    %first = arith.select %true, %out, %t : tensor<4xf32>
+    %second = scf.if %true -> tensor<4xf32> {
+      scf.yield %first : tensor<4xf32>
+    } else {
+      scf.yield %t : tensor<4xf32>
+    }
+    %x = tensor.extract %second[%c0] : tensor<4xf32> // culprit
+    %new = tensor.splat %x : tensor<2xf32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %out[%i] [2] [1] : tensor<2xf32> into tensor<4xf32>
+    }
+  }
+  return %r : tensor<4xf32>
+}
+
+// -----
+// case: branches-choose-another-tensor
+// verdict: ok
+func.func @main() -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %true = arith.constant true
+  %false = arith.constant false
+  %t = arith.constant dense<1.0> : tensor<4xf32>
+  %r = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %t) -> tensor<4xf32> {
+    %first = arith.select %false, %out, %t : tensor<4xf32>
+    %second = scf.if %true -> tensor<4xf32> {
+      scf.yield %first : tensor<4xf32>
+    } else {
+      scf.yield %t : tensor<4xf32>
+    }
+    %x = tensor.extract %second[%c0] : tensor<4xf32>
+    %new = tensor.splat %x : tensor<2xf32>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %new into %out[%i] [2] [1] : tensor<2xf32> into tensor<4xf32>
+    }
+  }
+  return %r : tensor<4xf32>
+}
+
+// -----
+// case: neighbour-is-read-through-to-tensor
+// verdict: fail race
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %m = memref.alloca() : memref<4xf32>
+  %t = bufferization.to_tensor %m : memref<4xf32> to tensor<4xf32>
+  scf.forall (%i) in (4) {
+    %x = tensor.extract %t[%c0] : tensor<4xf32> // culprit
+    memref.store %x, %m[%i] : memref<4xf32>
+  }
+  return
+}
+
+// -----
+// case: own-element-is-read-through-to-tensor
+// verdict: ok
+func.func @main() {
+  %m = memref.alloca() : memref<4xf32>
+  %t = bufferization.to_tensor %m : memref<4xf32> to tensor<4xf32>
+  scf.forall (%i) in (4) {
+    %x = tensor.extract %t[%i] : tensor<4xf32>
+    memref.store %x, %m[%i] : memref<4xf32>
+  }
+  return
+}
+
+// -----
+// case: last-iteration-frees-what-another-wrote
+// verdict: fail race
+// says: it frees the buffer, which another iteration writes
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %f1 = arith.constant 1.0 : f32
+  %m = memref.alloc() : memref<f32>
+  scf.forall (%i) in (2) {
+    %writes = arith.cmpi eq, %i, %c0 : index
+    scf.if %writes {
+      memref.store %f1, %m[] : memref<f32>
+    }
+    %frees = arith.cmpi eq, %i, %c1 : index
+    scf.if %frees {
+      memref.dealloc %m : memref<f32> // culprit
+    }
+  }
+  return
+}
+
+// -----
+// case: last-iteration-frees-what-only-it-wrote
+// verdict: ok
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %f1 = arith.constant 1.0 : f32
+  %m = memref.alloc() : memref<f32>
+  scf.forall (%i) in (2) {
+    %writes = arith.cmpi eq, %i, %c1 : index
+    scf.if %writes {
+      memref.store %f1, %m[] : memref<f32>
+    }
+    %frees = arith.cmpi eq, %i, %c1 : index
+    scf.if %frees {
+      memref.dealloc %m : memref<f32>
+    }
+  }
+  return
+}
+
+// -----
+// case: independent-loop-is-called-on-one-row
+// verdict: fail race
+func.func private @clear(%m: memref<2x2xf32>, %row: index) {
+  %zero = arith.constant 0.0 : f32
+  scf.forall (%j) in (2) {
+    memref.store %zero, %m[%row, %j] : memref<2x2xf32> // culprit
+  }
+  return
+}
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %m = memref.alloca() : memref<2x2xf32>
+  scf.forall (%i) in (2) {
+    func.call @clear(%m, %c0) : (memref<2x2xf32>, index) -> ()
+  }
+  return
+}
+
+// -----
+// case: independent-loop-is-called-on-each-row
+// verdict: ok
+func.func private @clear(%m: memref<2x2xf32>, %row: index) {
+  %zero = arith.constant 0.0 : f32
+  scf.forall (%j) in (2) {
+    memref.store %zero, %m[%row, %j] : memref<2x2xf32>
+  }
+  return
+}
+func.func @main() {
+  %m = memref.alloca() : memref<2x2xf32>
+  scf.forall (%i) in (2) {
+    func.call @clear(%m, %i) : (memref<2x2xf32>, index) -> ()
+  }
+  return
+}
+
+// -----
+// case: own-index-in-a-view-with-stride-zero
+// verdict: fail race
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %f1 = arith.constant 1.0 : f32
+  %m = memref.alloca() : memref<2xf32>
+  %view = memref.reinterpret_cast %m to offset: [0], sizes: [2], strides: [%c0] : memref<2xf32> to memref<2xf32, strided<[?]>>
+  scf.forall (%i) in (2) {
+    memref.store %f1, %view[%i] : memref<2xf32, strided<[?]>> // culprit
+  }
+  return
+}
+
+// -----
+// case: own-index-in-a-view-with-stride-one
+// verdict: ok
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %f1 = arith.constant 1.0 : f32
+  %m = memref.alloca() : memref<2xf32>
+  %view = memref.reinterpret_cast %m to offset: [0], sizes: [2], strides: [%c1] : memref<2xf32> to memref<2xf32, strided<[?]>>
+  scf.forall (%i) in (2) {
+    memref.store %f1, %view[%i] : memref<2xf32, strided<[?]>>
+  }
+  return
+}
+
+// -----
+// case: own-indices-in-two-orders
+// verdict: fail race
+func.func @main() {
+  %m = memref.alloca() : memref<2x2xf32>
+  affine.parallel (%i, %j) = (0, 0) to (2, 2) {
+    %x = affine.load %m[%j, %i] : memref<2x2xf32>
+    affine.store %x, %m[%i, %j] : memref<2x2xf32> // culprit
+  }
+  return
+}
+
+// -----
+// case: own-indices-in-one-order
+// verdict: ok
+func.func @main() {
+  %m = memref.alloca() : memref<2x2xf32>
+  affine.parallel (%i, %j) = (0, 0) to (2, 2) {
+    %x = affine.load %m[%i, %j] : memref<2x2xf32>
+    affine.store %x, %m[%i, %j] : memref<2x2xf32>
+  }
+  return
+}
