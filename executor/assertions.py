@@ -2,8 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from xdsl.dialects import func
 
 from ..analysis.comparisons import Comparison, comparisons_in
 from ..dialects.types import width_of
+from ..semantics.buffer_effects import is_buffer
 from .dtypes import dtype_of
 from .errors import CheckFailure
 
@@ -46,12 +46,17 @@ class ArgumentTerms:
     """Restates a failed assert by the condition of the function's contract that it asks for."""
 
     function: func.FuncOp
+    _contracts: "dict[int, Contract]" = field(default_factory=dict[int, Any])
 
-    @cached_property
-    def _contract(self) -> "Contract":
+    def _contract(self, arguments: Sequence[Any]) -> "Contract":
+        """The shortest one that covers these arguments."""
         from ..analysis.bounds.contracts import derive_contract
 
-        return derive_contract(self.function, least_size=0)
+        rows = zip(arguments, self.function.args, strict=True)
+        least = int(all(np.size(value) for value, argument in rows if is_buffer(argument)))
+        if least not in self._contracts:
+            self._contracts[least] = derive_contract(self.function, least_size=least)
+        return self._contracts[least]
 
     def restated(self, failure: CheckFailure, arguments: Sequence[Any]) -> CheckFailure:
         """The same failure, such as with `dim(%arg0, 1) is 600, need <= 512`, if that is news."""
@@ -63,7 +68,7 @@ class ArgumentTerms:
         is_plain = sides and all(side.is_constant or side.is_argument for side in sides)
         if is_plain and self.function.is_ancestor(op):
             return failure
-        for condition in self._contract.conditions:
+        for condition in self._contract(arguments).conditions:
             is_asked = any(source.check is op for source in condition.sources)
             # By now the function may have written to a memref.
             if is_asked and not condition.reads_memory and not condition.holds(*arguments):

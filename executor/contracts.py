@@ -28,8 +28,8 @@ from ..analysis.bounds.contracts import (
 from ..analysis.bounds.contracts.assumptions import UnreadableAssumption, read_assumption
 from ..analysis.bounds.contracts.contract import is_settled, precondition
 from ..analysis.bounds.contracts.formulas import Signature, opposite, within
-from ..analysis.bounds.contracts.solver import Solver, violation
-from ..dialects.check.terms import FALSE, TRUE, Condition, all_of, of_atom
+from ..analysis.bounds.contracts.solver import Solver, at_first_position, violation
+from ..dialects.check.terms import FALSE, TRUE, Condition, ForAll, all_of, of_atom
 from ..dialects.types import is_memref
 from ..frontend import parse
 from ..passes.insert_checks import insert_checks
@@ -143,9 +143,8 @@ def safety_under(
     )
     assumed = [condition for text in texts for condition in read_assumption(text, signature)]
     solver = Solver(signature, contract.unknowns)
+    _refuse_contradictions(assumed, solver)
     solver.known = list(assumed)
-    if solver.implies([], FALSE):
-        raise UnreadableAssumption("no input meets all the assumptions")
     unproved = tuple(each for each in contract.conditions if not solver.implies([], each.formula))
     solver.known += [each.formula for each in contract.conditions]
     open = tuple(each for each in contract.open if not is_settled(each.obligation, solver))
@@ -172,6 +171,25 @@ def safety_under(
     return Safety(contract, unproved, open, cannot_run=cannot_run)
 
 
+def _refuse_contradictions(assumed: list[Condition], solver: Solver) -> None:
+    """Anything follows from a contradiction, and a slip of the pen should not end in a proof."""
+    solver.known = list(assumed)
+    first_elements = list(map(at_first_position, assumed))
+    if solver.implies(first_elements, FALSE):
+        raise UnreadableAssumption("no input meets all the assumptions")
+    is_filled = _is_filled(solver.signature)
+    if solver.implies([*first_elements, is_filled], FALSE):
+        solver.known = [each for each in assumed if not isinstance(each, ForAll)]
+        if not solver.implies([is_filled], FALSE):
+            raise UnreadableAssumption(
+                "only empty inputs meet all the assumptions, since no element does"
+            )
+
+
+def _is_filled(signature: Signature) -> Condition:
+    return all_of(of_atom(size) >= 1 for size in signature.dynamic_sizes())
+
+
 def _suspects(
     sampler: Sampler,
     signature: Signature,
@@ -185,8 +203,7 @@ def _suspects(
         all_of([*within(each.limits), opposite(each.condition)])
         for each in obligations[:_MOST_OPEN_CHECKS_TRIED]
     )
-    is_filled = all_of(of_atom(size) >= 1 for size in signature.dynamic_sizes())
-    for domain, least in ((is_filled, 1), (TRUE, 0)):
+    for domain, least in ((_is_filled(signature), 1), (TRUE, 0)):
         aimed = (sampler.draw(1, 0, also=aim & domain) for aim in aims)
         wishes = _WISHES if open else ()
         blind = (sampler.draw(size * least, scalar, also=domain) for size, scalar in wishes)

@@ -1,5 +1,6 @@
 """`check-at-entry`: test a function's contract before it does any work, in place of its checks."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -24,6 +25,9 @@ from ..analysis.bounds.contracts.wording import safe_to_evaluate, shown_values
 from ..dialects.check import KINDS, TRUE, Condition, Requirement, RequireOp, all_of
 from ..dialects.check.terms import map_terms, renumber, subjects
 from .insert_checks import insert_checks, validate_kinds, warn_of
+
+_STATED_CONDITION = re.compile(r" \(@\S+ requires .*\)$")
+"""What this pass has added to a reason, in a callee or in an earlier run."""
 
 
 def check_at_entry(
@@ -84,7 +88,7 @@ def _replace_checks(contract: Contract, covered: list[func.FuncOp]) -> None:
     for condition in contract.conditions:
         # A lowered check keeps only its reason, so that states the condition too.
         source, needs = condition.sources[0], f" (@{contract.name} requires {condition.text})"
-        reason = source.reason.removesuffix(needs) + needs
+        reason = _STATED_CONDITION.sub("", source.reason) + needs
         checks.append(_check(contract, condition.formula, reason, source))
     if (fits := all_of(contract.size_limits)) is not TRUE:
         source = Source.of(contract.function)

@@ -51,6 +51,8 @@ class _Translator:
     """The variable that gets the position at which a `for_all` fails."""
     counter: str = "{witness}[{number}]"
     is_wide: bool = False
+    is_guarded: bool = False
+    """Whether this follows an `or` on arrays, which is evaluated even where it does not count."""
 
     def condition(self, condition: Condition) -> str:
         match condition:
@@ -68,10 +70,9 @@ class _Translator:
             case AllOf(parts) | AnyOf(parts):
                 needs_all = isinstance(condition, AllOf)
                 if self.on_arrays:
-                    joiner, texts = (
-                        (" & " if needs_all else " | "),
-                        [f"({self.condition(p)})" for p in parts],
-                    )
+                    joiner = " & " if needs_all else " | "
+                    inside = self if needs_all else replace(self, is_guarded=True)
+                    texts = [f"({inside.condition(p)})" for p in parts]
                 else:
                     joiner = " and " if needs_all else " or "
                     texts = [
@@ -140,7 +141,13 @@ class _Translator:
             case "stride":
                 return f"{w.name(value)}.strides[{arguments[-1]}]"
             case "element":
-                read = sign_extended(f"{array}[{', '.join(arguments) or '()'}]", value)
+                read = f"{array}[{', '.join(arguments) or '()'}]"
+                if self.is_guarded and arguments:
+                    # An index that is left out may not even fit in 64 bits.
+                    rows = zip(atom.terms, arguments, strict=True)
+                    exact = [text if index.atom else self.term(index) for index, text in rows]
+                    read = f"lanes.guarded_read({array}, {', '.join(exact)})"
+                read = sign_extended(read, value)
                 if self.on_arrays:
                     return f"elementwise.indices({read})"
                 return f"{'-' * (width_of(element_type_of(value.type)) == 1)}int({read})"

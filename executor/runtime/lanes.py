@@ -4,6 +4,7 @@ Every array here has one axis for each loop, of size 1 where it does not vary wi
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from math import prod
 from typing import Any
@@ -170,6 +171,17 @@ def counterexample(condition: Callable[..., Array], *limits: int) -> tuple[int, 
                 span[k] for span, k in zip(box, _first_false(holds, len(box)), strict=True)
             )
     return None
+
+
+def guarded_read(array: Array, *indices: Array | int) -> Any:
+    """The elements at these indices, and any value for a lane whose index lies outside."""
+    with suppress(IndexError, OverflowError):
+        return array[indices]
+    if not array.size:
+        return np.zeros((), array.dtype)
+    rows = zip(indices, array.shape, strict=True)
+    clipped = (np.clip(np.asarray(index), 0, size - 1) for index, size in rows)
+    return array[tuple(np.asarray(index, np.int64) for index in clipped)]
 
 
 class Failures:

@@ -9,6 +9,7 @@ from support import ROOT
 from xdsl_verify.executor import CheckFailure, load
 from xdsl_verify.executor.contracts import contract_of
 from xdsl_verify.frontend import parse
+from xdsl_verify.passes.check_at_entry import check_at_entry
 
 CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in range(5))
 
@@ -71,6 +72,12 @@ STATED = {
         "%b = memref.alloc() : memref<8xf32>\n %v = memref.reinterpret_cast %b to offset: [2], sizes: [%n], strides: [1] : memref<8xf32> to memref<?xf32, strided<[1], offset: 2>>",
         ["%n in 0..6"],
     ),
+    "a loop that the optimizer has versioned": (
+        f"%m: {M}, %n: index",
+        f"""%fits = check.holds(%m: {M}, %n: index) %n <= dim(%m, 0)
+        scf.if %fits {{ }} else {{ scf.for %i = %c0 to %n step %c1 {{ %x = memref.load %m[%i] : {M} }} }}""",
+        ["%n <= dim(%m, 0)"],
+    ),
     "a copy into a slice": (
         f"%m: {M}, %s: memref<1xindex>",
         f"""%b = memref.alloc() : memref<2xindex>
@@ -114,6 +121,113 @@ def test_what_cannot_be_stated_is_open(name):
     contract = contract_of(module(f"%m: {M}, %x: f32", *OPEN[name]))
     assert {each.source.op_name for each in contract.open} == {name.split()[0]}
     assert not contract.conditions
+
+
+def checked_at_entry(program):
+    check_at_entry(program)
+    return load(program, checks=False, jit=False)["main"]
+
+
+def in_place(operand, type, body):
+    return f"""linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}}
+      outs({operand} : {type}) {{ ^bb0(%old: index): {body} }}"""
+
+
+def counted_up_in_a_view(stride):
+    view = f"memref<2xindex, strided<[{stride}]>>"
+    body = f"%x = memref.load %m[%old] : {M}\n %new = arith.addi %old, %c1 : index\n linalg.yield %new : index"
+    return f"%v = memref.subview %b[0] [2] [{stride}] : memref<4xindex> to {view}\n{in_place('%v', view, body)}"
+
+
+def stored_twice(strides):
+    type = f"memref<2x2xindex, strided<{strides}>>"
+    return f"""%a = memref.alloc() : {type}
+      memref.store %c0, %a[%c0, %c1] : {type}
+      memref.store %c1, %a[%c1, %c0] : {type}
+      %i = memref.load %a[%c0, %c1] : {type}
+      %x = memref.load %m[%i] : {M}"""
+
+
+def filled_with(store):
+    fill = in_place("%b", "memref<4xindex>", f"{store}\n linalg.yield %c0 : index")
+    return f"{fill}\n %i = memref.load %b[%c0] : memref<4xindex>\n %x = memref.load %m[%i] : {M}"
+
+
+@pytest.mark.parametrize(
+    ("runs", "fails"),
+    [
+        (counted_up_in_a_view(2), counted_up_in_a_view(0)),
+        (stored_twice([2, 1]), stored_twice([1, 1])),
+        (filled_with(""), filled_with("memref.store %c1, %b[%c0] : memref<4xindex>")),
+    ],
+    ids=["an output of stride 0", "a layout that overlaps", "a store beside the yield"],
+)
+def test_an_element_that_is_written_in_two_ways_is_open(runs, fails):
+    arguments = f"%m: {M}, %b: memref<4xindex>"
+    contract = contract_of(module(arguments, runs))
+    assert contract.accepts(np.zeros(1, np.float32), np.zeros(4, np.int64))
+    assert not contract.open
+    [left] = {each.why for each in contract_of(module(arguments, fails)).open}
+    assert left.startswith("it depends on the elements of %")
+    with pytest.raises(CheckFailure):
+        checked_at_entry(module(arguments, fails))(np.zeros(1, np.float32), np.zeros(4, np.int64))
+
+
+def test_a_contract_says_when_it_takes_an_argument_to_be_no_global():
+    read = f"%i = memref.load %b[] : memref<index>\n %x = memref.load %m[%i] : {M}"
+    write = "%g = memref.get_global @g : memref<index>\n memref.store %c4, %g[] : memref<index>\n"
+    arguments, others = f"%m: {M}, %b: memref<index>", "memref.global @g : memref<index> = dense<0>"
+    assert contract_of(module(arguments, write + read, others)).takes_arguments_apart
+    assert not contract_of(module(arguments, read, others)).takes_arguments_apart
+
+
+def test_a_check_at_entry_reads_no_element_that_a_mask_leaves_out():
+    body = """scf.for %i = %c0 to %c2 step %c1 {
+      %is_on = memref.load %mask[%i] : memref<2xi1>
+      scf.if %is_on {
+        %row = memref.load %rows[%i] : memref<2xindex>
+        %at = memref.load %table[%row] : memref<?xindex>
+        %x = memref.load %m[%at] : memref<4xf32> } }"""
+    arguments = "%mask: memref<2xi1>, %rows: memref<2xindex>, %table: memref<?xindex>"
+    main = checked_at_entry(module(f"{arguments}, %m: memref<4xf32>", body))
+    rows, data = np.array([0, 99]), np.zeros(4, np.float32)
+    main(np.array([True, False]), rows, np.array([3]), data)
+    main(np.array([False, False]), rows, np.zeros(0, np.int64), data)
+    with pytest.raises(CheckFailure, match="is 4"):
+        main(np.array([True, False]), rows, np.array([4]), data)
+
+
+def test_a_check_at_entry_blames_the_op_that_fails():
+    body = """%ok = arith.cmpi slt, %i, %c4 : index
+      cf.assert %ok, "small"
+      %x = memref.load %m[%i] : memref<8xf32>"""
+    program = module("%m: memref<8xf32>, %i: index", body)
+    check_at_entry(program)
+    blamed = [failure_of(program, np.zeros(8, np.float32), i, checks=False) for i in (-1, 4)]
+    assert [each.op_name for each in blamed] == ["memref.load", "cf.assert"]
+
+
+GATHER = """scf.for %i = %c0 to %n step %c2 {
+  %at = memref.load %rows[%i] : memref<?xindex>
+  %x = memref.load %m[%at] : memref<4xf32> }"""
+
+
+def test_broken_by_takes_only_arguments_that_the_contract_covers():
+    program = module("%rows: memref<?xindex>, %m: memref<4xf32>, %n: index", GATHER)
+    contract, data = contract_of(program), np.zeros(4, np.float32)
+    assert contract.accepts(np.array([0, 9, 3]), data, 4)
+    assert len(contract.broken_by(np.array([0, 9, 3]), data, 2**60)) == 1
+    assert len(contract.broken_by(np.array([0, 9, 4]), data, 2**60)) == 2
+    # As an index, 2^64 - 1 is -1, and so the loop is empty.
+    assert contract.accepts(np.array([9]), data, 2**64 - 1)
+    for words, arguments in {
+        "expected 3": (np.array([0]), data),
+        "does not fit memref<4xf32>": (np.array([0]), data[1:], 1),
+        "least_size=0": (np.zeros(0, np.int64), data, 1),
+    }.items():
+        with pytest.raises(ValueError, match=words):
+            contract.broken_by(*arguments)
+    assert not contract_of(program, least_size=0).accepts(np.zeros(0, np.int64), data, 1)
 
 
 def test_a_product_of_sizes_that_no_tensor_has_may_wrap():
@@ -201,6 +315,16 @@ def test_an_assert_is_restated_over_the_arguments():
         ROOT / "examples/models/embedding/program.mlir", np.zeros((1, 20), np.int64)
     )
     assert "mismatched size for broadcast: dim(%arg0, 1) is 20, need <= 16" in str(failure)
+
+
+@pytest.mark.parametrize(("size", "detail"), [(4, "is 4, need <= 3"), (0, "is 0, need 1..3")])
+def test_a_restated_assert_speaks_of_empty_inputs_only_for_one(size, detail):
+    body = """%n = tensor.dim %t, %c0 : tensor<?xf32>
+      %last = arith.subi %n, %c1 : index
+      %ok = arith.cmpi ult, %last, %c3 : index
+      cf.assert %ok, "size" """
+    failure = failure_of(module("%t: tensor<?xf32>", body), np.zeros(size, np.float32))
+    assert failure.detail == f"dim(%t, 0) {detail}"
 
 
 @pytest.mark.parametrize(("count", "words"), [(1, "for 1 element"), (2, "for 2 elements")])

@@ -51,6 +51,10 @@ def test_the_conditions_as_assumptions_give_a_proof(command):
             [SHORT, "arg0.min() >= -51 and arg0.max() < 50"],
         ),
         ([SHORT, "not np.any(abs(arg0) > 49)"], [SHORT, "not (abs(arg0) > 50).any()"]),
+        (
+            [SHORT, "0 <= arg0.min() <= arg0.max() < 50"],
+            [SHORT, "0 <= arg0.min() <= arg0.max() <= 50"],
+        ),
         (["arg0.shape == (1, 1)", "arg0[0, 0] == 7"], ["arg0.shape == (1, 2)", "arg0[0, 0] == 7"]),
     ],
 )
@@ -61,6 +65,30 @@ def test_a_proof_or_an_input_that_fails(command, tmp_path, safe, unsafe):
     assert command("requires", EMBEDDING, "-o", saved, assume=unsafe)[0] == 1
     assert all(eval(each, {"np": np, **np.load(saved)}) for each in unsafe)
     assert command("run", EMBEDDING, saved)[0] == 1
+
+
+LOOKUP = """func.func @main(%rows: tensor<?xindex>, %i: index, %t: tensor<4xf32>) -> f32 {
+  %row = tensor.extract %rows[%i] : tensor<?xindex>
+  %x = tensor.extract %t[%row] : tensor<4xf32>
+  return %x : f32
+}"""
+
+
+@pytest.mark.parametrize(
+    ("assumptions", "status"),
+    [
+        (["arg0[arg1] == 0", "arg1 >= 0"], 0),
+        (["arg0[arg1] == 0"], 1),
+        (["arg0[arg1 - len(arg0)] == 0", "0 <= arg1 < len(arg0) <= 8"], 0),
+        (["0 <= arg1 < len(arg0)", "all(0 <= x < 4 for x in arg0)"], 0),
+        (["0 <= arg1 < len(arg0)", "all(0 <= x <= 4 for x in arg0)"], 1),
+    ],
+)
+def test_elements_are_read_as_python_reads_them(command, tmp_path, assumptions, status):
+    (path := tmp_path / "lookup.mlir").write_text(LOOKUP)
+    saved = tmp_path / "input.npz"
+    assert command("requires", path, "-o", saved, assume=assumptions)[0] == status
+    assert not status or all(eval(each, {**np.load(saved)}) for each in assumptions)
 
 
 def test_empty_inputs_and_open_checks(command, tmp_path):
@@ -84,7 +112,11 @@ def test_empty_inputs_and_open_checks(command, tmp_path):
         ("np.any(arg0 < 50)", "some element exists"),
         ("arg0.max() > 3", "does not bound all elements"),
         ("open('x', 'w')", "is no integer"),
+        ("np.all(arg0.max(1) >= 1)", "works along an axis"),
+        ("all(x > 0 for x in arg0)", "does not have rank 1"),
         ("len(arg0) > 2 and len(arg0) < 3", "no input meets"),
+        ("arg0.min() >= 50 and arg0.max() < 10", "no input meets"),
+        ("np.all((arg0 >= 50) & (arg0 < 10))", "only empty inputs meet"),
     ],
 )
 def test_assumptions_that_are_refused(command, assumption, words):

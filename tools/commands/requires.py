@@ -124,7 +124,8 @@ def _scope(contract: "Contract") -> list[str]:
     )
     scope = ["each dynamic size is at least 1"] if is_dynamic and signature.least_size else []
     scope += ["every tensor fits in memory"] if is_dynamic else []
-    scope += ["no two memref arguments overlap"] if contract.takes_arguments_apart else []
+    if contract.takes_arguments_apart:
+        scope.append("no memref argument overlaps another or a global")
     return scope
 
 

@@ -111,11 +111,11 @@ class Contents(ExactFacts):
         return [term(n) if n >= 0 else read("dim", value, term(d)) for d, n in enumerate(shape)]
 
     def element_at(self, contents: Elements | None, position: Position, of: SSAValue) -> Term:
-        if contents is not None:
-            return contents.at(position)
-        unknown = self.unknown(width_of(element_type_of(of.type)))
-        self.origins[-1] = of
-        return unknown
+        """The element there. What is unknown about it is put down to the value `of`."""
+        first, width = len(self.origins), width_of(element_type_of(of.type))
+        element = self.unknown(width) if contents is None else contents.at(position)
+        self.origins[first:] = [of if each is None else each for each in self.origins[first:]]
+        return element
 
     def position_of(self, access: Operation) -> Position:
         """Where a load or store goes."""

@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects import func
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import VectorType
+from xdsl.ir import Attribute, Operation
 
 from ....diagnostics import Position, position_of
 from ....diagnostics.assert_messages import AssertMessage
 from ....diagnostics.diagnostic import name_of
 from ....diagnostics.positions import position_in, source_name_of
 from ....dialects.check import RequireOp
-from ....dialects.check.ranges import Range
+from ....dialects.check.ranges import Range, wrapped
 from ....dialects.check.terms import FALSE, Atom, Condition, atoms_of
-from ....dialects.types import is_memref
+from ....dialects.types import element_type_of, is_memref, is_tensor, shape_of, width_of
 from ...garbage_collection import collector_paused
 from .formulas import Signature, within
 from .merging import merged
@@ -68,12 +69,13 @@ class Precondition:
     signature: Signature = field(repr=False)
 
     def holds(self, *arguments: Any) -> bool:
-        return bool(_evaluate(self.python, arguments))
+        return bool(_evaluate(self.python, self.signature, arguments))
 
     def failure(self, *arguments: Any) -> str:
         """How arguments that break it do so, such as `dim(%arg0, 1) is 600, need <= 512`."""
         detail, values = shown_values(self.formula, self.signature)
-        numbers = _evaluate(values_as_python(self.formula, values, self.signature), arguments)
+        listed = values_as_python(self.formula, values, self.signature)
+        numbers = _evaluate(listed, self.signature, arguments)
         return detail.format_map({name: n for (name, _), n in zip(values, numbers, strict=True)})
 
     @property
@@ -83,10 +85,40 @@ class Precondition:
         return any(is_memref(self.signature.types[atom.subject]) for atom in elements)
 
 
-def _evaluate(expression: str, arguments: Sequence[Any]) -> Any:
+def _evaluate(expression: str, signature: Signature, arguments: Sequence[Any]) -> Any:
     """The expression is ours: it holds numbers and operators, and no text from outside."""
-    names = {f"arg{number}": np.asarray(value) for number, value in enumerate(arguments)}
+    rows = enumerate(zip(arguments, signature.types, strict=True))
+    names = {f"arg{number}": _as_array(value, type) for number, (value, type) in rows}
     return eval(_compiled(expression), {"np": np, **names})
+
+
+def _as_array(value: Any, type: Attribute) -> Any:
+    """An argument as the function sees it: as an `i8`, 255 is -1."""
+    if (width := width_of(type)) is not None:
+        return np.asarray(bool(value) if width == 1 else wrapped(int(value), width))
+    return np.asarray(value)
+
+
+def _require_covered(arguments: Sequence[Any], signature: Signature) -> None:
+    """Refuse arguments of which a contract says nothing, rather than let them meet it."""
+    if len(arguments) != (count := len(signature.types)):
+        raise ValueError(f"wrong number of arguments: got {len(arguments)}, expected {count}")
+    for name, type, value in zip(signature.names, signature.types, arguments, strict=True):
+        if not (is_tensor(type) or is_memref(type)):
+            continue
+        given, shape = np.shape(value), shape_of(type)
+        if shape is None:
+            shape = (-1,) * len(given)
+        elif isinstance(element_type_of(type), VectorType):
+            given = given[: len(shape)]
+        rows = list(zip(shape, given, strict=False))
+        if len(shape) != len(given) or any(0 <= static != size for static, size in rows):
+            raise ValueError(f"{name} has shape {given}, which does not fit {type}")
+        if any(static < 0 and size < signature.least_size for static, size in rows):
+            raise ValueError(
+                f"{name} has shape {given}, and this contract covers only dynamic sizes of at "
+                f"least {signature.least_size}; ask for one with least_size=0"
+            )
 
 
 @lru_cache(maxsize=256)
@@ -116,7 +148,7 @@ class Contract:
     conditions: tuple[Precondition, ...]
     open: tuple[OpenCheck, ...]
     takes_arguments_apart: bool
-    """Whether it relies on memref arguments not overlapping."""
+    """Whether it relies on a memref argument overlapping no other, and no global."""
     implied: frozenset[Operation] = field(repr=False, compare=False)
     """The checks and asserts that cannot fail once the conditions and `size_limits` hold."""
     followed_calls: frozenset[Operation] = field(repr=False, compare=False)
@@ -130,11 +162,15 @@ class Contract:
         return self.function.sym_name.data
 
     def broken_by(self, *arguments: Any) -> list[Precondition]:
-        """The conditions that these arguments do not meet."""
+        """The conditions that these arguments do not meet.
+
+        Raises ValueError for arguments of which the contract says nothing, such as empty ones.
+        """
+        _require_covered(arguments, self.signature)
         return [each for each in self.conditions if not each.holds(*arguments)]
 
     def accepts(self, *arguments: Any) -> bool:
-        return all(each.holds(*arguments) for each in self.conditions)
+        return not self.broken_by(*arguments)
 
     def sampler(self) -> Sampler:
         """What draws the sizes and integers of inputs that meet the conditions."""
@@ -162,8 +198,10 @@ def derive_contract(
 
     `skip` also leaves out those kinds of fault that only the executor checks.
     With `is_native`, memref arguments may overlap and a loop's last step may wrap, as in compiled
-    code.
+    code, and each condition can stand in for the first of its sources.
     """
+    if least_size < 0:
+        raise ValueError(f"least_size must not be negative, and is {least_size}")
     signature = signature_of(function, least_size)
     tracer, sizes = traced(
         partial(Tracer, function, signature, dict(unchecked), skip, is_native=is_native)
@@ -188,7 +226,8 @@ def derive_contract(
         if FALSE not in solver.known and not is_settled(each.obligation, solver)
     ]
     conditions = [
-        precondition(formula, checks, signature) for formula, checks in merged(asked_by, solver)
+        precondition(formula, checks, signature)
+        for formula, checks in merged(asked_by, solver, keeps_blame=is_native)
     ]
     kept = sizes.kept_checks() | {each.source.check for each in open}
     return Contract(

@@ -78,10 +78,14 @@ class LoopWalk(Contents):
         body, view, memory = op.regions[0].block, structured(op), self.memory
         self._carried_shapes.define(op)
         writes = memory.writes_in(op.regions[0].walk())
+        outputs = [each for each in (view.outputs if view else ()) if is_memref(each.type)]
+        # The body's stores and the op's own may come in any order, so neither tells what is left.
+        writes_twice = bool(outputs and writes)
         sweeps = [
             Sweep(store, buffer, buffer.elements, len(self.path.counters), len(self.origins))
             for buffer, (store, *others) in writes.items()
-            if buffer and not others and memory.stand_apart(writes) and is_sweep(store, op, self)
+            if buffer and not (others or writes_twice) and is_sweep(store, op, self)
+            if memory.stand_apart(writes)
         ]
         memory.forget(writes)
         operands = self._operand_elements(view) if view else []
@@ -98,7 +102,7 @@ class LoopWalk(Contents):
                 self._define_elements(view, operands, counters)
             limits = [limit for _, limit in self.path.counters[::-1][: len(loops)]]
             self._walk_block(body)
-            computed = self._computed_elements(op, view, counters, first)
+            computed = [] if writes_twice else self._computed_elements(op, view, counters, first)
             results = self._carry(op, counters[0], first) if len(loops) == 1 else {}
         del self._sweeps[len(self._sweeps) - len(sweeps) :]
         memory.restore(state)
@@ -165,15 +169,14 @@ class LoopWalk(Contents):
             if number >= len(view.inputs) and not _visits_each_once(view, number):
                 return False
             return all(
-                (row == (operand, map) and _visits_each_once(view, number))
-                or not self.memory.may_overlap(operand, row[0])
+                _visits_each_once(view, number) and not self.memory.overlaps_itself(operand)
+                if row == (operand, map)
+                else not self.memory.may_overlap(operand, row[0])
                 for row in written
             )
 
-        return [
-            self.elements_of(operand) if is_untouched(number) else None
-            for number, operand in enumerate(operands)
-        ]
+        contents = enumerate(map(self.elements_of, operands))
+        return [held if held and is_untouched(number) else None for number, held in contents]
 
     def _define_elements(
         self, view: Structured, contents: Sequence[Elements | None], counters: Position

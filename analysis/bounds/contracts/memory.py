@@ -7,19 +7,23 @@ So each use that is not plainly right is reported as a doubt, which leaves a che
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from math import inf
 
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.dialects import func
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
+from xdsl.utils.hints import isa
 
 from ....dialects.check import Term
 from ....semantics.buffer_effects import Access, BufferEffects, is_buffer, is_memref
 from ....semantics.buffer_rules import describe
 from ....semantics.flow import edges_of
+from ....semantics.layouts import has_identity_layout, strided_layout
 from .elements import Elements, Place, Position
 from .formulas import signed_width
 
 _WRITES = (Access.WRITE, Access.OVERWRITE, Access.UPDATE, Access.ESCAPE)
 _MATERIALIZE = "bufferization.materialize_in_destination"
-_OTHER_BUFFERS = ("memref.alloc", "memref.alloca", "memref.get_global", "bufferization.clone")
 _EXPOSE_TENSORS = (_MATERIALIZE, "bufferization.to_buffer")
 
 
@@ -33,6 +37,12 @@ class Storage(Enum):
 
 
 _OWN_STORAGE = (Storage.ARGUMENT, Storage.HEAP, Storage.STACK)
+_OTHER_BUFFERS = {
+    "memref.alloc": Storage.HEAP,
+    "memref.alloca": Storage.STACK,
+    "memref.get_global": Storage.GLOBAL,
+    "bufferization.clone": Storage.HEAP,
+}
 
 
 @dataclass(eq=False)
@@ -49,6 +59,8 @@ class Buffer:
     """Whether a value that is not known to be a view of it may name it."""
     has_escaped: bool = False
     """Whether any op may write it."""
+    overlaps_itself: bool = False
+    """Whether a write at one position may change another, as under a stride of 0."""
 
 
 @dataclass(frozen=True)
@@ -89,16 +101,40 @@ def written_by(op: Operation) -> list[SSAValue]:
     return [op.operands[index] for index, access in accesses if access in _WRITES]
 
 
-class Memory:
-    """With `arguments_overlap`, a write to one memref argument may change all the others.
+def _may_overlap_itself(type: Attribute) -> bool:
+    """False if each stride is known to clear all that the shorter ones span."""
+    if not isa(type, MemRefType) or has_identity_layout(type):
+        return False
+    if (layout := strided_layout(type)) is None:
+        return True
+    rows = zip(layout[1], type.get_shape(), strict=True)
+    span = 1.0
+    for stride, size in sorted((abs(stride or 0), size) for stride, size in rows if size != 1):
+        if stride < span:
+            return True
+        span += stride * (size - 1 if size >= 0 else inf)
+    return False
 
-    `doubt` gets the op, the kind of fault, and why it is suspected.
+
+def _may_write_globals(op: Operation) -> bool:
+    """Whether a module with this op has a way to write memory that a callee was not given."""
+    if op.name == "memref.global":
+        return "constant" not in op.properties
+    return op.name == "func.call_indirect" or (isinstance(op, func.FuncOp) and op.is_declaration)
+
+
+class Memory:
+    """With `arguments_overlap`, a write to a memref argument or a global may change any argument.
+
+    `doubt` gets the op, the kind of fault, and why it is suspected. Of the ops in `without_rule`
+    we do not know what they write.
     """
 
     def __init__(
         self,
         module: Operation,
         doubt: Callable[[Operation, str, str], None],
+        without_rule: Collection[Operation],
         *,
         arguments_overlap: bool,
     ) -> None:
@@ -106,16 +142,21 @@ class Memory:
         self.tensors_changed = False
         """Whether the memory of some tensor may have been written in place."""
         self.takes_arguments_apart = False
-        """Whether it mattered that memref arguments do not overlap."""
+        """Whether it mattered that a memref argument overlaps no other, and no global."""
         self._exposes_tensors = any(
             op.name in _EXPOSE_TENSORS and signed_width(op.operands[0].type) for op in module.walk()
         )
+        self._calls_change_arguments = arguments_overlap and (
+            bool(without_rule) or any(map(_may_write_globals, module.walk()))
+        )
+        self._without_rule = without_rule
         self._doubt = doubt
         self._arguments_overlap = arguments_overlap
         self._buffers: list[Buffer] = []
         self._blind_writes: list[Operation] = []
 
     def allocate(self, value: SSAValue, buffer: Buffer) -> None:
+        buffer.overlaps_itself = _may_overlap_itself(value.type)
         self._buffers.append(buffer)
         self.views[value] = View(buffer, is_whole=True)
 
@@ -127,7 +168,7 @@ class Memory:
         return elements if view.is_whole else view.place and elements.through(view.place)
 
     def set_elements(self, buffer: Buffer, elements: Elements | None) -> None:
-        if not buffer.has_escaped and buffer.storage in _OWN_STORAGE:
+        if not (buffer.has_escaped or buffer.overlaps_itself) and buffer.storage in _OWN_STORAGE:
             buffer.elements = elements
 
     def buffer_of(self, value: SSAValue) -> Buffer | None:
@@ -135,8 +176,8 @@ class Memory:
         while value not in self.views:
             if not isinstance(value, OpResult):
                 return None
-            if value.op.name in _OTHER_BUFFERS:
-                return Buffer(Storage.GLOBAL)
+            if storage := _OTHER_BUFFERS.get(value.op.name):
+                return Buffer(storage)
             if (view := effects_of(value.op).views.get(value)) is None:
                 return None
             value = view.source
@@ -148,9 +189,23 @@ class Memory:
         for op in ops:
             for value in written_by(op):
                 writes.setdefault(self.buffer_of(value), []).append(op)
-            if op.name.startswith("func.call") and self._exposes_tensors:
-                writes.setdefault(None, []).append(op)
+            if op.name.startswith("func.call") or op in self._without_rule:
+                for buffer in self._written_unseen():
+                    writes.setdefault(buffer, []).append(op)
         return writes
+
+    def _written_unseen(self) -> list[Buffer | None]:
+        """What a call may write besides the memrefs that it is given."""
+        if self._exposes_tensors:
+            return [None]
+        return [Buffer(Storage.GLOBAL)] if self._calls_change_arguments else []
+
+    def overlaps_itself(self, value: SSAValue) -> bool:
+        """Whether two positions of the memref may name one element."""
+        view = self.views.get(value)
+        if view is not None and (view.is_whole or view.block):
+            return view.buffer.overlaps_itself
+        return _may_overlap_itself(value.type)
 
     def may_overlap(self, first: SSAValue, second: SSAValue) -> bool:
         """Whether a write to the memref `second` may change the elements of `first`."""
@@ -160,10 +215,20 @@ class Memory:
         return buffers[0] is buffers[1] or not self.stand_apart(buffers)
 
     def stand_apart(self, buffers: Collection[Buffer | None]) -> bool:
-        """Whether a write to one of these different buffers leaves the others as they are."""
+        """Whether a write to one of these different buffers leaves the others as they are.
+
+        If that takes arguments not to overlap, `takes_arguments_apart` is set.
+        """
         kinds = [buffer and buffer.storage for buffer in buffers]
-        overlap = self._arguments_overlap and kinds.count(Storage.ARGUMENT) > 1
-        return not (overlap or None in kinds or Storage.TENSOR in kinds)
+        if None in kinds or Storage.TENSOR in kinds:
+            return False
+        if kinds.count(Storage.ARGUMENT) > (0 if Storage.GLOBAL in kinds else 1):
+            self.takes_arguments_apart = not self._arguments_overlap
+            return self.takes_arguments_apart
+        return True
+
+    def _may_be_one(self, known: Buffer, written: Buffer | None) -> bool:
+        return known.storage is Storage.ARGUMENT and not self.stand_apart([known, written])
 
     def forget(self, buffers: Iterable[Buffer | None]) -> None:
         """These buffers may have been written."""
@@ -173,12 +238,9 @@ class Memory:
             if storage in (None, Storage.TENSOR):
                 self.tensors_changed |= self._exposes_tensors
                 changed = self._buffers
-            elif storage is Storage.ARGUMENT:
-                others = [each for each in self._buffers if each.storage is storage]
-                if self._arguments_overlap:
-                    changed = others
-                elif any(each.elements and each is not buffer for each in others):
-                    self.takes_arguments_apart = True
+            elif storage in (Storage.ARGUMENT, Storage.GLOBAL):
+                others = [each for each, _ in self.state() if each is not buffer]
+                changed += [each for each in others if self._may_be_one(each, buffer)]
             for each in changed:
                 if each.storage is not Storage.CONSTANT:
                     each.elements = None
@@ -260,7 +322,7 @@ class Memory:
             if (view := self.views.get(value)) is not None:
                 view.buffer.has_escaped = view.buffer.is_lost = True
             self.forget([view and view.buffer] if view or is_memref(value) else [])
-        self.forget([None] if self._exposes_tensors else [])
+        self.forget(self._written_unseen())
 
     def finish(self) -> None:
         """Doubt the writes to unknown buffers, if one of those may be read-only."""

@@ -1,7 +1,7 @@
 """Makes a list of clauses as short as it can be: none implied, and twins joined."""
 
-from collections.abc import Mapping
-from itertools import permutations
+from collections.abc import Iterator, Mapping
+from itertools import permutations, starmap
 
 from xdsl.ir import Operation
 
@@ -16,9 +16,12 @@ _MOST_COMPARED = 200
 
 
 def merged(
-    asked_by: Mapping[Condition, list[Operation]], solver: Solver
+    asked_by: Mapping[Condition, list[Operation]], solver: Solver, *, keeps_blame: bool
 ) -> list[tuple[Condition, list[Operation]]]:
-    """Conditions that say as much as the clauses, each with the checks that ask for it."""
+    """Conditions that say as much as the clauses, each with the checks that ask for it.
+
+    With `keeps_blame`, the bounds of different checks are not joined: a failure names only one op.
+    """
     clauses = list(asked_by.items())
     if len(clauses) > _MOST_COMPARED:
         return clauses
@@ -30,7 +33,7 @@ def merged(
             limits, body = quantified(clause)
             shorter = shortened(body, within(limits), solver)
             clauses.insert(at, (for_all(list(limits.values()), shorter), checks))
-    while twins := next(filter(None, (_twins(*pair) for pair in permutations(clauses, 2))), None):
+    while twins := next(filter(None, starmap(_twins, _pairs(clauses, keeps_blame))), None):
         first, second, joined = twins
         at = min(clauses.index(first), clauses.index(second))
         checks = [check for each in clauses if each in (first, second) for check in each[1]]
@@ -40,6 +43,10 @@ def merged(
 
 
 Entry = tuple[Condition, list[Operation]]
+
+
+def _pairs(clauses: list[Entry], keeps_blame: bool) -> Iterator[tuple[Entry, Entry]]:
+    return ((a, b) for a, b in permutations(clauses, 2) if not keeps_blame or a[1][0] is b[1][0])
 
 
 def _twins(first: Entry, second: Entry) -> tuple[Entry, Entry, Condition] | None:

@@ -9,7 +9,6 @@ from ....dialects.check.ranges import Range
 from ....dialects.check.terms import (
     FALSE,
     TRUE,
-    ZERO,
     Atom,
     Compare,
     Condition,
@@ -26,7 +25,7 @@ from ....dialects.check.terms import (
 from ....dialects.types import shape_of, width_of
 from ..prover import coefficient_of
 from .formulas import Signature, atom_of, quantified, rewrite, signed_width, substituted
-from .solver import Model, Solver, instance
+from .solver import Model, Solver, at_first_position
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,7 @@ class Sampler:
         self._conditions = conditions
         self._solver = solver or Solver(signature)
         self._solver.known = list(conditions)
-        self._plain = [
-            instance(each, dict.fromkeys(quantified(each)[0], ZERO))
-            if isinstance(each, ForAll)
-            else each
-            for each in conditions
-        ]
+        self._plain = list(map(at_first_position, conditions))
 
     def draw(
         self,

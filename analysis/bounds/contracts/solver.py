@@ -13,6 +13,7 @@ from ....dialects.check.ranges import Range
 from ....dialects.check.terms import (
     FALSE,
     TRUE,
+    ZERO,
     AllOf,
     Atom,
     Compare,
@@ -179,6 +180,13 @@ def instance(condition: ForAll, values: Mapping[Atom, Term]) -> Condition:
     limits, body = quantified(condition)
     outside = (opposite(values[each].is_index_of(limit)) for each, limit in limits.items())
     return any_of([*outside, substituted(body, values)])
+
+
+def at_first_position(condition: Condition) -> Condition:
+    """What a `for_all` says about position 0. Any other condition stays as it is."""
+    if isinstance(condition, ForAll):
+        return instance(condition, dict.fromkeys(quantified(condition)[0], ZERO))
+    return condition
 
 
 def _instances(condition: ForAll, leaves: Sequence[Atom]) -> Iterator[Condition]:

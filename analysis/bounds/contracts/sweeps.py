@@ -93,7 +93,7 @@ def is_sweep(store: Operation, nest: Operation, facts: Contents) -> bool:
     if store.name not in STORES or not width_of(store.operands[0].type):
         return False
     view = facts.memory.views.get(store.operands[1])
-    if view is None or not (view.is_whole or view.place):
+    if view is None or not (view.is_whole or view.place) or view.buffer.overlaps_itself:
         return False
     loop = store
     while loop is not nest:

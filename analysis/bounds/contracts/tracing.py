@@ -15,7 +15,7 @@ from xdsl.traits import SymbolTable
 
 from ....diagnostics.diagnostic import name_of
 from ....diagnostics.positions import source_name_of
-from ....dialects.check import RequireOp
+from ....dialects.check import HoldsOp, RequireOp
 from ....dialects.check.terms import (
     FALSE,
     ONE,
@@ -99,7 +99,8 @@ class Tracer(BranchWalk):
         self.trace = Trace()
         module = function.get_toplevel_object()
         assert isinstance(module, Operation)
-        memory = Memory(module, self._doubt, arguments_overlap=is_native)
+        without_rule = {op for op, why in unchecked.items() if why == "no rule"}
+        memory = Memory(module, self._doubt, without_rule, arguments_overlap=is_native)
         super().__init__(signature, memory, is_trusted=is_trusted, steps_wrap=is_native)
         self._unchecked = unchecked
         self._skipped = skipped
@@ -117,12 +118,14 @@ class Tracer(BranchWalk):
         for argument in function.args:
             self.number(argument)
         for argument in function.args:
+            contents = elements.of_argument(argument.index, self)
             if is_memref(argument.type):
+                sizes = self.row_major_sizes(argument)
                 self.memory.allocate(
-                    argument, Buffer(Storage.ARGUMENT, sizes=self.row_major_sizes(argument))
+                    argument, Buffer(Storage.ARGUMENT, None, contents, sizes=sizes)
                 )
-            if is_buffer(argument):
-                self.define_contents(argument, elements.of_argument(argument.index, self))
+            elif is_buffer(argument):
+                self.define_contents(argument, contents)
         self._note_shapes(function.args)
         self._walk_body(function.body)
         self._end_stack(function.body, 0, is_last=True)
@@ -159,6 +162,8 @@ class Tracer(BranchWalk):
             self._doubt(op, "", "no rule covers it" if why == "no rule" else f"not checked: {why}")
         if op.name == "cf.assert":
             self._demand(op, self.condition(op.operands[0]))
+        elif isinstance(op, HoldsOp) and not _quantifies(tested := op.condition.data):
+            self.define_condition(op.result, self._instantiate(tested, tuple(op.operands), ()))
         elif op.name == "func.call":
             self._call(op)
         elif not op.regions:

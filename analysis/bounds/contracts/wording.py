@@ -13,6 +13,7 @@ from ....dialects.check.terms import (
     ForAll,
     Term,
     any_of,
+    apply,
     atoms_of,
     compound,
     of_atom,
@@ -56,7 +57,23 @@ def safe_to_evaluate(condition: Condition, signature: Signature) -> Condition:
         return any_of([*missing, body])
     inner = [each for each in missing if any(atom in limits for atom in atoms_of(each))]
     outer = [each for each in missing if each not in inner]
+    inner = [each for each in inner if not _shorten_a_limit(limits, each)]
     return any_of([*outer, ForAll(tuple(limits.values()), any_of([*inner, body]))])
+
+
+def _shorten_a_limit(limits: dict[Atom, Term], excuse: Condition) -> bool:
+    """Stop a counter where `excuse` starts to hold for good, and say whether that was possible.
+
+    Else a loop bound of 2^40 over a small array would take days to count through.
+    """
+    if isinstance(excuse, Compare) and excuse.relation == ">=":
+        for counter, limit in limits.items():
+            step = dict(excuse.term.summands).get((counter,), 0)
+            end = of_atom(counter) * step - excuse.term
+            if step > 0 and not any(a in limits or a.kind == "element" for a in end.atoms()):
+                limits[counter] = apply("min", limit, (end + step - 1) // step)
+                return True
+    return False
 
 
 def as_text(condition: Condition, signature: Signature) -> str:
@@ -109,7 +126,7 @@ def values_as_python(condition: Condition, values: NamedTerms, signature: Signat
     listed = f"[{', '.join(python.term(value) for _, value in values)}]"
     if not limits:
         return listed
-    body = quantified(disjuncts(safe_to_evaluate(condition, signature))[-1])[1]
+    limits, body = quantified(disjuncts(safe_to_evaluate(condition, signature))[-1])
     loops = (f"for k{each.subject} in range({python.term(end)})" for each, end in limits.items())
     return f"next({listed} {' '.join(loops)} if not ({python.condition(body)}))"
 

@@ -31,3 +31,50 @@ func.func @overlap(%a: memref<index>, %b: memref<index>, %t: tensor<4xf32>, %n: 
   %x = tensor.extract %t[%i] : tensor<4xf32>
   return %x : f32
 }
+
+// The argument may be @counter itself.
+// CHECK-LABEL: func.func @beside_a_global
+// CHECK: memref.store
+// CHECK: check.require(%i: index)
+memref.global @counter : memref<index> = dense<0>
+func.func @beside_a_global(%a: memref<index>, %t: tensor<4xf32>, %n: index) -> f32 {
+  %counter = memref.get_global @counter : memref<index>
+  memref.store %n, %counter[] : memref<index>
+  %i = memref.load %a[] : memref<index>
+  %x = tensor.extract %t[%i] : tensor<4xf32>
+  return %x : f32
+}
+
+// An external function may have another way to the argument, and the next iteration sees its write.
+// CHECK-LABEL: func.func @before_a_call
+// CHECK: scf.for
+// CHECK: check.require(%i: index)
+func.func private @external()
+func.func @before_a_call(%a: memref<index>, %m: memref<4xf32>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %k = %c0 to %n step %c1 {
+    %i = memref.load %a[] : memref<index>
+    %x = memref.load %m[%i] : memref<4xf32>
+    func.call @external() : () -> ()
+  }
+  return
+}
+
+// With nothing in between, the element is checked at the top.
+// CHECK-LABEL: func.func @untouched
+// CHECK-NEXT: check.require(%a: memref<index>)
+// CHECK-NOT: check.require
+func.func @untouched(%a: memref<index>, %t: tensor<4xf32>) -> f32 {
+  %i = memref.load %a[] : memref<index>
+  %x = tensor.extract %t[%i] : tensor<4xf32>
+  return %x : f32
+}
+
+// A caller states the condition in its own terms, and only once.
+// CHECK-LABEL: func.func @caller
+// CHECK-NEXT: reason = "out-of-bounds access (@caller requires %b[] in 0..3)"
+func.func @caller(%b: memref<index>, %t: tensor<4xf32>) -> f32 {
+  %x = func.call @untouched(%b, %t) : (memref<index>, tensor<4xf32>) -> f32
+  return %x : f32
+}
