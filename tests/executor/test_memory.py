@@ -266,3 +266,16 @@ def test_an_unused_result_that_passes_on_a_buffer():
         linalg.yield %sum, %x : i32, i32
       }} -> ({T}, {T})"""
     assert run(both) == [6] * 4
+
+
+@pytest.mark.parametrize(("source", "expected"), [("%t", [1, 2, 4, 8]), ("%a", [1, 10, 10, 10])])
+def test_a_body_reads_through_a_tensor_what_it_has_written(source, expected):
+    tail = "memref<3xi32, strided<[1], offset: 1>>"
+    doubling = f"""%tail = memref.subview %m[1] [3] [1] : {M} to {tail}
+      linalg.map outs(%tail : {tail}) (%old: i32) {{
+        %i = linalg.index 0 : index
+        %x = tensor.extract {source}[%i] : {T}
+        %y = arith.addi %x, %x : i32
+        linalg.yield %y : i32
+      }}"""
+    assert run(doubling, BUFFER) == expected

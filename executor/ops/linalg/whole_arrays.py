@@ -74,11 +74,11 @@ class WholeArrays:
                 for value in comparison.values:
                     self._last_users.pop(value, None)
         self._has_checks = any(has_checks(op) for stage in plan.stages for op in stage.ops)
-        self._loaded = [
-            op.operands[0]
-            for op in plan.ops()
-            if op.name in READS and is_memref(op.operands[0].type)
-        ]
+        read = (op.operands[0] for op in plan.ops() if op.name in READS)
+        self._loaded = [value for value in read if self._is_in_buffer(value)]
+
+    def _is_in_buffer(self, value: SSAValue) -> bool:
+        return is_memref(value.type) or value in self._w.unit.ownership.buffered.tensors
 
     def write(self, loops: Callable[[], None]) -> None:
         """`loops` writes the fallback, for the cases in which the order of iterations shows."""
@@ -129,7 +129,7 @@ class WholeArrays:
             if not (isa(type := output.value.type, MemRefType) and has_identity_layout(type)):
                 yield f"not memrefs.overlaps_itself({output.array})"
             yield from (f"not lanes.overlap({other}, {output.array})" for other in others)
-            for access in (each for each in inputs if is_memref(each.value.type)):
+            for access in (each for each in inputs if self._is_in_buffer(each.value)):
                 is_own_element = access.map == output.map and not recurrence.axes
                 test = "overlap_askew" if is_own_element else "overlap"
                 yield f"not lanes.{test}({access.array}, {output.array})"
