@@ -16,7 +16,7 @@ from .inquiry import Inquiry
 from .report import Comparison
 from .running import Runner
 from .stages import Stage, after_pass, read
-from .subjects import DEFAULT_TIME_BUDGET, Options
+from .subjects import Options
 
 Program = ModuleOp | str | os.PathLike[str]
 
@@ -37,7 +37,7 @@ def compare(
     inputs: Sequence[Sequence[Any]] = (),
     seed: int = 0,
     trials: int | None = None,
-    time_budget: float = DEFAULT_TIME_BUDGET,
+    time_budget: float | None = None,
     rtol: float = 0.0,
     atol: float = 0.0,
     skip: Collection[str] = (),

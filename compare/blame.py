@@ -16,13 +16,9 @@ from .excerpts import diff
 from .outcomes import Difference, Input
 from .refinement import Agreement, Dropped, Original, Verdict
 from .report import Fault
-from .running import (
-    CannotRun,
-    functions_of,
-)
+from .running import CannotRun, functions_of
 from .search import WORK
 from .shrinking import shrink
-from .signatures import has_free_strides
 from .stages import NoProgram, Stage
 from .subjects import Options, Subject
 from .trials import limited_to
@@ -99,7 +95,7 @@ def blame(
     options.say("shrinking the input")
     runs, most_work = count(), original.work + after.work + WORK / 2
     types, parting = original.callee.signature.arguments, None
-    with suppress(LimitReached), limited_to(time.monotonic() + options.time_budget):
+    with suppress(LimitReached), limited_to(time.monotonic() + options.follow_up_seconds):
         shrink(input, types, fails, may_go_on)
         parting = divergence(original, before, after, input, difference)
     return Fault(
@@ -112,7 +108,6 @@ def blame(
         difference,
         parting,
         _changes(subject, sound, guilty),
-        has_gaps=input.variant % 2 == 1 and any(map(has_free_strides, types)),
     )
 
 

@@ -21,10 +21,11 @@ from ..dialects.mlir.structured import structured
 from ..dialects.types import is_memref, shape_of
 from ..executor.dtypes import storage_name
 from .excerpts import OpTexts
+from .loading import LoadedFunction
 from .outcomes import Difference, Input
 from .probes import probe_after
 from .refinement import Dropped, Original
-from .running import Callee, CannotRun, LoadedFunction, Stopped, functions_of
+from .running import Callee, CannotRun, Stopped, functions_of
 from .values import Array, first_index, float_info, is_integral, literal, unequal
 
 _FIRST_VALUES = 32

@@ -29,6 +29,8 @@ FLOAT_STYLES = {
     "small": 2,  # Shows a wrong constant that is added.
     "large": 1,
     "whole": 3,  # Gives ties, and sums that are exact.
+    "fractions": 2,  # Gives ties after scaling by a power of two.
+    "sparse": 2,  # Shows a lost term of a sum so long that rounding would hide it.
     "wide": 2,
     "sprinkled": 3,  # One NaN among many still leaves most results to compare.
     "special": 3,
@@ -97,6 +99,8 @@ def _special_floats(dtype: np.dtype[Any], constants: tuple[float, ...]) -> Array
     edges += [0.25, 0.5, 0.5, 1, 1, 1.5, 2, 2.5, 3, 4, 20, 100, 1000]
     edges += [whole - 0.5, whole + 1, 2 * whole, 2.0**31, 2.0**32, 2.0**63, 2.0**64]
     near = [x * factor for x in constants for factor in (1, 1, 1 + eps, 1 - eps)]
+    # What the constant scales to a tie, as when a value is quantized.
+    near += [each for x in constants if x for each in (0.5 / x, 2.5 * x)]
     with np.errstate(all="ignore"):
         return np.array([*edges, *np.negative(edges), *near, *np.negative(constants)]).astype(dtype)
 
@@ -127,6 +131,13 @@ def floats(
             values *= pick(random, (8, 64))
         case "whole":
             values = random.integers(-4, 5, count) / pick(random, (1, 1, 2))
+        case "nonzero":
+            values = random.integers(1, 5, count) * random.choice((-1.0, 1.0), count)
+        case "fractions":
+            values = random.integers(-12, 13, count) / 2.0 ** random.integers(1, 9)
+        case "sparse" if count:
+            values = np.zeros(count)
+            values[[0, -1, int(random.integers(count))]] = random.integers(2, size=3)
         case "wide":
             reach = min(int(float_info(dtype).maxexp), pick(random, (12, 40, 1000)))
             values *= 2.0 ** random.integers(-reach, reach - 2, count)

@@ -2,7 +2,7 @@
 
 Each is a smooth function of its float arguments, so that a rounding error before the call is still
 a small error after it. It overwrites the buffers that it gets. The calls of one that has no result
-can only be made for their effect, so their arguments are recorded, and count as output.
+can only be made for their effect, so their order and their arguments count as output.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,6 +24,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..dialects.types import element_type_of, is_memref, shape_of, width_of
 from ..executor.dtypes import dtype_of, storage_name
+from .printed import note_call
 from .signatures import laid_out
 from .values import Array, is_integral, widened
 
@@ -36,6 +37,12 @@ def declarations(module: ModuleOp) -> dict[str, func.FuncOp]:
     return {op.sym_name.data: op for op in found}
 
 
+def unknown_contents(variable: memref.GlobalOp, seed: int) -> Array:
+    """Contents for a global, which its name and the seed fix."""
+    random = np.random.default_rng([seed, *variable.sym_name.data.encode(errors="replace")])
+    return _unknown(random, 0, variable.type, shape_of(variable.type) or ())
+
+
 def define_globals(module: ModuleOp) -> None:
     """Give each global of another module contents that are unknown, but fixed by its name."""
     for op in module.ops:
@@ -44,10 +51,8 @@ def define_globals(module: ModuleOp) -> None:
             and "initial_value" not in op.properties
             and storage_name(op.type)
         ):
-            random = np.random.default_rng(list(op.sym_name.data.encode(errors="replace")))
-            shape = shape_of(op.type) or ()
-            contents = BytesAttr(_unknown(random, 0, op.type, shape).tobytes())
-            type = TensorType(element_type_of(op.type), shape)
+            contents = BytesAttr(unknown_contents(op, 0).tobytes())
+            type = TensorType(element_type_of(op.type), shape_of(op.type) or ())
             op.properties["initial_value"] = DenseIntOrFPElementsAttr.new((type, contents))
 
 
@@ -94,6 +99,7 @@ class UnknownFunctions:
     ) -> Any:
         read = [np.asarray(v) for n, v in enumerate(values) if (name, n) not in self._outputs]
         if not outputs:
+            note_call(name)
             self.calls.setdefault(name, []).extend(
                 [np.zeros(1, np.int8), *map(np.ravel, map(np.array, read))]
             )

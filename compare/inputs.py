@@ -19,8 +19,8 @@ from .elements import FLOAT_STYLES, INTEGER_STYLES, Constants, floats, integers,
 from .layouts import Argument, Bounds, Layout
 from .outcomes import Input
 from .running import Stopped
-from .signatures import has_free_strides
 from .values import Array
+from .variants import Variant, Variants
 
 Styles = tuple[str, str]
 """Of floats, and of integers."""
@@ -28,12 +28,14 @@ Styles = tuple[str, str]
 _ENUMERATED_BITS = 9
 """A function whose arguments have no more bits than this gets every input."""
 _LARGEST_SIZE = 1100
+"""Of those that are drawn at random."""
+_LONGEST_BITS = 16
 _FIRST_STYLES: Sequence[Styles] = (
     *(("distinct", "distinct"), ("distinct", "signed"), ("small", "few"), ("whole", "few")),
     *(("positive", "signed"), ("sprinkled", "sprinkled"), ("equal", "special"), ("large", "few")),
 )
 """So that even a few inputs cover the main styles."""
-_NUMBER_STYLES = "few", "few", "signed", "special", "special", "bits", None, None, None
+_NUMBER_STYLES = "few", "few", "signed", "special", "special", "bits", "constants", None, None, None
 """Of the single integers of one input. With None, each has a style of its own."""
 
 
@@ -45,16 +47,20 @@ class Inputs:
         types: Sequence[Attribute],
         constants: Constants,
         contract: Callable[[], Sampler | None],
-        has_externals: bool,
+        variants: Variants,
     ) -> None:
         self._arguments = [Argument.of(type) for type in types]
         self._constants = constants
         self._derive_contract = cache(contract)
         self._contract: Sampler | None = None
-        self._variants = 1 << 16 if has_externals else 2 if any(map(has_free_strides, types)) else 1
+        self._variants = variants
         sizes = [n for n in constants.integers if 1 < n <= _LARGEST_SIZE]
         around = (each for n in sizes for each in (n - 1, n, n + 1, 2 * n, 2 * n + 1))
         self._sizes = sorted({6, 7, 8, 9, 16, 17, 33, *(n for n in around if n <= _LARGEST_SIZE)})
+        sizes = [n for n in constants.integers if 1 < n <= 1 << _LONGEST_BITS]
+        powers = ((1 << bits) + 1 for bits in range(3, _LONGEST_BITS + 1))
+        self.boundaries = sorted({*powers, *(n + off for n in sizes for off in (-1, 0, 1))})
+        """The sizes that are each worth an input, in rising order."""
         self.total = self._count()
         """The number of all inputs, if they are few enough to try each."""
 
@@ -65,7 +71,7 @@ class Inputs:
                 return None
             low, high = each.bounds
             total *= (high - low + 1) ** min(prod(each.shape), _ENUMERATED_BITS + 1)
-        return total if total <= 1 << _ENUMERATED_BITS and self._variants == 1 else None
+        return total if total <= 1 << _ENUMERATED_BITS and self._variants == Variants() else None
 
     def _enumerated(self, number: int) -> Input:
         arrays: list[Array] = []
@@ -102,8 +108,24 @@ class Inputs:
         if styles is None and random.integers(3):
             styles = pick(random, FLOAT_STYLES), pick(random, INTEGER_STYLES)
         return self._filled(
-            layout, random, styles, int(random.integers(self._variants)) if number else 0
+            layout, random, styles, self._variants.draw(random) if number else Variant()
         )
+
+    def sizes_of(self, input: Input) -> list[int]:
+        """The values that its dynamic sizes have."""
+        return sorted(set(Layout.of(input, self._arguments).sizes.values()))
+
+    def stretched(
+        self, input: Input, old: int, new: int, random: Generator, most: int
+    ) -> Input | None:
+        """With the size `new` for `old`, unless that takes more than `most` elements."""
+        layout = Layout.of(input, self._arguments)
+        layout.replace(old, new)
+        self._meet_contract(layout, random)
+        if layout.elements > most:
+            return None
+        # Whole numbers add up exactly, so that even in a long sum each term shows.
+        return self._filled(layout, random, ("nonzero", "distinct"), self._variants.draw(random))
 
     def use_contract(self) -> None:
         """From now on, draw within it. Deriving one can cost more than all runs, so it waits."""
@@ -121,7 +143,7 @@ class Inputs:
 
     def _wish(self, number: int, random: Generator, is_modest: bool) -> Layout:
         """Sizes and single integers that would be telling, whether or not they are valid."""
-        ranks = [pick(random, (1, 2, 2, 3, 0)) for _ in self._arguments]
+        ranks = [pick(random, (1, 2, 2, 3, 0, 4)) for _ in self._arguments]
         shapes = [
             [0] * rank if each.shape is None else list(each.shape)
             for each, rank in zip(self._arguments, ranks, strict=True)
@@ -162,6 +184,8 @@ class Inputs:
         self, argument: Argument, random: Generator, style: str | None, layout: Layout
     ) -> int:
         near = self._near(layout)
+        if style == "constants":
+            return argument.held(pick(random, self._constants.integers or (0,)))
         if style is None and near and random.integers(2):
             first, second = pick(random, near), pick(random, near)
             derived = (first + second, first - second, first * second, first // (second or 1))
@@ -173,7 +197,7 @@ class Inputs:
         )
 
     def _filled(
-        self, layout: Layout, random: Generator, styles: Styles | None, variant: int
+        self, layout: Layout, random: Generator, styles: Styles | None, variant: Variant
     ) -> Input:
         shared = random.random()
         numbers = range(len(self._arguments))

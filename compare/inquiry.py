@@ -14,16 +14,13 @@ from .blame import blame, first_bad
 from .outcomes import Difference, Input, Tolerance
 from .refinement import FIRST_STEP_BUDGET, Original
 from .report import Compared, Comparison, Fault
-from .running import (
-    Callee,
-    CannotRun,
-    as_input,
-    functions_of,
-    is_public,
-)
+from .running import Callee, CannotRun, as_input, functions_of, is_public
 from .search import WORK, Effort, Search, Tally
 from .stages import NoProgram, Stage
 from .subjects import Options, Scope, Subject, scopes_of
+
+_SECONDS_PER_FUNCTION = 100.0
+"""Without a time budget. It is meant only for a program that does not end."""
 
 
 def _cannot_run(stage: Stage, function: str, reason: CannotRun) -> Diagnostic:
@@ -53,9 +50,11 @@ class Inquiry:
         subjects = self._subjects(stages) if len(stages) > 1 else []
         options, start = self._options, time.monotonic()
         for number, subject in enumerate(subjects):
-            # Each function gets its share of the time that is left, and no less than its due.
-            left = options.time_budget - (time.monotonic() - start)
-            seconds = max(left / (len(subjects) - number), options.time_budget / len(subjects))
+            seconds = _SECONDS_PER_FUNCTION
+            if (budget := options.time_budget) is not None:
+                # Each function gets its share of the time that is left, and no less than its due.
+                left = budget - (time.monotonic() - start)
+                seconds = max(left / (len(subjects) - number), budget / len(subjects))
             work = WORK / max(len(subjects) / 3, 1) ** 0.5
             effort = Effort(options.seed, options.trials, seconds, work, options.jobs)
             result.fault = self._examine(subject, stages, effort)
@@ -164,7 +163,9 @@ class Inquiry:
                 stop = None if tally.compared else tally.first_stop
                 notes = (Note(f"on the first: {stop.message}", stop.position),) if stop else ()
                 message = f"@{subject.title} {doubt}"
-                code = "not-compared" if tally.compared else "no-valid-input"
+                code = (
+                    "not-compared" if tally.compared or tally.ran_out_of_time else "no-valid-input"
+                )
                 compared.problems.append(
                     Diagnostic(code, message, function=subject.title, notes=notes)
                 )

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 
 from ..diagnostics import Diagnostic
 from .values import Array, Mask, first_index, float_info, is_integral, literal, unequal, widened
+from .variants import Variant
 
 PRINTED = "what is printed"
+_ORDER = "the sequence of prints and calls"
 
 _FREE_ULPS = 4
 """What a result may move in any case: its last op may round otherwise, or be another library's."""
@@ -20,8 +23,7 @@ class Input:
     """The arguments of one call, each as an array, of rank 0 for a scalar."""
 
     arguments: tuple[Array, ...]
-    variant: int = 0
-    """Chooses the unknown external functions. If it is odd, memrefs have gaps where they may."""
+    variant: Variant = field(default_factory=Variant)
 
     @property
     def elements(self) -> int:
@@ -51,6 +53,10 @@ class Outcome:
     """Loop iterations and calls."""
     array_steps: int = 0
     """The iterations that structured ops made at once."""
+    words: list[str] | None = None
+    """What `printed_words` gives, if the run could be watched."""
+    trespasses: dict[str, str] = field(default_factory=dict[str, str])
+    """For a memref argument, what was done to the caller's memory, such as "is deallocated"."""
 
     @property
     def is_all_undefined(self) -> bool:
@@ -106,6 +112,12 @@ class Mismatches:
                 self._misshapen[name] = f"has shape {new.array.shape}, and had {old.array.shape}"
             elif new.undefined is not None or not _is_identical(old.array, new.array):
                 self._compare(name, old, new)
+        self._trespasses = {
+            name: f"{deed}, and was not"
+            for name, deed in found.trespasses.items()
+            if expected.trespasses.get(name) != deed
+        }
+        self._words, self._reordering = expected.words, _reordering(expected.words, found.words)
 
     def _compare(self, name: str, old: Output, new: Output) -> None:
         defined = np.True_ if old.undefined is None else ~old.undefined
@@ -120,8 +132,10 @@ class Mismatches:
         rtol, atol = self._tolerance.rtol, self._tolerance.atol + spread
         if self._tolerance.allows_rounding and not is_integral(old):
             info = float_info(old.dtype)
-            rtol += _FREE_ULPS * float(info.eps)
-            atol = atol + np.where(old == 0, 0, _FREE_ULPS * float(info.smallest_subnormal))
+            # In a type with few digits, four units would be several percent.
+            ulps = min(_FREE_ULPS, max(int(info.nmant) // 3, 1))
+            rtol += ulps * float(info.eps)
+            atol = atol + np.where(old == 0, 0, ulps * float(info.smallest_subnormal))
         return unequal(old, new, rtol, atol, signed_zeros=True)
 
     def _keep(self, name: str, wrong: Mask) -> None:
@@ -131,7 +145,8 @@ class Mismatches:
             self._wrong.pop(name, None)
 
     def __len__(self) -> int:
-        return len(self._misshapen) + sum(int(wrong.sum()) for wrong in self._wrong.values())
+        others = len(self._misshapen) + len(self._trespasses) + bool(self._reordering)
+        return others + sum(int(wrong.sum()) for wrong in self._wrong.values())
 
     @property
     def has_non_finite(self) -> bool:
@@ -159,6 +174,8 @@ class Mismatches:
 
     def excuse(self, noisy: Outcome) -> None:
         """Let pass what differs no more than the original does from itself, given some noise."""
+        if noisy.words != self._words:
+            self._reordering = None
         for name in list(self._misshapen):
             old, moved = self._expected.get(name), noisy.outputs.get(name)
             if (old and old.array.shape) != (moved and moved.array.shape):
@@ -179,7 +196,7 @@ class Mismatches:
 
     def first(self) -> Difference | None:
         """The first difference that is left."""
-        for name, change in self._misshapen.items():
+        for name, change in (self._trespasses | self._misshapen).items():
             return Difference(f"{name} {change}", name, (), change)
         for name, wrong in self._wrong.items():
             old, new, index = self._expected[name], self._found[name], first_index(wrong)
@@ -191,7 +208,18 @@ class Mismatches:
             count = f"{wrong.sum()} of {wrong.size} elements"
             message = f"{name} differs in {count}: {list(index)} {change}"
             return Difference(message, name, index, change, count)
+        if self._reordering:
+            return Difference(f"{_ORDER} {self._reordering}", _ORDER, (), self._reordering)
         return None
+
+
+def _reordering(old: list[str] | None, new: list[str] | None) -> str | None:
+    """Where two sequences of words part."""
+    if old is not None and new is not None:
+        for number, (was, now) in enumerate(zip_longest(old, new, fillvalue="nothing"), 1):
+            if was != now:
+                return f"has {now} in place {number}, and had {was}"
+    return None
 
 
 def _is_identical(old: Array, new: Array) -> bool:

@@ -11,6 +11,26 @@ from .values import Array, is_integral, widened
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf|nan)(?![\w.])")
 _MEMREF_HEADER = re.compile(r"base@ = .* data =|base@ = \w+|offset = -?\d+|strides = \[.*?\]")
 """A memref's address and layout are the compiler's to choose."""
+_CALL = re.compile("\0([0-9a-f]*)\0")
+_TOKEN = re.compile(rf"{_CALL.pattern}|({_NUMBER.pattern})|[^\W\d]\w*")
+
+
+def note_call(name: str) -> None:
+    """Leave a mark in the text that is being captured, so that the call has its place there."""
+    print(f"\0{name.encode(errors='replace').hex()}\0", end="")
+
+
+def printed_words(text: str, is_unordered: bool) -> list[str]:
+    """The words and the calls in the text, and where numbers stand between them."""
+    words: list[str] = []
+    for token in _TOKEN.finditer(_MEMREF_HEADER.sub("", text)):
+        if token[1] is not None:
+            words.append(f"a call of @{bytes.fromhex(token[1]).decode()}")
+        elif token[2] is None:
+            words.append(f"the word '{token[0]}'")
+        elif words[-1:] != ["numbers"] and not is_unordered:
+            words.append("numbers")
+    return sorted(words) if is_unordered else words
 
 
 def printed_numbers(text: str, values: Sequence[Output], is_unordered: bool) -> dict[str, Output]:
@@ -19,7 +39,7 @@ def printed_numbers(text: str, values: Sequence[Output], is_unordered: bool) -> 
         np.array([int(word)], object)
         if len(word) > 14 and word[1:].isdigit()
         else np.array([float(word)])
-        for word in _NUMBER.findall(_MEMREF_HEADER.sub("", text))
+        for word in _NUMBER.findall(_CALL.sub(" ", _MEMREF_HEADER.sub("", text)))
     ]
     outputs = as_sequence(PRINTED, numbers, is_unordered)
     if not numbers or all(each.undefined is None for each in values):

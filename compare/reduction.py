@@ -62,7 +62,7 @@ class _Reducer:
         self.ran_out_of_time = False
         self.module, self._command, self._fault = module, command, fault
         self._options = replace(options, inputs=(), entry=fault.function)
-        self._deadline = time.monotonic() + options.time_budget
+        self._deadline = time.monotonic() + options.follow_up_seconds
         self._is_generic = False
         self._rejected: set[str] = set()
 
@@ -199,7 +199,7 @@ class _Reducer:
             return is_same and isinstance(sound.program, ModuleOp), None
         with (
             suppress(CannotRun, LimitReached),
-            limited_to(self._deadline + self._options.time_budget),
+            limited_to(self._deadline + self._options.follow_up_seconds),
         ):
             found = self._failing_input(original, sound, guilty, stages[-1], input)
             return found is not None, found
@@ -263,7 +263,7 @@ def reduce(original: Stage, command: Command, fault: Fault, options: Options) ->
         if (text := reducer.text) is None:
             return None
         input = reducer.input
-        inputs = [input.arguments] if input is not None and not input.variant else []
+        inputs = [input.arguments] if input is not None and input.variant.is_plain else []
         again = Inquiry(
             _stages(text, command), replace(options, entry=fault.function, inputs=inputs)
         ).run()

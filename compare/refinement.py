@@ -4,16 +4,18 @@ B refines A if it is defined wherever A is, and gives the same. An input on whic
 proves nothing. An element that A leaves undefined may be anything in B.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..dialects.types import is_memref
 from ..executor.runtime.limits import LimitReached
+from .loading import LoadedFunction
+from .noise import Noise, is_tame
 from .outcomes import Difference, Input, Mismatches, Outcome, Tolerance
-from .rounding import Noise, is_tame, with_noise
-from .running import Callee, CannotRun, LoadedFunction, Stopped
+from .rounding import with_noise
+from .running import Callee, CannotRun, Stopped
 from .signatures import Home, matchings
 from .values import Array
 
@@ -50,6 +52,7 @@ UNDEFINED = "the original is undefined"
 TOO_LONG = "the original passes the budget of steps"
 MAY_OVERFLOW = "a sum in the original may overflow"
 FASTMATH = "fastmath allows another result"
+NEW_LIMIT = "the new program passes a limit"
 UNSETTLED = "the programs may differ, but a run that would tell did not end"
 
 
@@ -99,7 +102,7 @@ class Original:
             for name, output in outcome.outputs.items()
             if name in buffers or not name.startswith("argument ")
         }
-        return Outcome(outputs, outcome.steps, outcome.array_steps)
+        return replace(outcome, outputs=outputs)
 
     def judge(self, later: Callee, input: Input, expected: Outcome | None = None) -> Verdict:
         """Run both on the input. Raises `CannotRun` if no call of `later` fits."""
@@ -110,11 +113,15 @@ class Original:
         except Stopped as stop:
             if not (stop.is_fault or (stop.is_endless and self.max_steps)):
                 is_limit = stop.is_endless or stop.diagnostic.code in ("allocation", "timeout")
-                return Dropped("the new program passes a limit" if is_limit else UNSETTLED, stop)
+                is_limit |= _passes_interpreter(stop, input)
+                return Dropped(NEW_LIMIT if is_limit else UNSETTLED, stop)
             return self._doubt(input, None) or Difference(
                 stop.diagnostic.message, failure=stop.diagnostic
             )
-        mismatches = min((Mismatches(outcome, each, self._tolerance) for each in outcomes), key=len)
+        tolerance = self._tolerance
+        if not (_may_round(self.callee) or _may_round(later)):
+            tolerance = replace(tolerance, allows_rounding=False)
+        mismatches = min((Mismatches(outcome, each, tolerance) for each in outcomes), key=len)
         if mismatches and (dropped := self._doubt(input, mismatches)):
             return dropped
         return mismatches.first() or Agreement(mismatches.is_exact, outcome.is_all_undefined)
@@ -169,14 +176,14 @@ class Original:
     def _add_noise(
         self, noisy: Callee, input: Input, mismatches: Mismatches | None
     ) -> Dropped | None:
-        for sample in range(_NOISY_RUNS):
+        for sample in range(0 if self._noise.survey.is_exact else _NOISY_RUNS):
             if mismatches is not None and not mismatches:
                 break
             self._noise.start(sample)
             try:
                 moved = self._run(noisy, input)
             except Stopped as stop:
-                if not (stop.is_fault or stop.is_endless):
+                if not (stop.is_fault or stop.is_endless or _passes_interpreter(stop, input)):
                     raise
                 if mismatches is None:
                     return Dropped("rounding decides whether the original is defined", stop)
@@ -184,6 +191,15 @@ class Original:
             if mismatches is not None:
                 mismatches.excuse(moved)
         return None
+
+
+def _passes_interpreter(stop: Stopped, input: Input) -> bool:
+    """Whether extreme floats were too much for xDSL's interpreter, which raises on an overflow."""
+    return stop.diagnostic.code == "interpreter" and not all(map(is_tame, input.arguments))
+
+
+def _may_round(callee: Callee) -> bool:
+    return not isinstance(callee, LoadedFunction) or callee.loaded.may_round
 
 
 def _left_behind(result: Array) -> Array:
@@ -204,4 +220,4 @@ def _rehoused(found: Outcome, homes: tuple[Home, ...]) -> Outcome:
         for number, home in enumerate(homes)
     }
     others = {name: each for name, each in found.outputs.items() if not name.startswith("result ")}
-    return Outcome(results | others, found.steps, found.array_steps)
+    return replace(found, outputs=results | others)

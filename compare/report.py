@@ -42,8 +42,6 @@ class Fault:
     divergence: Divergence | None = None
     diff: str = ""
     """What the pass did to the function."""
-    has_gaps: bool = False
-    """Whether the fault needs a memref whose elements are not contiguous."""
 
     @property
     def summary(self) -> str:
@@ -90,11 +88,9 @@ class Fault:
         """The report, whose first line is the summary."""
         yield printable(self.summary)
         if self.input is not None:
-            if self.arguments:
-                gaps = (
-                    ", with gaps between the elements of strided memrefs" if self.has_gaps else ""
-                )
-                yield printable(f"  on {self.arguments}{gaps}")
+            given = [f"on {self.arguments}"] if self.arguments else []
+            if circumstances := ", ".join([*given, *self.input.variant.remarks()]):
+                yield printable(f"  {circumstances}")
             yield printable(f"  {self.change}")
         yield from (indent(render_text(error), "  ") for error in self.errors[:_SHOWN_ERRORS])
         if len(self.errors) > _SHOWN_ERRORS:
@@ -141,8 +137,6 @@ class Compared:
             yield f"@{self.function}: compared on no input"
         for reason, number in tally.dropped.most_common():
             yield f"  {_count(number, 'input')} dropped: {reason}"
-        if tally.ran_out_of_time:
-            yield "  the time budget ended the search"
 
 
 @dataclass

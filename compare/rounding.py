@@ -1,21 +1,11 @@
-"""How far rounding and the order of sums can move a program's results, on one input.
-
-No fixed tolerance can tell. Cancellation makes one rounding error as large as the result, a later
-comparison turns it into another branch, and yet a wrong constant may change only the fourth digit.
-So the original is run again with noise of a few units in the last place wherever it rounds, as in
-Monte Carlo arithmetic. The noise goes on the *terms* of a sum, whose error in any order is in
-proportion to them, and on the *result* of any other inexact op. An element may differ by a few
-times what the noise moves it. Exact ops get no noise, so what they compute must stay exact.
-"""
+"""Which ops round, and where in a program the probes of `noise` therefore go."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from math import prod, sqrt
+from math import prod
 from typing import Any
 
-import numpy as np
 from xdsl.dialects.builtin import AnyFloat, ComplexType, ModuleOp
 from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
@@ -23,14 +13,12 @@ from xdsl.ir.affine import AffineDimExpr
 from ..dialects.mlir.structured import Structured, structured
 from ..dialects.types import element_type_of, is_memref, shape_of
 from .externals import declarations
+from .noise import ULPS, Noise
 from .probes import Probe, probe_after, probe_operand
-from .values import Array, float_info, is_integral, widened
+from .values import Array
 
-_ULPS = 2.0
-"""The noise, in units in the last place. One rounding is off by a half at most."""
 _APPROXIMATE_ULPS = 1024.0
 """For a function under `fastmath<afn>`."""
-_LONG_SUM = 16
 
 _ADDS = {"arith.addf", "arith.subf", "complex.add", "complex.sub"}
 _PASS_A_SUM_ON = {*_ADDS, "arith.negf", "arith.extf", "arith.truncf", "arith.select"}
@@ -38,6 +26,7 @@ _CORRECTLY_ROUNDED = {"arith.mulf", "arith.divf", "math.sqrt"}
 _SUMS = {"vector.reduction", "vector.multi_reduction", "vector.scan", "memref.atomic_rmw"}
 _SUMS_OF_PRODUCTS = {"vector.contract", "vector.outerproduct", "vector.fma", "math.fma"}
 _EITHER_ZERO = {"arith.maxnumf", "arith.minnumf"}
+_EXACT_ARITH = {"constant", "bitcast", "cmpf", "extf", "negf", "select", "maximumf", "minimumf"}
 _EXACT_MATH = {"absf", "ceil", "floor", "trunc", "round", "roundeven", "copysign", "clampf"}
 _EXACT_COMPLEX = {"constant", "create", "re", "im", "neg", "conj", "bitcast"}
 _WITHOUT_ROOTS = {"math.exp", "math.exp2", "math.powf", "math.fpowi", "math.rsqrt", "math.cbrt"}
@@ -48,142 +37,33 @@ _MOVE_OR_ARE_EXACT = {
 """The dialects whose ops do not round, but for those named above."""
 
 
-@dataclass
-class Survey:
-    """What one run without noise saw of the values that are summed."""
-
-    sums_are_exact: bool = True
-    """All terms are small multiples of a quarter, so any order gives the same."""
-    may_overflow: bool = False
-    """In some order, finite terms add up to an infinity."""
-    may_underflow: bool = False
-    """A product may round to zero, and has the sign of a fused or an unfused one."""
-    fastmath_is_free: bool = False
-    """An op that may be rewritten by the laws of real numbers met a value that breaks them."""
-
-
-class Noise:
-    """The probes of one program. They survey a run if `random` is None, and else add noise."""
-
-    def __init__(self) -> None:
-        self.random: np.random.Generator | None = None
-        self.survey = Survey()
-        self._upward = True
-        self.longest = 1
-        """The length to assume of a sum over a dynamic dimension."""
-
-    def _uniform(self, shape: tuple[int, ...]) -> Any:
-        assert self.random is not None
-        return self.random.uniform(-1, 1, shape)
-
-    def term(self, length: Callable[[], int], power: int, value: Any) -> Any:
-        """A term of a sum of `length()` terms; or, if `power` is 2, a factor of such a term."""
-        count, info = length(), float_info(value.dtype)
-        if self.random is None:
-            self._survey_terms(value, power, count)
-            return value
-        if self.survey.sums_are_exact:
-            return value
-        # The errors of a long sum add up as a random walk; with like terms, in one direction.
-        ulps = _ULPS * sqrt(count) * self._uniform(value.shape) + (count - 1) / 8 * self._uniform(
-            ()
-        )
-        return _like(value, widened(value) * (1 + np.clip(ulps * float(info.eps), -0.9, 0.9)))
-
-    def _survey_terms(self, value: Any, power: int, count: int) -> None:
-        info, sizes, survey = float_info(value.dtype), _finite_sizes(value), self.survey
-        if not sizes.size:
-            return
-        greatest = sizes.max() ** power
-        survey.may_overflow |= greatest > float(info.max) / max(count, _LONG_SUM)
-        survey.may_underflow |= power == 2 and sizes.min() ** 2 < float(info.tiny)
-        if survey.sums_are_exact:
-            fits = greatest * max(count, _LONG_SUM) * 16 <= 2.0**info.nmant
-            survey.sums_are_exact = fits and not (sizes * 4 % 1).any()
-
-    def addend(self, value: Any) -> Any:
-        """One of just two terms: they have no order."""
-        if self.random is None:
-            limit = float(float_info(value.dtype).max) / 2
-            self.survey.may_overflow |= bool((_finite_sizes(value) > limit).any())
-        return value
-
-    def rounded(self, value: Any) -> Any:
-        """A correctly rounded result. One with few digits is taken to be exact."""
-        if self.random is None:
-            return value
-        info, wide = float_info(value.dtype), widened(value)
-        is_short = np.frexp(abs(wide))[0] * 2.0 ** (info.nmant // 2) % 1 == 0
-        moved = wide * (1 + _ULPS * float(info.eps) * self._uniform(value.shape))
-        return _like(value, np.where(is_short, wide, moved))
-
-    def converted(self, value: Any) -> Any:
-        """A value in a narrower type. Equal values stay equal: all move by the same factor."""
-        if self.random is None:
-            return value
-        direction = 1 if self._upward else -1
-        return _like(value, widened(value) * (1 + direction * float(float_info(value.dtype).eps)))
-
-    def approximated(self, ulps: float, has_roots: bool, value: Any) -> Any:
-        """The result of a function such as `exp`, for which no rounding is prescribed."""
-        if self.random is None:
-            return value
-        wide = widened(value)
-        size = np.where(np.isfinite(wide), abs(wide), 0)
-        # An exponential loses as many digits as its exponent has; near a root, all are lost.
-        scale = size * (1 + abs(np.log(np.where(size > 0, size, 1))))
-        scale = np.maximum(scale, size > 0) if has_roots else scale
-        error = ulps * float(float_info(value.dtype).eps) * scale * self._uniform(value.shape)
-        if wide.dtype.kind == "c":
-            error = error + 1j * abs(error) * self._uniform(value.shape)
-        return _like(value, np.where(size > 0, wide + error, wide))
-
-    def either_zero(self, value: Any) -> Any:
-        """A value whose sign, if it is zero, is not specified."""
-        if self.random is None:
-            return value
-        return _like(
-            value, np.where((value == 0) & (self._uniform(value.shape) < 0), -value, value)
-        )
-
-    def under_fastmath(self, value: Any) -> Any:
-        """An operand of an op that may be rewritten as if floats were real numbers."""
-        if self.random is None:
-            self.survey.fastmath_is_free |= not is_tame(np.asarray(value))
-        return value
-
-    def start(self, sample: int | None) -> None:
-        """Begin a survey, or the noisy run with this number."""
-        if sample is None:
-            self.random, self.survey = None, Survey()
-        else:
-            self.random, self._upward = np.random.default_rng(sample), sample % 2 == 0
-
-
-def is_tame(array: Array) -> bool:
-    """Whether each element is zero, or so far from both ends of its type that products are too."""
-    if is_integral(array):
-        return True
-    info, size = float_info(array.dtype), abs(widened(array))
-    least, greatest = float(info.tiny) ** 0.25, float(info.max) ** 0.25
-    # A half-precision type has so few exponents that everyday values would not pass.
-    least, greatest = min(least, 2.0**-11), max(greatest, 16.0)
-    return bool((((size >= least) & (size <= greatest)) | (size == 0)).all())
-
-
-def _like(original: Any, values: Any) -> Any:
-    array = np.asarray(values).astype(original.dtype)
-    return array if isinstance(original, np.ndarray) else array[()]
-
-
-def _finite_sizes(value: Any) -> Array:
-    """The magnitudes that are neither zero, infinite nor NaN."""
-    sizes = np.atleast_1d(abs(widened(value)))
-    return sizes[(sizes > 0) & (sizes < np.inf)]
-
-
 def _in_place(probe: Probe, array: Array) -> None:
     array[...] = probe(array)
+
+
+def _noted(values: dict[int, Any], key: int, value: Any) -> Any:
+    values[key] = value
+    return value
+
+
+def _carried_operand(op: Operation) -> int | None:
+    """The operand that is the op's own result from the iteration before, as far as shows nearby."""
+    if any(use.operation.name in ("scf.yield", "affine.yield") for use in op.results[0].uses):
+        for index, operand in enumerate(op.operands):
+            if operand.owner is op.parent:
+                return index
+    return None
+
+
+def may_round(op: Operation) -> bool:
+    """Whether the op may give a float that is only near the true result."""
+    dialect, _, name = op.name.partition(".")
+    if not any(map(_is_float, (*op.results, *op.operands))):
+        return False
+    if dialect == "arith":
+        return name not in _EXACT_ARITH
+    known = (*_CORRECTLY_ROUNDED, *_SUMS, *_SUMS_OF_PRODUCTS, "affine.parallel", "func.call")
+    return op.name in known or dialect == "linalg" or dialect not in _MOVE_OR_ARE_EXACT
 
 
 def _is_float(value: SSAValue) -> bool:
@@ -266,6 +146,14 @@ class _Placement:
 
     def _result_probe(self, op: Operation) -> Probe | None:
         noise, (dialect, _, name) = self._noise, op.name.partition(".")
+        if op.name == "arith.mulf" and any(u.operation.name in _ADDS for u in op.results[0].uses):
+            # Fused with the addition, it keeps the digits that a short result may have lost.
+            factors: dict[int, Any] = {}
+            for index in range(2):
+                probe_operand(op, index, partial(_noted, factors, index))
+            return partial(noise.rounded, factors=factors.values())
+        if op.name == "arith.mulf" and (carried := _carried_operand(op)) is not None:
+            probe_operand(op, 1 - carried, noise.factor)
         if op.name in _CORRECTLY_ROUNDED:
             return noise.rounded
         if op.name == "arith.truncf":
@@ -277,7 +165,7 @@ class _Placement:
             or op.name == "linalg.softmax"
             or not (dialect in _MOVE_OR_ARE_EXACT or name in exact)
         ):
-            ulps = _APPROXIMATE_ULPS if "afn" in _fastmath(op) else 2 * _ULPS
+            ulps = _APPROXIMATE_ULPS if "afn" in _fastmath(op) else 2 * ULPS
             return partial(noise.approximated, ulps, op.name not in _WITHOUT_ROOTS)
         return None
 

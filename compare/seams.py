@@ -12,18 +12,10 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..diagnostics import Diagnostic
 from ..executor import ExecutorError, Function
+from .loading import Loaded, RunOptions, options_for
 from .outcomes import Difference, Input, Outcome, Tolerance
 from .refinement import Agreement, Dropped, Original
-from .running import (
-    CannotRun,
-    Loaded,
-    Runner,
-    RunOptions,
-    as_input,
-    functions_of,
-    is_public,
-    options_for,
-)
+from .running import CannotRun, Runner, as_input, functions_of, is_public
 
 _UNDEFINED_VALUES = ("uninitialized", "poison")
 

@@ -1,6 +1,7 @@
 """Tries input after input on two functions, until one shows a difference or enough have not.
 
 How many are enough follows from an estimate of work, not from the clock, so a run is repeatable.
+A search that the clock cuts short clears nothing: a faster machine might have found a fault.
 Inputs are tried in rounds. Those of one round do not depend on each other, so several processes can
 share them, and the verdict does not depend on how many there are.
 """
@@ -15,12 +16,14 @@ from multiprocessing import get_all_start_methods
 import numpy as np
 
 from ..diagnostics import Diagnostic
+from .boundaries import sweep
 from .inputs import Inputs
 from .outcomes import Difference, Input
 from .refinement import (
     FASTMATH,
     FIRST_STEP_BUDGET,
     MAY_OVERFLOW,
+    NEW_LIMIT,
     TOO_LONG,
     UNDEFINED,
     UNSETTLED,
@@ -29,12 +32,10 @@ from .refinement import (
     Original,
 )
 from .running import Callee
-from .trials import OUT_OF_TIME, Task, Trial, Trials, key_of
+from .trials import OUT_OF_TIME, WORK_OF_A_DRAW, Task, Trial, Trials, key_of
 
 WORK = 2e6
 """For one function: about two seconds."""
-_WORK_OF_A_DRAW = 2e3
-"""So a function that costs nothing gets a thousand inputs."""
 _WORTH_A_PROCESS = 2e5
 _FEWEST_COMPARED = 8
 _PATIENCE = 4
@@ -55,6 +56,8 @@ class Tally:
     """Of those compared, the inputs on which floats differ by rounding."""
     all_undefined: int = 0
     """Of those compared, the inputs on which the original defines no element."""
+    empty: int = 0
+    """Of those compared, the inputs with a size of 0."""
     dropped: Counter[str] = field(default_factory=Counter[str])
     """The inputs that prove nothing, by the reason."""
     first_stop: Diagnostic | None = None
@@ -67,8 +70,14 @@ class Tally:
     @property
     def doubt(self) -> str | None:
         """Why these inputs do not clear the function, though none shows a fault."""
+        if self.ran_out_of_time:
+            return "was not cleared before the time budget ran out: give it more, or fewer trials"
         if not self.compared:
             return "was compared on no input"
+        if self.empty == self.compared and self.dropped[UNDEFINED] >= _FEWEST_COMPARED:
+            return "was compared only on inputs with a size of 0: it is undefined on all others"
+        if self.dropped[NEW_LIMIT] > self.compared:
+            return "passes a limit on most inputs, and did not before"
         if self.dropped[UNSETTLED]:
             return "may differ on an input, but a run that would tell did not end"
         if self.dropped[MAY_OVERFLOW] + self.dropped[FASTMATH] > 2 * self.compared:
@@ -96,6 +105,10 @@ class Effort:
     work: float = WORK
     jobs: int = 1
     on_progress: Callable[[Tally], object] | None = None
+
+
+def _has_size_zero(input: Input) -> bool:
+    return not all(each.size for each in input.arguments)
 
 
 class Search:
@@ -127,6 +140,28 @@ class Search:
 
     def try_generated(self, inputs: Inputs) -> tuple[Input, Difference] | None:
         """The first generated input that shows a difference."""
+        if found := self._try_drawn(inputs):
+            return found
+        # Who asks for just a few inputs gets no more.
+        if self.tally.ran_out_of_time or not (self._effort.trials is None or self._is_enough()):
+            return None
+        return self._try_boundaries(inputs)
+
+    def _try_boundaries(self, inputs: Inputs) -> tuple[Input, Difference] | None:
+        filled = [each for each in self._kept if not _has_size_zero(each)]
+        if not filled or not self.tally.tried:
+            return None
+        valid = max(filled, key=lambda each: (len(inputs.sizes_of(each)), -each.elements))
+        work, typical_work = self._effort.work / 2, self._work / self.tally.tried
+        for trial in sweep(self._trials, inputs, valid, self._max_steps, work, typical_work):
+            if isinstance(trial.verdict, Difference):
+                return trial.input, trial.verdict
+            self._count(trial)
+            if self.tally.ran_out_of_time:
+                break
+        return None
+
+    def _try_drawn(self, inputs: Inputs) -> tuple[Input, Difference] | None:
         self._trials.inputs, tally, effort = inputs, self.tally, self._effort
         limits = [each for each in (effort.trials, inputs.total) if each is not None]
         may_fork = effort.jobs > 1 and "fork" in get_all_start_methods()
@@ -145,7 +180,7 @@ class Search:
                     self._trials.run_in(workers, tasks) if workers else map(self._trials.run, tasks)
                 ):
                     tally.tried += 1
-                    self._work += trial.work + _WORK_OF_A_DRAW + inputs.work_of_a_draw
+                    self._work += trial.work + WORK_OF_A_DRAW + inputs.work_of_a_draw
                     if isinstance(trial.verdict, Difference):
                         return trial.input, trial.verdict
                     self._count(trial)
@@ -209,13 +244,16 @@ class Search:
 
     def _count(self, trial: Trial) -> None:
         verdict, key = trial.verdict, key_of(trial.input)
+        if isinstance(verdict, Dropped) and verdict.reason == OUT_OF_TIME:
+            self.tally.ran_out_of_time = True
+            return
         if not isinstance(verdict, Agreement | Dropped) or key in self._seen:
             return
         self._seen.add(key)
         self.tally.count(verdict)
         if isinstance(verdict, Dropped):
-            self.tally.ran_out_of_time |= verdict.reason == OUT_OF_TIME
             return
+        self.tally.empty += _has_size_zero(trial.input)
         if is_new := self._has_new_code(trial):
             self._last_discovery = self.tally.tried
         for coverage, entered in zip(self._trials.coverages, trial.entered, strict=True):

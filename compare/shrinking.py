@@ -1,6 +1,7 @@
 """Makes a failing input plain: short sizes, integers near zero, floats with few digits."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -12,6 +13,7 @@ from ..dialects.types import is_memref, is_tensor
 from .layouts import Argument
 from .outcomes import Input
 from .values import Array, is_integral, widened
+from .variants import Variant
 
 _SINGLY_AT_MOST = 16
 
@@ -123,8 +125,10 @@ def shrink(
             input = found
         return input
 
-    if input.variant and fails(plain := Input(input.arguments)):
-        input = plain
+    for name, default in asdict(Variant()).items():
+        plainer = replace(input.variant, **{name: default})
+        if plainer != input.variant and fails(Input(input.arguments, plainer)):
+            input = Input(input.arguments, plainer)
     while True:
         start = input = descend(input, partial(_smaller, types=types))
         for number in range(len(types)):

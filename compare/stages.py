@@ -26,6 +26,8 @@ from ..verifiers.static import verify
 from .commands import Command, Done, TypedPass
 
 _QUOTED_LINES = 8
+_SIGKILL = 9
+"""What a system that is short of memory sends, whatever the pass does."""
 _REFUSAL = re.compile(r"^\S*(Diagnostic|PassFailed|Verify)Exception\b", re.MULTILINE)
 
 
@@ -156,6 +158,8 @@ def _failure(
     # A shell script passes a signal on as 128 plus its number.
     if (number := -done.returncode if done.returncode < 0 else done.returncode - 128) > 0:
         cause = signal.strsignal(number) if number < signal.NSIG else None
+        if number == _SIGKILL:
+            return NoProgram("refused", [_quoted("killed", "the tool was killed", done)])
         if cause is not None:
             return NoProgram("crashed", [_quoted("pass-crashed", f"the tool died: {cause}", done)])
     failed = _quoted("pass-failed", f"the tool exited with status {done.returncode}", done)

@@ -5,29 +5,28 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, VectorType
+from xdsl.ir import Attribute, OpResult
+from xdsl.utils.hints import isa
 
 from ..diagnostics import Diagnostic
+from ..dialects.types import element_type_of
 from ..executor.c_library import is_in_c_library
 from ..executor.runtime.printing import RUNNER_FUNCTIONS
+from .buffers import has_free_offset
 from .elements import Constants
 from .externals import UnknownFunctions
 from .inputs import Inputs
-from .running import (
-    Callee,
-    CannotRun,
-    Loaded,
-    LoadedFunction,
-    Runner,
-    RunOptions,
-    options_for,
-    signature_of,
-)
+from .loading import Loaded, LoadedFunction, RunOptions, options_for
+from .running import Callee, CannotRun, Runner, signature_of
+from .signatures import has_free_strides
 from .stages import NoProgram, Stage
+from .variables import variables_of
+from .variants import Variants
 
 SANITIZERS = ("uninitialized", "poison", "race")
 """A leak changes no result, and a NaN is a value like any other."""
-DEFAULT_TIME_BUDGET = 60.0
+_FOLLOW_UP_SECONDS = 60.0
 
 
 Arguments = Sequence[Any] | Callable[[Callee], Sequence[Any]]
@@ -41,7 +40,7 @@ class Options:
     inputs: Sequence[Arguments] = ()
     seed: int = 0
     trials: int | None = None
-    time_budget: float = DEFAULT_TIME_BUDGET
+    time_budget: float | None = None
     rtol: float = 0.0
     atol: float = 0.0
     skip: Collection[str] = ()
@@ -50,6 +49,11 @@ class Options:
     jobs: int = 1
     say: Callable[[str], object] = lambda activity: None
     """Is told what is going on."""
+
+    @property
+    def follow_up_seconds(self) -> float:
+        """For shrinking a failing input, and again for reducing the program."""
+        return _FOLLOW_UP_SECONDS if self.time_budget is None else self.time_budget
 
 
 def scopes_of(module: ModuleOp, prefix: str = "") -> Iterator[tuple[str, ModuleOp]]:
@@ -83,7 +87,30 @@ class Subject:
         types = original.signature.arguments
         contract = original.contract if isinstance(original, LoadedFunction) else lambda: None
         constants = Constants.of(*(each.module for each in loaded))
-        return Inputs(types, constants, contract, bool(self.scope.options.unknown))
+        options, modules = self.scope.options, [each.module for each in loaded]
+        # A runner cannot be told of globals or of vscale, and we cannot follow a renamed global.
+        are_ours = len(loaded) == 2
+        is_renamed = are_ours and variables_of(modules[1]).keys() - variables_of(modules[0])
+        values = (result for each in modules for op in each.walk() for result in op.results)
+        variants = Variants(
+            externals=bool(options.unknown),
+            globals=are_ours and bool(options.state) and not is_renamed,
+            gaps=any(map(has_free_strides, types)),
+            offset=any(map(has_free_offset, types)),
+            vscale=are_ours
+            and any(_is_scalable(each.type) or _is_vscale(each) for each in values)
+            and not any(_is_scalable(each.type) for each in self.op.args),
+        )
+        return Inputs(types, constants, contract, variants)
+
+
+def _is_scalable(type: Attribute) -> bool:
+    vectors = (each for each in (type, element_type_of(type)) if isa(each, VectorType))
+    return any(any(each.get_scalable_dims()) for each in vectors)
+
+
+def _is_vscale(value: OpResult) -> bool:
+    return value.op.name == "vector.vscale"
 
 
 class Scope:

@@ -14,11 +14,14 @@ import numpy as np
 
 from ..executor.runtime.limits import LimitReached, time_limit
 from .inputs import Inputs
+from .loading import LoadedFunction
 from .outcomes import Difference, Input, Outcome
 from .refinement import UNDEFINED, UNSETTLED, Dropped, Original, Verdict
-from .running import Callee, LoadedFunction
+from .running import Callee
 
 OUT_OF_TIME = "the time budget ran out"
+WORK_OF_A_DRAW = 2e3
+"""So a function that costs nothing gets about a thousand inputs."""
 _REPAIRS = 6
 
 

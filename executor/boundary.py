@@ -51,11 +51,13 @@ class Parameter:
             return value
         if not self._is_shaped:
             return self._scalar(value)
+        if self._is_memref and isinstance(value, MemRef):
+            return value  # From `compare`, which chooses the offset and looks at the buffer.
         array = self._array(value)
         if self._is_memref:
             return self._memref(array)
         view = array.view()
-        view.setflags(False)
+        view.setflags(write=False)
         return view
 
     def _scalar(self, value: Any) -> Any:

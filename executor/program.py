@@ -32,6 +32,7 @@ from .runtime.aliases import freed
 from .runtime.copying import contiguous_copy
 from .runtime.elementwise import Array
 from .runtime.limits import LimitReached, Steps
+from .runtime.memrefs import MemRef
 from .runtime.tensors import Memory
 from .sanitizers import kinds_of
 from .scalable import fix_vscale
@@ -131,7 +132,8 @@ class Function:
             else:
                 returned, masks = runs.call(self._run, len(self._results), values, masks=with_masks)
         except CheckFailure as failure:
-            raise self._argument_terms.restated(failure, arguments) from None
+            arrays = [each.array if isinstance(each, MemRef) else each for each in arguments]
+            raise self._argument_terms.restated(failure, arrays) from None
         except (LimitReached, *_FAULTS) as error:
             if (explained := self._compiled.reporter.explain(error)) is None:
                 raise

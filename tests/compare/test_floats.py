@@ -162,3 +162,60 @@ def test_a_long_sum_of_like_terms(element):
         assert compare(
             dot("f32", start, False), dot("f32", start, True), inputs=[arguments], trials=0
         ).ok
+
+
+def test_a_fused_product_keeps_digits_that_the_rounded_one_seems_not_to_have():
+    pair = scalar("p = mulf a b; r = addf p c"), scalar("r = math.fma a b c")
+    assert compare(*pair, inputs=[(-8388607.5, 1.0000001, 8388608)], trials=0).ok
+    wrong = scalar("k = 1.001; p = mulf a k; r = math.fma p b c")
+    assert not compare(pair[0], wrong, inputs=[(2, 1, -2)], trials=0).ok
+
+
+@pytest.mark.parametrize(
+    ("type", "near", "far"), [("bf16", "1.008", "1.03"), ("f8E4M3FN", "1.125", "1.25")]
+)
+def test_a_narrow_type_gets_fewer_units_for_free(type, near, far):
+    one, *others = (scalar(f"k = {k}; r = mulf a k", type) for k in ("1.0", near, far))
+    assert [compare(one, each, inputs=[(1, 0, 0)], trials=0).status for each in others] == [0, 1]
+
+
+def test_a_float_that_is_only_moved_must_stay_the_same():
+    assert compare(scalar("r = 1.0"), scalar("r = 1.0000001"), trials=1).status == 1
+    assert compare(scalar("k = 1.0; r = math.sqrt k"), scalar("r = 1.0000001"), trials=1).ok
+
+
+def test_a_tie_is_met_after_scaling():
+    pair = (scalar(f"k = 64.0; p = mulf a k; r = math.{op} p") for op in ("round", "roundeven"))
+    assert compare(*pair).verdict == "miscompiled"
+
+
+def folded(op, type, length, index="%i", start=0):
+    return parse(f"""func.func @f(%m: memref<{length}x{type}>) -> {type} {{
+      %first = arith.constant {float(op == "mulf")} : {type}
+      %r = affine.for %i = {start} to {length} iter_args(%s = %first) -> {type} {{
+        %x = affine.load %m[{index}] : memref<{length}x{type}>
+        %y = arith.{op} %s, %x : {type}
+        affine.yield %y : {type}
+      }}
+      return %r : {type}
+    }}""")
+
+
+def test_a_lost_term_shows_in_a_sum_that_rounding_blurs():
+    whole = folded("addf", "bf16", 512)
+    assert (
+        compare(
+            whole,
+            folded("addf", "bf16", 512, start=1),
+            inputs=[[np.eye(512)[0].tolist()]],
+            trials=0,
+        ).status
+        == 1
+    )
+    assert compare(whole, folded("addf", "bf16", 512, "511 - %i"), trials=3).ok
+
+
+def test_a_product_that_overflows_in_one_order_proves_nothing():
+    pair = folded("mulf", "f32", 3), folded("mulf", "f32", 3, "2 - %i")
+    comparison = compare(*pair, inputs=[[[0, 1e30, 1e30]], [[2, 3, 5]]], trials=0)
+    assert (comparison.ok, comparison.functions[0].tally.compared) == (True, 1)

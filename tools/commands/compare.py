@@ -79,9 +79,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--time-budget",
         type=_at_least(0, float),
-        default=60.0,
         metavar="SECONDS",
-        help="for the search, and again for shrinking and for --reduce (default: 60)",
+        help="give up the search after this long, with status 2 (default: 100 for each function); "
+        "shrinking and --reduce get as long again (default: 60)",
     )
     add("-o", "--output", metavar="IN.npz", help="save the failing input here")
     add(
@@ -182,7 +182,7 @@ def run(args: Namespace) -> int:
             content, name = read_text(args.files[0])
             # The tool gets the program on standard input, since --reduce changes it.
             words = [args.tool[0], *(word for word in args.tool[1:] if word != args.files[0])]
-            command = Command(words, max(_TOOL_SECONDS, args.time_budget))
+            command = Command(words, max(_TOOL_SECONDS, args.time_budget or 0))
             command.start(content)
             stages = [Stage(0, name, partial(read, content, name), is_pass=False)]
             stages += of_command(command, content)
@@ -244,8 +244,8 @@ def _repetition(fault: "Fault", files: list[str], saved: str | None, args: Names
         words += ["--entry", fault.function]
     words += [word for kind in args.skip for word in ("--skip", kind)]
     words += [f"--{name}={value}" for name in ("rtol", "atol") if (value := getattr(args, name))]
-    if (input := fault.input) is not None and (input.arguments or input.variant):
-        if not input.variant and (saved or all(map(is_short, input.arguments))):
+    if (input := fault.input) is not None and (input.arguments or not input.variant.is_plain):
+        if input.variant.is_plain and (saved or all(map(is_short, input.arguments))):
             words += [
                 "--trials",
                 "0",
