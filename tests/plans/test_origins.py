@@ -83,6 +83,7 @@ def test_buffers_whose_addresses_decide_a_result_keep_them(use, stays):
 @pytest.mark.parametrize(
     "access",
     [
+        "%v = vector.type_cast %a : !M to memref<vector<4xf32>>",
         "vector.load %a[%c0] {alignment = 16} : !M, vector<4xf32>",
         "%d = memref.cast %a : !M to memref<?xf32>; memref.load %d[%c0] {alignment = 16} : memref<?xf32>",
     ],

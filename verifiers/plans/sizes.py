@@ -27,6 +27,7 @@ _SAME_START = (
     "memref.cast",
     "memref.collapse_shape",
     "memref.expand_shape",
+    "vector.type_cast",
 )
 
 
@@ -63,7 +64,7 @@ def required_alignment(value: SSAValue) -> int:
                 ops.append(use.operation)
     if isinstance(value.owner, Operation) and value.owner.name == "memref.alloc":
         ops.append(value.owner)
-    return max([natural_alignment(value), *(stated_alignment(op) or 1 for op in ops)])
+    return max([*map(natural_alignment, names), *(stated_alignment(op) or 1 for op in ops)])
 
 
 def check_alignment(alignment: int) -> None:
