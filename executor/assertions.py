@@ -65,7 +65,9 @@ class ArgumentTerms:
             return failure
         compared = comparisons_in(op.operands[0])
         sides = [side for each in compared for side in (each.left, each.right)]
-        is_plain = sides and all(side.is_constant or side.is_argument for side in sides)
+        is_plain = op.operands[0] in self.function.args or (
+            sides and all(side.is_constant or side.is_argument for side in sides)
+        )
         if is_plain and self.function.is_ancestor(op):
             return failure
         for condition in self._contract(arguments).conditions:

@@ -327,6 +327,14 @@ def test_a_restated_assert_speaks_of_empty_inputs_only_for_one(size, detail):
     assert failure.detail == f"dim(%t, 0) {detail}"
 
 
+def test_a_flag_is_shown_as_true_or_false():
+    plain = module("%f: i1", 'cf.assert %f, "on"')
+    assert failure_of(plain, False).detail == ""
+    assert contract_of(plain).conditions[0].failure(False) == "%f is false"
+    [condition] = contract_of(module(*STATED["a branch"][:2])).conditions
+    assert condition.failure(np.zeros(2, np.float32), 2, True).startswith("%f is true and %i is 2")
+
+
 @pytest.mark.parametrize(("count", "words"), [(1, "for 1 element"), (2, "for 2 elements")])
 def test_counts_agree_with_their_noun(count, words):
     body = "%r = tensor.reshape %t(%s) : (tensor<?xf32>, tensor<1xindex>) -> tensor<?xf32>"

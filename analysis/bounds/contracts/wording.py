@@ -99,7 +99,13 @@ def shown_values(condition: Condition, signature: Signature) -> tuple[str, Named
         name = words.read(atom)
         if atom.kind == "element":
             name = f"{signature.names[atom.subject]}[{', '.join(map(slot, atom.terms))}]"
-        return f"{name} is {slot(-of_atom(atom) if words.is_flag(atom) else of_atom(atom))}"
+        if not words.is_flag(atom):
+            return f"{name} is {slot(of_atom(atom))}"
+        # Each alternative has failed, so a flag that is one of them has the other value.
+        for is_set in (False, True):
+            if words.flag(atom, not is_set) in map(words.condition, disjuncts(body)):
+                return f"{name} is {str(is_set).lower()}"
+        return f"{name} is {slot(-of_atom(atom))}"
 
     body = quantified(condition)[1]
     leaves = [a for a in dict.fromkeys(atoms_of(body)) if a.subject >= 0 and a.kind != "counter"]
@@ -113,6 +119,8 @@ def shown_values(condition: Condition, signature: Signature) -> tuple[str, Named
         subject, need = bounds[1].atom, f"{slot(bounds[0])}..{slot(bounds[2])}"
     if subject is not None and subject in leaves and not words.is_flag(subject):
         detail = f"{stated(subject)}, need {need}"
+    elif len(leaves) == 1 and words.is_flag(leaves[0]):
+        detail = stated(leaves[0])
     elif leaves:
         detail = f"{' and '.join(map(stated, leaves))}, need {words.condition(body)}"
     else:
