@@ -6,7 +6,6 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     I64,
-    BoolAttr,
     DenseArrayBase,
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
@@ -26,7 +25,6 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from ..compat import (
-    Printed,
     after_creation,
     compared_as,
     has_form,
@@ -55,6 +53,7 @@ from .memref_ops import (
     TransposeOp,
     expect_full_index,
     is_contiguous,
+    with_default_hint,
 )
 from .shapes import ANY_MEMREF, element_of, expect, ranked_shape, sizes_agree
 from .syntax import (
@@ -79,13 +78,7 @@ for _cls in (memref.LoadOp, memref.StoreOp):
     optional_property(_cls, "alignment", IntegerAttr[I64])
     has_form(_cls)
 moves_attributes(memref.DimOp, "attr-dict $source `,` $index `:` type($source)")
-
-
-@compared_as(memref.LoadOp, memref.StoreOp)
-def with_default_hint(op: Operation) -> Printed:
-    """`nontemporal = false` is the same as no hint."""
-    return op.operands, {"nontemporal": BoolAttr.from_bool(False)} | op.attributes | op.properties
-
+compared_as(memref.LoadOp, memref.StoreOp)(with_default_hint)
 
 # Unranked operands.
 retype(memref.CopyOp, source=ANY_MEMREF, destination=ANY_MEMREF)

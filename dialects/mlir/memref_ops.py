@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
     StridedLayoutAttr,
     i32,
 )
-from xdsl.ir import Attribute, OpResult, SSAValue, SSAValues
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue, SSAValues
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.irdl import (
     IRDLOperation,
@@ -39,7 +39,7 @@ from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, NoMemoryEffect, Pure, SingleBlockImplicitTerminator
 from xdsl.utils.hints import isa
 
-from ..compat import after_creation, backport
+from ..compat import Printed, after_creation, backport
 from .builtin import has_identity_layout
 from .shapes import (
     ANY_MEMREF,
@@ -65,6 +65,11 @@ def is_contiguous(value: SSAValue) -> bool:
         return True
     unit_strides = StridedLayoutAttr([1] * min(1, type.get_num_dims()))
     return has_identity_layout(type) or type.layout == unit_strides
+
+
+def with_default_hint(op: Operation) -> Printed:
+    """`nontemporal = false` is the same as no hint."""
+    return op.operands, {"nontemporal": BoolAttr.from_bool(False)} | op.attributes | op.properties
 
 
 def expect_full_index(buffer: SSAValue, indices: Sequence[SSAValue]) -> None:

@@ -6,7 +6,6 @@ from typing import cast
 from xdsl.dialects import vector
 from xdsl.dialects.builtin import (
     I64,
-    BoolAttr,
     IndexType,
     IntegerAttr,
     IntegerType,
@@ -32,9 +31,9 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 from xdsl.utils.hints import isa
 
-from ...compat import backport, has_form, optional_property, retype, verifies
+from ...compat import backport, compared_as, has_form, optional_property, retype, verifies
 from ..builtin import has_identity_layout
-from ..memref_ops import expect_full_index
+from ..memref_ops import expect_full_index, with_default_hint
 from ..shapes import RANKED, element_of, expect, ranked_shape
 from .dimensions import (
     MASK,
@@ -49,9 +48,7 @@ from .dimensions import (
 
 _INDEX_VECTOR = VectorType.constr(base(IntegerType) | base(IndexType))
 
-for _op in (vector.LoadOp, vector.StoreOp):
-    # xDSL does not print an explicit `false`, and so would not read back what it had.
-    optional_property(_op, "nontemporal", BoolAttr, BoolAttr.from_bool(False))
+compared_as(vector.LoadOp, vector.StoreOp)(with_default_hint)
 for _op in (vector.LoadOp, vector.StoreOp, vector.MaskedLoadOp, vector.MaskedStoreOp):
     optional_property(_op, "alignment", IntegerAttr[I64])
     has_form(_op)

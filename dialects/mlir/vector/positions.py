@@ -1,12 +1,14 @@
 """The `vector` ops that take a part of a vector, or replace one."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 from xdsl.dialects import vector
 from xdsl.dialects.builtin import DYNAMIC_INDEX, I64, ArrayAttr, IntegerAttr, VectorType
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
+    AnyAttr,
     IRDLOperation,
     ParsePropInAttrDict,
     VarConstraint,
@@ -36,9 +38,21 @@ from .dimensions import (
 POISON_INDEX = -1
 """In a position or a shuffle's mask, it makes the result poison."""
 
+
+@dataclass(frozen=True)
+class _Part(AnyAttr):
+    """Any type but a vector of rank 0. xDSL refuses that as it parses, and in these words."""
+
+    verb: str
+
+    def verify(self, attr: Attribute, constraint_context: object) -> None:
+        is_rank_zero = attr.name == VectorType.name and not dimensions_of(attr)
+        expect(not is_rank_zero, f"Cannot {self.verb} 0d vector.")
+
+
 _VECTOR = VarConstraint("V", base(VectorType))
-retype(vector.ExtractOp, vector=VectorType, result=Attribute)
-retype(vector.InsertOp, source=Attribute, dest=_VECTOR, result=_VECTOR)
+retype(vector.ExtractOp, vector=VectorType, result=_Part("extract"))
+retype(vector.InsertOp, source=_Part("insert"), dest=_VECTOR, result=_VECTOR)
 
 
 @verifies(vector.ExtractOp, vector.InsertOp)
