@@ -49,6 +49,17 @@ def check_types(op: Operation, verification: Verification) -> None:
             sound.add(id(type_))
 
 
+def takes_invalid_type(op: Operation, verification: Verification) -> bool:
+    """Such a type is reported where it is defined, and no rule of its users need cope with it."""
+    try:
+        for type_ in op.operand_types:
+            if type(type_) in _ELEMENTS:
+                _check_container(cast(TensorType, type_), verification)
+    except Violation:
+        return True
+    return False
+
+
 def _sound_types(verification: Verification) -> set[int]:
     """By identity, since hashing a type is slower than judging it."""
     return set()

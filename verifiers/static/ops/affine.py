@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import affine
-from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr
+from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr, i32
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import ConstantLike, is_side_effect_free
 from xdsl.utils.hints import isa
@@ -86,6 +86,8 @@ def _check_parallel(op: affine.ParallelOp) -> None:
     _expect_inputs(op, "the bounds", sum(m.num_dims + m.num_symbols for m in maps), op.operands)
     for map, groups in zip(maps, (op.lowerBoundsGroups, op.upperBoundsGroups), strict=True):
         counts = groups.get_values()
+        if groups.get_element_type() != i32:
+            raise Violation(Code.INVALID_ATTRIBUTE, "the groups of bounds must be counted in i32")
         if len(counts) != len(op.steps) or sum(counts) != len(map.results):
             message = "'affine.parallel' needs one group of lower and of upper bounds for each step"
             raise Violation(Code.INVALID_ATTRIBUTE, message)

@@ -34,6 +34,8 @@ def materialize(op: bufferization.MaterializeInDestinationOp) -> None:
     expect_same_elements(op, source, target)
     if isinstance(source, ShapedType) and isinstance(target, ShapedType):
         expect_shape(op, "the destination", target.get_shape(), source.get_shape())
+    elif isinstance(source, ShapedType) or isinstance(target, ShapedType):
+        raise Violation(Code.RANK_MISMATCH, f"only one of {source} and {target} has a rank")
     into_tensor = isa(target, TensorType | UnrankedTensorType)
     if tuple(op.result_types) != (expected := (target,) if into_tensor else ()):
         message = f"'{op.name}' must return {listed(expected)}, not {listed(op.result_types)}"

@@ -21,11 +21,12 @@ from ..rule import Stage, StaticVerifiable, Verification, Violation, counted, li
 from ..shapes import Shape, expect_rank
 from ..types import expect_axes, expect_same_elements
 
-# The loops that each operand of a matrix product may depend on.
-_MATMUL_LOOPS = {
-    "linalg.matmul": ({0, 2}, {1, 2}, {0, 1, 2}),
-    "linalg.batch_matmul": ({0, 1, 3}, {0, 2, 3}, {0, 1, 2}),
-    "linalg.batch_reduce_matmul": ({0, 1, 3}, {0, 2, 3}, {1, 2}),
+# For each operand of a matrix product, the loops by which it may be indexed: "20" is (d2, d0).
+_BATCHED_INPUTS = ("013 031 03 13 3", "032 023 03 32 3")
+_MATMUL_MAPS = {
+    "linalg.matmul": ("02 20 2", "21 12 2", ""),
+    "linalg.batch_matmul": (*_BATCHED_INPUTS, "012"),
+    "linalg.batch_reduce_matmul": (*_BATCHED_INPUTS, "12"),
 }
 
 
@@ -78,7 +79,7 @@ class _Structured(StaticVerifiable):
             raise Violation(Code.INVALID_ATTRIBUTE, message)
         _check_results(op, view, types)
         _check_maps(op, view, shapes)
-        if op.name in _MATMUL_LOOPS:
+        if op.name in _MATMUL_MAPS:
             _check_matmul_maps(op, view.maps)
         _check_sizes(op, view.maps, shapes, len(view.iterators))
         expect_arguments(op, view.body, map(per_iteration, types))
@@ -118,10 +119,14 @@ def _check_maps(op: Operation, view: Structured, shapes: Sequence[Shape]) -> Non
 
 def _check_matmul_maps(op: Operation, maps: Sequence[AffineMap]) -> None:
     """Maps of its own may transpose or broadcast a matmul's operands, and no more."""
-    for number, (map, allowed) in enumerate(zip(maps, _MATMUL_LOOPS[op.name], strict=False)):
-        if not (map.is_projected_permutation() and map.used_dims() <= allowed):
-            loops = ", ".join(f"d{loop}" for loop in sorted(allowed))
-            message = f"indexing map {number} of '{op.name}' may only reorder or drop {loops}"
+    for number, (map, orders) in enumerate(zip(maps, _MATMUL_MAPS[op.name], strict=False)):
+        allowed = [", ".join(f"d{loop}" for loop in order) for order in orders.split()]
+        if allowed and ", ".join(str(result) for result in map.results) not in allowed:
+            wanted = " or ".join(f"({each})" for each in allowed)
+            message = f"indexing map {number} of '{op.name}' must give {wanted}"
+            raise Violation(Code.INDEXING_MAP, message)
+        if not map.is_projected_permutation():
+            message = f"indexing map {number} of '{op.name}' may only reorder or drop loops"
             raise Violation(Code.INDEXING_MAP, message)
 
 

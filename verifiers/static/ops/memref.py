@@ -83,6 +83,27 @@ def allocate(op: memref.AllocOp | memref.AllocaOp) -> None:
         raise Violation(Code.OPERAND_COUNT, message)
 
 
+_NO_STACK_FRAME = [
+    "affine.if",
+    "builtin.module",
+    "scf.execute_region",
+    "scf.if",
+    "scf.index_switch",
+    "scf.while",
+]
+
+
+@static_checks("memref.alloca")
+def in_stack_frame(op: Operation) -> None:
+    """Some op around it ends the allocation. One of another dialect is taken to do so."""
+    around = op.parent_op()
+    while around is not None and around.name in _NO_STACK_FRAME:
+        if around.parent is None and around.name == "builtin.module":
+            message = f"'{op.name}' must stand in a function, a loop or a 'memref.alloca_scope'"
+            raise Violation(Code.WRONG_PARENT, message)
+        around = around.parent_op()
+
+
 @static_checks("memref.copy")
 def copy(op: memref.CopyOp) -> None:
     """The shapes can agree at run time."""
@@ -122,7 +143,10 @@ def global_(op: memref.GlobalOp) -> None:
     value = op.properties.get("initial_value", UnitAttr())
     if isinstance(value, TypedAttribute):
         expected = TensorType(op.type.element_type, op.type.get_shape())
-        expect_type(op, "the initial value", value.get_type(), expected)
+        found = value.get_type()
+        if isa(found, TensorType):  # Its encoding does not count.
+            found = TensorType(found.element_type, found.get_shape())
+        expect_type(op, "the initial value", found, expected)
 
 
 _WITH_EFFECTS = """
