@@ -46,6 +46,10 @@ class ExecutionError(_AtAnOp):
     """A run stopped at a limit, or at a fault for which the check was left out."""
 
 
+class BadResult(ValueError):
+    """A user's function gave what its op's types do not allow: no fault of the program's."""
+
+
 class ArgumentError(ExecutorError):
     """A call does not fit the function's signature, or there is no such function."""
 

@@ -13,8 +13,9 @@ from typing import Any, cast
 import numpy as np
 from xdsl.ir import Attribute
 
-from .boundary import Mismatch, Parameter
-from .errors import ArgumentError
+from ..dialects.types import shape_of
+from .boundary import Mismatch, Parameter, is_opaque
+from .errors import ArgumentError, BadResult, CheckFailure
 from .reports import call_out
 from .runtime.elementwise import Array
 from .runtime.memrefs import MemRef, within
@@ -36,6 +37,8 @@ class Exchange:
 
     def __init__(self) -> None:
         self._memrefs: list[MemRef] = []
+        self._failure: CheckFailure | None = None
+        """A check that failed in a region. It ends the run, even if the caller caught it."""
 
     def give(self, value: Any, type: Attribute) -> Any:
         """A value of generated code, as Python code gets it."""
@@ -65,15 +68,17 @@ class Exchange:
 
     def take_results(self, returned: Any, types: Types, name: str) -> Any:
         """None, one value or a tuple, as there are types."""
+        if self._failure is not None:
+            raise self._failure
         try:
             if len(types) == 1:
-                return self.take(returned, types[0])
+                return self.take(_sole_result(returned, types[0]), types[0])
             several = cast("Sequence[Any]", returned) if isinstance(returned, tuple | list) else ()
             if types and len(several) != len(types):
                 raise Mismatch(f"expected a tuple of {len(types)} values")
             return tuple(map(self.take, several, types))
         except Mismatch as mismatch:
-            raise ValueError(f"{name} returned a wrong result: {mismatch}") from None
+            raise BadResult(f"{name} returned a wrong result: {mismatch}") from None
 
     def call_back(self, body: "Body", arguments: Sequence[Any]) -> tuple[Any, ...]:
         """Run generated code on values from Python code."""
@@ -83,9 +88,22 @@ class Exchange:
             values = list(map(self.take, arguments, body.inputs))
         except Mismatch as mismatch:
             raise ArgumentError(f"{body.name}: {mismatch}") from None
-        returned = body.run(*values)
+        try:
+            returned = body.run(*values)
+        except CheckFailure as failure:
+            self._failure = self._failure or failure
+            raise
         results = [returned] if len(body.outputs) == 1 else returned or ()
         return tuple(map(self.give, results, body.outputs))
+
+
+def _sole_result(returned: Any, type: Attribute) -> Any:
+    """One result may come in a tuple too. Other tuples are a tensor's elements, or of any type."""
+    several = cast("tuple[Any, ...]", returned) if isinstance(returned, tuple) else ()
+    if len(several) != 1 or is_opaque(type):
+        return cast(Any, returned)
+    is_element = shape_of(type) and not isinstance(several[0], np.ndarray)
+    return cast(Any, several if is_element else several[0])
 
 
 @dataclass(frozen=True)

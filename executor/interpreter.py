@@ -58,11 +58,25 @@ class XdslExchange(Exchange):
         if is_opaque(type):
             return given
         if isinstance(given, ShapedArray):
-            return super().take(_as_array(cast("ShapedArray[Any]", given), type), type)
+            array = _as_array(cast("ShapedArray[Any]", given), type)
+            return super().take(self._original(cast(Any, given), array), type)
         number = given.value.data if isa(given, IntegerAttr | FloatAttr) else given
         if (width := width_of(type)) and isinstance(number, int):
             number = wrap(int(number), width)
         return super().take(number, type)
+
+    def _original(self, shaped: ShapedArray[Any], array: Array) -> Array:
+        """A memref that comes back is itself again, and not the copy that stood for it."""
+        memory = np.frombuffer(shaped.data_ptr.raw.memoryview, np.uint8)
+        for memref, _, now in self._copies:
+            if array.shape == now.shape and np.may_share_memory(memory, now):
+                return memref
+        return array
+
+    def refresh(self) -> None:
+        """Show the interpreter what generated code has stored in the copied memrefs."""
+        for memref, before, now in self._copies:
+            before[...] = now[...] = memref
 
     def write_back(self) -> None:
         """Store in each copied memref what the interpreter has changed."""
@@ -153,6 +167,8 @@ class Fallback(OpenInterpreter):
         except Exception as error:
             self._passing = error
             raise
+        finally:
+            exchange.refresh()
 
     def run_ssacfg_region(
         self, region: Region, args: PythonValues, name: str = "unknown"

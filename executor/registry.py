@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import OpTrait
 
-from ..semantics.table import add_rule, attach, rule_of
+from ..semantics.table import add_rule, attaches, rule_of
 
 if TYPE_CHECKING:
     from xdsl.interpreter import InterpreterFunctions
@@ -83,13 +83,7 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 def executes(*op_classes: type[Operation]) -> Callable[[FunctionT], FunctionT]:
     """Attach the decorated function to these op classes as their `Executable` interface."""
-
-    def register(function: FunctionT) -> FunctionT:
-        for op_class in op_classes:
-            attach(op_class, Executable(function))
-        return function
-
-    return register
+    return attaches(Executable, *op_classes)
 
 
 INTERPRETER_FUNCTIONS: "list[InterpreterFunctions]" = []

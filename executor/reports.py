@@ -18,7 +18,7 @@ from ..diagnostics.diagnostic import function_of, name_of
 from ..dialects.check import TRUE, Requirement, Term
 from ..dialects.check.terms import Atom, apply, term, variable
 from .assertions import describe_comparisons
-from .errors import CheckFailure, ExecutionError, Frame
+from .errors import BadResult, CheckFailure, ExecutionError, Frame
 from .runtime.limits import LimitReached
 
 _CALLS_SHOWN = 12
@@ -204,6 +204,8 @@ class Reporter:
             code, cause = "call-depth", f"calls are nested more than {len(calls)} deep"
         elif isinstance(error, MemoryError):
             code, cause = "allocation", str(error) or "out of memory"
+        elif isinstance(error, BadResult):
+            code, cause = "bad-result", str(error)
         elif _TOO_MANY_DIMENSIONS.search(str(error)):
             code, cause = "rank", f"NumPy cannot work at this rank: {error}"
         else:

@@ -72,12 +72,36 @@ def attach(op_class: type[Operation], trait: OpTrait) -> None:
 
     `add_trait` would not do: some xDSL ops share one traits object.
     """
+    expect_op_classes(op_class)
+    if isinstance(trait, type):
+        raise TypeError(f"attach takes a trait, not its class: write {trait.__name__}(...)")
     inherited = op_class.traits
     op_class.traits = OpTraits(lambda: (*inherited, trait))
     if issubclass(op_class, IRDLOperation):
         op_class.get_irdl_definition().traits = op_class.traits
     _ATTACHED.setdefault(op_class, []).append(trait)
     _rules_of_class.cache_clear()
+
+
+def expect_op_classes(*given: object) -> None:
+    """A decorator that lacks its `(OpClass)` gets the function here, and would attach nothing."""
+    for each in given:
+        if not (isinstance(each, type) and issubclass(each, Operation)):
+            raise TypeError(f"expected the class of an op, got {each!r}")
+
+
+def attaches(
+    interface: Callable[..., OpTrait], *op_classes: type[Operation]
+) -> Callable[[Function], Function]:
+    """Attach `interface(function)` to these classes."""
+    expect_op_classes(*op_classes)
+
+    def register(function: Function) -> Function:
+        for op_class in op_classes:
+            attach(op_class, interface(function))
+        return function
+
+    return register
 
 
 def rules(op: Operation | type[Operation], interface: type[Interface]) -> tuple[Interface, ...]:

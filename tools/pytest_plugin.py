@@ -49,7 +49,11 @@ def assert_verifies(xdsl_context: "Context") -> Callable[..., "ModuleOp"]:
 
     def check(program: "ModuleOp | str | PathLike[str]", **options: Any) -> "ModuleOp":
         __tracebackhide__ = True
-        module = _module(program, xdsl_context)
+        context = xdsl_context
+        if options.get("allow_unregistered"):
+            context = context.clone()
+            context.allow_unregistered = True
+        module = _module(program, context)
         if errors := verify(module, **options):
             raise AssertionError("\n".join(map(render_text, errors)))
         return module

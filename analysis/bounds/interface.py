@@ -25,7 +25,7 @@ from ...dialects.check.terms import (
 from ...dialects.types import INDEX_MAX
 from ...semantics.loops import loops_of
 from ...semantics.shapes import ALLOCATION_OVERFLOWS
-from ...semantics.table import attach, rule_of
+from ...semantics.table import attaches, rule_of
 from ..dominance import DominatorTree
 from .allocation_sizes import AllocationSizes
 from .derived_facts import CarriedShapes, define_loop_variables, define_result_shapes
@@ -49,13 +49,7 @@ class ValueBounds(OpTrait):
 
 def value_bounds(*op_classes: type[Operation]) -> Callable[[RuleT], RuleT]:
     """Attach the decorated function to these op classes as their `ValueBounds` rule."""
-
-    def register(rule: RuleT) -> RuleT:
-        for op_class in op_classes:
-            attach(op_class, ValueBounds(rule))
-        return rule
-
-    return register
+    return attaches(ValueBounds, *op_classes)
 
 
 @cache

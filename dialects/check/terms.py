@@ -273,10 +273,10 @@ class _Logic:
     """Gives conditions `&` and `|`, and keeps Python's `and` and `or` off them."""
 
     def __and__(self: "Condition", other: "Condition") -> "Condition":  # pyright: ignore[reportGeneralTypeIssues]
-        return all_of((self, other))
+        return all_of((self, other)) if isinstance(other, _Logic) else NotImplemented  # pyright: ignore[reportUnnecessaryIsInstance]
 
     def __or__(self: "Condition", other: "Condition") -> "Condition":  # pyright: ignore[reportGeneralTypeIssues]
-        return any_of((self, other))
+        return any_of((self, other)) if isinstance(other, _Logic) else NotImplemented  # pyright: ignore[reportUnnecessaryIsInstance]
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a condition has no truth value yet: join conditions with & and |")

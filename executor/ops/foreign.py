@@ -13,12 +13,14 @@ from typing import Any
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
+from ...diagnostics import position_of
 from ...diagnostics.once import is_first_warning
 from ...dialects.types import is_memref
 from ...semantics.buffer_effects import Access, BufferEffects, BufferTrait
 from ...semantics.buffer_rules import describe
 from ...semantics.table import rule_of, rules
 from ..codegen.writer import Writer, tuple_of, unsupported
+from ..errors import ExecutorError
 from ..exchange import Body, adapted
 from ..registry import Executable, has_own_emitter
 from .branches import write_region
@@ -76,7 +78,19 @@ def _function(op: Operation, w: Writer) -> tuple[Callable[..., Any], bool]:
             "its `executes` function has no parameter `regions`",
             op.name,
         )
-    return adapted(partial(trait.function, op), op.name, *types), runs_regions
+    return adapted(partial(_run, trait.function, op), op.name, *types), runs_regions
+
+
+def _run(function: Callable[..., Any], op: Operation, *operands: Any, **regions: Any) -> Any:
+    """The user's exception passes, with a note that says which op was running."""
+    try:
+        return function(op, *operands, **regions)
+    except ExecutorError:
+        raise
+    except Exception as error:
+        place = f" at {position}" if (position := position_of(op)) else ""
+        error.add_note(f"in the `executes` function of {op.name}{place}")
+        raise
 
 
 def _write_body(op: Operation, number: int, w: Writer) -> str:
@@ -95,6 +109,7 @@ def _write_body(op: Operation, number: int, w: Writer) -> str:
     if not _is_in_order(region):
         unsupported(op, "its region uses a value above its definition")
     with w.under(f"def {name}({', '.join(w.declare(arguments))}):"):
+        w.step()
         if region.blocks and region.blocks[0].first_op:
             write_region(region, w, leave)
     title, inputs = f"region {number} of {op.name}", [each.type for each in arguments]

@@ -1,5 +1,6 @@
 """Ops of other dialects: on xDSL's interpreter, with regions, as views, and behind casts."""
 
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
@@ -55,7 +56,9 @@ Argmax, Double, Twice, Call, Wrap, Unwrap, Broken, Map, Skip = map(
 Yield = op_named("yield", IsTerminator())
 Tail, Snapshot = op_named("tail", ViewOf()), op_named("snapshot", ViewOf())
 Free = op_named("free", Accesses(0, Access.RELEASE))
+Try, Forever, Apply, Peek = map(op_named, ["try", "forever", "apply", "peek"])
 OPS = [Argmax, Double, Twice, Call, Wrap, Unwrap, Broken, Map, Skip, Yield, Tail, Snapshot, Free]
+OPS += [Try, Forever, Apply, Peek]
 
 
 @register_impls
@@ -75,6 +78,11 @@ class ToyFunctions(InterpreterFunctions):
         for _ in range(2):
             args = interpreter.run_ssacfg_region(op.regions[0], args)
         return args
+
+    @impl(Peek)
+    def peek(self, interpreter, op, args):
+        interpreter.run_ssacfg_region(op.regions[0], ())
+        return args[0].load((1,)), args[0]
 
     @impl_terminator(Yield)
     def leave(self, interpreter, op, args):
@@ -106,6 +114,19 @@ executes(Skip)(lambda op: None)
 executes(Tail)(lambda op, array: array[1:])
 executes(Snapshot)(lambda op, array: array[1:].copy())
 executes(Free)(lambda op, array: None)
+executes(Apply)(lambda op, function, value: function(value))
+
+
+@executes(Try)
+def catch_everything(op, regions):
+    with suppress(Exception):
+        regions[0]()
+
+
+@executes(Forever)
+def repeat_until_true(op, regions):
+    while not regions[0]():
+        pass
 
 
 def compiled(text, **options):
@@ -173,6 +194,56 @@ def test_regions_run_with_their_checks():
     )
     with pytest.raises(ExecutionError, match=r"tensor\.extract"):
         unchecked([1, 2], 0)
+
+
+def test_a_function_cannot_hide_a_check_that_fails_in_its_region():
+    body = f""""toy.try"() ({{ %x = tensor.extract %t[%i] : {T}
+      "toy.yield"() : () -> () }}) : () -> ()"""
+    run = compiled(function(f"%t: {T}, %i: index", body))
+    assert run([0.5], 0) is None
+    assert failure_of(run, [0.5], 1).kind == "bounds"
+
+
+def test_each_run_of_a_region_is_a_step():
+    body = '"toy.forever"() ({ "toy.yield"(%stop) : (i1) -> () }) : () -> ()'
+    run = compiled(function("%stop: i1", body), max_steps=50)
+    assert run(True) is None
+    with pytest.raises(ExecutionError, match="step-limit"):
+        run(False)
+
+
+def applying(type):
+    body = f'%r = "toy.apply"(%f, %x) : (!toy.box, {type}) -> {type}'
+    return compiled(function(f"%f: !toy.box, %x: {type}", body, type))
+
+
+def test_one_result_may_come_in_a_tuple():
+    assert applying("i32")(lambda x: (x,), 3) == 3
+    assert applying(T)(lambda x: (x,), [1.5, 2.5]).tolist() == [1.5, 2.5]
+    assert applying(T)(lambda x: (4.5,), [1.5]).tolist() == [4.5]
+    assert applying("!toy.box")(lambda x: (x,), 3) == (3,)
+
+
+def test_a_fault_of_an_executes_function_is_not_the_programs():
+    with pytest.raises(ExecutionError, match="got float, expected an integer") as wrong:
+        applying("i32")(lambda x: 0.5, 3)
+    assert wrong.value.diagnostic.code == "bad-result"
+    with pytest.raises(KeyError) as raised:
+        applying("i32")({}.__getitem__, 3)
+    assert raised.value.__notes__ == ["in the `executes` function of toy.apply at <input>:2:6"]
+
+
+def test_a_strided_memref_on_the_interpreter_stays_itself():
+    view = "memref<2xf32, strided<[2]>>"
+    body = f"""%seen, %same = "toy.peek"(%m) ({{ memref.store %x, %m[%i] : {view}
+      "toy.yield"() : () -> () }}) : ({view}) -> (f32, {view})
+      %r = arith.addf %seen, %seen : f32
+      memref.store %r, %same[%i] : {view}"""
+    buffer = np.zeros(4, np.float32)
+    assert (
+        compiled(function(f"%m: {view}, %i: index, %x: f32", body, "f32"))(buffer[::2], 1, 3) == 6
+    )
+    assert buffer.tolist() == [0, 0, 6, 0]
 
 
 def test_a_region_that_is_not_run_is_named(caplog):

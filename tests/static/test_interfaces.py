@@ -3,6 +3,7 @@
 import pytest
 from xdsl.dialects import func, test
 from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
     ArrayAttr,
     DenseArrayBase,
     IntegerAttr,
@@ -17,6 +18,8 @@ from xdsl.dialects.builtin import (
 from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def, var_operand_def
 from xdsl.utils.exceptions import VerifyException
 
+from xdsl_verify.analysis import value_bounds
+from xdsl_verify.executor import executes
 from xdsl_verify.frontend import parse
 from xdsl_verify.verifiers import (
     AxesInRange,
@@ -25,6 +28,9 @@ from xdsl_verify.verifiers import (
     SameElementType,
     Tensors,
     Violation,
+    attach,
+    requirements_of,
+    runtime_checks,
     static_checks,
     verify,
 )
@@ -152,3 +158,65 @@ def test_ml_program_globals(mutable, name, size, expected):
       ml_program.global private {mutable} @g(dense<1> : tensor<4xi32>) : tensor<4xi32>
       %x = ml_program.global_load_const @{name} : tensor<{size}xi32>""")
     assert [error.code for error in verify(module)] == expected
+
+
+def yields_two(op):
+    yield Violation("first", "one")
+    yield Violation("second", "two")
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        (lambda op: None, []),
+        (lambda op: True, []),
+        (lambda op: False, ["verifier-crash"]),
+        (lambda op: Violation("mine", "no"), ["mine"]),
+        (yields_two, ["first", "second"]),
+    ],
+)
+def test_an_error_that_a_rule_does_not_raise_is_not_lost(rule, expected):
+    static_checks(op := op_with())(rule)
+    assert codes(op, MATRIX) == expected
+
+
+@pytest.mark.parametrize("decorator", [static_checks, runtime_checks, value_bounds, executes])
+def test_a_decorator_needs_the_class_of_an_op(decorator):
+    with pytest.raises(TypeError, match="expected the class of an op, got <function yields_two"):
+        decorator(yields_two)
+
+
+def test_attach_needs_a_trait_and_not_its_class():
+    with pytest.raises(TypeError, match=r"write Tensors\(...\)"):
+        attach(op_with(), Tensors)
+
+
+def requirements(rule, type_):
+    runtime_checks(op := op_with())(lambda op, require: rule(require, op.operands[0]))
+    return requirements_of(op.create(operands=test.TestOp(result_types=[type_]).results))
+
+
+@pytest.mark.parametrize(
+    ("rule", "type_", "said"),
+    [
+        (lambda require, x: require.that(require.value(x) == 3, "no"), i64, r"a\.equals\(b\)"),
+        (lambda require, x: (require.value(x) > 0) | (require.value(x) != 3), i64, "'bool'"),
+        (lambda require, x: require.value(x) > 0, i64, r"call require\.that"),
+        (lambda require, x: require.that(require.value(x) > 0, "no"), f32, "value of f32"),
+    ],
+)
+def test_a_run_time_rule_that_would_check_nothing_is_refused(rule, type_, said):
+    with pytest.raises(TypeError, match=said):
+        requirements(rule, type_)
+
+
+def test_the_sizes_of_an_unranked_value_are_named_as_unchecked():
+    def not_empty(require, value):
+        for size in require.shape(value):
+            require.that(size.differs(0), "empty")
+
+    assert requirements(not_empty, UnrankedTensorType(f32)).gaps == [
+        "the sizes of an unranked value"
+    ]
+    ranked = requirements(not_empty, TensorType(f32, [DYNAMIC_INDEX]))
+    assert (len(ranked.checks), ranked.gaps) == (1, [])

@@ -1,10 +1,11 @@
 """Gathers an op's requirements: what follows from its shape and its loops, then its own rules."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.check import TRUE, Term, product
+from ...dialects.check import TRUE, Condition, Term, product
 from ...dialects.check.ranges import signed_range
 from ...dialects.check.terms import ZERO, TooManySummands, apply, term
 from ...dialects.types import INDEX_MAX, INDEX_WIDTH, element_type_of, shape_of, width_of
@@ -28,7 +29,8 @@ def requirements_of(op: Operation) -> Requirements | None:
             for number, loop in enumerate(loops.rule(op)):
                 _loop_advances(loop, number, require)
         for each in found:
-            each.rule(op, require)
+            if isinstance(cast(object, each.rule(op, require)), Condition):
+                raise TypeError(f"a rule of '{op.name}' returns a condition: call require.that")
     except TooManySummands:
         require.cannot_check("a product of too many sums")
     return require

@@ -3,9 +3,16 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+)
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import OpTrait
 from xdsl.utils.hints import isa
@@ -23,7 +30,7 @@ from ...dialects.check.terms import (
 from ...dialects.types import INDEX_MAX
 from ...semantics.layouts import has_identity_layout, strided_layout
 from ...semantics.symbols import NumberedSymbols
-from ...semantics.table import attach
+from ...semantics.table import attach, attaches
 
 
 class Requirements(NumberedSymbols):
@@ -33,6 +40,16 @@ class Requirements(NumberedSymbols):
         super().__init__()
         self.checks: list[Requirement] = []
         self.gaps: list[str] = []
+
+    def value(self, value: SSAValue) -> Term:
+        if type(value.type) not in (IndexType, IntegerType) and isinstance(value.type, AnyFloat):
+            raise TypeError(f"a term is an integer, and cannot stand for a value of {value.type}")
+        return super().value(value)
+
+    def shape(self, value: SSAValue) -> list[Term]:
+        if type(value.type) in (UnrankedTensorType, UnrankedMemRefType):
+            self.cannot_check("the sizes of an unranked value")
+        return super().shape(value)
 
     def that(
         self,
@@ -45,6 +62,11 @@ class Requirements(NumberedSymbols):
         **values: Term | int,
     ) -> None:
         """Require `condition`. A failure shows `detail`, with each `{name}` from `values`."""
+        if not isinstance(cast(object, condition), Condition):
+            raise TypeError(
+                f"expected a condition on terms, got a {type(condition).__name__}: "
+                "for == and != write a.equals(b) and a.differs(b)"
+            )
         if kind not in KINDS:
             raise ValueError(f"'{kind}' is none of the kinds {', '.join(KINDS)}")
         if condition is not TRUE:
@@ -99,7 +121,8 @@ class Requirements(NumberedSymbols):
 
     def cannot_check(self, what: str) -> None:
         """Name a part of the op that no condition covers."""
-        self.gaps.append(what)
+        if what not in self.gaps:
+            self.gaps.append(what)
 
     def layout(self, value: SSAValue) -> tuple[Term, list[Term]] | None:
         """The offset and strides of a ranked memref, in elements; None if it is not strided."""
@@ -151,13 +174,7 @@ class RuntimeVerifiable(OpTrait):
 
 def runtime_checks(*op_classes: type[Operation]) -> Callable[[RuleT], RuleT]:
     """Make the decorated function a rule of these op classes."""
-
-    def register(rule: RuleT) -> RuleT:
-        for op_class in op_classes:
-            attach(op_class, RuntimeVerifiable(rule))
-        return rule
-
-    return register
+    return attaches(RuntimeVerifiable, *op_classes)
 
 
 def needs_no_checks(*op_classes: type[Operation]) -> None:

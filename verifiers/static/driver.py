@@ -26,12 +26,12 @@ from xdsl.traits import IsTerminator, OpTrait, SymbolOpInterface, SymbolTable
 from ...diagnostics import Diagnostic
 from ...semantics import table
 from . import control_flow, symbols
-from .builtin_types import check_types
+from .builtin_types import check_types, takes_invalid_type
 from .codes import Code
 from .links import flatten
 from .ops import load_rules
 from .own_verifier import crash_error, definition_error, failure_error, own_verifier
-from .rule import StaticVerifiable, Verification, Violation, error
+from .rule import StaticVerifiable, Verification, Violation
 from .values import check_values
 
 
@@ -125,7 +125,8 @@ class _OpChecks:
                     self._check(op, profile)
         # An op and its terminators judge each other, so one's fault explains the other's failure.
         for op, failure in self.failures.items():
-            if self.faulty.isdisjoint(_with_partners(op)):
+            is_explained = not self.faulty.isdisjoint(_with_partners(op))
+            if not (is_explained or takes_invalid_type(op, self.verification)):
                 self._report(op, [failure_error(op, failure)])
         return self.errors
 
@@ -162,10 +163,11 @@ class _OpChecks:
             found = check(*arguments)
             return found is not None and self._report(op, found)
         except Violation as violation:
-            return self._report(
-                op, [error(op, violation.code, violation.message, *violation.notes)]
-            )
+            return self._report(op, [violation.at(op)])
         except Exception as failure:
+            if takes_invalid_type(op, self.verification):
+                self.faulty.add(op)
+                return True
             return op in self.failures or self._report(op, [crash_error(op, failure)])
 
     def _report(self, op: Operation, errors: Iterable[Diagnostic]) -> bool:

@@ -12,7 +12,7 @@ from xdsl.traits import OpTrait
 
 from ...diagnostics import Diagnostic, Note, position_of
 from ...dialects.mlir import EXTENDED_DIALECTS
-from ...semantics.table import add_rule, attach
+from ...semantics.table import add_rule, attach, expect_op_classes
 
 T = TypeVar("T")
 Rule = TypeVar("Rule", bound=Callable[[Any], None])
@@ -25,6 +25,10 @@ class Violation(Exception):
     def __init__(self, code: str, message: str, *notes: Note) -> None:
         super().__init__(message)
         self.code, self.message, self.notes = code, message, notes
+
+    def at(self, op: Operation) -> Diagnostic:
+        """The error that it stands for, at this op."""
+        return error(op, self.code, self.message, *self.notes)
 
 
 def error(op: Operation, code: str, message: str, *notes: Note) -> Diagnostic:
@@ -83,10 +87,20 @@ class StaticVerifiable(OpTrait, ABC):
 class _FunctionRule(StaticVerifiable):
     """A rule that was given to `static_checks`."""
 
-    function: Callable[[Any], None]
+    function: Callable[[Any], object]
 
-    def check(self, op: Operation, verification: Verification) -> None:
-        self.function(op)
+    def check(self, op: Operation, verification: Verification) -> Iterable[Diagnostic] | None:
+        if (found := self.function(op)) is None:
+            return None
+        # An error that a rule hands over in place of raising it must not pass for success.
+        if found is False:
+            raise TypeError("a rule reports an error by raising a Violation, and not by False")
+        several = cast("Iterable[object]", found) if isinstance(found, Iterable) else [found]
+        return [
+            each.at(op) if isinstance(each, Violation) else each
+            for each in several
+            if isinstance(each, Violation | Diagnostic)
+        ]
 
 
 def static_checks(*op_classes: type[Operation] | str) -> Callable[[Rule], Rule]:
@@ -94,6 +108,7 @@ def static_checks(*op_classes: type[Operation] | str) -> Callable[[Rule], Rule]:
 
     An op is given by its class, or by its name.
     """
+    expect_op_classes(*(each for each in op_classes if not isinstance(each, str)))
 
     def register(function: Rule) -> Rule:
         for op_class in op_classes:
