@@ -1,4 +1,21 @@
-"""The text form of terms and conditions."""
+"""The text form of terms and conditions.
+
+Conditions:
+- `a < b`, `a <= b`, `a == b`, `a <> b`, `true` and `false` compare terms.
+- `p and q`, `p or q` and `(p)` are read from left to right, and only as far as needed.
+- `all [k0 < n, k1 < m] (p)` holds if `p` does for all counters from 0 up to these limits. A check
+  has at most one.
+
+Terms are sums of products, without parentheses, of:
+- `%x` and `3`. Integers are read as signed.
+- `floordiv(a, b)`, `mod(a, b)`, `min(a, b)` and `max(a, b)`. A divisor below 1 counts as 1.
+- `rank(%v)`, `dim(%v, d)` and `element(%v, i, ...)` of a shaped value.
+- `offset(%m)`, `stride(%m, d)` and `pointer(%m)` of a memref. For an unranked one the rank comes
+  first: `stride(%m, 2, d)`.
+- `count(%v)`, the number of elements, and `product(%v)`, that of a vector of sizes. Both are at
+  most 2^63 - 1.
+- `repeat(%v)`, the number of the first row that equals an earlier one, or -1.
+"""
 
 import re
 from collections.abc import Callable, Sequence

@@ -25,11 +25,13 @@ def general(reason, op):
 def table():
     """By (op, kind, reason): whether MLIR has that check."""
     text = (ROOT / "docs/checks.md").read_text().partition("## Rules")[2].partition("\n## ")[0]
-    rows = [line.strip("| ").split(" | ") for line in text.splitlines() if line.startswith("| `")]
+    rows = [
+        line.strip("| ").split(" | ") for line in text.splitlines() if re.match(r"\| \**`", line)
+    ]
     return {
-        (op, kind.strip("`"), reason): mlir.startswith("yes")
-        for ops, _, kind, reason, mlir in rows
-        for op in re.findall(r"`(.+?)`", ops)
+        (op, kind.strip("`"), reason): bool(bold)
+        for ops, _, kind, reason in rows
+        for bold, op in re.findall(r"(\**)`(.+?)`\**", ops)
     }
 
 
@@ -66,7 +68,7 @@ def test_every_rule_has_a_case():
 
 
 @needs_mlir
-def test_the_column_for_mlir():
+def test_the_bold_ops_are_those_that_mlir_checks():
     found, by_mlir = set(), set()
     for case in MLIR_CASES:
         # MLIR's pass crashes unless the file has made it load the dialects that it emits.
