@@ -122,6 +122,11 @@ class Function:
         assert masks is not None
         return results, masks
 
+    def left_undefined(self) -> dict[int, int]:
+        """How many undefined elements the program's last call left in which memref arguments."""
+        masks = runs.argument_masks if (runs := self._compiled.runs) else ()
+        return {number: int(mask.sum()) for number, mask in enumerate(masks) if mask is not None}
+
     def _call(self, arguments: tuple[Any, ...], *, with_masks: bool) -> "tuple[Any, Masks | None]":
         values = self._enter(arguments) or self._accept(arguments)
         if steps := self._compiled.steps:

@@ -25,6 +25,7 @@ def sanitizers_for(kinds: Collection[str], module: ModuleOp, unit: "Unit") -> "l
     """One for each of these kinds; `uninitialized` and `poison` share theirs."""
     if not kinds:
         return []
+    from .addresses import Addresses, may_be_undefined
     from .leak import Leaks
     from .nan import NaNs
     from .race import Races
@@ -34,6 +35,8 @@ def sanitizers_for(kinds: Collection[str], module: ModuleOp, unit: "Unit") -> "l
     # `nan` must know what is undefined, since a NaN made from padding is no finding.
     if not {"uninitialized", "poison", "nan"}.isdisjoint(kinds):
         sanitizers.append(undefined := Undefined(kinds, module, unit))
+        if any(map(may_be_undefined, module.walk())):
+            sanitizers.append(Addresses(undefined, unit))
         if "nan" in kinds:
             sanitizers.append(NaNs(undefined, unit))
     if "race" in kinds:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import IndexType, SymbolRefAttr
 from xdsl.ir import Operation, SSAValue
 
+from ...dialects.check import RequireOp
+from ...dialects.mlir.structured import structured
 from ...dialects.types import is_memref
 from ...semantics.flow import edges_of
 from ...semantics.integer_ops import integer_operation
@@ -13,7 +15,7 @@ from ..registry import emitter_of, has_own_emitter
 from ..runtime.printing import RUNNER_FUNCTIONS
 from . import vector_lanes
 
-PRINTED = "is printed"
+PRINTED, DIVISOR = "is printed", "is a divisor"
 _ARITHMETIC = ("arith.", "complex.", "index.", "math.")
 _INDEX, _SIZE = "is an index or a size", "is a size"
 _DECIDES = "decides the control flow"
@@ -59,15 +61,49 @@ def prints(op: Operation, w: Writer) -> bool:
     return op.name == "vector.print" or (is_ours and "Shape" not in name)
 
 
+def about_to_run(op: Operation, w: Writer) -> Operation | None:
+    """The op whose operands are observed here. That is before the first of its checks.
+
+    An undefined index or divisor is the cause of whatever those would find.
+    """
+    target = op.guarded_op() if isinstance(op, RequireOp) else op
+    if isinstance(op.prev_op, RequireOp) and op.prev_op.guarded_op() is target:
+        return None
+    return target if target and all(map(w.is_named, target.operands)) else None
+
+
+def subject_of(op: Operation, operand: SSAValue) -> str:
+    """What a report calls the operand."""
+    number = list(op.operands).index(operand)
+    return f"%{operand.name_hint}" if operand.name_hint else f"operand {number}"
+
+
+def observes_in_a_body(op: Operation) -> bool:
+    """Whether a body that runs on whole arrays must keep the op, though nothing uses its result."""
+    return _is_division(op) or op.name in ("tensor.extract", "memref.load", "affine.load")
+
+
+def divisors_of(op: Operation) -> Sequence[SSAValue]:
+    """The operands of a structured op by which its body divides."""
+    if (view := structured(op)) is None:
+        return ()
+    divisors = {each.operands[1] for each in view.body.ops if _is_division(each)}
+    rows = zip(op.operands, view.body.args, strict=False)
+    return [operand for operand, argument in rows if argument in divisors]
+
+
+def _is_division(op: Operation) -> bool:
+    operation = integer_operation(op) or ""
+    return "div" in operation or operation.startswith("rem")
+
+
 def observed_operands(op: Operation, w: Writer) -> Sequence[tuple[SSAValue, str]]:
     """Each with what it does there, in words."""
     operands = op.operands
     if prints(op, w):
         return [(value, PRINTED) for value in operands]
     if is_elementwise(op):
-        operation = integer_operation(op) or ""
-        is_division = "div" in operation or operation.startswith("rem")
-        return [(operands[1], "is a divisor")] if is_division else []
+        return [(operands[1], DIVISOR)] if _is_division(op) else []
     if op.name in _BY_POSITION:
         return [(operands[number], role) for number, role in _BY_POSITION[op.name].items()]
     if op.name == "bufferization.dealloc":

@@ -16,7 +16,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects.mlir.structured import Structured, structured
-from ...dialects.types import is_memref, shape_of
+from ...dialects.types import element_type_of, is_memref, shape_of
 from ...semantics.integer_ops import constant_of
 from ...semantics.loops import loop_sources
 from ..codegen.writer import Writer
@@ -31,6 +31,8 @@ _HAND_ON = {
     *("arith.maximumf", "arith.minimumf", "math.absf", "math.erf", "math.exp", "math.fma"),
     *("math.log", "math.rsqrt", "math.sqrt", "math.tanh"),
 }
+_NO_NAN = ("f4", "f6")
+"""The floats of 4 and 6 bits have none."""
 _TRUE_OF_NAN = ("ueq", "ugt", "uge", "ult", "ule", "une", "uno")
 
 
@@ -106,7 +108,7 @@ def _hands_on(op: Operation, index: int) -> bool:
     if isinstance(op, arith.SelectOp) and isinstance(test := op.cond.owner, arith.CmpfOp):
         predicate = arith.CMPF_COMPARISON_OPERATIONS[test.predicate.value.data]
         return index == 1 and predicate in _TRUE_OF_NAN and op.lhs in test.operands
-    return op.name in _HAND_ON
+    return op.name in _HAND_ON and not element_type_of(op.results[0].type).name.startswith(_NO_NAN)
 
 
 def _yielded_as(value: SSAValue, view: Structured) -> set[int]:

@@ -30,6 +30,8 @@ class Runs:
         self._undefined = next((s for s in unit.sanitizers if isinstance(s, Undefined)), None)
         self._turn = RLock()
         self._is_running = False
+        self.argument_masks: Sequence[Array | None] = ()
+        """Those of the last call that returned."""
 
     def call(
         self, function: Callable[..., Any], count: int, arguments: Sequence[Any], *, masks: bool
@@ -58,8 +60,9 @@ class Runs:
         results: Sequence[Any] = [returned] if count == 1 else returned or ()
         for sanitizer in unit.sanitizers:
             sanitizer.finish(results)
+        if undefined is not None:
+            self.argument_masks = [*map(mask_of, undefined.states_of(arguments))]
         if not masks or undefined is None:
             return returned, None
         of_results = undefined.states_of(results, undefined.origins.returned)
-        of_arguments = undefined.states_of(arguments)
-        return returned, Masks([*map(mask_of, of_results)], [*map(mask_of, of_arguments)], printed)
+        return returned, Masks([*map(mask_of, of_results)], self.argument_masks, printed)

@@ -20,7 +20,18 @@ from ..runtime import shadows
 from ..runtime.memrefs import MemRef
 from ..runtime.shadows import RECORDS, UNREPORTED
 from . import poison, vector_lanes
-from .observed import PRINTED, external_callee, is_elementwise, observed_operands, prints
+from .observed import (
+    DIVISOR,
+    PRINTED,
+    about_to_run,
+    divisors_of,
+    external_callee,
+    is_elementwise,
+    observed_operands,
+    observes_in_a_body,
+    prints,
+    subject_of,
+)
 from .origins import MOST_OPERANDS, Origin, Origins
 from .states import States, greatest
 
@@ -63,7 +74,7 @@ class Undefined(States):
     def _begins(self, op: Operation) -> bool:
         if self._follows("poison") and (op.name == "ub.poison" or vector_lanes.may_make_poison(op)):
             return True
-        return self.watches(op) or (self._follows("uninitialized") and _is_uninitialized(op))
+        return self._makes_poison(op) or (self._follows("uninitialized") and _is_uninitialized(op))
 
     def _may_bring(self, op: Operation) -> bool:
         """Whether the op can give an undefined value though its operands are defined."""
@@ -78,9 +89,13 @@ class Undefined(States):
         return self._is_needed and (op.name == "func.func" or super().carries(op, w))
 
     def watches(self, op: Operation) -> bool:
+        return self._makes_poison(op) or (self._is_needed and observes_in_a_body(op))
+
+    def _makes_poison(self, op: Operation) -> bool:
         return self._follows("poison") and bool(poison.causes(op))
 
-    def _origin(self, op: Operation, kind: str, cause: str | None = None) -> int:
+    def origin(self, op: Operation, kind: str, cause: str | None = None) -> int:
+        """The state of what the op makes."""
         return self.origins.add(Origin(op, kind, cause)) if kind in self._kinds else UNREPORTED
 
     def declared(self, value: SSAValue, name: str, w: Writer) -> None:
@@ -137,10 +152,7 @@ class Undefined(States):
                 self._observe(op, value, PRINTED, w)
         if not self._is_needed:
             return
-        # An undefined index or divisor is the cause of whatever its checks would find.
-        target = _guarded(op) if isinstance(op, RequireOp) else op
-        is_ready = target is not None and all(map(w.is_named, target.operands))
-        if target and is_ready and target is not _guarded(op.prev_op) and not prints(target, w):
+        if (target := about_to_run(op, w)) and not prints(target, w):
             for value, role in dict.fromkeys(observed_operands(target, w)):
                 self._observe(target, value, role, w)
         if op.name == "func.return":
@@ -155,11 +167,17 @@ class Undefined(States):
         self.before(terminator, w)
 
     def failing(self, w: Writer) -> None:
+        if not isinstance(op := w.place.op, RequireOp):
+            return
+        if (guarded := op.guarded_op()) is not None:
+            # A named op's divisors are checked before its body can observe them.
+            for value in divisors_of(guarded) if op.kind.data == "arithmetic" else ():
+                self._observe(guarded, value, DIVISOR, w)
+            return
         # A check that was hoisted fails before its op can observe the operand.
-        if isinstance(op := w.place.op, RequireOp) and op.guarded_op() is None:
-            for value in op.operands:
-                if not is_shaped(value.type):
-                    self._observe(op, value, f"fails the check of {op.op_name.data}", w)
+        for value in op.operands:
+            if not is_shaped(value.type):
+                self._observe(op, value, f"fails the check of {op.op_name.data}", w)
 
     def _observe(self, op: Operation, value: SSAValue, role: str, w: Writer) -> None:
         state, is_array = self.elements_of(value, w), is_shaped(value.type)
@@ -171,8 +189,7 @@ class Undefined(States):
             if lanes := vector_lanes.observed_lanes(op, value, w):
                 state = f"shadows.where({lanes}, {state}, 0)"
             state = w.let("state", f"{self._name}.look({state})")
-        subject = f"%{value.name_hint}" if value.name_hint else f"operand {_number(op, value)}"
-        describe = partial(self.origins.describe, subject, role, is_array)
+        describe = partial(self.origins.describe, subject_of(op, value), role, is_array)
         w.report(f"{state} > {UNREPORTED}", describe, [state], op)
 
     def _describe_result(self, number: int, state: int) -> Finding:
@@ -181,7 +198,7 @@ class Undefined(States):
     def allocated(self, value: SSAValue, is_initialized: bool, w: Writer) -> None:
         op = w.place.op
         if self._follows("uninitialized") and _is_uninitialized(op):
-            self._undefine(value, self._origin(op, "uninitialized"), w)
+            self._undefine(value, self.origin(op, "uninitialized"), w)
         elif self._is_needed:
             self._attach([value], w)
 
@@ -202,7 +219,7 @@ class Undefined(States):
             return
         if op.name == "ub.poison":
             if self._follows("poison"):
-                self._undefine(op.results[0], self._origin(op, "poison"), w)
+                self._undefine(op.results[0], self.origin(op, "poison"), w)
         elif op.name == "memref.get_global":
             self._start_global(op, w)
         elif not has_own_emitter(op) or external_callee(op, w):
@@ -221,7 +238,7 @@ class Undefined(States):
         assert isinstance(symbol, SymbolRefAttr)
         definition = self._unit.symbols[symbol.string_value()]
         if self._follows("uninitialized") and _is_uninitialized(definition):
-            state = self._origin(definition, "uninitialized")
+            state = self.origin(definition, "uninitialized")
             w.line(f"{self._name}.undefine({w.name(op.results[0])}, {state})")
 
     def _after_external(self, op: Operation, w: Writer) -> None:
@@ -241,10 +258,11 @@ class Undefined(States):
         state = self.merged(op.operands, w, on_arrays=on_arrays)
         if op.name == "arith.select" and state and results:
             state = self._selected(op, w, on_arrays=on_arrays)
-        conditions = list(poison.conditions(op, w, on_arrays=on_arrays)) if self.watches(op) else []
+        is_followed = self._follows("poison")
+        conditions = list(poison.conditions(op, w, on_arrays=on_arrays)) if is_followed else []
         for cause, condition in conditions if on_arrays else ():
             operands = ", ".join(map(w.typed, op.operands[:MOST_OPERANDS]))
-            origin = self._origin(op, "poison", cause)
+            origin = self.origin(op, "poison", cause)
             state = f"{self._name}.make_poison({state or 0}, {condition}, {origin}, {operands})"
         for result in results if state or conditions else ():
             if conditions and not on_arrays:
@@ -271,7 +289,7 @@ class Undefined(States):
     ) -> None:
         count = f"{self._integers}[0, {MOST_OPERANDS}]"
         for cause, condition in conditions:
-            origin = self._origin(op, "poison", cause)
+            origin = self.origin(op, "poison", cause)
             with w.under(f"if ({condition}) and not {state}:"):
                 w.line(f"{state} = {origin}")
                 if origin == UNREPORTED or not all(map(_fits_a_record, op.operands)):
@@ -297,20 +315,20 @@ class Undefined(States):
     def _make_vector_poison(self, op: Operation, w: Writer) -> None:
         [result] = op.results
         for cause, where in vector_lanes.poison_conditions(op, w):
-            origin, state = self._origin(op, "poison", cause), self.of(w.name(result)) or 0
+            origin, state = self.origin(op, "poison", cause), self.of(w.name(result)) or 0
             if is_shaped(result.type):
                 self._set_spread(result, f"shadows.where({where}, {origin}, {state})", w)
             else:
                 self.set(result, f"{state} or ({origin} if {where} else 0)", w)
 
     def reduced(self, reduction: Reduction, w: Writer) -> None:
-        flags = [cause for op in reduction.ops if self.watches(op) for cause in poison.causes(op)]
-        if flags:
+        flags = [cause for op in reduction.ops for cause in poison.causes(op)]
+        if flags and self._follows("poison"):
             is_odd = width_of(reduction.ops[-1].results[0].type) == 1
             w.doubt("True" if is_odd else f"poison.may_be_made({flags}, {reduction.arguments()})")
 
     def companions(self, names: Sequence[str], is_native: bool, w: Writer) -> dict[str, str]:
-        is_recording = is_native and any(map(self.watches, w.place.op.walk()))
+        is_recording = is_native and any(map(self._makes_poison, w.place.op.walk()))
         records = [self._integers, self._floats] if is_recording else []
         return super().companions(names, is_native, w) | {name: name for name in records}
 
@@ -343,16 +361,8 @@ def _is_uninitialized(op: Operation) -> bool:
     return op.name in _ALLOCATIONS
 
 
-def _guarded(op: Operation | None) -> Operation | None:
-    return op.guarded_op() if isinstance(op, RequireOp) else None
-
-
 def _entry(function: Operation) -> Block | None:
     return function.regions[0].first_block
-
-
-def _number(op: Operation, operand: SSAValue) -> int:
-    return list(op.operands).index(operand)
 
 
 def _runner_function(op: Operation, w: Writer) -> str:

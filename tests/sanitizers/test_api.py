@@ -145,3 +145,17 @@ def test_a_loop_that_cannot_race_runs_without_stamps(monkeypatch):
     assert not stamped
     function(memory[:4], memory[:4])
     assert stamped
+
+
+@pytest.mark.parametrize(("filled", "warns"), [("%out", True), ("%m", False)])
+def test_the_command_warns_of_an_argument_that_is_left_undefined(filled, warns, tmp_path, capsys):
+    (path := tmp_path / "program.mlir").write_text(f"""
+        func.func @main(%out: memref<2xf32>, %x: f32) {{
+          %m = memref.alloca() : memref<2xf32>
+          linalg.fill ins(%x : f32) outs({filled} : memref<2xf32>)
+          memref.copy %m, %out : memref<2xf32> to memref<2xf32>
+          return
+        }}""")
+    assert main(["run", str(path), "[0, 0]", "1", "--sanitize", "all"]) == 0
+    warning = "warning: argument 0 is left uninitialized or poison in 2 of its elements\n"
+    assert capsys.readouterr().err == warning * warns

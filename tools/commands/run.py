@@ -184,6 +184,9 @@ def run(args: Namespace) -> int:
 
     differences: list[str] = []
     if outputs is not None and not failures:
+        # It may be scratch memory, so this is no fault. But it may also be the output.
+        for number, count in function.left_undefined().items():
+            warn(f"argument {number} is left uninitialized or poison in {count} of its elements")
         if expected is not None:
             rtol = _RTOL if args.rtol is None else args.rtol
             atol = _ATOL if args.atol is None else args.atol

@@ -286,3 +286,23 @@ func.func @main() -> tensor<2x?xf32> {
   %r = linalg.broadcast ins(%y : tensor<2xf32>) outs(%none : tensor<2x?xf32>) dimensions = [1]
   return %r : tensor<2x?xf32>
 }
+
+// -----
+// case: lost-in-a-format-without-nan
+// verdict: fail nan
+func.func @main() -> tensor<2xf4E2M1FN> {
+  %x = arith.constant dense<[4.0, -1.0]> : tensor<2xf32>
+  %roots = linalg.sqrt ins(%x : tensor<2xf32>) outs(%x : tensor<2xf32>) -> tensor<2xf32> // culprit
+  %small = arith.truncf %roots : tensor<2xf32> to tensor<2xf4E2M1FN>
+  return %small : tensor<2xf4E2M1FN>
+}
+
+// -----
+// case: number-in-a-format-without-nan
+// verdict: ok
+func.func @main() -> tensor<2xf4E2M1FN> {
+  %x = arith.constant dense<[4.0, 1.0]> : tensor<2xf32>
+  %roots = linalg.sqrt ins(%x : tensor<2xf32>) outs(%x : tensor<2xf32>) -> tensor<2xf32>
+  %small = arith.truncf %roots : tensor<2xf32> to tensor<2xf4E2M1FN>
+  return %small : tensor<2xf4E2M1FN>
+}

@@ -418,3 +418,38 @@ func.func @main() {
   }
   return
 }
+
+// -----
+// case: memref-is-filled
+// verdict: fail poison
+// says: is an address
+func.func private @clear(%m: memref<?xf32>, %does: i1) {
+  %zero = arith.constant 0.0 : f32
+  scf.if %does {
+    linalg.fill ins(%zero : f32) outs(%m : memref<?xf32>)
+  }
+  return
+}
+func.func @main() {
+  %true = arith.constant true
+  %none = ub.poison : memref<?xf32> // culprit
+  func.call @clear(%none, %true) : (memref<?xf32>, i1) -> ()
+  return
+}
+
+// -----
+// case: memref-is-only-handed-on
+// verdict: ok
+func.func private @clear(%m: memref<?xf32>, %does: i1) {
+  %zero = arith.constant 0.0 : f32
+  scf.if %does {
+    linalg.fill ins(%zero : f32) outs(%m : memref<?xf32>)
+  }
+  return
+}
+func.func @main() {
+  %false = arith.constant false
+  %none = ub.poison : memref<?xf32>
+  func.call @clear(%none, %false) : (memref<?xf32>, i1) -> ()
+  return
+}

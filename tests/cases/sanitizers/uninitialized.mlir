@@ -1179,3 +1179,94 @@ func.func @main() -> tensor<2xf32> {
   %r = tensor.scatter %x into %e[%at] scatter_dims([0]) unique : (tensor<2x1xf32>, tensor<2xf32>, tensor<2x1xindex>) -> tensor<2xf32>
   return %r : tensor<2xf32>
 }
+
+// -----
+// case: chooses-the-buffer-of-a-store
+// verdict: fail uninitialized
+// says: is an address: %view
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %f1 = arith.constant 1.0 : f32
+  %flag = memref.alloca() : memref<i1> // culprit
+  %a = memref.alloca() : memref<2xf32>
+  %b = memref.alloca() : memref<2xf32>
+  %junk = memref.load %flag[] : memref<i1>
+  %chosen = arith.select %junk, %a, %b : memref<2xf32>
+  %view = memref.subview %chosen[0] [1] [1] : memref<2xf32> to memref<1xf32, strided<[1]>>
+  scf.for %i = %c0 to %c1 step %c1 {
+    memref.store %f1, %view[%i] : memref<1xf32, strided<[1]>>
+  }
+  return
+}
+
+// -----
+// case: chooses-a-buffer-that-is-not-used
+// verdict: ok
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %f1 = arith.constant 1.0 : f32
+  %flag = memref.alloca() : memref<i1>
+  %a = memref.alloca() : memref<2xf32>
+  %b = memref.alloca() : memref<2xf32>
+  %junk = memref.load %flag[] : memref<i1>
+  %chosen = arith.select %junk, %a, %b : memref<2xf32>
+  %view = memref.subview %chosen[0] [1] [1] : memref<2xf32> to memref<1xf32, strided<[1]>>
+  scf.for %i = %c0 to %c0 step %c1 {
+    memref.store %f1, %view[%i] : memref<1xf32, strided<[1]>>
+  }
+  return
+}
+
+// -----
+// case: divisor-of-a-named-op
+// verdict: fail uninitialized
+// says: is a divisor
+func.func @main() {
+  %ones = arith.constant dense<1> : tensor<2xi32>
+  %junk = tensor.empty() : tensor<2xi32> // culprit
+  %r = linalg.div ins(%ones, %junk : tensor<2xi32>, tensor<2xi32>) outs(%junk : tensor<2xi32>) -> tensor<2xi32>
+  return
+}
+
+// -----
+// case: dividend-of-a-named-op
+// verdict: ok
+func.func @main() {
+  %ones = arith.constant dense<1> : tensor<2xi32>
+  %junk = tensor.empty() : tensor<2xi32>
+  %r = linalg.div ins(%junk, %ones : tensor<2xi32>, tensor<2xi32>) outs(%junk : tensor<2xi32>) -> tensor<2xi32>
+  return
+}
+
+// -----
+// case: index-in-a-body-whose-result-is-unused
+// verdict: fail uninitialized
+// says: is an index
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %known = arith.constant dense<1> : tensor<2xindex>
+  %junk = tensor.empty() : tensor<2xindex> // culprit
+  %r = linalg.map ins(%junk : tensor<2xindex>) outs(%junk : tensor<2xindex>) (%id: index, %old: index) {
+    %at = arith.andi %id, %c1 : index
+    %x = tensor.extract %junk[%at] : tensor<2xindex>
+    linalg.yield %x : index
+  }
+  return
+}
+
+// -----
+// case: value-in-a-body-whose-result-is-unused
+// verdict: ok
+func.func @main() {
+  %c1 = arith.constant 1 : index
+  %known = arith.constant dense<1> : tensor<2xindex>
+  %junk = tensor.empty() : tensor<2xindex>
+  %r = linalg.map ins(%known : tensor<2xindex>) outs(%junk : tensor<2xindex>) (%id: index, %old: index) {
+    %at = arith.andi %id, %c1 : index
+    %x = tensor.extract %junk[%at] : tensor<2xindex>
+    linalg.yield %x : index
+  }
+  return
+}
