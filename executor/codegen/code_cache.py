@@ -24,6 +24,7 @@ from weakref import WeakValueDictionary
 import llvmlite
 import numba
 import numpy as np
+from llvmlite.binding import newpassmanagers
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
@@ -33,6 +34,12 @@ MOST_BYTES = 256 << 20
 _SUFFIX = ".code"
 
 _IN_USE: "WeakValueDictionary[str, Any]" = WeakValueDictionary()
+
+# In llvmlite 0.50 an empty `_dispose` of the first base class hides the real one. Then no pass
+# manager is ever freed, and each compilation keeps nearly a megabyte.
+with suppress(AttributeError):
+    for _manager in (newpassmanagers.ModulePassManager, newpassmanagers.FunctionPassManager):
+        _manager._dispose = newpassmanagers.NewPassManager._dispose
 
 
 def _folder() -> Path:

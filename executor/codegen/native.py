@@ -23,7 +23,7 @@ import numpy as np
 from llvmlite import binding, ir
 from numba.core.cgutils import get_or_insert_function
 from numba.core.errors import NumbaError
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic, overload, register_jitable
 
 from ..dtypes import SCALAR_TYPES
 from ..runtime import libm, races, scalars, tensors
@@ -46,18 +46,19 @@ class _OutOfSteps(Exception):
     """Carries the line at which the budget ran out."""
 
 
-@numba.njit
+# Unlike `njit`, this does not compile a helper anew for each literal that it is given.
+@register_jitable
 def _wrap(number: int, width: int = 64) -> Any:
     return numba.int64(number) << (64 - width) >> (64 - width)
 
 
-@numba.njit
+@register_jitable
 def _unsigned(number: int, width: int = 64) -> Any:
     spare = numba.uint64(64 - width)
     return numba.uint64(number) << spare >> spare
 
 
-@numba.njit
+@register_jitable
 def _turns(low: int, end: int, step: int) -> Any:
     if end <= low:
         return 0
@@ -119,10 +120,10 @@ def _shared_namespace() -> dict[str, Any]:
         "poll": _poll,
     }
     for helper in scalars.NATIVE_HELPERS:
-        namespace[helper.__name__] = numba.njit(FunctionType(helper.__code__, namespace))
+        namespace[helper.__name__] = register_jitable(FunctionType(helper.__code__, namespace))
     constants = dict(vars(races))
     for helper in races.NATIVE_HELPERS:
-        native = numba.njit(FunctionType(helper.__code__, constants))
+        native = register_jitable(FunctionType(helper.__code__, constants))
         namespace[helper.__name__] = constants[helper.__name__] = native
     return namespace
 
