@@ -168,9 +168,9 @@ def test_nesting_deeper_than_the_stack():
     assert codes(ModuleOp([func.FuncOp("f", ([i1], []), Region(body))])) == ["dangling-operand"]
 
 
-def test_the_manual_has_a_row_for_each_code_and_a_test_fires_it():
-    rows = re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/static-verifiers.md").read_text(), re.M)
-    assert set(Code) <= set(rows)
+def test_the_manual_lists_each_code_and_a_test_fires_it():
+    section = (ROOT / "docs/static-verifiers.md").read_text().partition("## Error codes")[2]
+    assert set(Code) <= set(re.findall(r"`([a-z-]+)`(?=.* \|$)", section.split("\n## ")[0], re.M))
     tests = "".join(path.read_text() for path in (ROOT / "tests/static").glob("*.py"))
     boundaries = (ROOT / "tests/cases/boundaries.txt").read_text(encoding="utf-8").splitlines()
     assert [code for code in Code if f'"{code}"' not in tests and code not in boundaries] == []
