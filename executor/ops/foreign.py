@@ -38,6 +38,12 @@ def accessed_operands(op: Operation) -> Sequence[SSAValue]:
     return [op.operands[index] for index, access in accesses if access is not Access.NONE]
 
 
+def written_operands(op: Operation) -> Sequence[SSAValue]:
+    """Those of `accessed_operands` that its traits do not call read-only."""
+    accesses = _effects(op).accesses.items()
+    return [op.operands[index] for index, how in accesses if how not in (Access.NONE, Access.READ)]
+
+
 def released_operands(op: Operation) -> Sequence[SSAValue]:
     """The memrefs that a foreign op frees, by its traits."""
     if has_own_emitter(op) or not rules(op, BufferTrait):

@@ -74,8 +74,11 @@ def about_to_run(op: Operation, w: Writer) -> Operation | None:
 
 def subject_of(op: Operation, operand: SSAValue) -> str:
     """What a report calls the operand."""
-    number = list(op.operands).index(operand)
-    return f"%{operand.name_hint}" if operand.name_hint else f"operand {number}"
+    if operand.name_hint:
+        return f"%{operand.name_hint}"
+    operands = list(op.operands)
+    # Only the mask of a `vector.mask` around the op is no operand of its own.
+    return f"operand {operands.index(operand)}" if operand in operands else "the mask"
 
 
 def observes_in_a_body(op: Operation) -> bool:

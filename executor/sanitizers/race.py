@@ -198,7 +198,8 @@ class Races(Sanitizer):
     def numbers(self, value: MemRef | Array) -> Array:
         """With a leading axis of planes; see `runtime/cells.py`."""
         if (memref := _as_memref(value)) is None:
-            return np.zeros((1, *np.shape(value)), np.int64)  # pyright: ignore[reportArgumentType]
+            assert isinstance(value, np.ndarray)
+            return np.zeros((1, *value.shape), np.int64)
         region = self._cells.region(memref)
         if len(self._counting) < len(region.cells):
             self._counting = np.arange(len(region.cells))

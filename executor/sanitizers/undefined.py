@@ -14,6 +14,7 @@ from ...dialects.check import RequireOp
 from ...dialects.types import element_type_of, is_memref, width_of
 from ..codegen.hooks import Reduction
 from ..codegen.writer import Unit, Writer, is_shaped, tuple_of
+from ..ops.foreign import written_operands
 from ..registry import emitter_of, has_own_emitter
 from ..reports import Finding, Place
 from ..runtime import shadows
@@ -243,7 +244,8 @@ class Undefined(States):
 
     def _after_external(self, op: Operation, w: Writer) -> None:
         """Its results depend on its scalar operands. What it does with arrays, we cannot see."""
-        memrefs = [value for value in op.operands if is_memref(value.type)]
+        written = op.operands if has_own_emitter(op) else written_operands(op)
+        memrefs = [value for value in written if is_memref(value.type)]
         if memrefs and not prints(op, w) and "Shape" not in _runner_function(op, w):
             w.line(f"{self._name}.written({', '.join(w.names(memrefs))})")
         scalars = [value for value in op.operands if not is_shaped(value.type)]

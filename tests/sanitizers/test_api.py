@@ -4,11 +4,14 @@ import json
 
 import numpy as np
 import pytest
+from xdsl.context import Context
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 
 from support import ROOT, mlir_opt, needs_mlir
-from xdsl_verify.executor import CheckFailure, ExecutionError, load
+from xdsl_verify.executor import CheckFailure, ExecutionError, executes, load
 from xdsl_verify.executor.sanitizers.race import Races
 from xdsl_verify.frontend import parse
+from xdsl_verify.semantics.buffer_effects import Access, Accesses, ViewOf
 from xdsl_verify.tools.cli import main
 
 MLP = ROOT / "examples/models/mlp"
@@ -159,3 +162,33 @@ def test_the_command_warns_of_an_argument_that_is_left_undefined(filled, warns, 
     assert main(["run", str(path), "[0, 0]", "1", "--sanitize", "all"]) == 0
     warning = "warning: argument 0 is left uninitialized or poison in 2 of its elements\n"
     assert capsys.readouterr().err == warning * warns
+
+
+@pytest.mark.parametrize(
+    ("declared", "kinds"),
+    [
+        (ViewOf(), ["uninitialized"]),
+        (Accesses(0, Access.READ), ["uninitialized"]),
+        (Accesses(0, Access.WRITE), []),
+    ],
+)
+def test_a_foreign_op_has_written_unless_its_traits_deny_it(declared, kinds):
+    @irdl_op_definition
+    class TouchOp(IRDLOperation):
+        name = "own.touch"
+        source = operand_def()
+        result = result_def()
+        traits = traits_def(declared)
+
+    executes(TouchOp)(lambda op, source: source)
+    (context := Context()).load_op(TouchOp)
+    text = """
+        func.func @main() -> f32 {
+          %m = memref.alloca() : memref<f32>
+          %same = "own.touch"(%m) : (memref<f32>) -> memref<f32>
+          %x = memref.load %same[] : memref<f32>
+          return %x : f32
+        }"""
+    failures = []
+    load(parse(text, context=context), sanitize="all", on_failure=failures.append)["main"]()
+    assert [each.kind for each in failures] == kinds

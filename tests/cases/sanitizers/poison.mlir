@@ -453,3 +453,28 @@ func.func @main() {
   func.call @clear(%none, %false) : (memref<?xf32>, i1) -> ()
   return
 }
+
+// -----
+// case: mask-without-a-name
+// verdict: fail poison
+// says: elements of the mask
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %f0 = arith.constant 0.0 : f32
+  %m = memref.alloca() : memref<2xf32>
+  %0 = ub.poison : vector<2xi1> // culprit
+  %v = vector.mask %0 { vector.transfer_read %m[%c0], %f0 : memref<2xf32>, vector<2xf32> } : vector<2xi1> -> vector<2xf32>
+  return
+}
+
+// -----
+// case: constant-mask-without-a-name
+// verdict: ok
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %f0 = arith.constant 0.0 : f32
+  %m = memref.alloca() : memref<2xf32>
+  %0 = vector.constant_mask [1] : vector<2xi1>
+  %v = vector.mask %0 { vector.transfer_read %m[%c0], %f0 : memref<2xf32>, vector<2xf32> } : vector<2xi1> -> vector<2xf32>
+  return
+}
