@@ -20,10 +20,11 @@ def truncate(values: Array, dtype: DTypeLike, mode: str) -> Array:
     """To a narrower type, in one of MLIR's rounding modes."""
     if mode == "to_nearest_even":
         return values.astype(dtype)
-    exact, limits = values.astype(np.float64), import_module("ml_dtypes").finfo(dtype)
+    exact: Array = values.astype(np.float64)
+    limits = import_module("ml_dtypes").finfo(dtype)
     # The floats of the narrow type around a number are the multiples of this spacing.
     spacing = np.ldexp(1.0, np.maximum(np.frexp(exact)[1] - 1, limits.minexp) - limits.nmant)
-    rounded = _TO_INTEGER[mode](exact / spacing) * spacing
+    rounded: Array = _TO_INTEGER[mode](exact / spacing) * spacing
     # A finite number overflows only if it is rounded away from zero.
     if mode in ("downward", "toward_zero"):
         rounded = np.where(exact < np.inf, np.minimum(rounded, float(limits.max)), rounded)

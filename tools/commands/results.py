@@ -196,9 +196,9 @@ def as_json_list(
 
 def _array_as_json(result: Array) -> dict[str, Any]:
     """The values are left out where they are many, or where JSON has no word for one."""
-    plain: Any = result if is_integral(result) else widened(result)
+    plain: Array = result if is_integral(result) else widened(result)
     if plain.dtype.kind == "c":
-        plain = np.stack([np.real(plain), np.imag(plain)], axis=-1)
+        plain = np.stack([plain.real, plain.imag], axis=-1)
     is_listed = result.size <= _LISTED_AT_MOST and all(
         isinstance(each, int) or (isinstance(each, float) and math.isfinite(each))
         for each in plain.ravel().tolist()

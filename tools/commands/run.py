@@ -93,8 +93,8 @@ def status_of(error: "ExecutionError") -> int:
     return 1 if error.diagnostic.code == "unchecked-fault" else 2
 
 
-def _is_same_file(first: str | None, second: str) -> bool:
-    return first is not None and os.path.realpath(first) == os.path.realpath(second)
+def _is_same_file(first: str | None, second: str | None) -> bool:
+    return bool(first and second and os.path.realpath(first) == os.path.realpath(second))
 
 
 def _review_options(args: Namespace) -> None:
