@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
+from xdsl.passes import ModulePass, PassPipeline
 
 from ..frontend import new_context
 from ..passes.insert_checks import validate_kinds
@@ -19,19 +19,22 @@ from .stages import Stage, after_pass, read
 from .subjects import Options
 
 Program = ModuleOp | str | os.PathLike[str]
+Later = Program | ModulePass | PassPipeline
 
 
 def _as_stage(program: Program, number: int, context: Context | None) -> Stage:
     if isinstance(program, ModuleOp):
         name = f"module {number}" if number else "the original"
         return Stage(number, name, lambda: program, is_pass=False)
+    if not isinstance(cast(object, program), str | os.PathLike):
+        raise TypeError(f"expected a module, a path, a pass or a PassPipeline, got {program!r}")
     path = os.fspath(program)
     return Stage(number, path, partial(read, Path(path).read_bytes(), path, context), is_pass=False)
 
 
 def compare(
     original: Program,
-    *later: Program | ModulePass,
+    *later: Later,
     context: Context | None = None,
     entry: str | None = None,
     inputs: Sequence[Sequence[Any]] = (),
@@ -49,19 +52,20 @@ def compare(
     >>> print(compare(module, CanonicalizePass(), MyPass()))
     pass 2 (my-pass) miscompiles @main ...
 
-    A program is a module or a path. A pass stands for what it makes of the program before it. The
-    modules stay unchanged. docs/compare.md describes the options.
+    A program is a module or a path. A pass stands for what it makes of the program before it, and
+    a `PassPipeline` for its passes. The modules stay unchanged. docs/compare.md has the options.
     """
-    if not later:
-        raise TypeError("compare() needs a second program, or a pass")
     skip = (skip,) if isinstance(skip, str) else tuple(skip)
     validate_kinds(skip)
     stages = [_as_stage(original, 0, context)]
     for each in later:
-        if isinstance(each, ModulePass):
-            stages.append(after_pass(stages[-1], each, context or new_context()))
+        if isinstance(each, ModulePass | PassPipeline):
+            for module_pass in each.passes if isinstance(each, PassPipeline) else (each,):
+                stages.append(after_pass(stages[-1], module_pass, context or new_context()))
         else:
             stages.append(_as_stage(each, len(stages), context))
+    if len(stages) < 2:
+        raise TypeError("compare() needs a second program, or a pass")
     options = Options(
         entry=entry,
         inputs=inputs,
@@ -77,7 +81,7 @@ def compare(
     return Inquiry(stages, options).run()
 
 
-def assert_refines(original: Program, *later: Program | ModulePass, **options: Any) -> Comparison:
+def assert_refines(original: Program, *later: Later, **options: Any) -> Comparison:
     """As `compare`, but raises `AssertionError` with the report unless the verdict is "refines"."""
     __tracebackhide__ = True  # pytest then shows the caller's line.
     if not (comparison := compare(original, *later, **options)).ok:

@@ -7,7 +7,7 @@ back into the module that was dumped last. xDSL's `--print-between-passes` dumps
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from io import BytesIO, TextIOWrapper
@@ -41,6 +41,7 @@ class _Dump:
     name: str
     """The pass."""
     is_before: bool
+    has_failed: bool
     symbol: str | None
     """The function on which the pass ran, if it did not run on the module."""
     is_module: bool
@@ -84,6 +85,7 @@ def _dumps_in(content: bytes, file: str, context: Context | None) -> Iterator[_D
         dump = _Dump(
             name,
             header["when"] == "Before",
+            " Failed" in title,
             symbol and symbol[0],
             is_module,
             body[:end],
@@ -134,7 +136,10 @@ def of_dump(
 ) -> list[Stage]:
     """The stages in a dump's text or folder. `original` is the program that the tool was given."""
     found = _in_folder(dump, context) if isinstance(dump, Path) else _dumps_in(dump, file, context)
-    dumps = _results_of_passes(list(found))
+    printed = list(found)
+    # Other threads may go on for a while after a pass has failed.
+    failures = [at for at, each in enumerate(printed) if each.has_failed]
+    dumps = _results_of_passes(printed[: failures[0] + 1] if failures else printed)
     stages: list[Stage] = []
     whole, functions = original, dict[str | None, _Dump]()
     on_module, on_function = 0, Counter[str | None]()
@@ -153,10 +158,22 @@ def of_dump(
             make = partial(_as_dumped, each)
         else:
             make = partial(_spliced, whole, list(functions.values()))
+        if each.has_failed:
+            make = partial(_after_failure, make)
         stages.append(Stage(number, file if is_input else each.name, make, is_pass=not is_input))
         if each.is_module:
             whole = stages[-1]
+    if stages and not failures and printed[-1].is_before:
+        stages[-1].next_pass = printed[-1].name
     return stages
+
+
+def _after_failure(make: Callable[[], Made]) -> Made:
+    """A pass that has failed leaves no result to compare, but it may have broken the IR."""
+    made = make()
+    if isinstance(made, ModuleOp) and (errors := verify(made, allow_unregistered=True)):
+        return NoProgram("malformed", errors)
+    return NoProgram("refused", [Diagnostic("pass-failed", "the dump says so")])
 
 
 def _as_dumped(dump: _Dump) -> Made:

@@ -160,7 +160,7 @@ class Inquiry:
             if compared.last is None:
                 compared.last, compared.tally = stages[end], tally
             if (doubt := tally.doubt) is not None:
-                stop = None if tally.compared else tally.first_stop
+                stop = tally.unsettled_stop or (None if tally.compared else tally.first_stop)
                 notes = (Note(f"on the first: {stop.message}", stop.position),) if stop else ()
                 message = f"@{subject.title} {doubt}"
                 code = (

@@ -156,14 +156,29 @@ class RunByUser(Callee):
         except RunFailed as failure:
             diagnostic = Diagnostic("run-failed", str(failure), function=self.name)
             raise Stopped(diagnostic, is_fault=True) from None
-        results = as_outputs(returned)
-        # An emulator may well give a plain Python number.
-        for at, (result, type) in enumerate(zip(results, self.signature.results, strict=False)):
-            if storage_name(type) and not result.array.ndim:
-                results[at] = Output(result.array.astype(dtype_of(type)))
+        results = self._checked(as_outputs(returned))
         buffers = {n: Output(arguments[n]) for n, type in enumerate(types) if is_memref(type)}
         numbers = printed_numbers(printed.getvalue(), (), self._is_unordered)
         return Outcome(named(results, buffers) | numbers)
+
+    def _checked(self, results: list[Output]) -> list[Output]:
+        """A runner's own mistake must pass neither for a miscompile nor for a result."""
+        types = self.signature.results
+        if len(results) != len(types):
+            raise CannotRun(
+                f"the runner returned {len(results)} values, and the function has {len(types)}: "
+                "it must return None, one value or a tuple"
+            )
+        for number, (result, type) in enumerate(zip(results, types, strict=True)):
+            if not storage_name(type):
+                continue
+            array, dtype = result.array, dtype_of(type)
+            kinds = "biu" if dtype.kind in "biu" else "biufVc" if dtype.kind == "c" else "biufV"
+            if array.dtype.kind not in kinds:
+                raise CannotRun(f"the runner returned {array.dtype} for result {number} ({type})")
+            if not array.ndim:  # An emulator may well give a plain Python number.
+                results[number] = Output(array.astype(dtype))
+        return results
 
 
 def as_outputs(returned: Any) -> list[Output]:

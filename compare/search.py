@@ -62,6 +62,8 @@ class Tally:
     """The inputs that prove nothing, by the reason."""
     first_stop: Diagnostic | None = None
     """What stopped a run on the first of them."""
+    unsettled_stop: Diagnostic | None = None
+    """What stopped the first run that would have told whether the programs differ."""
     tried: int = 0
     """The generated inputs, repeated ones included."""
     is_exhaustive: bool = False
@@ -88,7 +90,10 @@ class Tally:
         """Add one input."""
         if isinstance(verdict, Dropped):
             self.dropped[verdict.reason] += 1
-            self.first_stop = self.first_stop or (verdict.cause and verdict.cause.diagnostic)
+            stop = verdict.cause and verdict.cause.diagnostic
+            self.first_stop = self.first_stop or stop
+            if verdict.reason == UNSETTLED:
+                self.unsettled_stop = self.unsettled_stop or stop
         else:
             self.compared += 1
             self.rounded += not verdict.is_exact

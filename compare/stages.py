@@ -54,6 +54,8 @@ class Stage:
     """The pass as it was typed, without dashes or options; or a file."""
     make: Callable[[], Made]
     is_pass: bool = True
+    next_pass: str | None = None
+    """A pass that is known to have followed, and whose result we do not have."""
 
     def __str__(self) -> str:
         return f"pass {self.number} ({self.name})" if self.is_pass else self.name

@@ -136,8 +136,8 @@ class Trials:
         """As `run`, for each task in order."""
         tasks = list(tasks)
         for task, trial in zip(tasks, workers.map(_run_in_worker, tasks), strict=True):
-            if isinstance(trial.verdict, Difference):
-                # A worker cannot send the ops that a difference points at.
+            if isinstance(trial.verdict, Difference) or trial.verdict == Dropped(UNSETTLED):
+                # A worker cannot send the ops that a difference or an error points at.
                 trial = self.run(Task(trial.input, task.max_steps))
             yield trial
 

@@ -213,3 +213,22 @@ def test_reduce(command, tmp_path):
         False,
     ]
     assert command("small.mlir", *JSON, "--", MLIR_OPT, f"--{HOIST}")[1]["blamed"]["name"] == HOIST
+
+
+SAME = "module {\n  func.func @f(%a: i1) -> i1 {\n    return %a : i1\n  }\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "status", "said"),
+    [
+        ("After Inliner (inline)", SAME, 0, "ok: the result of 2 passes"),
+        ("After Inliner Failed (inline)", SAME, 2, "pass 2 (inline) failed"),
+        ("After Inliner Failed (inline)", SAME.replace("-> i1", "-> i8"), 1, "makes malformed IR"),
+        ("Before Inliner (inline)", SAME, 0, "the last pass (inline) is not checked"),
+    ],
+)
+def test_how_a_dump_ends(command, title, text, status, said):
+    dump = f"// -----// IR Dump After CSE (cse) //----- //\n{SAME}"
+    dump += f"// -----// IR Dump {title} //----- //\n{text}"
+    found, printed = command("a.mlir", "dump.mlir", a=SAME, dump=dump)
+    assert (found, said in printed) == (status, True), printed

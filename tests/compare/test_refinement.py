@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from xdsl.dialects import arith, test
-from xdsl.passes import ModulePass
+from xdsl.passes import ModulePass, PassPipeline
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.transforms.canonicalize import CanonicalizePass
 
@@ -339,3 +339,19 @@ def test_one_changed_line_of_a_model_is_found_and_shown():
     assert "arith.addf" in fault.divergence.before.text
     assert "arith.subf" in fault.divergence.after.text
     assert fault.input.arguments[0].tolist() == [[0]]
+
+
+@pytest.mark.parametrize(
+    ("returned", "said"),
+    [(None, "0 values"), ((1, 2), "2 values"), (2.25, "float64 for result 0"), ("1", "<U1")],
+)
+def test_a_runners_own_mistake_is_no_verdict(returned, said):
+    comparison = compare(parse(SUBTRACT), Edit("obscure"), runner=lambda *_: returned)
+    assert (comparison.status, f"the runner returned {said}" in str(comparison)) == (2, True)
+
+
+def test_a_pass_pipeline_stands_for_its_passes():
+    passes = CanonicalizePass(), Edit("swap")
+    assert compare(parse(SUBTRACT), PassPipeline(passes)).blamed.number == 2
+    with pytest.raises(TypeError, match="expected a module, a path, a pass or a PassPipeline"):
+        compare(parse(SUBTRACT), CanonicalizePass)

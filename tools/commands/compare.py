@@ -191,6 +191,10 @@ def run(args: Namespace) -> int:
             comparison.notes.append(
                 f"{stages[0]} is not checked: give the program that it got before the dump"
             )
+        if (unseen := stages[-1].next_pass) is not None:
+            comparison.notes.append(
+                f"the last pass ({unseen}) is not checked: the dump ends before its result"
+            )
         extra = _follow_up(comparison, command, options, args)
     if args.format == "json":
         print(render_report(**comparison.as_json(), **extra))
