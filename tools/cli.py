@@ -16,6 +16,7 @@ from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import version
 from io import TextIOWrapper
+from types import ModuleType
 from typing import TextIO, cast
 
 from xdsl.utils.exceptions import ParseError
@@ -25,11 +26,20 @@ from ..diagnostics import Diagnostic, Note, as_json, render_text
 from ..diagnostics.once import warning_once
 from ..diagnostics.positions import Source
 from ..diagnostics.render import render_report
-from .commands.inputs import CommandError
-from .commands.run import status_of
+from ..dialects import UnsupportedRelease
 
 _COMMANDS = ("compare", "run", "check", "explain", "requires", "plan")
 _SHOW_TRACEBACK = "XDSL_VERIFY_TRACEBACK"
+
+
+def _import_command(name: str) -> ModuleType:
+    """This imports and patches xDSL, which may be of a release that we have never seen."""
+    try:
+        return import_module(f".commands.{name}", __package__)
+    except (UnsupportedRelease, MemoryError, OSError):
+        raise
+    except Exception as cause:
+        raise UnsupportedRelease.because_of(cause) from cause
 
 
 def _parsers(names: Sequence[str] = _COMMANDS) -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
@@ -38,7 +48,7 @@ def _parsers(names: Sequence[str] = _COMMANDS) -> tuple[ArgumentParser, dict[str
     subparsers = parser.add_subparsers(dest="command", required=True)
     commands: dict[str, ArgumentParser] = {}
     for name in names:
-        module = import_module(f".commands.{name}", __package__)
+        module = _import_command(name)
         summary = (module.__doc__ or "").partition("\n")[0]
         command = commands[name] = subparsers.add_parser(name, help=summary, description=summary)
         # argparse takes -1e-3 and -inf for options.
@@ -50,18 +60,22 @@ def _parsers(names: Sequence[str] = _COMMANDS) -> tuple[ArgumentParser, dict[str
 
 def _explain(error: Exception) -> tuple[int, list[Diagnostic]]:
     """The exit status for an error, and what to tell the user."""
+    if isinstance(error, UnsupportedRelease):
+        return 2, [Diagnostic("xdsl-release", str(error))]
     if isinstance(error, ParseError):
         span = cast("Span[str]", error.span)
         source = Source(span.input.name, span.input.content, span.line_offset)
         position = source.position(min(span.start, len(source.text)))
         return 2, [Diagnostic("syntax", error.msg, position)]
-    if isinstance(error, CommandError):
-        return 2, [Diagnostic("usage", str(error))]
     if isinstance(error, OSError):
         cause = error.strerror or str(error)
         return 2, [Diagnostic("file", f"{error.filename or 'input or output'}: {cause}")]
     if isinstance(error, MemoryError):
         return 2, [Diagnostic("allocation", str(error) or "out of memory")]
+    from .commands.inputs import CommandError
+
+    if isinstance(error, CommandError):
+        return 2, [Diagnostic("usage", str(error))]
     if type(error).__module__.endswith("executor.errors"):
         return _explain_execution(error)
     return 2, [_internal_error(error)]
@@ -70,7 +84,10 @@ def _explain(error: Exception) -> tuple[int, list[Diagnostic]]:
 def _internal_error(error: Exception) -> Diagnostic:
     summary = traceback.format_exception_only(error)[0].strip()
     advice = f"this is a bug in xdsl-verify or a plugin; {_SHOW_TRACEBACK}=1 shows where"
-    return Diagnostic("internal", f"internal error: {summary[:500]}", notes=(Note(advice),))
+    # xDSL's own notes hold a whole module. Ours are a line, which names the op that was running.
+    lines = [note for note in getattr(error, "__notes__", ()) if "\n" not in note]
+    notes = tuple(map(Note, [*lines, advice]))
+    return Diagnostic("internal", f"internal error: {summary[:500]}", notes=notes)
 
 
 def _explain_execution(error: Exception) -> tuple[int, list[Diagnostic]]:
@@ -81,6 +98,7 @@ def _explain_execution(error: Exception) -> tuple[int, list[Diagnostic]]:
         MalformedProgram,
         UnsupportedOp,
     )
+    from .commands.run import status_of
 
     match error:
         case MalformedProgram():

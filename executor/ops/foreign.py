@@ -84,7 +84,7 @@ def _function(op: Operation, w: Writer) -> tuple[Callable[..., Any], bool]:
             "its `executes` function has no parameter `regions`",
             op.name,
         )
-    return adapted(partial(_run, trait.function, op), op.name, *types), runs_regions
+    return adapted(partial(_run, trait.function, op), "its function", *types), runs_regions
 
 
 def _run(function: Callable[..., Any], op: Operation, *operands: Any, **regions: Any) -> Any:

@@ -29,6 +29,7 @@ from xdsl.traits import IsTerminator
 from programs import failure_of, function
 from xdsl_verify.executor import ExecutionError, UnsupportedOp, executes, load
 from xdsl_verify.frontend import new_context, parse
+from xdsl_verify.frontend.contexts import _installed_dialects
 from xdsl_verify.tools.cli import main
 from xdsl_verify.verifiers import Access, Accesses, ViewOf
 
@@ -231,6 +232,14 @@ def test_a_fault_of_an_executes_function_is_not_the_programs():
     with pytest.raises(KeyError) as raised:
         applying("i32")({}.__getitem__, 3)
     assert raised.value.__notes__ == ["in the `executes` function of toy.apply at <input>:2:6"]
+
+
+def test_the_command_names_the_op_whose_function_raised(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(_installed_dialects(), "toy", lambda: Dialect("toy", OPS, [Box]))
+    body = '%r = "toy.apply"(%x, %x) : (i32, i32) -> i32'
+    (path := tmp_path / "f.mlir").write_text(function("%x: i32", body, "i32"))
+    assert main(["run", str(path), "1"]) == 2
+    assert f"note: in the `executes` function of toy.apply at {path}:2:6" in capsys.readouterr().err
 
 
 def test_a_strided_memref_on_the_interpreter_stays_itself():

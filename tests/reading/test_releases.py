@@ -95,6 +95,15 @@ def test_the_plugin_stands_aside(sabotage, stock_output):
     assert "xdsl-verify does not fit xDSL" in refused.stderr
 
 
+@pytest.mark.parametrize("sabotage", MISFITS.values(), ids=MISFITS)
+def test_the_command_refuses_a_release_that_does_not_fit(sabotage):
+    code = f"{sabotage}\nfrom xdsl_verify.tools.cli import main\nraise SystemExit(main())"
+    text = in_function("%1 = tensor.extract %t[%i] : tensor<4xf32>")
+    done = run(sys.executable, "-c", code, "check", "-", stdin=text)
+    assert done.returncode == 2
+    assert done.stderr.startswith("error: xdsl-verify does not fit xDSL"), done.stderr
+
+
 UNDONE = """
 from xdsl.dialects import tensor
 from xdsl_verify.frontend import new_context

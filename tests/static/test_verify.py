@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from xdsl.dialects import arith, cf, func, scf
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr, UnitAttr, f32, i1, i32
 from xdsl.ir import Block, Region
+from xdsl.utils.exceptions import ParseError
 
 from support import ROOT
 from xdsl_verify.frontend import parse
@@ -258,3 +259,10 @@ def test_damaged_ir_is_never_changed_and_never_raises(original, data):
     assert verify(module) == errors
     if not errors:
         module.verify()
+
+
+def test_the_pytest_fixture_reads_what_its_options_allow(assert_verifies):
+    unknown = '"other.op"() : () -> ()'
+    assert_verifies(unknown, allow_unregistered=True)
+    with pytest.raises(ParseError, match=r"other\.op is not registered"):
+        assert_verifies(unknown)
