@@ -198,7 +198,7 @@ def _array_as_json(result: Array) -> dict[str, Any]:
     """The values are left out where they are many, or where JSON has no word for one."""
     plain: Array = result if is_integral(result) else widened(result)
     if plain.dtype.kind == "c":
-        plain = np.stack([plain.real, plain.imag], axis=-1)
+        plain = plain.ravel().view(f"f{plain.itemsize // 2}").reshape(*plain.shape, 2)
     is_listed = result.size <= _LISTED_AT_MOST and all(
         isinstance(each, int) or (isinstance(each, float) and math.isfinite(each))
         for each in plain.ravel().tolist()
