@@ -230,6 +230,15 @@ def test_broken_by_takes_only_arguments_that_the_contract_covers():
     assert not contract_of(program, least_size=0).accepts(np.zeros(0, np.int64), data, 1)
 
 
+def test_unrolled_code_asks_only_for_its_first_and_last_step():
+    steps = (
+        f"%x{n} = memref.load %m[%i{n}] : {M}\n %i{n + 1} = arith.addi %i{n}, %c1 : index"
+        for n in range(210)
+    )
+    contract = contract_of(module(f"%m: {M}, %i0: index", "\n".join(steps)))
+    assert [each.text for each in contract.conditions] == ["%i0 in 0..dim(%m, 0) - 210"]
+
+
 def test_a_product_of_sizes_that_no_tensor_has_may_wrap():
     body = """%n = tensor.dim %t, %c0 : tensor<?xi8>
       %square = arith.muli %n, %n : index

@@ -225,6 +225,8 @@ def derive_contract(
         for each in open
         if FALSE not in solver.known and not is_settled(each.obligation, solver)
     ]
+    needed = set(solver.known)
+    asked_by = {clause: checks for clause, checks in asked_by.items() if clause in needed}
     conditions = [
         precondition(formula, checks, signature)
         for formula, checks in merged(asked_by, solver, keeps_blame=is_native)

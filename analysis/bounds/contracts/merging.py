@@ -1,7 +1,7 @@
 """Makes a list of clauses as short as it can be: none implied, and twins joined."""
 
-from collections.abc import Iterator, Mapping
-from itertools import permutations, starmap
+from collections.abc import Mapping
+from itertools import groupby, permutations
 
 from xdsl.ir import Operation
 
@@ -12,41 +12,42 @@ from .solver import Solver
 from .wording import bound_of
 
 _MOST_COMPARED = 200
-"""Each clause is held against all the others, so a longer list is left as it is."""
+"""Each clause is held against all the others, so a longer list keeps those that are implied."""
+
+Entry = tuple[Condition, list[Operation]]
 
 
 def merged(
     asked_by: Mapping[Condition, list[Operation]], solver: Solver, *, keeps_blame: bool
-) -> list[tuple[Condition, list[Operation]]]:
+) -> list[Entry]:
     """Conditions that say as much as the clauses, each with the checks that ask for it.
 
     With `keeps_blame`, the bounds of different checks are not joined: a failure names only one op.
     """
     clauses = list(asked_by.items())
-    if len(clauses) > _MOST_COMPARED:
-        return clauses
+    is_long = len(clauses) > _MOST_COMPARED
     # From the last to the first, so that of two equal conditions the earlier one stays.
-    for at in reversed(range(len(clauses))):
+    for at in reversed(range(0 if is_long else len(clauses))):
         clause, checks = clauses.pop(at)
         solver.known = [other for other, _ in clauses]
         if not solver.implies([], clause):
             limits, body = quantified(clause)
             shorter = shortened(body, within(limits), solver)
             clauses.insert(at, (for_all(list(limits.values()), shorter), checks))
-    while twins := next(filter(None, starmap(_twins, _pairs(clauses, keeps_blame))), None):
+    if not (keeps_blame or is_long):
+        return _joined(clauses)
+    groups = groupby(clauses, key=lambda entry: entry[1][0])
+    return [entry for _, group in groups for entry in _joined(list(group))]
+
+
+def _joined(clauses: list[Entry]) -> list[Entry]:
+    while twins := next(filter(None, (_twins(*pair) for pair in permutations(clauses, 2))), None):
         first, second, joined = twins
         at = min(clauses.index(first), clauses.index(second))
         checks = [check for each in clauses if each in (first, second) for check in each[1]]
         clauses = [each for each in clauses if each not in (first, second)]
         clauses.insert(at, (joined, checks))
     return clauses
-
-
-Entry = tuple[Condition, list[Operation]]
-
-
-def _pairs(clauses: list[Entry], keeps_blame: bool) -> Iterator[tuple[Entry, Entry]]:
-    return ((a, b) for a, b in permutations(clauses, 2) if not keeps_blame or a[1][0] is b[1][0])
 
 
 def _twins(first: Entry, second: Entry) -> tuple[Entry, Entry, Condition] | None:
