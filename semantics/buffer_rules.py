@@ -27,7 +27,6 @@ from .buffer_effects import (
 from .integer_ops import constant_of
 from .layouts import element_bytes, has_identity_layout
 from .table import rule, rules
-from .vector_access import block_access
 
 Rule = Callable[[Operation, BufferEffects], None]
 
@@ -243,6 +242,8 @@ def _insert(op: Operation, effects: BufferEffects) -> None:
 
 @_rule("vector.store vector.transfer_write affine.vector_store")
 def _store_block(op: Operation, effects: BufferEffects) -> None:
+    from .vector_access import block_access  # The vector dialect is slow to import.
+
     _insert(op, effects)
     block = block_access(op)
     corner = _subscripts(block.indices, op.get_attr_or_prop("map"))
