@@ -18,8 +18,8 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from ..dialects.types import is_memref
-from ..executor.codegen.writer import Writer, is_shaped
+from ..dialects.types import is_memref, is_shaped
+from ..executor.codegen.writer import Writer
 from ..executor.registry import Storage, emits
 from ..verifiers import needs_no_checks
 

@@ -36,13 +36,20 @@ def element_type_of(type: Attribute) -> Attribute:
 
 
 def is_memref(type: Attribute) -> bool:
+    """Whether it is a memref type, ranked or not."""
     return isinstance(type, MemRefType | UnrankedMemRefType)
 
 
 def is_tensor(type: Attribute) -> bool:
+    """Whether it is a tensor type, ranked or not."""
     return isinstance(type, TensorType | UnrankedTensorType)
 
 
 def shape_of(type: Attribute) -> tuple[int, ...] | None:
     """The sizes in a ranked type, where a dynamic one is negative."""
     return type.get_shape() if isinstance(type, ShapedType) else None
+
+
+def is_shaped(type: Attribute) -> bool:
+    """Whether it is a vector, tensor or memref type, ranked or not."""
+    return isinstance(type, ShapedType | UnrankedTensorType | UnrankedMemRefType)

@@ -16,8 +16,9 @@ from xdsl.utils.hints import isa
 
 from ..dialects.types import element_type_of, is_memref, is_tensor, shape_of, width_of
 from ..semantics.layouts import has_identity_layout
+from .codegen.unit import Unit
 from .codegen.unread import is_only_indexed, is_overwritten
-from .codegen.writer import Unit, tuple_of
+from .codegen.writer import tuple_of
 from .dtypes import dtype_of, storage_name
 from .runtime.copying import THREADED_BYTES
 from .runtime.elementwise import Array

@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NoReturn
+
+from xdsl.ir import Operation
 
 from ..diagnostics import Diagnostic, Position, render_text
+from ..diagnostics.diagnostic import name_of
 
 
 class ExecutorError(Exception):
@@ -22,16 +26,20 @@ class MalformedProgram(ExecutorError):
 
 
 class _AtAnOp(ExecutorError):
+    """An error that a `Diagnostic` describes."""
+
     def __init__(self, diagnostic: Diagnostic) -> None:
         super().__init__(diagnostic)
         self.diagnostic = diagnostic
 
     @property
     def op_name(self) -> str | None:
+        """Such as "memref.load"."""
         return self.diagnostic.op_name
 
     @property
     def location(self) -> Position | None:
+        """Where the op stands in the source."""
         return self.diagnostic.position
 
     def __str__(self) -> str:
@@ -55,6 +63,8 @@ class ArgumentError(ExecutorError):
 
 
 class NoSuchFunction(ArgumentError, KeyError):
+    """The program has no function of that name."""
+
     def __str__(self) -> str:
         return str(self.args[0])
 
@@ -88,3 +98,8 @@ class CheckFailure(_AtAnOp):
         self.values = values
         self.stack = tuple(stack)
         """The failed op, then each call that led to it."""
+
+
+def unsupported(op: Operation, why: str) -> NoReturn:
+    """Refuse to run the op."""
+    raise UnsupportedOp(Diagnostic.at(op, "unsupported", f"cannot run {name_of(op)}: {why}"))

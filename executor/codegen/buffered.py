@@ -9,13 +9,17 @@ a store can change a tensor, and a dealloc can end one. Three rules keep that ex
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from xdsl.dialects import func
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ...dialects.types import is_tensor
 from .tensor_graph import MATERIALIZE, TensorGraph, reach
+
+if TYPE_CHECKING:
+    from .writer import Writer
 
 VIEW_OPS = (
     *("tensor.cast", "tensor.bitcast", "tensor.extract_slice", "tensor.reshape"),
@@ -108,3 +112,22 @@ def _passed_indirectly(graph: TensorGraph) -> Iterator[SSAValue]:
             callee = graph.functions.get(str(op.properties["value"]).removeprefix("@"))
             if callee and not callee.is_declaration:
                 yield from (each for each in callee.args if is_tensor(each.type))
+
+
+def settle(values: Sequence[SSAValue], w: "Writer") -> None:
+    """Copy the new tensors that must leave or enter a buffer."""
+    buffered = w.unit.ownership.buffered
+    for value in values if buffered.tensors else ():
+        template = "{}.copy()" if value in buffered.copied_out else "{}"
+        if value in buffered.moved_in:
+            template = f"aliases.in_buffer(memory, {template})"
+        if template == "{}" or (name := w.name(value)) == "None":
+            continue
+        states = "{}.copy()" if value in buffered.copied_out else "{}"
+        text = w.derived(template.format(name), states, name)
+        if isinstance(value.owner, Block):
+            w.assign([name], [text])
+        else:
+            w.define(value, text)
+    for sanitizer in w.unit.sanitizers:
+        sanitizer.settled(values, w)

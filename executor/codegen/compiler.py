@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from ..dtypes import SCALAR_TYPES
-from ..errors import CheckFailure, UnsupportedOp
+from ..errors import CheckFailure, UnsupportedOp, unsupported
 from ..exchange import Body
 from ..ops.func import write_function
 from ..reports import Reporter, call_out
@@ -38,7 +38,8 @@ from ..sanitizers.read_only import ReadOnly, makes_read_only
 from .hooks import Sanitizer
 from .ownership import Ownership
 from .tiers import Nest, first_turns
-from .writer import Unit, Writer, unsupported
+from .unit import Unit
+from .writer import Writer
 
 if TYPE_CHECKING:
     from xdsl.interpreter import InterpreterFunctions

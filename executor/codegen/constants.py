@@ -16,7 +16,9 @@ from xdsl.utils.hints import isa
 from ...dialects.mlir.constants import splat_bytes
 from ...dialects.types import is_tensor, shape_of
 from ..registry import emitter_of
-from .writer import Shortcut, Writer, free_values
+from .outlining import free_values
+from .unit import Shortcut
+from .writer import Writer
 
 _FEWEST_ELEMENTS = 256
 _CHEAP_OPS = ("arith.constant", "tensor.empty", "linalg.fill")

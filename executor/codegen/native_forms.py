@@ -14,12 +14,13 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...dialects.types import shape_of
+from ...dialects.types import is_shaped, shape_of
 from ...semantics.layouts import has_identity_layout
 from ...semantics.symbols import SliceOp
 from ..dtypes import dtype_of, storage_name
 from .slices import is_plain_slice, plain_slice
-from .writer import Shortcut, Unit, Writer, is_shaped, tuple_of
+from .unit import Shortcut, Unit
+from .writer import Writer, tuple_of
 
 _VIEWS = ("memref.subview", "memref.cast")
 

@@ -7,13 +7,15 @@ from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr
 
-from ...dialects.types import is_memref, shape_of
+from ...dialects.types import is_memref, is_shaped, shape_of
 from ...semantics.integer_ops import constant_of
 from ...semantics.loops import AppliedMap, Bound, Loop, Size, loops_of
 from ..dtypes import storage_name
 from ..registry import emitter_of, holds
 from .native_forms import inlined_body, native_form
-from .writer import Unit, Writer, is_shaped
+from .outlining import outline
+from .unit import Unit
+from .writer import Writer
 
 _NATIVE_ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f32", "f64", "complex_f32", "complex_f64")
 NESTED_LOOPS_AT_MOST = 8
@@ -117,7 +119,7 @@ def as_nest(
     needless = {each: test for each in everyone if (test := each.is_needless(op, writer))}
 
     def with_all() -> None:
-        writer.outline(op, emit, work, given)
+        outline(op, writer, emit, work, given)
 
     def with_fewer() -> None:
         unit.sanitizers = [each for each in everyone if each not in needless]

@@ -2,7 +2,7 @@
 
 from .blocks import Blocks
 from .constants import ConstantOps
-from .writer import Unit
+from .unit import Unit
 
 
 def plan_shortcuts(unit: Unit, jit: bool | None) -> None:

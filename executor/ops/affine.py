@@ -22,7 +22,8 @@ from ...dialects.types import width_of
 from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map
 from ..codegen.hooks import Access
 from ..codegen.nests import as_nest
-from ..codegen.writer import Writer, unsupported
+from ..codegen.writer import Writer
+from ..errors import unsupported
 from ..registry import emits
 from .memref import combined, load_element
 from .scf import branches, counted_loop, induction_variables, loops, range_of

@@ -11,10 +11,11 @@ from xdsl.utils.hints import isa
 from ...dialects.check.ranges import wrapped
 from ...dialects.mlir.arith import ROUNDING_MODES
 from ...dialects.mlir.constants import constant_bytes, splat_bytes
-from ...dialects.types import element_type_of, is_memref, shape_of, width_of
+from ...dialects.types import element_type_of, is_memref, is_shaped, shape_of, width_of
 from ...semantics.integer_ops import BINARY_OPERATIONS, INTEGER_OPERATIONS, predicate_of
-from ..codegen.writer import Writer, is_shaped, unsupported
+from ..codegen.writer import Writer
 from ..dtypes import dtype_of
+from ..errors import unsupported
 from ..registry import Storage, emits
 from ..runtime import rounding
 from ..runtime.elementwise import Array, narrow

@@ -17,7 +17,9 @@ from ...dialects.types import width_of
 from ...semantics.flow import branch_targets
 from ...semantics.loops import loops_of
 from ..codegen.nests import can_run_in_nest, is_native_scalar
-from ..codegen.writer import Writer, free_values, tuple_of, unsupported
+from ..codegen.outlining import arguments_for, free_values
+from ..codegen.writer import Writer, tuple_of
+from ..errors import unsupported
 from .arith import signed
 
 _TESTS_IN_A_ROW = 12
@@ -100,7 +102,7 @@ class _Dispatch:
                 self.write(loop, inner)
                 with inner.under(f"if not {is_inside}:"):
                     inner.line("break")
-            outside = w.arguments_for(_read_from_outside(loop), is_native=True)
+            outside = arguments_for(_read_from_outside(loop), w, is_native=True)
             carried = {w.name(value): value for value in _carried(loop)}
             carried = {n: v for n, v in carried.items() if n.isidentifier() and n not in _TRUTHS}
             variables = ", ".join([self.state, *carried])

@@ -7,11 +7,12 @@ import numpy as np
 from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import Diagnostic
-from ...dialects.types import element_type_of, is_memref, shape_of, width_of
+from ...dialects.types import element_type_of, is_memref, is_shaped, shape_of, width_of
 from ..boundary import Mismatch, is_opaque
-from ..codegen.writer import Unit, Writer, is_shaped, unsupported
+from ..codegen.unit import Unit
+from ..codegen.writer import Writer
 from ..dtypes import dtype_of, storage_name
-from ..errors import ExecutionError
+from ..errors import ExecutionError, unsupported
 from ..exchange import Disguised, Exchange, Types, parameter
 from ..registry import Storage, emits
 from ..runtime.scalars import wrap

@@ -19,8 +19,8 @@ from ...dialects.types import is_memref
 from ...semantics.buffer_effects import Access, BufferEffects, BufferTrait
 from ...semantics.buffer_rules import describe
 from ...semantics.table import rule_of, rules
-from ..codegen.writer import Writer, tuple_of, unsupported
-from ..errors import ExecutorError
+from ..codegen.writer import Writer, tuple_of
+from ..errors import ExecutorError, unsupported
 from ..exchange import Body, adapted
 from ..registry import Executable, has_own_emitter
 from .branches import write_region

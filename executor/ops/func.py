@@ -7,7 +7,9 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ..codegen.writer import Writer, unsupported
+from ..codegen.limits import require_supported
+from ..codegen.writer import Writer
+from ..errors import unsupported
 from ..exchange import adapted
 from ..registry import Storage, emits
 from ..runtime.printing import RUNNER_FUNCTIONS
@@ -20,7 +22,7 @@ def write_function(op: func.FuncOp, w: Writer) -> None:
         w.line(f"return {', '.join(w.take_all(terminator))}".rstrip())
 
     for argument in op.args:
-        w.require_supported(argument.type)
+        require_supported(argument.type, w)
     header = f"def {w.unit.global_names[op]}({', '.join(w.declare(op.args))}):"
     with w.under(header), w.stack_scope(op):
         write_region(op.body, w, leave)

@@ -15,7 +15,8 @@ from ...semantics.layouts import has_identity_layout, strided_layout
 from ...semantics.symbols import groups_of, kept_dimensions
 from ..codegen.hooks import Access
 from ..codegen.slices import slice_lists
-from ..codegen.writer import Writer, tuple_of, unsupported
+from ..codegen.writer import Writer, tuple_of
+from ..errors import unsupported
 from ..registry import emits
 from ..reports import Place
 from ..runtime.memrefs import DEFAULT_ALIGNMENT

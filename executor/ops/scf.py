@@ -10,7 +10,9 @@ from ...dialects.types import width_of
 from ...semantics.loops import loops_of
 from ..codegen.hooks import Access
 from ..codegen.nests import NESTED_LOOPS_AT_MOST, as_nest, can_go_native
-from ..codegen.writer import Writer, unsupported
+from ..codegen.outlining import outline
+from ..codegen.writer import Writer
+from ..errors import unsupported
 from ..registry import Storage, emits
 from ..reports import LoopVariable
 from .arith import signed
@@ -141,7 +143,7 @@ def while_loop(op: scf.WhileOp, w: Writer) -> None:
         _while_turn(op, state, w)
     results = w.names(op.results)
     with w.under("else:"):
-        w.outline(op, forever, "np.inf", given=state)
+        outline(op, w, forever, "np.inf", given=state)
         w.assign(results, w.names(op.results))
     for result, name in zip(op.results, results, strict=True):
         w.alias(result, name)

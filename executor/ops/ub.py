@@ -2,8 +2,8 @@
 
 from xdsl.ir import Operation
 
-from ...dialects.types import is_memref, shape_of
-from ..codegen.writer import Writer, is_shaped, tuple_of
+from ...dialects.types import is_memref, is_shaped, shape_of
+from ..codegen.writer import Writer, tuple_of
 from ..registry import Storage, emits
 
 

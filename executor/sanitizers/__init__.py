@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 if TYPE_CHECKING:
     from ..codegen.hooks import Sanitizer
-    from ..codegen.writer import Unit
+    from ..codegen.unit import Unit
 
 KINDS = ("uninitialized", "poison", "race", "leak", "nan")
 

@@ -11,7 +11,8 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.types import is_memref
 from ..codegen.hooks import Sanitizer
-from ..codegen.writer import Unit, Writer
+from ..codegen.unit import Unit
+from ..codegen.writer import Writer
 from ..registry import accessed_operands, has_own_emitter
 from ..runtime.memrefs import MemRef
 from ..runtime.shadows import UNREPORTED

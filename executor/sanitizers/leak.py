@@ -9,7 +9,8 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ..codegen.hooks import Sanitizer
-from ..codegen.writer import Unit, Writer
+from ..codegen.unit import Unit
+from ..codegen.writer import Writer
 from ..reports import Finding, Place
 from ..runtime.aliases import buffer_of
 from ..runtime.memrefs import Buffer, MemRef

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics.diagnostic import function_of
-from ...dialects.types import is_memref, width_of
+from ...dialects.types import is_memref, is_shaped, width_of
 from ...semantics.flow import exit_blocks
 from ..codegen.buffered import VIEW_OPS
 from ..codegen.hooks import Sanitizer
 from ..codegen.ownership import IGNORE_ELEMENTS
-from ..codegen.writer import Writer, is_shaped
+from ..codegen.writer import Writer
 from ..dtypes import storage_name
 from ..ops.bufferization import buffers_to_free
 from ..ops.foreign import released_operands

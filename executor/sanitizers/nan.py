@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.types import element_type_of, is_memref, width_of
+from ...dialects.types import element_type_of, is_memref, is_shaped, width_of
 from ..codegen.hooks import Reduction, Sanitizer
-from ..codegen.writer import Unit, Writer, is_shaped, tuple_of
+from ..codegen.unit import Unit
+from ..codegen.writer import Writer, tuple_of
 from ..reports import Finding
 from ..runtime.elementwise import Array
 from ..runtime.shadows import compact

@@ -23,7 +23,8 @@ from ...dialects.types import is_memref, shape_of
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.loops import loops_of
 from ..codegen.hooks import Access, Sanitizer
-from ..codegen.writer import Unit, Writer, tuple_of
+from ..codegen.unit import Unit
+from ..codegen.writer import Writer, tuple_of
 from ..reports import Finding, LoopVariable
 from ..runtime import aliases, races, shadows
 from ..runtime.cells import Cells

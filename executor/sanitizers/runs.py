@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from threading import RLock
 from typing import Any
 
-from ..codegen.writer import Unit
+from ..codegen.unit import Unit
 from ..runtime.elementwise import Array
 from .origins import mask_of
 from .undefined import Undefined

@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from ...dialects.types import is_memref
+from ...dialects.types import is_memref, is_shaped
 from ..codegen.hooks import Access, Sanitizer
-from ..codegen.writer import Writer, free_values, is_shaped
+from ..codegen.outlining import free_values
+from ..codegen.writer import Writer
 
 
 class States(Sanitizer):

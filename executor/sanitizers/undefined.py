@@ -11,9 +11,10 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.check import RequireOp
-from ...dialects.types import element_type_of, is_memref, width_of
+from ...dialects.types import element_type_of, is_memref, is_shaped, width_of
 from ..codegen.hooks import Reduction
-from ..codegen.writer import Unit, Writer, is_shaped, tuple_of
+from ..codegen.unit import Unit
+from ..codegen.writer import Writer, tuple_of
 from ..ops.foreign import written_operands
 from ..registry import emitter_of, has_own_emitter
 from ..reports import Finding, Place

@@ -13,6 +13,7 @@ from ....dialects.mlir.tensor import GenerateOp
 from ....dialects.types import shape_of
 from ...codegen.hooks import Access
 from ...codegen.nests import as_nest
+from ...codegen.outlining import outline
 from ...codegen.writer import Writer, tuple_of
 from ...registry import Storage, emits
 from ..memref import dynamic_sizes
@@ -42,7 +43,7 @@ def _run(
             w.line(f"steps.on_arrays += {' * '.join(iteration.lengths) or 1}")
         WholeArrays(iteration, plan, w).write(lambda: as_loops(w))
 
-    w.outline(op, emit, given=given)
+    outline(op, w, emit, given=given)
 
 
 def _is_dead(op: Operation) -> bool:

@@ -12,7 +12,10 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ....dialects.types import shape_of
 from ...codegen.blocks import ChainCode
-from ...codegen.writer import Lanes, Shortcut, Writer, free_values, tuple_of
+from ...codegen.outlining import free_values
+from ...codegen.source import Lanes
+from ...codegen.unit import Shortcut
+from ...codegen.writer import Writer, tuple_of
 from .chains import Chain, Extent, Link, find_chains
 from .iteration import iteration_of
 from .whole_arrays import on_loops

@@ -14,7 +14,8 @@ from ....dialects.mlir.structured import structured
 from ....dialects.types import is_memref
 from ....semantics.loops import loop_sources, loops_of
 from ...codegen.hooks import Access
-from ...codegen.writer import Writer, free_values
+from ...codegen.outlining import free_values
+from ...codegen.writer import Writer
 from ...registry import emits
 from ...reports import LoopVariable
 from ..affine import expression

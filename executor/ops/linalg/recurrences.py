@@ -9,7 +9,7 @@ from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, A
 
 from ....dialects.types import width_of
 from ....semantics.integer_ops import integer_operation, predicate_of
-from ...codegen.writer import free_values
+from ...codegen.outlining import free_values
 from ...dtypes import storage_name
 from ...registry import emitter_of, holds
 from ...runtime.reductions import COMBINERS

@@ -12,7 +12,8 @@ from ....analysis.comparisons import comparisons_in
 from ....dialects.types import is_memref
 from ....semantics.layouts import has_identity_layout
 from ...codegen.hooks import Access, Reduction
-from ...codegen.writer import Lanes, Writer, tuple_of
+from ...codegen.source import Lanes
+from ...codegen.writer import Writer, tuple_of
 from ..affine import expression
 from .iteration import BodyOperand, Iteration
 from .recurrences import READS, Plan, Recurrence, has_checks, linear_form

@@ -9,8 +9,9 @@ from ....dialects.mlir.shapes import element_of, ranked_shape
 from ....dialects.mlir.vector import ContractionOp, MultiDimReductionOp, OuterProductOp, ScanOp
 from ....dialects.types import shape_of, width_of
 from ....semantics.vector_access import masks_of
-from ...codegen.writer import Writer, unsupported
+from ...codegen.writer import Writer
 from ...dtypes import dtype_of
+from ...errors import unsupported
 from ...registry import emits
 from ...runtime import folds
 from ...runtime.folds import Combiner, Fold

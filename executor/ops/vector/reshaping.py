@@ -23,8 +23,9 @@ from ....dialects.mlir.vector import (
 from ....dialects.mlir.vector.dimensions import integers
 from ....dialects.mlir.vector.transfers import bits_of
 from ....dialects.types import shape_of, width_of
-from ...codegen.writer import Writer, tuple_of, unsupported
+from ...codegen.writer import Writer, tuple_of
 from ...dtypes import dtype_of
+from ...errors import unsupported
 from ...registry import emits
 from ...runtime import vectors
 
