@@ -35,8 +35,10 @@ from ..dialects.check.terms import (
     Condition,
     ForAll,
     Term,
+    apply,
     ordering,
     sides,
+    term,
 )
 from ..dialects.mlir.tensor import RankOp
 from ..dialects.types import INDEX_MAX, element_type_of, is_memref, is_tensor, shape_of, width_of
@@ -176,7 +178,7 @@ class ConditionLowering:
                     holds = replace(self, emit=emit, counters=position).condition(body)
                     return emit.binary(arith.AndIOp, so_far, holds)
 
-                return self.emit.fold(self.indices(limits), self.emit.constant(1, 1), step)
+                return self.emit.fold(self.limits(limits), self.emit.constant(1, 1), step)
 
     def _join(self, parts: Sequence[Condition], needs_all: bool) -> SSAValue:
         joined = None
@@ -208,6 +210,17 @@ class ConditionLowering:
 
     def indices(self, terms: Sequence[Term]) -> list[SSAValue]:
         return [self.term(each, ranges.INDEX_WIDTH) for each in terms]
+
+    def limits(self, terms: Sequence[Term]) -> list[SSAValue]:
+        """The ends of loops from 0. One that may not fit in an index is clamped, not wrapped."""
+        return self.indices(
+            [
+                each
+                if ranges.width_for((each,), self.widths) == ranges.INDEX_WIDTH
+                else apply("min", apply("max", each, term(0)), term(INDEX_MAX))
+                for each in terms
+            ]
+        )
 
     def term(self, polynomial: Term, width: int) -> SSAValue:
         emit, total = self.emit, None

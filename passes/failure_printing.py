@@ -104,7 +104,7 @@ class FailurePrinter:
             return line_if(fails, lowering.emit, ())
         # Only a run that fails looks for the first position at which it does.
         search = lowering.emit.nested()
-        limits = replace(lowering, emit=search).indices(loops[0].limits)
+        limits = replace(lowering, emit=search).limits(loops[0].limits)
         search.fold(limits, search.constant(1, 1), step)
         _add_if(fails, lowering.emit, search)
 

@@ -4,12 +4,14 @@ import json
 
 import numpy as np
 import pytest
+from xdsl.context import Context
 
 from support import ROOT
 from xdsl_verify.executor import CheckFailure, load
 from xdsl_verify.executor.contracts import contract_of
 from xdsl_verify.frontend import parse
 from xdsl_verify.passes.check_at_entry import check_at_entry
+from xdsl_verify.passes.lower_checks import LowerChecksPass
 
 CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in range(5))
 
@@ -237,6 +239,16 @@ def test_unrolled_code_asks_only_for_its_first_and_last_step():
     )
     contract = contract_of(module(f"%m: {M}, %i0: index", "\n".join(steps)))
     assert [each.text for each in contract.conditions] == ["%i0 in 0..dim(%m, 0) - 210"]
+
+
+def test_a_lowered_contract_counts_no_iterations_where_their_number_would_wrap():
+    body = GATHER.replace("%c0 to %n step %c2", "%from to %n step %c1")
+    program = module("%rows: memref<?xindex>, %m: memref<4xf32>, %from: index, %n: index", body)
+    check_at_entry(program)
+    LowerChecksPass().apply(Context(), program)
+    arrays = np.array([0, 4]), np.zeros(4, np.float32)
+    load(program, checks=False, jit=False, max_steps=100)["main"](*arrays, 1, -(2**63))
+    assert "%rows[k0 + %from] in 0..3" in failure_of(program, *arrays, 1, 2, checks=False).reason
 
 
 def test_a_product_of_sizes_that_no_tensor_has_may_wrap():
