@@ -19,7 +19,9 @@ from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import Note
 from ...diagnostics.diagnostic import name_of
-from ...dialects.types import is_memref, shape_of
+from ...dialects.types import is_memref, is_tensor, shape_of
+from ...semantics import buffer_effects
+from ...semantics.buffer_rules import describe
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.loops import loops_of
 from ..codegen.hooks import Access, Sanitizer
@@ -36,8 +38,6 @@ from .shared_tensors import SharedTensor
 from .undefined import WIDENING_OPS
 
 _VERBS = ("reads", "atomically updates", "writes")
-_COPIES = ("tensor.pad", "tensor.concat", "linalg.pack", "linalg.unpack")
-"""They move all elements of their first operand, and `concat` of each, into new memory."""
 
 
 class Races(Sanitizer):
@@ -101,9 +101,17 @@ class Races(Sanitizer):
             shared = (each for each in w.unit.sanitizers if isinstance(each, SharedTensor))
             for reader, value in product((self, *shared), op.operands):
                 reader.read(Access.part(value), "", "0", w)
-        elif op.name in _COPIES:
-            for value in op.operands if op.name == "tensor.concat" else op.operands[:1]:
+
+    def derive(self, text: str, template: str, sources: Sequence[str], w: Writer) -> str:
+        """An op that moves a tensor's elements into new memory reads them all."""
+        effects = buffer_effects.BufferEffects(op := w.place.op)
+        describe(op, effects)
+        for index, access in effects.accesses.items():
+            value = op.operands[index]
+            is_read = access is buffer_effects.Access.READ and index not in effects.destinations
+            if is_read and is_tensor(value.type) and w.name(value) in sources:
                 self.read(Access.part(value), "", "0", w)
+        return text
 
     def read(self, at: Access, text: str, otherwise: str, w: Writer) -> None:
         self._touch_buffer(at, races.READ, w)
@@ -138,7 +146,7 @@ class Races(Sanitizer):
         kind = races.ATOMIC if at.is_atomic else kind
         self._accesses.append((w.place.op, kind))
         access = len(self._accesses) - 1
-        describe, earlier = partial(self._describe, access), w.fresh("earlier")
+        report, earlier = partial(self._describe, access), w.fresh("earlier")
         if at.position is None and w.is_native:
             # A nest has slices of tensors only.
             numbers = f"{numbers}[0]" if has_planes else numbers
@@ -157,14 +165,14 @@ class Races(Sanitizer):
             arguments = f"{stamps}, {planes}, lambda plane: {cells}, {kind}, {access}"
             w.line(f"{earlier} = {self._name}.touch_all({arguments})")
             lanes, w.lanes = w.lanes, None
-            w.report(earlier, describe, [earlier])
+            w.report(earlier, report, [earlier])
             w.lanes = lanes
             return
 
         def touch(*plane: str) -> None:
             cell = f"{numbers}[{', '.join([*plane, *(at.position or ())]) or '()'}]"
             w.line(f"{earlier} = touch({self._clock_name}, {stamps}, {cell}, {kind}, {access})")
-            w.report(earlier, describe, [earlier, *(at.position or ())])
+            w.report(earlier, report, [earlier, *(at.position or ())])
 
         if not has_planes:
             touch()

@@ -954,6 +954,40 @@ func.func @main() {
 }
 
 // -----
+// case: neighbour-is-copied-by-concat
+// verdict: fail race
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %m = memref.alloca() : memref<4xf32>
+  %t = bufferization.to_tensor %m : memref<4xf32> to tensor<4xf32>
+  scf.forall (%i) in (4) {
+    %first = tensor.extract_slice %t[%i] [1] [1] : tensor<4xf32> to tensor<1xf32>
+    %second = tensor.extract_slice %t[%c0] [1] [1] : tensor<4xf32> to tensor<1xf32>
+    %both = tensor.concat dim(0) %first, %second : (tensor<1xf32>, tensor<1xf32>) -> tensor<2xf32> // culprit
+    %x = tensor.extract %both[%c0] : tensor<2xf32>
+    memref.store %x, %m[%i] : memref<4xf32>
+  }
+  return
+}
+
+// -----
+// case: own-element-is-copied-by-concat
+// verdict: ok
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %m = memref.alloca() : memref<4xf32>
+  %t = bufferization.to_tensor %m : memref<4xf32> to tensor<4xf32>
+  scf.forall (%i) in (4) {
+    %first = tensor.extract_slice %t[%i] [1] [1] : tensor<4xf32> to tensor<1xf32>
+    %second = tensor.extract_slice %t[%i] [1] [1] : tensor<4xf32> to tensor<1xf32>
+    %both = tensor.concat dim(0) %first, %second : (tensor<1xf32>, tensor<1xf32>) -> tensor<2xf32>
+    %x = tensor.extract %both[%c0] : tensor<2xf32>
+    memref.store %x, %m[%i] : memref<4xf32>
+  }
+  return
+}
+
+// -----
 // case: last-iteration-frees-what-another-wrote
 // verdict: fail race
 // says: it frees the buffer, which another iteration writes
