@@ -29,7 +29,7 @@ QuickEntry = Callable[[tuple[Any, ...]], list[Any] | None]
 
 def _read_only_view(array: Array) -> Array:
     view = array.view()
-    view.setflags(False)
+    view.setflags(False)  # pyright: ignore[reportCallIssue]  # Quicker than `write=False`.
     return view
 
 
@@ -81,7 +81,8 @@ def quick_entry(function: func.FuncOp, unit: Unit) -> QuickEntry:
     tests, values = zip(*(_test_and_value(*row, unit) for row in rows), strict=True)
     namespace: dict[str, Any] = {
         **dtypes,
-        **{each.__name__: each for each in (np.ndarray, np.empty, Buffer, MemRef, row_major)},
+        **{each.__name__: each for each in (np.ndarray, Buffer, MemRef, row_major)},
+        "empty": np.empty,
         "read_only_view": _read_only_view,
     }
     source = (

@@ -75,11 +75,6 @@ def _ordered(names: list[str]) -> list[str]:
     return sorted(names, key=lambda name: number_in(name, "arr_") is None)
 
 
-def read_arrays(file: str) -> "list[Array]":
-    """The arrays of a .npy or .npz file, in order."""
-    return list(read_named_arrays(file).values())
-
-
 def number_in(name: str, prefix: str) -> int | None:
     """3 for the name `arg3` and the prefix `arg`."""
     found = _NUMBERED.fullmatch(name)
