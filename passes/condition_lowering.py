@@ -264,8 +264,8 @@ class ConditionLowering:
 
     def _lane(self, value: SSAValue, position: Sequence[Term]) -> SSAValue:
         """An element of a vector."""
-        from ..dialects.mlir.vector import ShapeCastOp, VectorScaleOp
         from ..dialects.mlir.vector.dimensions import Dimension, dimensions_of, vector_of
+        from ..dialects.mlir.vector.reshaping import ShapeCastOp, VectorScaleOp
 
         emit, element = self.emit, element_type_of(value.type)
         if (width := width_of(element)) and element not in (_INDEX, IntegerType(width)):

@@ -19,7 +19,7 @@ from ..diagnostics.positions import Position, origin_of, position_in, position_o
 from ..dialects.check import HoldsOp, RequireOp
 from ..dialects.check.ranges import widths_of
 from ..dialects.check.terms import atoms_of, subjects
-from ..dialects.mlir.memref import GenericAtomicRMWOp
+from ..dialects.mlir.memref_ops import GenericAtomicRMWOp
 from .condition_lowering import ConditionLowering, Emitter
 from .failure_printing import FailurePrinter
 from .insert_checks import Unchecked, warn_of

@@ -5,15 +5,15 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ..dialects.mlir import arith as backported_arith
-from ..dialects.mlir import index
-from ..dialects.mlir import math as backported_math
+from ..dialects.compat import backported_ops
+from ..dialects.mlir import extend, index
 from ..dialects.types import width_of
 
+extend("arith")
+extend("math")
 ARITHMETIC_OPS: tuple[type[Operation], ...] = (
-    *(*arith.Arith.operations, *backported_arith.OPS),
-    *(*math.Math.operations, *backported_math.OPS),
-    *index.OPS,
+    *(*arith.Arith.operations, *math.Math.operations),
+    *backported_ops("arith", "math", "index"),
 )
 
 BINARY_OPERATIONS = (

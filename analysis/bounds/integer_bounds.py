@@ -23,7 +23,7 @@ from .interface import Bounds, ValueBounds
 from .prover import Definition
 
 if TYPE_CHECKING:
-    from ...dialects.mlir.affine import DelinearizeIndexOp, LinearizeIndexOp
+    from ...dialects.mlir.affine_bases import DelinearizeIndexOp, LinearizeIndexOp
 
 _MOST_ELEMENTS = 16
 

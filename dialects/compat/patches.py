@@ -47,6 +47,9 @@ Rule = TypeVar("Rule", bound=Callable[..., None])
 Op = TypeVar("Op", bound=IRDLOperation)
 OpClass = type[IRDLOperation]
 
+BACKPORTED: dict[str, type[Operation]] = {}
+"""The ops that we define for MLIR's dialects, by name."""
+
 
 def stock_dialect(name: str) -> Dialect:
     """xDSL's own dialect of this name, which is empty if xDSL has none."""
@@ -65,6 +68,7 @@ def backport(ours: type[Op]) -> type[Op]:
     has_verifier = _overrides(ours, "verify_")
     ours = irdl_op_definition(ours)
     if stock is None or not issubclass(stock, IRDLOperation):
+        BACKPORTED[ours.name] = ours
         return ours
     for name, wanted in ours.get_irdl_definition().properties.items():
         if name not in stock.get_irdl_definition().properties:
@@ -83,7 +87,13 @@ def backport(ours: type[Op]) -> type[Op]:
             verify_stock(op)
             ours.verify_(op)
 
+    BACKPORTED[ours.name] = stock
     return cast(type[Op], stock)
+
+
+def backported_ops(*dialects: str) -> list[type[Operation]]:
+    """Those of `BACKPORTED` that are in these dialects, whose modules must have been imported."""
+    return [op for name, op in BACKPORTED.items() if name.partition(".")[0] in dialects]
 
 
 def without_syntax(*classes: OpClass) -> list[OpClass]:

@@ -1,7 +1,7 @@
 """What xDSL lacks of MLIR 22, in a module per dialect.
 
-Importing a module patches xDSL's own classes in place. Its `OPS` and `ATTRIBUTES` list the classes
-that it backports. Nothing is imported until its dialect is used.
+Importing a module patches xDSL's own classes in place. It adds the ops that it marks with
+`@backport`, and its `ATTRIBUTES`. Nothing is imported until its dialect is used.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from types import ModuleType
 from xdsl.ir import Dialect
 
 from .. import UnsupportedRelease
-from ..compat import all_or_nothing, extended
+from ..compat import all_or_nothing, backported_ops, extended
 
 __all__ = ["EXTENDED_DIALECTS", "MENDED_DIALECTS", "Completed"]
 
@@ -58,4 +58,4 @@ class Completed:
             ours = vars(extend(dialect.name))
         except UnsupportedRelease:
             return dialect  # xDSL's tools go on as without us. Our own rules refuse the dialect.
-        return extended(dialect, ours.get("OPS", ()), ours.get("ATTRIBUTES", ()))
+        return extended(dialect, backported_ops(dialect.name), ours.get("ATTRIBUTES", ()))

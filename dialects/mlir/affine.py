@@ -35,10 +35,10 @@ from ..compat import (
     prints,
     replaces,
 )
+from . import affine_bases as affine_bases
 from . import affine_control as affine_control
+from . import affine_dma as affine_dma
 from . import builtin as builtin
-from .affine_bases import DelinearizeIndexOp, LinearizeIndexOp
-from .affine_dma import DmaStartOp, DmaWaitOp
 from .affine_syntax import (
     arity,
     parse_inputs,
@@ -116,11 +116,6 @@ class VectorStoreOp(IRDLOperation):
     indices = var_operand_def(IndexType)
     map = prop_def(AffineMapAttr)
 
-
-OPS = (
-    *(MaxOp, DelinearizeIndexOp, LinearizeIndexOp, PrefetchOp, DmaStartOp, DmaWaitOp),
-    *(VectorLoadOp, VectorStoreOp),
-)
 
 Application = affine.ApplyOp | affine.MinOp | MaxOp
 Access = affine.LoadOp | affine.StoreOp | VectorLoadOp | VectorStoreOp

@@ -125,8 +125,6 @@ class ScalingTruncFOp(_ScalingCast):
     custom_directives = (_Rounding,)
 
 
-OPS = (RemFOp, IndexCastUIOp, ScalingExtFOp, ScalingTruncFOp)
-
 allow_unranked(*arith.Arith.operations, RemFOp)
 
 

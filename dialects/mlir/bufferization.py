@@ -76,8 +76,6 @@ class DeallocTensorOp(IRDLOperation):
     assembly_format = "$tensor attr-dict `:` type($tensor)"
 
 
-OPS = (DeallocOp, DeallocTensorOp)
-
 optional_property(bufferization.AllocTensorOp, "memory_space", AnyAttr())
 has_form(bufferization.AllocTensorOp)
 

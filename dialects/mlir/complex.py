@@ -96,5 +96,3 @@ def _parse_number(cls: type[Attribute], parser: AttrParser) -> Sequence[Attribut
 
 
 replaces("parse_parameters", complex.ComplexNumberAttr)(classmethod(_parse_number))
-
-OPS = (PowiOp,)

@@ -88,8 +88,6 @@ class CallIndirectOp(IRDLOperation):
         expect(self.callee.type == called_as, "operands and results must match the callee's type")
 
 
-OPS = (ConstantOp, CallIndirectOp)
-
 optional_property(func.FuncOp, "no_inline", UnitAttr)
 optional_property(func.CallOp, "no_inline", UnitAttr)
 optional_property(func.CallOp, "arg_attrs", Dictionaries)

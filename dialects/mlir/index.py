@@ -290,9 +290,4 @@ class BoolConstantOp(IRDLOperation):
     assembly_format = "attr-dict $value"
 
 
-OPS = (
-    *(AddOp, SubOp, MulOp, DivSOp, DivUOp, CeilDivSOp, CeilDivUOp, FloorDivSOp, RemSOp, RemUOp),
-    *(MaxSOp, MaxUOp, MinSOp, MinUOp, ShlOp, ShrSOp, ShrUOp, AndOp, OrOp, XOrOp),
-    *(CastSOp, CastUOp, CmpOp, SizeOfOp, ConstantOp, BoolConstantOp),
-)
 ATTRIBUTES = (CmpPredicateAttr,)

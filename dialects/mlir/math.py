@@ -124,6 +124,4 @@ class IsNormalOp(Classification):
     traits = traits_def(Pure())
 
 
-OPS = (ClampFOp, ErfcOp, IsFiniteOp, IsInfOp, IsNaNOp, IsNormalOp, SincosOp)
-
 allow_unranked(*math.Math.operations, ErfcOp)

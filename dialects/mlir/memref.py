@@ -43,14 +43,6 @@ from .builtin import memory_space_of
 from .constants import SparseElementsAttr
 from .literals import parse_elements
 from .memref_ops import (
-    AssumeAlignmentOp,
-    AtomicYieldOp,
-    DistinctObjectsOp,
-    GenericAtomicRMWOp,
-    PrefetchOp,
-    ReallocOp,
-    ReshapeOp,
-    TransposeOp,
     expect_full_index,
     is_contiguous,
     with_default_hint,
@@ -67,11 +59,6 @@ from .syntax import (
     print_values,
     terminate,
     with_attributes,
-)
-
-OPS = (
-    *(ReshapeOp, ReallocOp, TransposeOp, GenericAtomicRMWOp, AtomicYieldOp, PrefetchOp),
-    *(DistinctObjectsOp, AssumeAlignmentOp),
 )
 
 for _cls in (memref.LoadOp, memref.StoreOp):

@@ -197,8 +197,6 @@ class ForallOp(IRDLOperation):
         expect(not self.mapping or len(self.mapping) == rank, "expected a mapping per dimension")
 
 
-OPS = (ForallOp, InParallelOp)
-
 optional_property(scf.ForOp, "unsignedCmp", UnitAttr)
 optional_property(scf.ExecuteRegionOp, "no_inline", UnitAttr)
 

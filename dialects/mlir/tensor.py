@@ -233,8 +233,6 @@ class ParallelInsertSliceOp(IRDLOperation):
                 expect(inside, f"the slice runs out of bounds in dimension {dim}")
 
 
-OPS = (RankOp, BitcastOp, GenerateOp, GatherOp, ScatterOp, ParallelInsertSliceOp)
-
 # Older releases read slices only in generic form, and ignore the types of `extract` and `insert`.
 _ELEMENT = VarConstraint("ELEMENT", AnyAttr())
 _DEST = VarConstraint("DEST", TensorType.constr(_ELEMENT))

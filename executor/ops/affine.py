@@ -16,7 +16,7 @@ from xdsl.ir.affine import (
 from xdsl.utils.hints import isa
 
 from ...dialects.check.ranges import signed_range
-from ...dialects.mlir.affine import DelinearizeIndexOp, LinearizeIndexOp
+from ...dialects.mlir.affine_bases import DelinearizeIndexOp, LinearizeIndexOp
 from ...dialects.mlir.arith import ATOMIC_KINDS
 from ...dialects.types import width_of
 from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map

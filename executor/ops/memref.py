@@ -7,8 +7,8 @@ from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...dialects.mlir import memref as more
 from ...dialects.mlir.arith import ATOMIC_KINDS
+from ...dialects.mlir.memref_ops import GenericAtomicRMWOp, ReallocOp, ReshapeOp, TransposeOp
 from ...dialects.types import is_memref, shape_of, width_of
 from ...semantics.integer_ops import constant_of
 from ...semantics.layouts import has_identity_layout, strided_layout
@@ -85,7 +85,7 @@ def store(op: memref.StoreOp, w: Writer) -> None:
 
 
 @emits("memref.atomic_rmw", "memref.generic_atomic_rmw", native=True, accesses=True)
-def atomic(op: memref.AtomicRMWOp | more.GenericAtomicRMWOp, w: Writer) -> None:
+def atomic(op: memref.AtomicRMWOp | GenericAtomicRMWOp, w: Writer) -> None:
     """Its result is the old value."""
     element = Access.element(op.memref, w.names(op.indices), is_atomic=True)
     old = w.define(op.result, w.read(element))
@@ -132,7 +132,7 @@ def dealloc(op: Operation, w: Writer) -> None:
 
 
 @emits("memref.realloc")
-def realloc(op: more.ReallocOp, w: Writer) -> None:
+def realloc(op: ReallocOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.result, op.operands[1:], w)
     w.allocate(op.result, allocation(op, op.result.type, sizes, w))
     kept = f"{{array}}[: min(len({w.array(op.source)}), len({w.array(op.result)}))]"
@@ -229,17 +229,17 @@ def collapse_shape(op: memref.CollapseShapeOp, w: Writer) -> None:
     _view(op, f"collapse({groups_of(op.reassociation)})", w)
 
 
-def _shape_operand(op: more.ReshapeOp, w: Writer) -> list[SSAValue]:
+def _shape_operand(op: ReshapeOp, w: Writer) -> list[SSAValue]:
     return [op.shape]
 
 
 @emits("memref.reshape", accesses=_shape_operand)
-def reshape(op: more.ReshapeOp, w: Writer) -> None:
+def reshape(op: ReshapeOp, w: Writer) -> None:
     w.define(op.result, f"{w.name(op.source)}.reshape({shape_in(op.shape, w)})")
 
 
 @emits("memref.transpose")
-def transpose(op: more.TransposeOp, w: Writer) -> None:
+def transpose(op: TransposeOp, w: Writer) -> None:
     map = op.permutation.data
     w.define(op.result, f"{w.name(op.source)}.transpose({map.eval(range(map.num_dims), ())})")
 

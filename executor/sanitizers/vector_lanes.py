@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.mlir.shapes import ranked_shape
-from ...dialects.mlir.vector import GatherOp, ScatterOp
+from ...dialects.mlir.vector.memory import GatherOp, ScatterOp
 from ...dialects.mlir.vector.positions import POISON_INDEX
 from ...dialects.types import width_of
 from ...semantics.vector_access import masks_of

@@ -13,7 +13,7 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError, VerifyException
 
 from support import IS_NEWEST_XDSL, MLIR_BIN, mlir_opt, needs_mlir, newest_xdsl_only, output_of, run
-from xdsl_verify.dialects.compat import stock_dialect
+from xdsl_verify.dialects.compat import backported_ops, stock_dialect
 from xdsl_verify.dialects.mlir import EXTENDED_DIALECTS
 from xdsl_verify.frontend import new_context, parse
 from xdsl_verify.verifiers import verify
@@ -97,7 +97,7 @@ def test_what_xdsl_handled_prints_as_it_did():
 def test_xdsl_still_lacks_the_ops_that_we_define(dialect):
     """When this fails, an op was defined without `backport`, and xDSL has a class for it."""
     new_context().get_dialect(dialect)
-    defined = vars(sys.modules[f"xdsl_verify.dialects.mlir.{dialect}"]).get("OPS", ())
+    defined = backported_ops(dialect)
     ours = {op.name for op in defined if op.__module__.startswith("xdsl_verify")}
     assert not ours & {op.name for op in stock_dialect(dialect).operations}
 

@@ -5,7 +5,7 @@ from xdsl.ir import Operation
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
 
 from ...dialects.check import Condition, Term, product
-from ...dialects.mlir.affine import DelinearizeIndexOp, LinearizeIndexOp
+from ...dialects.mlir.affine_bases import DelinearizeIndexOp, LinearizeIndexOp
 from ...dialects.types import INDEX_MAX
 from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map
 from ...semantics.table import add_rule, rule

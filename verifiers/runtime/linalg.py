@@ -10,7 +10,7 @@ from xdsl.ir.affine import AffineDimExpr, AffineExpr
 
 from ...dialects.check import FALSE, TRUE, Condition, Term, any_of, counter, for_all
 from ...dialects.check.terms import ZERO, apply, term
-from ...dialects.mlir.linalg.ops import PackOp, UnPackOp
+from ...dialects.mlir.linalg.relayout import PackOp, UnPackOp
 from ...dialects.mlir.structured import STRUCTURED_OPS, Structured, structured
 from ...dialects.types import INDEX_MAX
 from ...semantics.loops import loop_sources

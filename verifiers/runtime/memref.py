@@ -8,7 +8,7 @@ from xdsl.utils.hints import isa
 
 from ...dialects.check import any_of, product
 from ...dialects.check.terms import term
-from ...dialects.mlir.memref import AssumeAlignmentOp, GenericAtomicRMWOp
+from ...dialects.mlir.memref_ops import AssumeAlignmentOp, GenericAtomicRMWOp
 from ...dialects.types import element_type_of
 from ...semantics.layouts import element_bytes, has_identity_layout, strided_layout
 from ...semantics.shapes import result_sizes

@@ -1,4 +1,4 @@
 """`linalg`: the structured ops, a class for each named op, and the ops that change a layout."""
 
+from . import relayout as relayout
 from .ops import ATTRIBUTES as ATTRIBUTES
-from .ops import OPS as OPS

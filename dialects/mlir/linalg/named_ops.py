@@ -23,6 +23,7 @@ from xdsl.printer import Printer
 from xdsl.utils.str_enum import StrEnum
 
 from ...compat import (
+    BACKPORTED,
     EnumAttribute,
     Printed,
     compared_as,
@@ -178,6 +179,7 @@ def _define(name: str) -> type[NamedOperation]:
 _STOCK = {op.name: op for op in Linalg.operations if issubclass(op, NamedOperation)}
 NAMED_OPS = {name: _STOCK.get(name) or _define(name) for name in (*TABLE, _ELEMENTWISE)}
 """Every named op's class, by the op's name."""
+BACKPORTED.update(NAMED_OPS)
 
 for _name, _cls in NAMED_OPS.items():
     if _name in _STOCK:

@@ -43,7 +43,6 @@ from ...compat import (
 from ..shapes import RANKED, element_of, expect, ranked_shape, tensor_types
 from ..syntax import BARE, PAREN, SQUARE, parse_arrow_types, with_attributes
 from .named_ops import NAMED_OPS, ElementwiseKindAttr, TypeFnAttr
-from .relayout import PackOp, SoftmaxOp, UnPackOp
 from .syntax import parse_extra_attributes, parse_ins_and_outs, print_ins_and_outs
 
 _MAPS = base(ArrayAttr[AffineMapAttr])
@@ -154,7 +153,6 @@ def add_output_argument(op: MapOp) -> None:
         block.insert_arg(element_of(op.operands[-1]), len(block.args))
 
 
-OPS = (MapOp, PackOp, UnPackOp, SoftmaxOp, *NAMED_OPS.values())
 ATTRIBUTES = (ElementwiseKindAttr, TypeFnAttr)
 
 

@@ -7,7 +7,7 @@ from xdsl.dialects import tensor
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineMap
 
-from ....dialects.mlir.linalg.ops import PackOp, SoftmaxOp, UnPackOp
+from ....dialects.mlir.linalg.relayout import PackOp, SoftmaxOp, UnPackOp
 from ....dialects.mlir.structured import STRUCTURED_OPS
 from ....dialects.mlir.tensor import GenerateOp
 from ....dialects.types import shape_of

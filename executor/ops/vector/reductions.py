@@ -6,7 +6,12 @@ from xdsl.dialects import vector
 from xdsl.ir import Operation, SSAValue
 
 from ....dialects.mlir.shapes import element_of, ranked_shape
-from ....dialects.mlir.vector import ContractionOp, MultiDimReductionOp, OuterProductOp, ScanOp
+from ....dialects.mlir.vector.reductions import (
+    ContractionOp,
+    MultiDimReductionOp,
+    OuterProductOp,
+    ScanOp,
+)
 from ....dialects.types import shape_of, width_of
 from ....semantics.vector_access import masks_of
 from ...codegen.writer import Writer

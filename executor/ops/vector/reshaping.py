@@ -9,18 +9,15 @@ from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Operation, SSAValue
 
 from ....dialects.mlir.shapes import element_of, ranked_shape
-from ....dialects.mlir.vector import (
-    ConstantMaskOp,
-    DeinterleaveOp,
+from ....dialects.mlir.vector.dimensions import integers
+from ....dialects.mlir.vector.masks import ConstantMaskOp, MaskOp
+from ....dialects.mlir.vector.positions import (
     ExtractStridedSliceOp,
     InsertStridedSliceOp,
-    MaskOp,
     ScalableExtractOp,
     ScalableInsertOp,
-    ToElementsOp,
-    TransposeOp,
 )
-from ....dialects.mlir.vector.dimensions import integers
+from ....dialects.mlir.vector.reshaping import DeinterleaveOp, ToElementsOp, TransposeOp
 from ....dialects.mlir.vector.transfers import bits_of
 from ....dialects.types import shape_of, width_of
 from ...codegen.writer import Writer, tuple_of
