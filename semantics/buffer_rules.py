@@ -359,8 +359,9 @@ def _element_for_element(
     effects: BufferEffects, index: int, operand: SSAValue, target: SSAValue
 ) -> None:
     """Each element of `target` needs only the same element of `operand`: do they coincide?"""
-    size = element_size(operand)
-    is_alike = size and size == element_size(target) and is_dense(operand) and is_dense(target)
+    is_alike = element_size(operand) and is_dense(operand)
+    if is_alike and operand.type is not target.type:
+        is_alike = element_size(operand) == element_size(target) and is_dense(target)
     if is_alike or (operand is target and is_memref(target)):
         effects.in_place(index, target)
 

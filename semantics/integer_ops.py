@@ -30,6 +30,8 @@ INTEGER_OPERATIONS = {
     "arith.select": "select",
 }
 
+_CONSTANTS = (arith.ConstantOp, index.ConstantOp)
+
 
 def integer_operation(op: Operation | type[Operation]) -> str | None:
     """Such as `add` for `arith.addi` and `index.add`; None if it is no integer operation."""
@@ -44,8 +46,8 @@ def picks_a_whole_value(op: Operation) -> bool:
 def constant_of(value: SSAValue) -> int | None:
     """The integer that an `arith.constant` or an `index.constant` gives."""
     op = value.owner
-    if isinstance(op, arith.ConstantOp | index.ConstantOp) and isa(op.value, IntegerAttr):
-        return op.value.value.data
+    if isinstance(op, _CONSTANTS) and isinstance(attribute := op.value, IntegerAttr):
+        return attribute.value.data
     return None
 
 

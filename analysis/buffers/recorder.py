@@ -230,8 +230,8 @@ class Recorder:
     def _alias(self, value: SSAValue, target: Buffer, op: Operation, point: int) -> None:
         source, same_bytes = self.reference(value)
         # What an op or a callee returns may be any part of its operand.
-        is_passed_on = op.name == "arith.select" or control_flow.is_followed(op)
-        is_passed_on |= op.get_trait(IsTerminator) is not None
+        is_passed_on = op.name == "arith.select" or op.get_trait(IsTerminator) is not None
+        is_passed_on = is_passed_on or control_flow.is_followed(op)
         touch = Touch(point, op, value, Access.READ, Certainty.MAYBE)
         self.hand_over(Handover(source, target, touch), same_bytes=same_bytes and is_passed_on)
 

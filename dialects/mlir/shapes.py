@@ -34,6 +34,7 @@ from ..types import shape_of
 ANY_TENSOR: AttrConstraint = base(TensorType) | base(UnrankedTensorType)
 ANY_MEMREF: AttrConstraint = base(MemRefType) | base(UnrankedMemRefType)
 RANKED: AttrConstraint = base(TensorType) | base(MemRefType)
+_ITERATED = frozenset[type]((TensorType, MemRefType))
 _CONTAINERS = (ShapedType, UnrankedTensorType, UnrankedMemRefType)
 
 
@@ -69,12 +70,12 @@ def element_of(value: SSAValue) -> Attribute:
 
 def per_iteration(type: Attribute) -> Attribute:
     """What the body of a linalg op gets of an operand. To linalg, a vector is a scalar."""
-    return type.element_type if isa(type, TensorType | MemRefType) else type
+    return cast(TensorType, type).element_type if type.__class__ in _ITERATED else type
 
 
 def iterated_shape(type: Attribute) -> tuple[int, ...]:
     """The sizes of an operand that the loops of a linalg op run over."""
-    return type.get_shape() if isa(type, TensorType | MemRefType) else ()
+    return cast(TensorType, type).get_shape() if type.__class__ in _ITERATED else ()
 
 
 def sizes_agree(first: Sequence[int] | None, second: Sequence[int] | None) -> bool:

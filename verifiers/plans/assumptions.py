@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from ...analysis.buffers.contents import is_private, needs_earlier_contents
 from ...analysis.buffers.record import Buffer, Certainty, Purpose, reachable
@@ -93,12 +93,10 @@ def assumptions(placement: Placement) -> Iterator[Note]:
             yield Note.at(
                 op, f"{value_name(cast)} is taken to stay within {value_name(owner.value)}"
             )
-    for owner in placement.cells:
-        if (
-            owner.arena is None
-            and owner.needs_storage
-            and (loop := parallel_loop_around(owner.value))
-        ):
+    # One owner speaks for all in its block.
+    owners = (each for each in reversed(placement.cells) if not each.arena and each.needs_storage)
+    for owner in reversed({_block_of(each.value): each for each in owners}.values()):
+        if loop := parallel_loop_around(owner.value):
             yield Note.at(
                 loop,
                 f"values inside parallel loops, such as {value_name(owner.value)}, are planned: "
@@ -146,9 +144,13 @@ def _undefined_reads(placement: Placement) -> Iterator[Note]:
         seen.add(bytes)
 
 
+def _block_of(value: SSAValue) -> Block | None:
+    return value.owner.parent if isinstance(value.owner, Operation) else value.owner
+
+
 def parallel_loop_around(value: SSAValue) -> Operation | None:
     """The innermost parallel loop in which `value` is defined."""
-    op = defining_op(value) if isinstance(value, BlockArgument) else defining_op(value).parent_op()
+    op = block.parent_op() if (block := _block_of(value)) else None
     while op is not None and not is_parallel_loop(op):
         op = op.parent_op()
     return op

@@ -16,7 +16,6 @@ from .sizes import (
     memory_space_of,
     natural_alignment,
     required_alignment,
-    size_of,
     stated_alignment,
 )
 
@@ -42,6 +41,7 @@ class Placement:
     dynamic_casts: list[tuple[SSAValue, Buffer]] = field(default_factory=lambda: [])
     errors: list[Diagnostic] = field(default_factory=list[Diagnostic])
     notes: list[Note] = field(default_factory=list[Note])
+    _static_sizes: dict[SSAValue, int | None] = field(default_factory=lambda: {})
     _first_tenants: dict[str, SSAValue] = field(default_factory=dict[str, SSAValue])
     _arena_alignments: dict[Buffer, int] = field(default_factory=dict[Buffer, int])
 
@@ -71,8 +71,15 @@ class Placement:
         """The space of the views into `buffer`, if it has any."""
         return self.arenas.get(buffer)
 
+    def static_size(self, value: SSAValue) -> int | None:
+        """The bytes of `value`, if they are known before the run."""
+        if value not in self._static_sizes:
+            self._static_sizes[value] = static_size(value, packed=self.packed)
+        return self._static_sizes[value]
+
     def _size(self, value: SSAValue) -> int | None:
-        return size_of(value, self.oracle, packed=self.packed)
+        size = self.static_size(value)
+        return self.oracle(value) if size is None and self.oracle else size
 
     def _error(self, op: Operation, code: str, message: str, *notes: Note) -> None:
         self.errors.append(Diagnostic.at(op, code, message, notes))
@@ -142,7 +149,7 @@ class Placement:
         if limit is not None and size is not None and size > limit:
             message = f"{value_name(value)} needs {size} bytes, but the plan has room for {limit}"
             self._error(op, "plan-slot-too-small", message)
-        is_static = static_size(value, packed=self.packed) is not None
+        is_static = self.static_size(value) is not None
         return size if is_static or limit is None else limit
 
     def _add_cell(

@@ -1,6 +1,7 @@
 """How many bytes a value takes."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ComplexType, IntegerAttr, MemRefType, NoneAttr, VectorType
@@ -40,12 +41,16 @@ def size_of(value: SSAValue, oracle: SizeOracle | None, *, packed: bool) -> int 
 def stated_alignment(op: Operation) -> int | None:
     """The `alignment` of an allocation, a global, an access or a `memref.assume_alignment`."""
     alignment = op.get_attr_or_prop("alignment")
-    return alignment.value.data if isa(alignment, IntegerAttr) else None
+    return alignment.value.data if isinstance(alignment, IntegerAttr) else None
 
 
 def natural_alignment(value: SSAValue) -> int:
     """That of an element. A complex number aligns like its parts, and a vector like a row."""
-    element = element_type_of(value.type)
+    return _alignment_of(element_type_of(value.type))
+
+
+@lru_cache(maxsize=64)
+def _alignment_of(element: Attribute) -> int:
     if isa(element, VectorType) and element.get_num_dims() > 1:
         element = VectorType(element.element_type, element.get_shape()[-1:])
     return element_bytes(element.element_type if isa(element, ComplexType) else element) or 1

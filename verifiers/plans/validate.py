@@ -21,7 +21,6 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 
-from ...analysis.buffers.extents import static_size
 from ...analysis.buffers.liveness import Liveness
 from ...analysis.garbage_collection import collector_paused
 from ...diagnostics import Diagnostic, Note
@@ -198,7 +197,7 @@ def _size_limits(placement: Placement) -> Iterator[tuple[UnknownSize, bool]]:
     for owner in placement.sizes:
         if not (owner.place and owner.place.size is not None):
             value = owner.value
-            if static_size(value, packed=packed) is None:
+            if placement.static_size(value) is None:
                 is_unknown = oracle is None or oracle(value) is None
                 yield UnknownSize(value, capacity_of(owner, placement), packed), is_unknown
     for cast, owner in placement.dynamic_casts:
