@@ -139,7 +139,7 @@ ELEMENTWISE: dict[str, Any] = {
     "np.exp": _by_width(_exp32, math.exp),
     "np.tanh": _by_width(_tanh32, math.tanh),
     "elementwise.erf": _by_width(_erf32, math.erf),
-    "np.pow": _power,
+    "elementwise.powf": _power,
     "elementwise.fpowi": _power,
     "elementwise.maximumf": _maximumf,
     "elementwise.minimumf": _minimumf,

@@ -31,6 +31,7 @@ _NOT_IN_NUMPY = {
     "erf": "elementwise.erf",
     "erfc": "elementwise.erfc",
     "fma": "elementwise.fma",
+    "pow": "elementwise.powf",
     "round": "elementwise.round_half_away",
 }
 _ON_INTEGERS = {

@@ -186,6 +186,13 @@ def fma(left: Array, right: Array, addend: Array) -> Array:
     return odd.astype(left.dtype)
 
 
+def powf(base: Array, power: Array) -> Array:
+    """NumPy takes a square root for a power of 0.5, but C gives +0 for -0, and +inf for -inf."""
+    if np.any(is_root := power == 0.5):
+        base = np.where(is_root & ((base == 0) | np.isinf(base)), np.abs(base), base)
+    return np.pow(base, power)
+
+
 def fpowi(base: Array, power: Array) -> Array:
     if np.ndim(power) == 0 and power == 2:
         return base * base

@@ -377,6 +377,35 @@ def test_native_code_and_python_agree_to_the_bit(type):
 
 
 @pytest.mark.parametrize("jit", [False, True])
+@pytest.mark.parametrize("type", ["f32", "f64"])
+@pytest.mark.parametrize(
+    ("exponent", "wanted"),
+    [
+        (0.5, [np.inf, np.nan, 0.0, 0.0, 2.0, np.inf]),
+        (1.0, [-np.inf, -4.0, -0.0, 0.0, 4.0, np.inf]),
+        (-1.0, [-0.0, -0.25, -np.inf, np.inf, 0.25, 0.0]),
+        (2.0, [np.inf, 16.0, 0.0, 0.0, 16.0, np.inf]),
+    ],
+)
+def test_a_constant_power_follows_c_at_zero_and_infinity(exponent, wanted, type, jit):
+    """NumPy has a shortcut for each of these exponents."""
+    tensor = f"tensor<?x{type}>"
+    text = f"""
+func.func @main(%a: {tensor}) -> {tensor} {{
+  %r = linalg.map ins(%a : {tensor}) outs(%a : {tensor}) (%x: {type}, %unused: {type}) {{
+    %exponent = arith.constant {exponent} : {type}
+    %power = math.powf %x, %exponent : {type}
+    linalg.yield %power : {type}
+  }}
+  return %r : {tensor}
+}}"""
+    found = load(parse(text), jit=jit)["main"](
+        np.array([-np.inf, -4, -0.0, 0, 4, np.inf], dtype(type))
+    )
+    assert list(map(repr, found.tolist())) == list(map(repr, wanted))
+
+
+@pytest.mark.parametrize("jit", [False, True])
 def test_conversions(jit):
     def convert(name, source, target, numbers):
         return results(
