@@ -74,3 +74,14 @@ if "type" not in signature(Parser.parse_operand).parameters:
         if isinstance(type, Attribute):
             return parser.resolve_operand(parser.parse_unresolved_operand(msg), type)
         return parser.expect(lambda: _parse_untyped(parser), type or msg)
+
+
+if "_eq_constrs" in xdsl.irdl.AnyOf.__annotations__:
+    _verify_by_hash: Any = cast(Any, xdsl.irdl.AnyOf).verify
+
+    @replaces("verify", xdsl.irdl.AnyOf)
+    def _(choices: Any, attribute: Attribute, context: VerificationContext) -> None:
+        """Older releases hash the attribute first, which would expand a large splat."""
+        if chosen := choices._based_constrs.get(type(attribute)):
+            return chosen.verify(attribute, context)
+        _verify_by_hash(choices, attribute, context)

@@ -8,12 +8,6 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp
 from xdsl.ir import Block, Region
 from xdsl.passes import ModulePass
-from xdsl.pattern_rewriter import (
-    PatternRewriter,
-    PatternRewriteWalker,
-    RewritePattern,
-    op_type_rewrite_pattern,
-)
 from xdsl.rewriter import Rewriter
 
 from .dialect import CallOp, GraphOp, ReceiveOp, SendOp, SumOp
@@ -52,17 +46,15 @@ def _as_function(graph: GraphOp) -> func.FuncOp:
     return func.FuncOp(graph.sym_name.data, (body.arg_types, end.operand_types), Region(body))
 
 
-class FuseSums(RewritePattern):
-    @op_type_rewrite_pattern
-    def match_and_rewrite(self, outer: SumOp, rewriter: PatternRewriter) -> None:
-        inner = outer.input.owner
-        if not isinstance(inner, SumOp) or inner.label or not inner.result.has_one_use():
-            return
-        # The bug: the outer axes count the dimensions that the inner sum leaves, so they need
-        # renumbering before they can be applied to its input.
-        outer.axes = ArrayAttr([*inner.axes, *outer.axes])
-        outer.operands = [inner.input]
-        rewriter.erase(inner)
+def _fuse_sums(outer: SumOp) -> None:
+    inner = outer.input.owner
+    if not isinstance(inner, SumOp) or inner.label or not inner.result.has_one_use():
+        return
+    # The bug: the outer axes count the dimensions that the inner sum leaves, so they need
+    # renumbering before they can be applied to its input.
+    outer.axes = ArrayAttr([*inner.axes, *outer.axes])
+    outer.operands = [inner.input]
+    Rewriter.erase_op(inner)
 
 
 @dataclass(frozen=True)
@@ -72,4 +64,5 @@ class FuseSumsPass(ModulePass):
     name = "graph-fuse-sums"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        PatternRewriteWalker(FuseSums()).rewrite_module(op)
+        for outer in [each for each in op.walk() if isinstance(each, SumOp)]:
+            _fuse_sums(outer)

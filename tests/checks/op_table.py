@@ -128,6 +128,8 @@ def op_classes():
     context = new_context()
     parse("%0 = index.sizeof", context=context)
     found = [op for name in DIALECTS.split() for op in context.get_dialect(name).operations]
+    # MLIR 22 has dropped these, but older releases of xDSL still define them.
+    found = [op for op in found if op.name not in ("vector.extractelement", "vector.insertelement")]
     return sorted(found, key=lambda op: op.name)
 
 
