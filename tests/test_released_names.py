@@ -51,3 +51,18 @@ def test_released_names_stay(path):
     names = RELEASED[path].split()
     assert [name for name in names if not hasattr(module, name)] == []
     assert set(names) <= set(module.__all__)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "names"),
+    [
+        ("affine", "DelinearizeIndexOp LinearizeIndexOp DmaStartOp DmaWaitOp"),
+        ("linalg", "MapOp PackOp UnPackOp SoftmaxOp BatchMatmulOp ElementwiseKindAttr TypeFnAttr"),
+        ("memref", "AssumeAlignmentOp AtomicYieldOp DistinctObjectsOp GenericAtomicRMWOp"),
+        ("memref", "PrefetchOp ReallocOp ReshapeOp TransposeOp"),
+        ("vector", "PrintPunctuation PrintPunctuationAttr"),
+    ],
+)
+def test_a_backported_class_stays_in_its_dialects_module(dialect, names):
+    module = import_module(f"xdsl_verify.dialects.mlir.{dialect}")
+    assert [name for name in names.split() if not hasattr(module, name)] == []
