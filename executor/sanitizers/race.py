@@ -27,6 +27,7 @@ from ...semantics.loops import loops_of
 from ..codegen.hooks import Access, Sanitizer
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer, tuple_of
+from ..registry import accessed_operands
 from ..reports import Finding, LoopVariable
 from ..runtime import aliases, races, shadows
 from ..runtime.cells import Cells
@@ -62,6 +63,11 @@ class Races(Sanitizer):
         self._accesses: list[tuple[Operation, int]] = []
         self._loops: list[Sequence[LoopVariable]] = []
         self._position: list[int] = []
+
+    @property
+    def _is_in_parallel_code(self) -> bool:
+        """Whether the code that is being written can run inside a parallel loop."""
+        return bool(self._around) or self._calls_in_parallel
 
     def parallel(self, stage: str, variables: Sequence[LoopVariable], w: Writer) -> None:
         if not variables:
@@ -104,8 +110,12 @@ class Races(Sanitizer):
 
     def derive(self, text: str, template: str, sources: Sequence[str], w: Writer) -> str:
         """An op that moves a tensor's elements into new memory reads them all."""
-        effects = buffer_effects.BufferEffects(op := w.place.op)
-        describe(op, effects)
+        op = w.place.op
+        # An emitter that declares its accesses has already told `read` of them.
+        if not self._is_in_parallel_code or accessed_operands(op, w):
+            return text
+        if not describe(op, effects := buffer_effects.BufferEffects(op)):
+            return text
         for index, access in effects.accesses.items():
             value = op.operands[index]
             is_read = access is buffer_effects.Access.READ and index not in effects.destinations
@@ -120,12 +130,12 @@ class Races(Sanitizer):
         self._touch_buffer(at, races.WRITE, w)
 
     def free(self, buffer: str, w: Writer) -> None:
-        if self._around or self._calls_in_parallel:
+        if self._is_in_parallel_code:
             earlier = w.let("earlier", f"{self._name}.last_racing({buffer})")
             w.report(earlier, self._describe_free, [earlier])
 
     def _touch_buffer(self, at: Access, kind: int, w: Writer) -> None:
-        if not (_has_buffer(at.value, w) and (self._around or self._calls_in_parallel)):
+        if not (_has_buffer(at.value, w) and self._is_in_parallel_code):
             return
         name = w.name(at.value)
         stamps, numbers = f"{self._name}.stamps({name})", f"{self._name}.numbers({name})"
@@ -183,7 +193,7 @@ class Races(Sanitizer):
                 touch("plane")
 
     def _is_active(self, op: Operation) -> bool:
-        return bool(self._around) or self._calls_in_parallel or any(map(_is_parallel, op.walk()))
+        return self._is_in_parallel_code or any(map(_is_parallel, op.walk()))
 
     def native_arguments(self, value: SSAValue, w: Writer) -> dict[str, str]:
         name = w.name(value)
