@@ -93,9 +93,12 @@ def assumptions(placement: Placement) -> Iterator[Note]:
             yield Note.at(
                 op, f"{value_name(cast)} is taken to stay within {value_name(owner.value)}"
             )
-    # One owner speaks for all in its block.
-    owners = (each for each in reversed(placement.cells) if not each.arena and each.needs_storage)
-    for owner in reversed({_block_of(each.value): each for each in owners}.values()):
+    # The first owner speaks for all in its block.
+    first_owners: dict[Block | None, Buffer] = {}
+    for owner in placement.cells:
+        if owner.arena is None and owner.needs_storage:
+            first_owners.setdefault(_block_of(owner.value), owner)
+    for owner in first_owners.values():
         if loop := parallel_loop_around(owner.value):
             yield Note.at(
                 loop,
