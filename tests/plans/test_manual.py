@@ -51,6 +51,7 @@ func.func @f(%n: index) -> memref<?xf32> {
         for line in blocks("sh")[0].splitlines()
     )
     assert "cf.assert" in erased
+    assert not re.search(r'^\s*"?plan\.', erased, re.MULTILINE)
     assert '"plan.limit"' in kept
 
 
