@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import assert_refines, compare
-    from .report import Comparison
-    from .running import RunFailed, Runner
+    from .backends.interface import RunFailed, Runner
+    from .report.comparison import Comparison
 
 __all__ = ["Comparison", "RunFailed", "Runner", "assert_refines", "compare"]
 
 _HOMES = {
-    "Comparison": "report",
-    "RunFailed": "running",
-    "Runner": "running",
+    "Comparison": "report.comparison",
+    "RunFailed": "backends.interface",
+    "Runner": "backends.interface",
     "assert_refines": "api",
     "compare": "api",
 }

@@ -12,11 +12,11 @@ from xdsl.passes import ModulePass, PassPipeline
 
 from ..frontend import new_context
 from ..passes.insert_checks import validate_kinds
-from .inquiry import Inquiry
-from .report import Comparison
-from .running import Runner
-from .stages import Stage, after_pass, read
-from .subjects import Options
+from .backends.interface import Runner
+from .driver import Inquiry
+from .functions import Options
+from .pipeline.stages import Stage, after_pass, read
+from .report.comparison import Comparison
 
 Program = ModuleOp | str | os.PathLike[str]
 Later = Program | ModulePass | PassPipeline

@@ -12,10 +12,10 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..diagnostics import Diagnostic
 from ..executor import ExecutorError, Function
-from .loading import Loaded, RunOptions, options_for
-from .outcomes import Difference, Input, Outcome, Tolerance
-from .refinement import Agreement, Dropped, Original
-from .running import CannotRun, Runner, as_input, functions_of, is_public
+from .backends.executor import Loaded, RunOptions, options_for
+from .backends.interface import CannotRun, Runner, as_input, functions_of, is_public
+from .verdict.outcomes import Difference, Input, Outcome, Tolerance
+from .verdict.refinement import Agreement, Dropped, Original
 
 _UNDEFINED_VALUES = ("uninitialized", "poison")
 

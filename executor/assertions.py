@@ -15,7 +15,7 @@ from .dtypes import dtype_of
 from .errors import CheckFailure
 
 if TYPE_CHECKING:
-    from ..analysis.bounds.contracts import Contract
+    from ..analysis.contracts import Contract
 
 
 def describe_comparisons(
@@ -50,7 +50,7 @@ class ArgumentTerms:
 
     def _contract(self, arguments: Sequence[Any]) -> "Contract":
         """The shortest one that covers these arguments."""
-        from ..analysis.bounds.contracts import derive_contract
+        from ..analysis.contracts import derive_contract
 
         rows = zip(arguments, self.function.args, strict=True)
         least = int(all(np.size(value) for value, argument in rows if is_buffer(argument)))

@@ -17,7 +17,7 @@ import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
-from ..analysis.bounds.contracts import (
+from ..analysis.contracts import (
     Contract,
     OpenCheck,
     Precondition,
@@ -25,10 +25,10 @@ from ..analysis.bounds.contracts import (
     Sampler,
     derive_contract,
 )
-from ..analysis.bounds.contracts.assumptions import UnreadableAssumption, read_assumption
-from ..analysis.bounds.contracts.contract import is_settled, precondition
-from ..analysis.bounds.contracts.formulas import Signature, opposite, within
-from ..analysis.bounds.contracts.solver import Solver, at_first_position, violation
+from ..analysis.contracts.contract import is_settled, precondition
+from ..analysis.contracts.formulas import Signature, opposite, within
+from ..analysis.contracts.solver import Solver, at_first_position, violation
+from ..analysis.contracts.text.assumptions import UnreadableAssumption, read_assumption
 from ..dialects.check.terms import FALSE, TRUE, Condition, ForAll, all_of, of_atom
 from ..dialects.types import is_memref
 from ..frontend import parse

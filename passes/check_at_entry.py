@@ -20,8 +20,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import PassFailedException
 from xdsl.utils.hints import isa
 
-from ..analysis.bounds.contracts import Contract, Source, derive_contract
-from ..analysis.bounds.contracts.wording import safe_to_evaluate, shown_values
+from ..analysis.contracts import Contract, Source, derive_contract
+from ..analysis.contracts.text.wording import safe_to_evaluate, shown_values
 from ..dialects.check import KINDS, TRUE, Condition, Requirement, RequireOp, all_of
 from ..dialects.check.terms import map_terms, renumber, subjects
 from .insert_checks import insert_checks, validate_kinds, warn_of

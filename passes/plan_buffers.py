@@ -9,9 +9,9 @@ from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
 from ..verifiers.plans import OffsetProblem, write_arenas
-from ..verifiers.plans.needs import DEFAULT_UNKNOWN_SIZE
-from ..verifiers.plans.planner import plan_module
-from ..verifiers.plans.validate import render_note
+from ..verifiers.plans.create.needs import DEFAULT_UNKNOWN_SIZE
+from ..verifiers.plans.create.planner import plan_module
+from ..verifiers.plans.validate.validator import render_note
 
 
 @dataclass(frozen=True)

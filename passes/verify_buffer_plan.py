@@ -12,7 +12,7 @@ from xdsl.utils.exceptions import PassFailedException, VerifyException
 from ..diagnostics import render_text
 from ..dialects.plan import Plan
 from ..verifiers.plans import insert_size_checks, validate_plan
-from ..verifiers.plans.validate import render_note
+from ..verifiers.plans.validate.validator import render_note
 
 
 @dataclass(frozen=True)

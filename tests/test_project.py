@@ -32,7 +32,9 @@ LAYERS = [
     "verifiers",
     "passes",
     "executor",
+    "extensions",
     "compare",
+    "hunt",
     "tools",
 ]
 

@@ -6,7 +6,7 @@ from itertools import islice
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation
 
-from ..compare.excerpts import DIFF_LINES, abridged
+from ..compare.report.excerpts import DIFF_LINES, abridged
 
 
 class Snapshot:

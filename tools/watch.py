@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException
 
-from ..compare.excerpts import OpTexts
+from ..compare.report.excerpts import OpTexts
 from ..diagnostics import Diagnostic, render_text
 from ..diagnostics.once import warning_once
 from ..verifiers.static import Code, StaticVerifiable, verify
@@ -134,7 +134,7 @@ class PipelineWatcher:
 
     def _run(self, seam: Seam, module: ModuleOp, is_last: bool) -> Diagnostic | None:
         # Only a watcher with inputs pays for importing the executor.
-        from ..compare.running import CannotRun
+        from ..compare.backends.interface import CannotRun
 
         self._baseline = self._baseline or self.baseline()
         try:
@@ -151,8 +151,8 @@ class PipelineWatcher:
 
     def baseline(self) -> "Baseline":
         """What holds one run after another against the first, with this watcher's options."""
-        from ..compare.outcomes import Tolerance
         from ..compare.seams import Baseline
+        from ..compare.verdict.outcomes import Tolerance
 
         # Who asks for less than the default tolerance does not want rounding to pass.
         is_tight = self.rtol < PipelineWatcher.rtol or self.atol < PipelineWatcher.atol

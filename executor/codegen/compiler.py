@@ -36,8 +36,8 @@ from ..sanitizers import sanitizers_for
 from ..sanitizers.lifetime import Lifetime, can_end_a_buffer
 from ..sanitizers.read_only import ReadOnly, makes_read_only
 from .hooks import Sanitizer
+from .numba.tiers import Nest, first_turns
 from .ownership import Ownership
-from .tiers import Nest, first_turns
 from .unit import Unit
 from .writer import Writer
 
@@ -127,7 +127,7 @@ class Compiled:
             and all(isinstance(each, Lifetime | ReadOnly) for each in self.unit.sanitizers)
         )
         if _may_take_shortcuts(op_names, self.unit):
-            from .shortcuts import plan_shortcuts
+            from .fusion.shortcuts import plan_shortcuts
 
             plan_shortcuts(self.unit, options.jit)
         self._write_functions()

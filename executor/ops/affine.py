@@ -21,7 +21,7 @@ from ...dialects.mlir.arith import ATOMIC_KINDS
 from ...dialects.types import width_of
 from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map
 from ..codegen.hooks import Access
-from ..codegen.nests import as_nest
+from ..codegen.numba.nests import as_nest
 from ..codegen.writer import Writer
 from ..errors import unsupported
 from ..registry import emits

@@ -16,7 +16,7 @@ from ...dialects.check.ranges import wrapped
 from ...dialects.types import width_of
 from ...semantics.flow import branch_targets
 from ...semantics.loops import loops_of
-from ..codegen.nests import can_run_in_nest, is_native_scalar
+from ..codegen.numba.nests import can_run_in_nest, is_native_scalar
 from ..codegen.outlining import arguments_for, free_values
 from ..codegen.writer import Writer, tuple_of
 from ..errors import unsupported

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from ...dialects.types import width_of
 from ...semantics.loops import loops_of
 from ..codegen.hooks import Access
-from ..codegen.nests import NESTED_LOOPS_AT_MOST, as_nest, can_go_native
+from ..codegen.numba.nests import NESTED_LOOPS_AT_MOST, as_nest, can_go_native
 from ..codegen.outlining import outline
 from ..codegen.writer import Writer
 from ..errors import unsupported

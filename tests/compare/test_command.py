@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support import MLIR_BIN, ROOT, mlir_opt, needs_mlir, run
-from xdsl_verify.compare.commands import Command
+from xdsl_verify.compare.pipeline.command import Command
 from xdsl_verify.tools.cli import main
 
 MLIR_OPT = MLIR_BIN / "mlir-opt"

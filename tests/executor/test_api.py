@@ -17,7 +17,7 @@ from xdsl_verify.executor import (
     UnsupportedOp,
     load,
 )
-from xdsl_verify.executor.codegen import tiers
+from xdsl_verify.executor.codegen.numba import tiers
 from xdsl_verify.frontend import parse
 
 SUM = ROOT / "examples/sum.mlir"
@@ -281,7 +281,7 @@ def test_only_a_long_run_is_compiled(monkeypatch):
 
 
 def test_a_long_run_without_numba(monkeypatch):
-    monkeypatch.setitem(sys.modules, "xdsl_verify.executor.codegen.native", None)
+    monkeypatch.setitem(sys.modules, "xdsl_verify.executor.codegen.numba.compilation", None)
     monkeypatch.setattr(tiers, "_WORTH_COMPILING", 10)
     assert load(SUM)["main"](np.ones(100, int), 100) == 100
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from xdsl_verify.executor.codegen import code_cache
+from xdsl_verify.executor.codegen.numba import code_cache
 
 
 @pytest.fixture

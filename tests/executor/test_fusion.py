@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xdsl_verify.executor import CheckFailure, load
-from xdsl_verify.executor.codegen import blocks, native_chains
+from xdsl_verify.executor.codegen.fusion import blocks
+from xdsl_verify.executor.codegen.numba import chains as native_chains
 from xdsl_verify.frontend import parse
 
 FULL, ROW, FLAT, LINE = "tensor<?x?x?xf32>", "tensor<?x?x1xf32>", "tensor<?x?xf32>", "tensor<?xf32>"

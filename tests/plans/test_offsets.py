@@ -23,7 +23,11 @@ from xdsl_verify.verifiers import (
     validate_plan,
     write_arenas,
 )
-from xdsl_verify.verifiers.plans.offset_packing import Block, pack_by_omnimalloc, pack_greedily
+from xdsl_verify.verifiers.plans.create.offset_packing import (
+    Block,
+    pack_by_omnimalloc,
+    pack_greedily,
+)
 
 # %b may take the place of %a, and %c may not take that of %b.
 CHAIN = """func.func @f(%n: index, %x: f32) -> memref<?x?xf32> {

@@ -10,7 +10,7 @@ from plans.shorthand import GLOBAL, LOCAL, codes, module, notes, scratch
 from support import needs_mlir
 from xdsl_verify.executor import CheckFailure, load
 from xdsl_verify.verifiers.plans import insert_size_checks, validate_plan
-from xdsl_verify.verifiers.plans.planner import plan_module
+from xdsl_verify.verifiers.plans.create.planner import plan_module
 
 LAYER = f"func private layer() {{ {GLOBAL} {scratch('t', 'AT')} return }}"
 CALLS = {

@@ -136,7 +136,7 @@ def _review_options(args: Namespace) -> None:
 
 def _compare_files(reports: Sequence[_Report]) -> None:
     """Give each report the way in which its file differs from the first."""
-    from ...compare.running import CannotRun
+    from ...compare.backends.interface import CannotRun
 
     baseline, first = reports[0].watcher.baseline(), reports[0].file
     for report in reports:

@@ -15,12 +15,12 @@ from .options import add_format, add_skip
 from .progress import progress
 
 if TYPE_CHECKING:
-    from ...compare.commands import Command
-    from ...compare.outcomes import Input
-    from ...compare.report import Comparison, Fault
-    from ...compare.running import Callee
-    from ...compare.stages import Stage
-    from ...compare.subjects import Options
+    from ...compare.backends.interface import Callee
+    from ...compare.functions import Options
+    from ...compare.pipeline.command import Command
+    from ...compare.pipeline.stages import Stage
+    from ...compare.report.comparison import Comparison, Fault
+    from ...compare.verdict.outcomes import Input
     from ...executor import Function
 
 _TOOL_SECONDS = 600.0
@@ -113,8 +113,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _read_stages(files: list[str]) -> "list[Stage]":
-    from ...compare.dumps import is_dump, of_dump
-    from ...compare.stages import Stage, read
+    from ...compare.pipeline.dumps import is_dump, of_dump
+    from ...compare.pipeline.stages import Stage, read
 
     stages: list[Stage] = []
     for file in files:
@@ -142,7 +142,7 @@ def _arguments(words: list[str], callee: "Callee") -> list[Any]:
 
 
 def _options(args: Namespace, on_progress: Callable[[str], object]) -> "Options":
-    from ...compare.subjects import Options
+    from ...compare.functions import Options
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
     return Options(
@@ -170,9 +170,9 @@ def run(args: Namespace) -> int:
             for file in args.files
         ):
             raise CommandError(f"{path} is an input, and would be overwritten")
-    from ...compare.commands import Command
-    from ...compare.inquiry import Inquiry
-    from ...compare.stages import Stage, of_command, read
+    from ...compare.driver import Inquiry
+    from ...compare.pipeline.command import Command
+    from ...compare.pipeline.stages import Stage, of_command, read
 
     with progress("reading") as on_progress:
         options, command = _options(args, on_progress), None
@@ -240,8 +240,8 @@ def _save(input: "Input", path: str) -> None:
 
 def _repetition(fault: "Fault", files: list[str], saved: str | None, args: Namespace) -> str:
     """A command that shows the fault again: on its input if that can be given, else by its seed."""
-    from ...compare.report import is_short
-    from ...compare.values import literal
+    from ...compare.report.comparison import is_short
+    from ...compare.verdict.values import literal
 
     words = ["xdsl-verify", "compare", *files]
     if fault.function is not None:
@@ -270,7 +270,7 @@ def _reduce(
     options: "Options",
     args: Namespace,
 ) -> str | None:
-    from ...compare.reduction import reduce
+    from ...compare.reduce.reducer import reduce
 
     if (reduced := reduce(comparison.first, command, fault, options)) is None:
         raise CommandError(

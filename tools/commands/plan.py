@@ -29,14 +29,14 @@ from ...verifiers.plans import (
     validate_plan,
     write_arenas,
 )
-from ...verifiers.plans.arena import require_bufferized
+from ...verifiers.plans.create.arena import require_bufferized
+from ...verifiers.plans.create.needs import DEFAULT_UNKNOWN_SIZE
+from ...verifiers.plans.create.offset_packing import DEFAULT_TIME_BUDGET, SOLVERS
+from ...verifiers.plans.create.planner import plan_module
+from ...verifiers.plans.formats.plot import picture_format
 from ...verifiers.plans.names import defining_op, value_name
-from ...verifiers.plans.needs import DEFAULT_UNKNOWN_SIZE
-from ...verifiers.plans.offset_packing import DEFAULT_TIME_BUDGET, SOLVERS
 from ...verifiers.plans.plan import MAX_CAPACITY
-from ...verifiers.plans.planner import plan_module
-from ...verifiers.plans.plot import picture_format
-from ...verifiers.plans.validate import render_note
+from ...verifiers.plans.validate.validator import render_note
 from ...verifiers.static import verify
 from .inputs import CommandError, read_arguments, read_module, read_text, replacing
 from .options import add_format, add_skip, byte_count

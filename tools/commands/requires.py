@@ -15,7 +15,7 @@ from .options import add_format, add_skip
 from .progress import progress
 
 if TYPE_CHECKING:
-    from ...analysis.bounds.contracts import Contract, OpenCheck, Precondition, Source
+    from ...analysis.contracts import Contract, OpenCheck, Precondition, Source
     from ...executor.contracts import Safety
 
 _WIDEST_COLUMN = 56

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import Attribute
 
-from ...compare.values import first_index, is_integral, unequal, widened
+from ...compare.verdict.values import first_index, is_integral, unequal, widened
 from ...diagnostics import as_json
 from ...diagnostics.render import position_as_json
 from ...dialects.types import is_memref

@@ -11,15 +11,15 @@ from ...semantics.buffer_effects import (
     WorksInPlace,
 )
 from . import runtime_rules as runtime_rules
-from .arena import write_arenas
-from .minimalloc import ranges_from_csv, ranges_to_csv
-from .offsets import LiveRange, OffsetProblem
+from .create.arena import write_arenas
+from .create.offsets import LiveRange, OffsetProblem
+from .create.planner import create_plan
+from .formats.minimalloc import ranges_from_csv, ranges_to_csv
+from .formats.plot import plot_plan
 from .plan import BufferPlan, write_plan
-from .planner import create_plan
-from .plot import plot_plan
 from .sizes import ObservedSizes
-from .usage import Usage
-from .validate import PlanReport, UnknownSize, insert_size_checks, validate_plan
+from .validate.usage import Usage
+from .validate.validator import PlanReport, UnknownSize, insert_size_checks, validate_plan
 
 __all__ = [
     "Access",

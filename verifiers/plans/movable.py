@@ -10,8 +10,8 @@ from ...diagnostics.diagnostic import name_of
 from ...semantics.buffer_rules import element_size
 from ...semantics.flow import exit_blocks
 from ...semantics.layouts import has_identity_layout
+from .create.needs import Needs
 from .names import defining_op
-from .needs import Needs
 
 
 def allocations_of(storage: Storage) -> list[Buffer]:

@@ -12,7 +12,7 @@ from ....dialects.mlir.structured import STRUCTURED_OPS
 from ....dialects.mlir.tensor import GenerateOp
 from ....dialects.types import shape_of
 from ...codegen.hooks import Access
-from ...codegen.nests import as_nest
+from ...codegen.numba.nests import as_nest
 from ...codegen.outlining import outline
 from ...codegen.writer import Writer, tuple_of
 from ...registry import Storage, emits

@@ -11,7 +11,7 @@ from functools import partial
 from xdsl.ir import Block, Operation, SSAValue
 
 from ....dialects.types import shape_of
-from ...codegen.blocks import ChainCode
+from ...codegen.fusion.blocks import ChainCode
 from ...codegen.outlining import free_values
 from ...codegen.source import Lanes
 from ...codegen.unit import Shortcut

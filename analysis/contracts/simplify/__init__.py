@@ -1,0 +1,1 @@
+"""Turns those formulas into a short list of plain conditions."""

@@ -1,0 +1,279 @@
+"""Follows integers into and out of tensors and memrefs, through the ops that have no region."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast
+
+from xdsl.dialects.builtin import MemRefType, UnitAttr
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import SymbolTable
+from xdsl.utils.hints import isa
+
+from ....dialects.check.terms import ONE, ZERO, Term, product, term
+from ....dialects.types import INDEX_MAX, element_type_of, is_memref, is_tensor, shape_of, width_of
+from ....semantics.affine_ops import applied_map
+from ....semantics.integer_ops import integer_operation, picks_a_whole_value
+from ....semantics.layouts import has_identity_layout
+from ..formulas import Signature, signed_width
+from . import elements
+from .elements import Elements, Position
+from .exact import ExactFacts
+from .memory import Buffer, Memory, Slice, Storage, View, effects_of
+
+LOADS = ("memref.load", "affine.load")
+STORES = ("memref.store", "affine.store")
+_KEEP_BASE = (
+    *("memref.cast", "memref.subview", "memref.transpose", "memref.reinterpret_cast"),
+    *("memref.collapse_shape", "memref.expand_shape", "memref.extract_strided_metadata"),
+)
+_ALLOCATIONS = {
+    **dict.fromkeys(("memref.alloc", "memref.realloc", "bufferization.clone"), Storage.HEAP),
+    "memref.alloca": Storage.STACK,
+    "bufferization.to_buffer": Storage.TENSOR,
+}
+
+
+class Contents(ExactFacts):
+    """Exact facts that include the elements of shaped values."""
+
+    def __init__(
+        self, signature: Signature, memory: Memory, *, is_trusted: Callable[[Term], bool]
+    ) -> None:
+        super().__init__(signature, is_trusted=is_trusted)
+        self.memory = memory
+        self._tensors: dict[SSAValue, Elements | None] = {}
+
+    def renew(self, values: Iterable[SSAValue]) -> None:
+        for value in values:
+            super().renew([value])
+            self._tensors.pop(value, None)
+            self.memory.views.pop(value, None)
+
+    def elements_of(self, value: SSAValue) -> Elements | None:
+        """What a shaped value holds now. A scalar is the same at every position."""
+        if width_of(value.type):
+            scalar = self.value(value)
+            return Elements(lambda _: scalar)
+        if signed_width(value.type) is None:
+            return None
+        if value in self.memory.views:
+            return self.memory.elements(value)
+        return None if self.memory.tensors_changed else self._tensors.get(value)
+
+    def contents_around(self, value: SSAValue) -> Elements | None:
+        """What the whole buffer of a memref holds now."""
+        view = self.memory.views.get(value)
+        return view and view.buffer.elements
+
+    def define_contents(
+        self, value: SSAValue, contents: Elements | None, around: Elements | None = None
+    ) -> None:
+        """State what a tensor holds, or a memref written in a buffer that held `around`."""
+        if is_tensor(value.type):
+            self._tensors[value] = contents
+        elif (view := self.memory.views.get(value)) is not None and view.is_whole:
+            self.memory.set_elements(view.buffer, contents)
+        elif view and (block := view.block) and (width := signed_width(value.type)):
+            part = contents and contents.through(lambda at: [at[d] for d in block.kept])
+            whole = elements.with_block(around, part, block.starts, block.sizes, width, self)
+            self.memory.set_elements(view.buffer, whole)
+
+    def hand_on(self, value: SSAValue, receiver: SSAValue) -> None:
+        """State that `receiver` is `value`, as a callee's argument is."""
+        if value in self._conditions:
+            self.define_condition(receiver, self._conditions[value])
+        elif width_of(value.type):
+            self.define(receiver, self.value(value))
+        elif (shape := self.known_shape(value)) is not None:
+            self.define_shape(receiver, shape)
+        self._tensors[receiver] = self._tensors.get(value)
+        if value in self.memory.views:
+            self.memory.views[receiver] = self.memory.views[value]
+
+    def read(self, kind: str, value: SSAValue, *arguments: Term) -> Term:
+        if kind == "element":
+            return self.element_at(self.elements_of(value), arguments, value)
+        shape = self.known_shape(value)
+        if kind == "count" and shape is not None:
+            return product(shape)
+        if kind == "dim" and arguments[0].constant is None:
+            if shape is None:
+                return self.symbol((0, INDEX_MAX), origin=value)
+            return elements.listed(shape, [len(shape)], self).at(arguments)
+        if kind in ("count", "product", "repeat"):
+            return self.symbol((-INDEX_MAX - 1, INDEX_MAX), origin=value)
+        return super().read(kind, value, *arguments)
+
+    def known_shape(self, value: SSAValue) -> Sequence[Term] | None:
+        if (shape := shape_of(value.type)) is None:
+            return super().known_shape(value)
+        # `Facts.read` is called directly, since ours asks for the shape.
+        read = super().read
+        return [term(n) if n >= 0 else read("dim", value, term(d)) for d, n in enumerate(shape)]
+
+    def element_at(self, contents: Elements | None, position: Position, of: SSAValue) -> Term:
+        """The element there. What is unknown about it is put down to the value `of`."""
+        first, width = len(self.origins), width_of(element_type_of(of.type))
+        element = self.unknown(width) if contents is None else contents.at(position)
+        self.origins[first:] = [of if each is None else each for each in self.origins[first:]]
+        return element
+
+    def position_of(self, access: Operation) -> Position:
+        """Where a load or store goes."""
+        if access.name.startswith("affine."):
+            return [self.wrap(index) for index in self.affine_map(*applied_map(access))]
+        return self.values(access.operands[1 if access.name in LOADS else 2 :])
+
+    def tabulate(self, value: SSAValue, element: Callable[[Position], Term]) -> Elements:
+        """Elements for `value`, from the one at a general position."""
+        first, width = len(self.origins), signed_width(value.type) or 0
+        with self.prover.scope():
+            counters = [self.counter(size) for size in self.shape(value)]
+            return elements.tabulated(element(counters), counters, first, width, self)
+
+    def follow(self, op: Operation) -> None:
+        """State what an op without regions does to memory, and what its results hold."""
+        if op.name in STORES:
+            return self._store(op)
+        copies = op.name in ("memref.copy", "bufferization.clone", "bufferization.to_buffer")
+        copied = self.elements_of(op.operands[0]) if copies else None
+        if op.name == "memref.reshape" and (shape := shape_of(op.results[0].type)) is not None:
+            sizes = [self.element(op.operands[1], [d]) for d in range(len(shape))]
+            self.define_shape(op.results[0], sizes)
+        around = self.contents_around(op.operands[1]) if op.name == "memref.copy" else None
+        self.memory.use(op)
+        if op.name == "memref.copy":
+            self.define_contents(op.operands[1], copied, around)
+        if not op.results:
+            return
+        result = op.results[0]
+        if op.name in LOADS and width_of(result.type):
+            self.define(result, self.element(op.operands[0], self.position_of(op)))
+        elif op.name in ("tensor.dim", "memref.dim"):
+            self.define(result, self.read("dim", op.operands[0], self.value(op.operands[1])))
+        elif storage := _ALLOCATIONS.get(op.name):
+            self._allocate(op, storage, copied)
+        elif op.name == "memref.get_global":
+            self.memory.allocate(result, self._global(op))
+        elif any(operand in self.memory.views for operand in op.operands):
+            self._add_views(op)
+        if (
+            is_tensor(result.type)
+            and signed_width(result.type)
+            and shape_of(result.type) is not None
+        ):
+            self._tensors[result] = self._tensor_contents(op, result)
+
+    def _store(self, op: Operation) -> None:
+        value, target = op.operands[:2]
+        view, width = self.memory.views.get(target), signed_width(target.type)
+        old = self.contents_around(target)
+        self.memory.use(op)
+        if view and width and width_of(value.type) and (view.is_whole or view.place):
+            position = self.position_of(op)
+            position = view.place(position) if view.place else position
+            contents = elements.with_element(old, position, self.value(value), width, self)
+            self.memory.set_elements(view.buffer, contents)
+
+    def _global(self, op: Operation) -> Buffer:
+        definition = SymbolTable.lookup_symbol(op, cast("Any", op).name_)
+        sizes = self.row_major_sizes(op.results[0])
+        if definition is None or "constant" not in definition.properties:
+            return Buffer(Storage.GLOBAL, sizes=sizes)
+        initial = definition.properties.get("initial_value", UnitAttr())
+        contents = elements.of_constant(initial, op.result_types[0], self)
+        return Buffer(Storage.CONSTANT, None, contents, is_read_only=True, sizes=sizes)
+
+    def _allocate(self, op: Operation, storage: Storage, contents: Elements | None) -> None:
+        result, is_read_only = op.results[0], "read_only" in op.properties
+        sizes = None if storage is Storage.TENSOR else self.row_major_sizes(result)
+        self.memory.lose(op.operands if storage is Storage.TENSOR else ())
+        self.memory.allocate(result, Buffer(storage, op.parent, contents, is_read_only, sizes))
+
+    def row_major_sizes(self, value: SSAValue) -> Position | None:
+        is_plain = isa(value.type, MemRefType) and has_identity_layout(value.type)
+        return self.shape(value) if is_plain else None
+
+    def sizes_around(self, cast_op: Operation) -> Position | None:
+        """The shape of the row-major buffer that a `memref.reinterpret_cast` indexes, if known."""
+        view = self.memory.views.get(cast_op.operands[0])
+        return view.buffer.sizes if view is not None and view.keeps_base else None
+
+    def _view(self, op: Operation, value: SSAValue, source: View) -> View:
+        buffer, is_integer = source.buffer, signed_width(value.type) is not None
+        keeps_base = source.keeps_base and op.name in _KEEP_BASE
+        if value is not op.results[0] or not is_integer:
+            return View(buffer, keeps_base=keeps_base)
+        if op.name == "memref.reinterpret_cast" and (sizes := self.sizes_around(op)) is not None:
+            starts, lengths, strides = elements.slice_of(op, self)
+            block = Slice(starts, lengths, [0]) if len(sizes) == 1 and strides == [ONE] else None
+            return View(buffer, elements.place_by_strides(op, sizes, self), block=block)
+        if (place := elements.place_in_source(op, self)) is None:
+            return View(buffer, keeps_base=keeps_base)
+        if op.name in elements.KEEP_POSITIONS:
+            return source
+        if (outer := source.place) is not None:
+            return View(buffer, lambda position: outer(place(position)), keeps_base=keeps_base)
+        block = None
+        if op.name == "memref.subview" and source.is_whole:
+            starts, lengths, strides = elements.slice_of(op, self)
+            if all(stride == ONE for stride in strides):
+                block = Slice(starts, lengths, elements.kept_by(op, value.type))
+        return View(buffer, place if source.is_whole else None, False, block, keeps_base)
+
+    def _add_views(self, op: Operation) -> None:
+        for value, (source, _) in effects_of(op).views.items():
+            if source in self.memory.views:
+                self.memory.views[value] = self._view(op, value, self.memory.views[source])
+        if any(is_memref(each.type) and each not in self.memory.views for each in op.results):
+            self.memory.lose(op.operands)
+
+    def _tensor_contents(self, op: Operation, result: SSAValue) -> Elements | None:
+        width = signed_width(result.type) or 0
+        sources = [self.elements_of(operand) for operand in op.operands]
+        match op.name:
+            case "arith.constant":
+                return elements.of_constant(op.properties["value"], result.type, self)
+            case "tensor.from_elements":
+                return elements.listed(self.values(op.operands), shape_of(result.type) or (), self)
+            case "tensor.splat":
+                return sources[0]
+            case "bufferization.alloc_tensor" if (copy := cast("Any", op).copy) is not None:
+                return self.elements_of(copy)
+            case "tensor.insert":
+                scalar, position = self.value(op.operands[0]), self.values(op.operands[2:])
+                return elements.with_element(sources[1], position, scalar, width, self)
+            case "tensor.insert_slice":
+                offsets, sizes, strides = elements.slice_of(op, self)
+                kept, (part, whole) = elements.kept_by(op, op.operands[0].type), sources[:2]
+                part = part and part.through(lambda position: [position[d] for d in kept])
+                if all(stride == ONE for stride in strides):
+                    return elements.with_block(whole, part, offsets, sizes, width, self)
+                return None
+            case "tensor.concat":
+                return self._concatenated(op, cast("Any", op).dim.value.data, width)
+            case _ if integer_operation(op) and not picks_a_whole_value(op):
+                return self.tabulate(result, lambda position: self._on_scalars(op, position))
+            case _:
+                place = elements.place_in_source(op, self) if sources and sources[0] else None
+                return place and sources[0] and sources[0].through(place)
+
+    def _concatenated(self, op: Operation, axis: int, width: int) -> Elements | None:
+        contents, start = self.elements_of(op.operands[0]), self.dim(op.operands[0], axis)
+        for part in op.operands[1:]:
+            sizes = self.shape(part)
+            starts = [start if d == axis else ZERO for d in range(len(sizes))]
+            new = self.elements_of(part)
+            contents = elements.with_block(contents, new, starts, sizes, width, self)
+            start += sizes[axis]
+        return contents
+
+    def _on_scalars(self, op: Operation, position: Position) -> Term:
+        """One element of an elementwise op, by the rule of its scalar form."""
+        scalars = Block(arg_types=map(element_type_of, op.operand_types)).args
+        for scalar, operand in zip(scalars, op.operands, strict=True):
+            self.define(scalar, self.element(operand, position))
+        types = [element_type_of(type) for type in op.result_types]
+        twin = type(op).create(operands=scalars, result_types=types, properties=op.properties)
+        self._learn_from(twin)
+        self.complete(twin)
+        return self.value(twin.results[0])

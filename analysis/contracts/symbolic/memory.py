@@ -1,0 +1,331 @@
+"""Which buffer each memref names, what integers it holds, and whether it is still alive.
+
+No `check` op tells that a buffer was freed, or must not be written: only the executor sees that.
+So each use that is not plainly right is reported as a doubt, which leaves a check open.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from math import inf
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
+from xdsl.utils.hints import isa
+
+from ....dialects.check import Term
+from ....semantics.buffer_effects import Access, BufferEffects, is_buffer, is_memref
+from ....semantics.buffer_rules import describe
+from ....semantics.flow import edges_of
+from ....semantics.layouts import has_identity_layout, strided_layout
+from ..formulas import signed_width
+from .elements import Elements, Place, Position
+
+_WRITES = (Access.WRITE, Access.OVERWRITE, Access.UPDATE, Access.ESCAPE)
+_MATERIALIZE = "bufferization.materialize_in_destination"
+_EXPOSE_TENSORS = (_MATERIALIZE, "bufferization.to_buffer")
+
+
+class Storage(Enum):
+    ARGUMENT = auto()
+    HEAP = auto()
+    STACK = auto()
+    GLOBAL = auto()
+    CONSTANT = auto()
+    TENSOR = auto()  # A tensor's own memory, from `to_buffer`.
+
+
+_OWN_STORAGE = (Storage.ARGUMENT, Storage.HEAP, Storage.STACK)
+_OTHER_BUFFERS = {
+    "memref.alloc": Storage.HEAP,
+    "memref.alloca": Storage.STACK,
+    "memref.get_global": Storage.GLOBAL,
+    "bufferization.clone": Storage.HEAP,
+}
+
+
+@dataclass(eq=False)
+class Buffer:
+    storage: Storage
+    block: Block | None = None
+    """Where it was allocated."""
+    elements: Elements | None = None
+    is_read_only: bool = False
+    sizes: Sequence[Term] | None = None
+    """Its shape, if its elements lie in row-major order from offset 0."""
+    is_freed: bool = False
+    is_lost: bool = False
+    """Whether a value that is not known to be a view of it may name it."""
+    has_escaped: bool = False
+    """Whether any op may write it."""
+    overlaps_itself: bool = False
+    """Whether a write at one position may change another, as under a stride of 0."""
+
+
+@dataclass(frozen=True)
+class Slice:
+    starts: Position
+    sizes: Position
+    kept: Sequence[int]
+    """The dimensions that the view has."""
+
+
+@dataclass(frozen=True)
+class View:
+    """A memref, or a tensor that names a memref's memory."""
+
+    buffer: Buffer
+    place: Place | None = None
+    """Where its elements lie in the buffer, if that is known and it is not the whole."""
+    is_whole: bool = False
+    block: Slice | None = None
+    """For a slice of the whole buffer with strides of 1."""
+    keeps_base: bool = True
+    """Whether its offset counts from the buffer's start, in elements of the buffer's type."""
+
+
+def effects_of(op: Operation) -> BufferEffects:
+    effects = BufferEffects(op)
+    describe(op, effects)
+    return effects
+
+
+def written_by(op: Operation) -> list[SSAValue]:
+    """The memrefs that the op itself may write, apart from the ops in its regions."""
+    if op.name == _MATERIALIZE:
+        return [op.operands[1]]
+    if not any(map(is_memref, op.operands)) or edges_of(op) or op.name == "check.require":
+        return []
+    accesses = effects_of(op).accesses.items()
+    return [op.operands[index] for index, access in accesses if access in _WRITES]
+
+
+def _may_overlap_itself(type: Attribute) -> bool:
+    """False if each stride is known to clear all that the shorter ones span."""
+    if not isa(type, MemRefType) or has_identity_layout(type):
+        return False
+    if (layout := strided_layout(type)) is None:
+        return True
+    rows = zip(layout[1], type.get_shape(), strict=True)
+    span = 1.0
+    for stride, size in sorted((abs(stride or 0), size) for stride, size in rows if size != 1):
+        if stride < span:
+            return True
+        span += stride * (size - 1 if size >= 0 else inf)
+    return False
+
+
+def _may_write_globals(op: Operation) -> bool:
+    """Whether a module with this op has a way to write memory that a callee was not given."""
+    if op.name == "memref.global":
+        return "constant" not in op.properties
+    return op.name == "func.call_indirect" or (isinstance(op, func.FuncOp) and op.is_declaration)
+
+
+class Memory:
+    """With `arguments_overlap`, a write to a memref argument or a global may change any argument.
+
+    `doubt` gets the op, the kind of fault, and why it is suspected. Of the ops in `without_rule`
+    we do not know what they write.
+    """
+
+    def __init__(
+        self,
+        module: Operation,
+        doubt: Callable[[Operation, str, str], None],
+        without_rule: Collection[Operation],
+        *,
+        arguments_overlap: bool,
+    ) -> None:
+        self.views: dict[SSAValue, View] = {}
+        self.tensors_changed = False
+        """Whether the memory of some tensor may have been written in place."""
+        self.takes_arguments_apart = False
+        """Whether it mattered that a memref argument overlaps no other, and no global."""
+        self._exposes_tensors = any(
+            op.name in _EXPOSE_TENSORS and signed_width(op.operands[0].type) for op in module.walk()
+        )
+        self._calls_change_arguments = arguments_overlap and (
+            bool(without_rule) or any(map(_may_write_globals, module.walk()))
+        )
+        self._without_rule = without_rule
+        self._doubt = doubt
+        self._arguments_overlap = arguments_overlap
+        self._buffers: list[Buffer] = []
+        self._blind_writes: list[Operation] = []
+
+    def allocate(self, value: SSAValue, buffer: Buffer) -> None:
+        buffer.overlaps_itself = _may_overlap_itself(value.type)
+        self._buffers.append(buffer)
+        self.views[value] = View(buffer, is_whole=True)
+
+    def elements(self, value: SSAValue) -> Elements | None:
+        """What the memref holds now."""
+        view = self.views.get(value)
+        if view is None or (elements := view.buffer.elements) is None:
+            return None
+        return elements if view.is_whole else view.place and elements.through(view.place)
+
+    def set_elements(self, buffer: Buffer, elements: Elements | None) -> None:
+        if not (buffer.has_escaped or buffer.overlaps_itself) and buffer.storage in _OWN_STORAGE:
+            buffer.elements = elements
+
+    def buffer_of(self, value: SSAValue) -> Buffer | None:
+        """Also for a value that the walk has not reached. One that it will allocate is new."""
+        while value not in self.views:
+            if not isinstance(value, OpResult):
+                return None
+            if storage := _OTHER_BUFFERS.get(value.op.name):
+                return Buffer(storage)
+            if (view := effects_of(value.op).views.get(value)) is None:
+                return None
+            value = view.source
+        return self.views[value].buffer
+
+    def writes_in(self, ops: Iterable[Operation]) -> dict[Buffer | None, list[Operation]]:
+        """The ops that write each buffer. None stands for any buffer."""
+        writes: dict[Buffer | None, list[Operation]] = {}
+        for op in ops:
+            for value in written_by(op):
+                writes.setdefault(self.buffer_of(value), []).append(op)
+            if op.name.startswith("func.call") or op in self._without_rule:
+                for buffer in self._written_unseen():
+                    writes.setdefault(buffer, []).append(op)
+        return writes
+
+    def _written_unseen(self) -> list[Buffer | None]:
+        """What a call may write besides the memrefs that it is given."""
+        if self._exposes_tensors:
+            return [None]
+        return [Buffer(Storage.GLOBAL)] if self._calls_change_arguments else []
+
+    def overlaps_itself(self, value: SSAValue) -> bool:
+        """Whether two positions of the memref may name one element."""
+        view = self.views.get(value)
+        if view is not None and (view.is_whole or view.block):
+            return view.buffer.overlaps_itself
+        return _may_overlap_itself(value.type)
+
+    def may_overlap(self, first: SSAValue, second: SSAValue) -> bool:
+        """Whether a write to the memref `second` may change the elements of `first`."""
+        if first not in self.views:
+            return is_memref(first) or (is_buffer(first) and self._exposes_tensors)
+        buffers = [self.buffer_of(first), self.buffer_of(second)]
+        return buffers[0] is buffers[1] or not self.stand_apart(buffers)
+
+    def stand_apart(self, buffers: Collection[Buffer | None]) -> bool:
+        """Whether a write to one of these different buffers leaves the others as they are.
+
+        If that takes arguments not to overlap, `takes_arguments_apart` is set.
+        """
+        kinds = [buffer and buffer.storage for buffer in buffers]
+        if None in kinds or Storage.TENSOR in kinds:
+            return False
+        if kinds.count(Storage.ARGUMENT) > (0 if Storage.GLOBAL in kinds else 1):
+            self.takes_arguments_apart = not self._arguments_overlap
+            return self.takes_arguments_apart
+        return True
+
+    def _may_be_one(self, known: Buffer, written: Buffer | None) -> bool:
+        return known.storage is Storage.ARGUMENT and not self.stand_apart([known, written])
+
+    def forget(self, buffers: Iterable[Buffer | None]) -> None:
+        """These buffers may have been written."""
+        for buffer in buffers:
+            storage = None if buffer is None else buffer.storage
+            changed = [buffer] if buffer else []
+            if storage in (None, Storage.TENSOR):
+                self.tensors_changed |= self._exposes_tensors
+                changed = self._buffers
+            elif storage in (Storage.ARGUMENT, Storage.GLOBAL):
+                others = [each for each, _ in self.state() if each is not buffer]
+                changed += [each for each in others if self._may_be_one(each, buffer)]
+            for each in changed:
+                if each.storage is not Storage.CONSTANT:
+                    each.elements = None
+
+    def state(self) -> list[tuple[Buffer, Elements | None]]:
+        return [(each, each.elements) for each in self._buffers if each.elements is not None]
+
+    def restore(self, state: list[tuple[Buffer, Elements | None]]) -> None:
+        """Go back to what was known at `state`, as another branch starts from there."""
+        known = dict(state)
+        for buffer in self._buffers:
+            if buffer.storage is not Storage.CONSTANT:
+                buffer.elements = None if buffer.has_escaped else known.get(buffer)
+
+    def use(self, op: Operation) -> None:
+        """Follow what an op does to the buffers of its operands, but for the values it writes."""
+        if not any(map(is_buffer, op.operands)):
+            return
+        buffers = {n: self.views[v].buffer for n, v in enumerate(op.operands) if v in self.views}
+        if any(buffer.is_freed for buffer in buffers.values()):
+            self._doubt(op, "lifetime", "it uses a buffer after its end")
+        if op.name in ("func.call", "func.return", "memref.alloca_scope.return"):
+            return
+        effects = effects_of(op)
+        for index, access in effects.accesses.items():
+            buffer = buffers.get(index)
+            if access is Access.RELEASE or op.name in ("memref.realloc", "bufferization.dealloc"):
+                self._free(op, buffer)
+            elif buffer is not None and access is Access.ESCAPE:
+                buffer.has_escaped = buffer.is_lost = True
+        for value in written_by(op):
+            view = self.views.get(value)
+            if view is not None and view.buffer.is_read_only:
+                self._doubt(op, "read-only", "it writes to read-only memory")
+            elif view is None or view.buffer.storage is Storage.TENSOR:
+                self._blind_writes.append(op)
+            self.forget([view and view.buffer])
+        is_last = op.parent is not None and op is op.parent.last_op
+        hands_on = is_last or edges_of(op) or op.name == "bufferization.to_tensor"
+        if hands_on or any(effects.aliases.get(each) for each in effects.origins):
+            self.lose(op.operands)
+
+    def lose(self, values: Iterable[SSAValue]) -> None:
+        for value in values:
+            if (view := self.views.get(value)) is not None:
+                view.buffer.is_lost = True
+
+    def _free(self, op: Operation, buffer: Buffer | None) -> None:
+        is_plain = op.name in ("memref.dealloc", "memref.realloc")
+        is_own = buffer and buffer.storage is Storage.HEAP and buffer.block is op.parent
+        if buffer and is_plain and is_own and not buffer.is_lost:
+            buffer.is_freed, buffer.elements = True, None
+        else:
+            self._doubt(op, "lifetime", "only a run tells whether the buffer may be freed here")
+
+    def mark(self) -> int:
+        """How many buffers there are so far."""
+        return len(self._buffers)
+
+    def end_stack(self, mark: int, exits: Sequence[Operation], *, is_last: bool = False) -> None:
+        """End each `alloca` since `mark` at these terminators. With `is_last`, no op follows."""
+        handed_on = [value for exit in exits for value in exit.operands if is_buffer(value)]
+        named = [self.views[value].buffer for value in handed_on if value in self.views]
+        for buffer in self._buffers[mark:]:
+            if buffer.storage is Storage.STACK and not buffer.is_freed:
+                buffer.is_freed = True
+                if buffer in named or (buffer.is_lost and exits and (handed_on or not is_last)):
+                    self._doubt(exits[0], "lifetime", "a buffer on the stack may outlive it")
+
+    def move(self, mark: int, callee: Block, caller: Block | None) -> None:
+        """What a callee allocated since `mark` now counts as allocated at the call."""
+        for buffer in self._buffers[mark:]:
+            if buffer.block is callee:
+                buffer.block = caller
+
+    def give_away(self, values: Iterable[SSAValue]) -> None:
+        """Code that we cannot see gets these values."""
+        for value in filter(is_buffer, values):
+            if (view := self.views.get(value)) is not None:
+                view.buffer.has_escaped = view.buffer.is_lost = True
+            self.forget([view and view.buffer] if view or is_memref(value) else [])
+        self.forget(self._written_unseen())
+
+    def finish(self) -> None:
+        """Doubt the writes to unknown buffers, if one of those may be read-only."""
+        if any(each.is_lost and each.is_read_only for each in self._buffers):
+            for op in self._blind_writes:
+                self._doubt(op, "read-only", "it may write to read-only memory")

@@ -1,0 +1,105 @@
+"""Loop nests that store each element of a buffer once, as a lowered elementwise op does.
+
+In such a nest, a load of the element that is about to be stored still gives the old contents.
+After it, the buffer holds what each iteration stored.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+
+from ....dialects.check.terms import ONE, ZERO, Atom, Term, of_atom
+from ....dialects.types import width_of
+from ....semantics.loops import loops_of
+from ..formulas import signed_width
+from . import elements
+from .contents import LOADS, STORES, Contents
+from .elements import Elements, Position
+from .memory import Buffer
+
+
+@dataclass
+class Sweep:
+    """`store` is the only op in a nest that writes `buffer`, which held `old` before."""
+
+    store: Operation
+    buffer: Buffer
+    old: Elements | None
+    outer_counters: int
+    """How many counters belong to loops around the nest."""
+    first_symbol: int
+    new: Elements | None = None
+
+    def rereads(self, load: Operation) -> bool:
+        """Whether the load reads the element that the same iteration stores."""
+        return (
+            load.name in LOADS
+            and load.parent is self.store.parent
+            and tuple(load.operands) == tuple(self.store.operands[1:])
+            and load.properties.get("map") == self.store.properties.get("map")
+        )
+
+    def position_of(self, access: Operation, facts: Contents) -> Position:
+        """Where in the buffer the store goes, or a load that it rereads."""
+        place, position = (
+            facts.memory.views[self.store.operands[1]].place,
+            facts.position_of(access),
+        )
+        return position if place is None else place(position)
+
+    def counters_by_dimension(
+        self, position: Position, counters: Sequence[tuple[Atom, Term]]
+    ) -> list[tuple[Term, Term] | None] | None:
+        """The counter and limit that each index follows; None unless they cover a block once."""
+        unused = dict(counters[self.outer_counters :])
+        found: list[tuple[Term, Term] | None] = []
+        for index in position:
+            each = next((atom for atom in index.atoms() if atom in unused), None)
+            start, limit = (
+                (index, ONE) if each is None else (index - of_atom(each), unused.pop(each))
+            )
+            if any(
+                atom.level >= self.first_symbol for end in (start, limit) for atom in end.atoms()
+            ):
+                return None
+            found.append(None if each is None else (of_atom(each), limit))
+        return None if unused else found
+
+    def record(self, counters: Sequence[tuple[Atom, Term]], facts: Contents) -> None:
+        """At the store, work out what the buffer holds after the nest."""
+        value, target = self.store.operands[:2]
+        position, width = self.position_of(self.store, facts), signed_width(target.type) or 0
+        if (found := self.counters_by_dimension(position, counters)) is None:
+            return
+        moving = [d for d, each in enumerate(found) if each]
+        steps = [each[0] for each in found if each]
+        starts = [
+            index - (each[0] if each else 0) for index, each in zip(position, found, strict=True)
+        ]
+        sizes = [each[1] if each else ONE for each in found]
+        stored = elements.tabulated(facts.value(value), steps, self.first_symbol, width, facts)
+        new = stored.through(lambda at: [at[d] for d in moving])
+        # Facts from inside the nest hold only if it ran, so the shapes are compared as written.
+        is_whole = facts.memory.views[target].is_whole and sizes == facts.shape(target)
+        if is_whole and all(start == ZERO for start in starts):
+            self.new = new
+        else:
+            self.new = elements.with_block(self.old, new, starts, sizes, width, facts)
+
+
+def is_sweep(store: Operation, nest: Operation, facts: Contents) -> bool:
+    """Whether the store runs on each iteration of the nest, and uses each of its variables."""
+    if store.name not in STORES or not width_of(store.operands[0].type):
+        return False
+    view = facts.memory.views.get(store.operands[1])
+    if view is None or not (view.is_whole or view.place) or view.buffer.overlaps_itself:
+        return False
+    loop = store
+    while loop is not nest:
+        loop = loop.parent_op()
+        assert loop is not None
+        loops = loops_of(loop)
+        if loops is None or any(set(each.variables).isdisjoint(store.operands) for each in loops):
+            return False
+    return True

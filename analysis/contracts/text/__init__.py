@@ -1,0 +1,1 @@
+"""Conditions as text: those that we print, and those that users assume."""

@@ -1,0 +1,71 @@
+"""The globals that are no constants: which count as output, and which as input too."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
+from xdsl.ir import Block, Region, SSAValue
+
+from ...executor.dtypes import storage_name
+from ...semantics.buffer_effects import Access, BufferEffects
+from ...semantics.buffer_rules import describe
+from .interface import is_public
+
+GETTER = "<globals>"
+
+_WRITES = {Access.WRITE, Access.OVERWRITE, Access.UPDATE}
+_READS = {Access.READ, Access.UPDATE}
+
+
+def variables_of(module: ModuleOp) -> dict[str, memref.GlobalOp]:
+    """The globals that a function can change."""
+    found = (op for op in module.ops if isinstance(op, memref.GlobalOp) and op.constant is None)
+    return {op.sym_name.data: op for op in found if storage_name(op.type)}
+
+
+def getter(variables: Sequence[memref.GlobalOp]) -> func.FuncOp:
+    """A function named `GETTER` that returns these globals."""
+    gets = [memref.GetGlobalOp(op.sym_name.data, op.type) for op in variables]
+    body = Region(Block([*gets, func.ReturnOp(*gets)]))
+    return func.FuncOp(GETTER, ([], [op.type for op in variables]), body)
+
+
+def _accesses_through(buffer: SSAValue) -> Iterator[Access]:
+    """What is done to a buffer and its views. `ESCAPE` stands for all that we cannot follow."""
+    for use in buffer.uses:
+        effects = BufferEffects(use.operation)
+        is_known = describe(use.operation, effects) and not use.operation.name.startswith("func.")
+        yield effects.accesses[use.index] if is_known else Access.ESCAPE
+        for value, view in effects.views.items():
+            if view.source is buffer:
+                yield from _accesses_through(value)
+
+
+def _accesses(module: ModuleOp) -> dict[str, set[Access]]:
+    accesses = {name: set[Access]() for name in variables_of(module)}
+    for op in module.walk():
+        if isinstance(op, memref.GetGlobalOp) and (name := op.name_.string_value()) in accesses:
+            accesses[name].update(_accesses_through(op.memref))
+    return accesses
+
+
+def outputs_among(module: ModuleOp) -> list[str]:
+    """The globals whose contents a later call may see. Any other may lose its stores."""
+    accesses = _accesses(module)
+    return [
+        name
+        for name, op in variables_of(module).items()
+        if is_public(op) or accesses[name] & {*_READS, Access.ESCAPE}
+    ]
+
+
+def inputs_among(module: ModuleOp) -> list[str]:
+    """The globals that an earlier call or another module may have changed, and that are read."""
+    accesses = _accesses(module)
+    return [
+        name
+        for name, op in variables_of(module).items()
+        if isinstance(op.properties.get("initial_value"), DenseIntOrFPElementsAttr)
+        and accesses[name] & {*_READS, Access.ESCAPE}
+        and (is_public(op) or accesses[name] & _WRITES)
+    ]

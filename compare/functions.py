@@ -1,0 +1,147 @@
+"""A function as it goes through the stages of a pipeline, and the options of a comparison."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, VectorType
+from xdsl.ir import Attribute, OpResult
+from xdsl.utils.hints import isa
+
+from ..diagnostics import Diagnostic
+from ..dialects.types import element_type_of
+from ..executor.c_library import is_in_c_library
+from ..executor.runtime.printing import RUNNER_FUNCTIONS
+from .backends.buffers import has_free_offset
+from .backends.executor import Loaded, LoadedFunction, RunOptions, options_for
+from .backends.externals import UnknownFunctions
+from .backends.globals import variables_of
+from .backends.interface import Callee, CannotRun, Runner, signature_of
+from .backends.signatures import has_free_strides
+from .inputs.elements import Constants
+from .inputs.generator import Inputs
+from .inputs.variants import Variants
+from .pipeline.stages import NoProgram, Stage
+
+SANITIZERS = ("uninitialized", "poison", "race")
+"""A leak changes no result, and a NaN is a value like any other."""
+_FOLLOW_UP_SECONDS = 60.0
+
+
+Arguments = Sequence[Any] | Callable[[Callee], Sequence[Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to compare. docs/compare.md describes each field."""
+
+    entry: str | None = None
+    inputs: Sequence[Arguments] = ()
+    seed: int = 0
+    trials: int | None = None
+    time_budget: float | None = None
+    rtol: float = 0.0
+    atol: float = 0.0
+    skip: Collection[str] = ()
+    externals: Mapping[str, Callable[..., Any]] = field(default_factory=lambda: {})
+    runner: Runner | None = None
+    jobs: int = 1
+    say: Callable[[str], object] = lambda activity: None
+    """Is told what is going on."""
+
+    @property
+    def follow_up_seconds(self) -> float:
+        """For shrinking a failing input, and again for reducing the program."""
+        return _FOLLOW_UP_SECONDS if self.time_budget is None else self.time_budget
+
+
+def scopes_of(module: ModuleOp, prefix: str = "") -> Iterator[tuple[str, ModuleOp]]:
+    """The module and those nested in it, each with the prefix of its functions' names."""
+    yield prefix, module
+    for number, op in enumerate(op for op in module.ops if isinstance(op, ModuleOp)):
+        yield from scopes_of(op, f"{prefix}{op.sym_name.data if op.sym_name else number}::")
+
+
+class Subject:
+    """One function through the stages of a pipeline."""
+
+    def __init__(self, scope: "Scope", op: func.FuncOp) -> None:
+        """`op` is the function in the first stage that has it."""
+        self.scope, self.op, self.name = scope, op, op.sym_name.data
+        self.title = scope.prefix + self.name
+
+    @property
+    def argument_names(self) -> list[str]:
+        """As in the text, where that has named them."""
+        hints = (None if each.name_hint == "arg" else each.name_hint for each in self.op.args)
+        return [f"%{hint or f'arg{number}'}" for number, hint in enumerate(hints)]
+
+    def at(self, stage: Stage) -> Callee:
+        """Raises `CannotRun`."""
+        return self.scope.loaded(stage).function(self.name, signature_of(self.op))
+
+    def inputs(self, original: Callee, later: Callee) -> Inputs:
+        """The generator of its inputs."""
+        loaded = [each for each in (original, later) if isinstance(each, LoadedFunction)]
+        types = original.signature.arguments
+        contract = original.contract if isinstance(original, LoadedFunction) else lambda: None
+        constants = Constants.of(*(each.module for each in loaded))
+        options, modules = self.scope.options, [each.module for each in loaded]
+        # A runner cannot be told of globals or of vscale, and we cannot follow a renamed global.
+        are_ours = len(loaded) == 2
+        is_renamed = are_ours and variables_of(modules[1]).keys() - variables_of(modules[0])
+        values = (result for each in modules for op in each.walk() for result in op.results)
+        variants = Variants(
+            externals=bool(options.unknown),
+            globals=are_ours and bool(options.state) and not is_renamed,
+            gaps=any(map(has_free_strides, types)),
+            offset=any(map(has_free_offset, types)),
+            vscale=are_ours
+            and any(_is_scalable(each.type) or _is_vscale(each) for each in values)
+            and not any(_is_scalable(each.type) for each in self.op.args),
+        )
+        return Inputs(types, constants, contract, variants)
+
+
+def _is_scalable(type: Attribute) -> bool:
+    vectors = (each for each in (type, element_type_of(type)) if isa(each, VectorType))
+    return any(any(each.get_scalable_dims()) for each in vectors)
+
+
+def _is_vscale(value: OpResult) -> bool:
+    return value.op.name == "vector.vscale"
+
+
+class Scope:
+    """One module through the stages, which share its unknown externals and its globals."""
+
+    def __init__(self, prefix: str, original: ModuleOp, options: Options) -> None:
+        self.prefix, self._loaded = prefix, dict[Stage, Loaded]()
+        supplied = {*RUNNER_FUNCTIONS, *options.externals}
+        unknown = UnknownFunctions(
+            original, lambda op: op.sym_name.data in supplied or is_in_c_library(op)
+        )
+        run_options = RunOptions(
+            skip={*options.skip, "empty-slice"},
+            sanitize=SANITIZERS,
+            limits_memory=not options.inputs,
+            externals=options.externals,
+            unknown=unknown,
+            runner=options.runner,
+        )
+        self.options = options_for(original, run_options)
+
+    def loaded(self, stage: Stage) -> Loaded:
+        """Raises `CannotRun`."""
+        if stage not in self._loaded:
+            if isinstance(stage.program, NoProgram):
+                raise CannotRun(stage.program.errors[0].message)
+            if (module := dict(scopes_of(stage.program)).get(self.prefix)) is None:
+                raise CannotRun(f"the module @{self.prefix[:-2]} is gone")
+            self._loaded[stage] = Loaded(module, self.options)
+        return self._loaded[stage]
+
+    def never_ran(self) -> list[Diagnostic]:
+        """In each stage that was compared."""
+        return [missed for each in self._loaded.values() for missed in each.coverage.never_ran()]

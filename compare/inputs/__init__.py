@@ -1,0 +1,1 @@
+"""Makes up the inputs of a function."""

@@ -1,0 +1,118 @@
+"""From an input that shows a difference to the pass at fault, and a plain input.
+
+Every stage is held against the original, on that one input. Refinement is transitive, so the first
+stage that does not refine the original does not refine the one before it either.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import count
+
+from ...executor.runtime.limits import LimitReached
+from ..backends.interface import CannotRun, functions_of
+from ..functions import Options, Subject
+from ..reduce.input_shrinking import shrink
+from ..report.comparison import Fault
+from ..report.excerpts import diff
+from ..report.first_difference import divergence
+from ..search.loop import WORK
+from ..search.trials import limited_to
+from ..verdict.outcomes import Difference, Input
+from ..verdict.refinement import Agreement, Dropped, Original, Verdict
+from .stages import NoProgram, Stage
+
+_SHRINKING_RUNS = 2000
+
+
+def first_bad(stages: Sequence[Stage], judge: Callable[[Stage], bool | None]) -> Sequence[Stage]:
+    """The stages after the last good one, up to the first bad one.
+
+    The first is good and the last is bad. `judge` gives None for a stage of which it cannot tell.
+    """
+    good, bad, unknown = 0, len(stages) - 1, set[int]()
+    while between := [at for at in range(good + 1, bad) if at not in unknown]:
+        middle = between[len(between) // 2]
+        if (is_good := judge(stages[middle])) is None:
+            unknown.add(middle)
+        elif is_good:
+            good = middle
+        else:
+            bad = middle
+    return stages[good + 1 : bad + 1]
+
+
+def verdict_at(stage: Stage, subject: Subject, original: Original, input: Input) -> Verdict:
+    """The verdict on one stage, which proves nothing if that cannot run."""
+    try:
+        return original.judge(subject.at(stage), input)
+    except CannotRun as reason:
+        return Dropped(str(reason))
+
+
+def blame(
+    subject: Subject,
+    original: Original,
+    stages: Sequence[Stage],
+    input: Input,
+    difference: Difference,
+    options: Options,
+) -> Fault:
+    """The fault behind a `difference` between the first and the last of the stages."""
+    differences = {stages[-1]: difference}
+
+    def is_good(stage: Stage) -> bool | None:
+        if stage.is_broken:
+            return False
+        if isinstance(verdict := verdict_at(stage, subject, original, input), Difference):
+            differences[stage] = verdict
+        return None if isinstance(verdict, Dropped) else isinstance(verdict, Agreement)
+
+    options.say("bisecting the passes")
+    suspects = first_bad(stages, is_good)
+    guilty, sound = suspects[-1], stages[stages.index(suspects[0]) - 1]
+    if isinstance(why := guilty.program, NoProgram):
+        return Fault("crashed" if why.kind == "crashed" else "malformed", [guilty], why.errors)
+    before, after, difference = subject.at(sound), subject.at(guilty), differences[guilty]
+
+    def fails(candidate: Input) -> bool:
+        nonlocal input, difference
+        judge = partial(verdict_at, subject=subject, original=original, input=candidate)
+        if not isinstance(verdict := judge(guilty), Difference):
+            return False
+        # It must blame the same pass, and show at the end too, or it would not repeat the report.
+        if sound is not stages[0] and not isinstance(judge(sound), Agreement):
+            return False
+        if guilty is not stages[-1] and not isinstance(judge(stages[-1]), Difference):
+            return False
+        input, difference = candidate, verdict
+        return True
+
+    def may_go_on() -> bool:
+        return next(runs) < _SHRINKING_RUNS and original.work + after.work < most_work
+
+    options.say("shrinking the input")
+    runs, most_work = count(), original.work + after.work + WORK / 2
+    types, parting = original.callee.signature.arguments, None
+    with suppress(LimitReached), limited_to(time.monotonic() + options.follow_up_seconds):
+        shrink(input, types, fails, may_go_on)
+        parting = divergence(original, before, after, input, difference)
+    return Fault(
+        "miscompiled",
+        suspects,
+        [difference.failure] if difference.failure else [],
+        subject.title,
+        input,
+        subject.argument_names,
+        difference,
+        parting,
+        _changes(subject, sound, guilty),
+    )
+
+
+def _changes(subject: Subject, sound: Stage, guilty: Stage) -> str:
+    """In the function; or if it has none, in what it uses."""
+    modules = [subject.scope.loaded(stage).module for stage in (sound, guilty)]
+    old, new = (functions_of(module).get(subject.name) for module in modules)
+    return (diff(old, new) if old and new else "") or diff(*modules)

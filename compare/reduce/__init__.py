@@ -1,0 +1,1 @@
+"""Makes a finding small: its input, and its program."""

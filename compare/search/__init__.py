@@ -1,0 +1,1 @@
+"""Tries input after input, until one shows a difference."""

@@ -1,0 +1,1 @@
+"""Whether one run refines another."""

@@ -1,0 +1,1 @@
+"""Runs several ops as one, and some ops only once."""

@@ -1,0 +1,1 @@
+"""Compiles loop nests and chains to machine code."""

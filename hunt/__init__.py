@@ -1,0 +1,1 @@
+"""Finds the bugs of a pass with programs that it makes up."""

@@ -1,0 +1,1 @@
+"""Planners: slots, offsets and arenas."""

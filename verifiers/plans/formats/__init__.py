@@ -1,0 +1,1 @@
+"""Plans in files other than IR."""
