@@ -1,223 +1,210 @@
-"""The ways in which the reducer makes a program smaller. None needs to keep its meaning."""
+"""The ways in which the reducer makes a program smaller.
+
+An edit changes a copy of the module in place, and says whether it applied. It need not keep the
+program's meaning, or even keep it well formed, since every result is tested. Ops are named by their
+place in a list, as that is the same in every copy.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.traits import IsTerminator
+from xdsl.traits import ConstantLike
 
 from ...dialects.types import is_memref, shape_of
 from ...executor.dtypes import storage_name
-from ..verdict.outcomes import Input
+from ...semantics.flow import edges_of
+from ...semantics.loops import loops_of
+from .structure import (
+    entry_points,
+    is_dead,
+    is_unused,
+    plain_ops,
+    unused_symbols,
+)
 
-_EFFECTS = ("store", "write", "copy", "print", "call", "assert", "dealloc", "atomic", "scatter")
-
-
-@dataclass
-class Candidate:
-    """A copy to edit, with the input that must follow its arguments."""
-
-    module: ModuleOp
-    function: func.FuncOp | None
-    input: Input | None
-
-    @property
-    def ops(self) -> list[Operation]:
-        """All that may be deleted."""
-        return [
-            op
-            for op in self.module.walk()
-            if op.parent is not None
-            and op is not self.function
-            and not op.has_trait(IsTerminator)
-            and not is_symbol(op)
-        ]
-
-
-Edit = Callable[[Candidate], bool]
-"""Changes a candidate, or says that it does not apply."""
-
-
-def is_symbol(op: Operation) -> bool:
-    """Whether it is a function, a global or a module."""
-    return isinstance(op.get_attr_or_prop("sym_name"), StringAttr) or isinstance(op, ModuleOp)
-
-
-def is_unused(op: Operation) -> bool:
-    """Whether no op uses its results, if it has any."""
-    return all(result.first_use is None for result in op.results)
-
-
-def _is_dead(op: Operation) -> bool:
-    """A guess suffices, as every edit is tested."""
-    has_effect = any(word in inner.name for inner in op.walk() for word in _EFFECTS)
-    return bool(op.results) and is_unused(op) and not has_effect
+Edit = Callable[[ModuleOp], bool]
 
 
 def _erase(op: Operation) -> None:
     Rewriter.erase_op(op, safe_erase=False)
 
 
-def drop_dead_ops(candidate: Candidate) -> bool:
-    """All whose results are unused, and that seem to have no effect."""
-    count = 0
-    for op in reversed(candidate.ops):
-        if _is_dead(op):
+def drop_dead_ops(module: ModuleOp) -> bool:
+    """Erase the ops whose results are unused, and that seem to have no effect."""
+    has_changed = False
+    for op in reversed(plain_ops(module)):
+        if is_dead(op):
             _erase(op)
-            count += 1
-    return count > 0
+            has_changed = True
+    return has_changed
 
 
-def drop_unused_symbols(candidate: Candidate) -> bool:
-    """All but the function, and what it refers to."""
-    if candidate.function is None or (block := candidate.function.parent) is None:
-        return False
-    symbols = {
-        name.data: op
-        for op in block.ops
-        if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr)
-    }
-    needed: list[Operation] = [candidate.function]
-    for user in needed:
-        for op in user.walk():
-            for attribute in (*op.properties.values(), *op.attributes.values()):
-                target = (
-                    symbols.get(attribute.root_reference.data)
-                    if isinstance(attribute, SymbolRefAttr)
-                    else None
-                )
-                if target is not None and target not in needed:
-                    needed.append(target)
-    unused = [op for op in symbols.values() if op not in needed]
-    for op in unused:
-        _erase(op)
-    return bool(unused)
+def drop_symbols(numbers: Sequence[int], module: ModuleOp) -> bool:
+    """Erase these of the `unused_symbols`."""
+    symbols = unused_symbols(module)
+    for number in reversed(numbers):
+        _erase(symbols[number])
+    return bool(numbers)
 
 
-def drop_symbol(number: int, candidate: Candidate) -> bool:
-    """One function, global or module."""
-    symbols = [op for op in candidate.module.walk() if is_symbol(op) and op.parent is not None]
-    if number >= len(symbols) or (
-        candidate.function and symbols[number].is_ancestor(candidate.function)
-    ):
-        return False
-    _erase(symbols[number])
-    return True
+def drop_ops(numbers: Sequence[int], module: ModuleOp, *, sweeps: bool) -> bool:
+    """Erase those of these ops that nobody uses; with `sweeps`, also all that is then dead."""
+    ops = plain_ops(module)
+    has_changed = False
+    for number in reversed(numbers):
+        if is_unused(ops[number]):
+            _erase(ops[number])
+            has_changed = True
+    if has_changed and sweeps:
+        return drop_dead_ops(module)
+    return has_changed
 
 
-def drop(numbers: Sequence[int], sweeps: bool, candidate: Candidate) -> bool:
-    """Those of these ops whose results nobody uses; with `sweeps`, also all that is then dead."""
-    ops, count = candidate.ops, 0
-    for op in (ops[number] for number in reversed(numbers)):
-        if is_unused(op):
-            _erase(op)
-            count += 1
-    return count > 0 and (not sweeps or drop_dead_ops(candidate))
+def _operands_for_results(op: Operation, start: int) -> Sequence[SSAValue] | None:
+    """The operands from `start` on, if they can stand in for the results."""
+    sources = op.operands[start : start + len(op.results)]
+    if op.results and [each.type for each in sources] == list(op.result_types):
+        return sources
+    return None
 
 
-def forward(number: int, operand: int, candidate: Candidate) -> bool:
+def forward(number: int, operand: int, module: ModuleOp) -> bool:
     """Use an operand in place of the op's result: for a loop, the value that it starts from."""
-    op = candidate.ops[number]
-    if not op.results or operand + len(op.results) > len(op.operands):
-        return False
-    sources = op.operands[operand : operand + len(op.results)]
-    if [each.type for each in sources] != list(op.result_types):
+    op = plain_ops(module)[number]
+    sources = _operands_for_results(op, operand)
+    if sources is None:
         return False
     Rewriter.replace_op(op, [], sources)
-    drop_dead_ops(candidate)
+    drop_dead_ops(module)
     return True
 
 
-def unwrap(number: int, region: int, candidate: Candidate) -> bool:
+def bypass(numbers: Sequence[int], module: ModuleOp) -> bool:
+    """`forward` each of these ops, which takes a whole stretch out of a chain."""
+    ops = plain_ops(module)
+    has_changed = False
+    for number in numbers:
+        op = ops[number]
+        starts = range(len(op.operands))
+        choices = list(filter(None, (_operands_for_results(op, start) for start in starts)))
+        if choices and not op.regions:
+            # The chain goes on through a computed value, not through a constant at its side.
+            computed = [each for each in choices if not _is_leaf(each[0])]
+            Rewriter.replace_op(op, [], (computed or choices)[0])
+            has_changed = True
+    drop_dead_ops(module)
+    return has_changed
+
+
+def _is_leaf(value: SSAValue) -> bool:
+    return not isinstance(value.owner, Operation) or not value.owner.operands
+
+
+def unwrap(number: int, region: int, module: ModuleOp) -> bool:
     """Put one branch of an `if`, or the first iteration of a loop, in the op's place."""
-    op = candidate.ops[number]
-    if region >= len(op.regions) or len(op.regions[region].blocks) != 1:
+    op = plain_ops(module)[number]
+    body = op.regions[region].first_block
+    if body is None or len(op.regions[region].blocks) > 1:
         return False
-    body = op.regions[region].block
-    starts = [op.operands[0], *op.operands[3:]] if op.name == "scf.for" else []
+    entries = [each for each in edges_of(op) if each.source is None and each.target is body]
     end = body.last_op
-    is_plain = op.name.startswith(("scf.", "affine.")) and len(body.args) == len(starts)
-    if not is_plain or end is None or list(end.operand_types) != list(op.result_types):
+    if not entries or end is None or list(end.operand_types) != list(op.result_types):
         return False
-    Rewriter.inline_block(body, InsertPoint.before(op), starts)
+
+    first_values = {receiver: value for value, receiver in entries[0].moves}
+    for loop in loops_of(op) or ():
+        if isinstance(loop.lower, SSAValue):
+            first_values.update(dict.fromkeys(loop.variables, loop.lower))
+    if any(argument not in first_values for argument in body.args):
+        return False
+
+    Rewriter.inline_block(body, InsertPoint.before(op), [first_values[a] for a in body.args])
     Rewriter.replace_op(op, [], list(end.operands))
     _erase(end)
-    drop_dead_ops(candidate)
+    drop_dead_ops(module)
     return True
 
 
-def _retype(function: func.FuncOp, results: Sequence[SSAValue] | None = None) -> None:
-    outputs = function.function_type.outputs.data if results is None else [r.type for r in results]
-    function.function_type = FunctionType.from_lists(function.body.blocks[0].arg_types, outputs)
+def _retype(function: Operation, results: Sequence[SSAValue] | None = None) -> None:
+    """Make the function's type fit its arguments, and these results if they are new."""
+    fields = function.properties if "function_type" in function.properties else function.attributes
+    old = fields["function_type"]
+    assert isinstance(old, FunctionType)
+    outputs = old.outputs.data if results is None else [each.type for each in results]
+    inputs = function.regions[0].blocks[0].arg_types
+    fields["function_type"] = FunctionType.from_lists(inputs, outputs)
     for name in ("arg_attrs", "res_attrs"):
-        function.properties.pop(name, None)
+        fields.pop(name, None)
 
 
-def as_arguments(number: int, candidate: Candidate) -> bool:
+def _entry_point_around(op: Operation, module: ModuleOp) -> Operation | None:
+    return next((each for each in entry_points(module) if each.is_ancestor(op)), None)
+
+
+def as_arguments(number: int, module: ModuleOp) -> bool:
     """Take the op's results as new arguments."""
-    op, function = candidate.ops[number], candidate.function
-    is_scalar_constant = "constant" in op.name and shape_of(op.results[0].type) is None
-    if function is None or not function.is_ancestor(op) or is_unused(op) or is_scalar_constant:
+    op = plain_ops(module)[number]
+    function = _entry_point_around(op, module)
+    if function is None or is_unused(op) or not all(map(storage_name, op.result_types)):
         return False
-    if not all(map(storage_name, op.result_types)):
+    # A scalar constant tells a reader more than an argument does.
+    if op.has_trait(ConstantLike) and shape_of(op.results[0].type) is None:
         return False
-    entry = function.body.blocks[0]
-    Rewriter.replace_op(
-        op, [], [entry.insert_arg(type, len(entry.args)) for type in op.result_types]
-    )
+    entry = function.regions[0].blocks[0]
+    arguments = [entry.insert_arg(type, len(entry.args)) for type in op.result_types]
+    Rewriter.replace_op(op, [], arguments)
     _retype(function)
-    drop_dead_ops(candidate)
-    candidate.input = None
+    drop_dead_ops(module)
     return True
 
 
-def return_instead(
-    values: Callable[[Candidate, Operation], Sequence[SSAValue]], candidate: Candidate
-) -> bool:
-    """Return other values, and drop what then is dead."""
-    function = candidate.function
-    end = function.body.blocks[0].last_op if function and len(function.body.blocks) == 1 else None
-    if (
-        function is None
-        or end is None
-        or not (results := values(candidate, end))
-        or list(results) == list(end.operands)
-    ):
+def only_exit(function: Operation) -> Operation | None:
+    """The op that returns, in a function of one block."""
+    blocks = function.regions[0].blocks
+    return blocks[0].last_op if len(blocks) == 1 else None
+
+
+def _return(values: Sequence[SSAValue], function: Operation, module: ModuleOp) -> bool:
+    end = only_exit(function)
+    if end is None or list(values) == list(end.operands):
         return False
-    end.operands = results
-    _retype(function, results)
-    drop_dead_ops(candidate)
+    end.operands = values
+    _retype(function, values)
+    drop_dead_ops(module)
     return True
 
 
-def one_result(number: int, candidate: Candidate, end: Operation) -> Sequence[SSAValue]:
-    """For `return_instead`: one of the values that are returned."""
-    return end.operands[number : number + 1]
-
-
-def results_of(number: int, candidate: Candidate, end: Operation) -> Sequence[SSAValue]:
-    """For `return_instead`: the results of an op in the function's own block."""
-    op = candidate.ops[number]
-    return [
-        each
-        for each in op.results
-        if op.parent is end.parent and storage_name(each.type) and not is_memref(each.type)
-    ]
-
-
-def drop_unused_arguments(candidate: Candidate) -> bool:
-    """From the function and from the input."""
-    if (function := candidate.function) is None:
+def drop_results(function_number: int, numbers: Sequence[int], module: ModuleOp) -> bool:
+    """Return fewer values from one of the `entry_points`, but at least one."""
+    function = entry_points(module)[function_number]
+    if (end := only_exit(function)) is None:
         return False
-    unused = [each.index for each in function.args if each.first_use is None]
-    for number in reversed(unused):
-        function.body.blocks[0].erase_arg(function.args[number])
-    if (input := candidate.input) is not None:
-        kept = tuple(each for number, each in enumerate(input.arguments) if number not in unused)
-        candidate.input = Input(kept, input.variant)
-    if unused:
-        _retype(function)
-    return bool(unused)
+    dropped = set(numbers)
+    kept = [value for number, value in enumerate(end.operands) if number not in dropped]
+    return bool(kept) and _return(kept, function, module)
+
+
+def return_results_of(number: int, module: ModuleOp) -> bool:
+    """End the function at an op in its own block."""
+    op = plain_ops(module)[number]
+    function = _entry_point_around(op, module)
+    if function is None or op.parent_op() is not function:
+        return False
+    values = [each for each in op.results if storage_name(each.type) and not is_memref(each.type)]
+    return bool(values) and _return(values, function, module)
+
+
+def drop_unused_arguments(module: ModuleOp) -> bool:
+    """Of each function that nothing calls."""
+    has_changed = False
+    for function in entry_points(module):
+        entry = function.regions[0].blocks[0]
+        unused = [each for each in entry.args if each.first_use is None]
+        for argument in reversed(unused):
+            entry.erase_arg(argument)
+        if unused:
+            _retype(function)
+            has_changed = True
+    return has_changed

@@ -270,9 +270,9 @@ def _reduce(
     options: "Options",
     args: Namespace,
 ) -> str | None:
-    from ...compare.reduce.reducer import reduce
+    from ...compare.reduce.findings import reduce_fault
 
-    if (reduced := reduce(comparison.first, command, fault, options)) is None:
+    if (reduced := reduce_fault(comparison.first, command, fault, options)) is None:
         raise CommandError(
             f"{fault.summary}, but not once we have printed the program again, "
             f"so {args.reduce} is not written"
