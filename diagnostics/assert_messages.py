@@ -6,6 +6,7 @@ from textwrap import shorten
 
 from xdsl.ir import Operation
 
+from ..dialects.names import name_of
 from .positions import Position, source_name_of, source_text_of
 
 HEADLINE = "ERROR: Runtime op verification failed"
@@ -20,9 +21,9 @@ def op_text(op: Operation) -> str:
     text = source_text_of(op, 4 * _OP_WIDTH) or ""
     if op.regions:
         text = text.partition("\n")[0].rstrip().removesuffix("{")
-    if op.name not in text:
+    if name_of(op) not in text:
         operands = ", ".join(map(source_name_of, op.operands))
-        text = f"{op.name} {operands} : {', '.join(map(str, op.operand_types))}"
+        text = f"{name_of(op)} {operands} : {', '.join(map(str, op.operand_types))}"
     return (
         shorten(text, _OP_WIDTH, placeholder=" ...")
         if len(text) > _OP_WIDTH

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr, UnregisteredOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
+from ..dialects.names import name_of as name_of
 from .positions import Position, call_stack_in, position_of
 
 
@@ -41,18 +42,13 @@ class Diagnostic:
         if origin not in (None, position):
             notes = [*notes, Note("the op comes from here", origin)]
         notes = [*notes, *(Note("called from here", caller) for caller in callers)]
-        return cls(code, message, position, name_of(op), function_of(op), tuple(notes), op)
+        return cls(code, message, position, name_of(op), symbol_around(op), tuple(notes), op)
 
     def __str__(self) -> str:
         return f"{self.position or '<unknown>'}: error: {self.message} [{self.code}]"
 
 
-def name_of(op: Operation) -> str:
-    """The op's name as written, for an op of an unknown dialect too."""
-    return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
-
-
-def function_of(op: Operation | None) -> str | None:
+def symbol_around(op: Operation | None) -> str | None:
     """The name of the nearest symbol around `op`, or of `op` itself, modules aside."""
     while op is not None:
         name = op.get_attr_or_prop("sym_name")

@@ -36,8 +36,8 @@ from ..passes.insert_checks import insert_checks
 from ..verifiers import verify
 from .boundary import Parameter
 from .dtypes import dtype_of, storage_name
-from .errors import ArgumentError, CheckFailure, ExecutorError, MalformedProgram, NoSuchFunction
-from .program import load
+from .errors import CheckFailure, ExecutorError, MalformedProgram
+from .program import entry_of, expand_ops, load
 
 __all__ = [
     "Contract",
@@ -79,30 +79,11 @@ def contract_of(
     if diagnostics := verify(module, allow_unregistered=True):
         raise MalformedProgram(diagnostics)
     module = module.clone() if module is source else module
-    function = _entry(module, entry)
     skip = (skip,) if isinstance(skip, str) else skip
+    expand_ops(module, skip)
+    function = entry_of(module.walk(), entry).op
+    assert isinstance(function, func.FuncOp)
     return derive_contract(function, insert_checks(module, skip), skip=skip, least_size=least_size)
-
-
-def _entry(module: ModuleOp, name: str | None) -> func.FuncOp:
-    functions = {
-        op.sym_name.data: op
-        for op in module.walk()
-        if isinstance(op, func.FuncOp) and not op.is_declaration
-    }
-    choices = f"the module has {', '.join(f'@{each}' for each in functions) or 'none'}"
-    if name is not None or "main" in functions:
-        if (function := functions.get("main" if name is None else name)) is None:
-            raise NoSuchFunction(f"there is no function @{name} with a body; {choices}")
-        return function
-    public = [
-        op
-        for op in functions.values()
-        if not op.sym_visibility or op.sym_visibility.data == "public"
-    ]
-    if len(candidates := public or list(functions.values())) != 1:
-        raise ArgumentError(f"cannot tell which function is meant; {choices}")
-    return candidates[0]
 
 
 @dataclass(frozen=True)

@@ -12,21 +12,31 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, VectorType
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ..diagnostics import Diagnostic
+from ..dialects.check import KINDS
 from ..dialects.recursion import recursion_limit
 from ..dialects.types import MAX_VSCALE, is_memref, is_tensor
 from ..frontend import parse
-from ..passes.insert_checks import insert_checks, validate_kinds, warn_of
+from ..passes.expand import ExpansionError
+from ..passes.insert_checks import expand_with_checks, insert_checks, validate_kinds, warn_of
 from ..passes.optimize_checks import optimize_checks
+from ..semantics import functions
 from ..verifiers import verify
 from .assertions import ArgumentTerms
 from .boundary import Mismatch, Parameter
 from .c_library import link_c_library
 from .codegen.compiler import Compiled, Options
 from .entry import quick_entry
-from .errors import ArgumentError, CheckFailure, ExecutionError, MalformedProgram, NoSuchFunction
+from .errors import (
+    ArgumentError,
+    CheckFailure,
+    ExecutionError,
+    MalformedProgram,
+    NoSuchFunction,
+    UnsupportedOp,
+)
 from .registry import INTERPRETER_FUNCTIONS
 from .runtime.aliases import freed
 from .runtime.copying import contiguous_copy
@@ -251,7 +261,7 @@ class Program(Mapping[str, Function]):
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._ops:
-            raise NoSuchFunction(f"there is no function @{name} with a body; {self._choices()}")
+            entry_of(self._ops.values(), name)  # It raises, and names the choices.
         if name not in self._functions:
             quick = None if self._quick is None else self._quick[name]
             self._functions[name] = Function(self._ops[name], self._compiled, quick)
@@ -268,14 +278,18 @@ class Program(Mapping[str, Function]):
 
     def entry(self, name: str | None = None) -> Function:
         """The function `name`; by default `main`, or the only public function."""
-        if name is not None or "main" in self._ops:
-            return self["main" if name is None else name]
-        if len(candidates := self._public or list(self._ops)) != 1:
-            raise ArgumentError(f"cannot tell which function to run; {self._choices()}")
-        return self[candidates[0]]
+        return self[entry_of(self._ops.values(), name).name]
 
-    def _choices(self) -> str:
-        return f"the module has {', '.join(f'@{name}' for name in self._ops) or 'none'}"
+
+def entry_of(ops: Iterable[Operation], name: str | None) -> functions.Function:
+    """The function among `ops` that a command is about. Raises `ArgumentError`."""
+    found = [function for op in ops if (function := functions.function_of(op))]
+    try:
+        return functions.entry_among(found, name)
+    except KeyError as error:
+        raise NoSuchFunction(*error.args) from None
+    except LookupError as error:
+        raise ArgumentError(*error.args) from None
 
 
 def load(
@@ -318,6 +332,7 @@ def load(
     copies: dict[SSAValue, SSAValue] = {}
     if module is source:
         module = module.clone(copies)
+    expand_ops(module, skip if checks else KINDS)
     fix_vscale(module, vscale)
     externals = {**link_c_library(module, externals or ()), **(externals or {})}
     if checks:
@@ -341,6 +356,14 @@ def load(
     program = Program(Compiled(module, options), _quick_program(module, options))
     warn_of(unchecked)
     return program
+
+
+def expand_ops(module: ModuleOp, skip: Collection[str]) -> None:
+    """Leave only the core of ops in `module`. A faulty expansion raises `UnsupportedOp`."""
+    try:
+        expand_with_checks(module, skip)
+    except ExpansionError as error:
+        raise UnsupportedOp(error.diagnostic) from error
 
 
 def _quick_program(module: ModuleOp, options: Options) -> Program | None:

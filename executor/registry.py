@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import OpTrait
 
+from ..semantics.expansions import Meaning
 from ..semantics.table import add_rule, attaches, rule_of
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def holds(flag: bool | Predicate, op: Operation) -> bool:
 
 
 @dataclass(frozen=True)
-class Executable(OpTrait):
+class Executable(Meaning):
     """An op that runs as `function(op, *operands)`, on NumPy arrays and scalars.
 
     The function returns None, one value or a tuple, as the op has results. If it has a parameter
@@ -81,7 +82,7 @@ class Executable(OpTrait):
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 
-def executes(*op_classes: type[Operation]) -> Callable[[FunctionT], FunctionT]:
+def executes(*op_classes: type[Operation] | str) -> Callable[[FunctionT], FunctionT]:
     """Attach the decorated function to these op classes as their `Executable` interface."""
     return attaches(Executable, *op_classes)
 

@@ -14,7 +14,7 @@ from xdsl.ir import Operation
 
 from ..analysis.comparisons import Comparison
 from ..diagnostics import Diagnostic, Note, Position, position_of
-from ..diagnostics.diagnostic import function_of, name_of
+from ..diagnostics.diagnostic import name_of, symbol_around
 from ..dialects.check import TRUE, Requirement, Term
 from ..dialects.check.terms import Atom, apply, term, variable
 from .assertions import describe_comparisons
@@ -155,7 +155,7 @@ class Reporter:
             diagnostic = replace(diagnostic, position=site.position)
         stack = [
             Frame(
-                function_of(place.op),
+                symbol_around(place.op),
                 diagnostic.position if place is site.place else position_of(place.op),
                 tuple((each.label, value) for each, value in zip(place.loops, values, strict=True)),
             )
@@ -245,13 +245,13 @@ def _notes(trail: Sequence[tuple[Place, Sequence[int]]]) -> list[Note]:
     notes: list[Note] = []
     for depth, (place, values) in enumerate(trail[: _CALLS_SHOWN + 1]):
         if depth:
-            callee, caller = function_of(trail[depth - 1][0].op), function_of(place.op)
+            callee, caller = symbol_around(trail[depth - 1][0].op), symbol_around(place.op)
             notes.append(Note.at(place.op, f"in @{callee}, called from @{caller}"))
         by_loop: dict[Operation, list[str]] = {}
         for each, value in zip(place.loops, values, strict=True):
             by_loop.setdefault(each.loop, []).append(f"{each.label} = {value}")
         notes += (
-            Note.at(loop, f"in {loop.name}, at {', '.join(positions)}")
+            Note.at(loop, f"in {name_of(loop)}, at {', '.join(positions)}")
             for loop, positions in reversed(by_loop.items())
         )
     if len(trail) > _CALLS_SHOWN + 1:

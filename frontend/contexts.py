@@ -9,6 +9,7 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 from xdsl.universe import Universe
 
+from ..dialects import extensions
 from ..dialects.compat import dialect_factories, reload_dialect, stock_dialect
 from ..dialects.mlir import EXTENDED_DIALECTS, Completed
 
@@ -60,7 +61,12 @@ def register(ctx: Context) -> None:
 
 @cache
 def _installed_dialects() -> Factories:
-    return _STOCK | Universe.get_multiverse().all_dialects
+    """An extension's syntax replaces xDSL's, but not that of another plugin."""
+    installed = _STOCK | Universe.get_multiverse().all_dialects
+    for name in extensions.WITH_SYNTAX:
+        if name in _STOCK or name not in installed:
+            installed[name] = partial(extensions.load_syntax, name)
+    return installed
 
 
 def new_context(*, allow_unregistered: bool = False) -> Context:

@@ -21,7 +21,11 @@ from ..dialects.check import KINDS, RequireOp
 from ..dialects.check.ops import unmasked
 from ..dialects.mlir.scf import InParallelOp
 from ..dialects.mlir.structured import structured
+from ..semantics.expansions import expansion_of
+from ..semantics.functions import function_of
 from ..verifiers import requirements_of
+from ..verifiers.runtime import Requirements
+from .expand import expand, refusal_of
 
 Unchecked = list[tuple[Operation, str]]
 """Each op that no rule covers, or covers in part, with what is missing."""
@@ -50,6 +54,16 @@ def insert_checks(root: Operation, skip: Collection[str] = ()) -> Unchecked:
     return unchecked
 
 
+def expand_with_checks(root: Operation, skip: Collection[str] = ()) -> None:
+    """Expand the ops under `root`. What one demands beyond its expansion stays, as checks."""
+
+    def insert_own_checks(op: Operation) -> None:
+        if (requirements := requirements_of(op)) is not None:
+            _insert(requirements, op, op, None, (), skip)
+
+    expand(root, insert_own_checks)
+
+
 def _hides_body(op: Operation) -> bool:
     """Whether no check can stand in the op's regions."""
     view = structured(op)
@@ -64,11 +78,11 @@ def _check_block(block: Block, skip: Collection[str], unchecked: Unchecked) -> N
             present.setdefault(op.op_name.data, set()).add(key)
         elif isinstance(op, InParallelOp):
             for number, inner in enumerate(op.regions[0].ops):
-                known = present.get(inner.name, ())
+                known = present.get(name_of(inner), ())
                 _check_op(inner, op, IntegerAttr(number, i64), known, skip, unchecked)
         else:
             checked = unmasked(op)
-            _check_op(checked, op, None, present.pop(checked.name, ()), skip, unchecked)
+            _check_op(checked, op, None, present.pop(name_of(checked), ()), skip, unchecked)
 
 
 def _check_op(
@@ -79,13 +93,51 @@ def _check_op(
     skip: Collection[str],
     unchecked: Unchecked,
 ) -> None:
-    if (requirements := requirements_of(op)) is None:
+    requirements = requirements_of(op)
+    if requirements is not None:
+        unchecked += ((op, gap) for gap in requirements.gaps)
+        _insert(requirements, op, before, nested, present, skip)
+    if (refusal := refusal_of(op)) is not None:
+        unchecked.append((op, refusal))
+    elif expansion_of(op):
+        # Checks that are there already come from an earlier run of this pass.
+        if not present and before is op and not _is_structure(op):
+            unchecked += ((op, gap) for gap in _check_expansion(op, skip))
+    elif requirements is None and not _is_structure(op):
         unchecked.append((op, "no rule"))
-        return
-    unchecked += ((op, gap) for gap in requirements.gaps)
+
+
+def _is_structure(op: Operation) -> bool:
+    """Whether it is a function, or ends a region whose owner says what that means."""
+    parent = op.parent_op()
+    if function_of(op) is not None or op.successors:
+        return function_of(op) is not None or expansion_of(op) is not None
+    if parent is None or op.next_op is not None or op.results:
+        return False
+    function = function_of(parent)
+    return function.is_return(op) if function else expansion_of(parent) is not None
+
+
+def _check_expansion(op: Operation, skip: Collection[str]) -> list[str]:
+    from .expansion_checks import checks_before
+
+    def insert(root: Operation) -> list[str]:
+        return [gap for _, gap in insert_checks(root, skip)]
+
+    return checks_before(op, insert)
+
+
+def _insert(
+    requirements: Requirements,
+    op: Operation,
+    before: Operation,
+    nested: Attribute | None,
+    present: Collection[Hashable],
+    skip: Collection[str],
+) -> None:
     if not requirements.checks:
         return
-    about: dict[str, Attribute] = {"op": _string(op.name)}
+    about: dict[str, Attribute] = {"op": _string(name_of(op))}
     if nested is not None:
         about["nested"] = nested
     if position := position_of(op):

@@ -5,9 +5,27 @@ ops; for your own, list the interface among its traits, or `attach` it.
 """
 
 from . import ops as ops
+from .expansions import CannotExpand, Expansion, expands_to
 from .flow import Edge, Flow
+from .functions import Function, NotProgram, function_of, functions_in
 from .loops import Loop, Loops, Size
 from .shapes import Like, ResultShape
 from .symbols import Symbols
 
-__all__ = ["Edge", "Flow", "Like", "Loop", "Loops", "ResultShape", "Size", "Symbols"]
+__all__ = [
+    "CannotExpand",
+    "Edge",
+    "Expansion",
+    "Flow",
+    "Function",
+    "Like",
+    "Loop",
+    "Loops",
+    "NotProgram",
+    "ResultShape",
+    "Size",
+    "Symbols",
+    "expands_to",
+    "function_of",
+    "functions_in",
+]

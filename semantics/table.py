@@ -1,16 +1,18 @@
 """The one table of rules: which interfaces each op has.
 
-A rule is a trait. An op gets one in three ways, which count in this order:
+A rule is a trait. An op gets one in four ways, which count in this order:
 
-1. from the table, by the op's name, so that the rule holds whichever class defines the op;
-2. from the `traits` of its class;
-3. from `attach`, in the order of the calls.
+1. from our own table, by the op's name;
+2. from `attach` with its name;
+3. from the `traits` of its class;
+4. from `attach` with its class.
 
-So the rules that users give come after ours, however late ours are imported.
+A rule by name holds whichever class defines the op, and for an unregistered op too. The rules that
+users give come after ours, however late ours are imported.
 """
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -18,14 +20,17 @@ from xdsl.ir import Operation, OpTraits
 from xdsl.irdl import IRDLOperation
 from xdsl.traits import OpTrait
 
+from ..dialects import extensions
 from ..dialects.mlir import EXTENDED_DIALECTS, extend
+from ..dialects.names import name_of_class
 
 Interface = TypeVar("Interface", bound=OpTrait)
-Function = TypeVar("Function", bound=Callable[..., Any])
+RuleT = TypeVar("RuleT", bound=Callable[..., Any])
 
 _BY_NAME: dict[str, list[OpTrait]] = {}
 # xDSL keeps traits in a set, which forgets their order.
 _ATTACHED: dict[type, list[OpTrait]] = {}
+_ATTACHED_BY_NAME: dict[str, list[OpTrait]] = {}
 _ON_USE: dict[str, tuple[str, ...]] = {}
 
 
@@ -46,10 +51,14 @@ def _load_rules_of(op_name: str) -> None:
             if dialect in EXTENDED_DIALECTS:
                 extend(dialect)
             import_module(module)
+    extensions.load_rules(dialect)
 
 
 def add_rule(trait: OpTrait, *op_names: str) -> None:
-    """Give `trait` to every op with one of these names. A string may list several, with spaces."""
+    """Give `trait` to every op with one of these names, as one of our own rules.
+
+    A string may list several names, with spaces. One that ends in a dot stands for a dialect.
+    """
     for name in " ".join(op_names).split():
         _BY_NAME.setdefault(name, []).append(trait)
     _rules_of_class.cache_clear()
@@ -57,57 +66,66 @@ def add_rule(trait: OpTrait, *op_names: str) -> None:
 
 def rule(
     interface: Callable[..., OpTrait], *op_names: str, **options: object
-) -> Callable[[Function], Function]:
+) -> Callable[[RuleT], RuleT]:
     """Give `interface(function, **options)` to the ops with these names."""
 
-    def register(function: Function) -> Function:
+    def register(function: RuleT) -> RuleT:
         add_rule(interface(function, **options), *op_names)
         return function
 
     return register
 
 
-def attach(op_class: type[Operation], trait: OpTrait) -> None:
-    """Add `trait` to this class alone.
-
-    `add_trait` would not do: some xDSL ops share one traits object.
-    """
-    expect_op_classes(op_class)
+def attach(op: type[Operation] | str, trait: OpTrait) -> None:
+    """Add `trait` to this class alone, or to every op with one of the names in this string."""
+    _expect_ops([op])
     if isinstance(trait, type):
         raise TypeError(f"attach takes a trait, not its class: write {trait.__name__}(...)")
-    inherited = op_class.traits
-    op_class.traits = OpTraits(lambda: (*inherited, trait))
-    if issubclass(op_class, IRDLOperation):
-        op_class.get_irdl_definition().traits = op_class.traits
-    _ATTACHED.setdefault(op_class, []).append(trait)
+    if isinstance(op, str):
+        for name in op.split():
+            # An extension attaches its rules as users do, and must do so before them.
+            extensions.load_rules(name.partition(".")[0])
+            _ATTACHED_BY_NAME.setdefault(name, []).append(trait)
+    else:
+        _add_to_class(op, trait)
     _rules_of_class.cache_clear()
 
 
-def expect_op_classes(*given: object) -> None:
-    """A decorator that lacks its `(OpClass)` gets the function here, and would attach nothing."""
-    for each in given:
-        if not (isinstance(each, type) and issubclass(each, Operation)):
-            raise TypeError(f"expected the class of an op, got {each!r}")
-
-
 def attaches(
-    interface: Callable[..., OpTrait], *op_classes: type[Operation]
-) -> Callable[[Function], Function]:
-    """Attach `interface(function)` to these classes."""
-    expect_op_classes(*op_classes)
+    interface: Callable[..., OpTrait], *ops: type[Operation] | str
+) -> Callable[[RuleT], RuleT]:
+    """Attach `interface(function)` to these ops, each given by its class or by its name."""
+    _expect_ops(ops)
 
-    def register(function: Function) -> Function:
-        for op_class in op_classes:
-            attach(op_class, interface(function))
+    def register(function: RuleT) -> RuleT:
+        for op in ops:
+            attach(op, interface(function))
         return function
 
     return register
 
 
+def _add_to_class(op_class: type[Operation], trait: OpTrait) -> None:
+    """`add_trait` would not do: some xDSL ops share one traits object."""
+    inherited = op_class.traits
+    op_class.traits = OpTraits(lambda: (*inherited, trait))
+    if issubclass(op_class, IRDLOperation):
+        op_class.get_irdl_definition().traits = op_class.traits
+    _ATTACHED.setdefault(op_class, []).append(trait)
+
+
+def _expect_ops(given: Iterable[object]) -> None:
+    """A decorator that lacks its `(OpClass)` gets the function here, and would attach nothing."""
+    for each in given:
+        is_class = isinstance(each, type) and issubclass(each, Operation)
+        if not (is_class or isinstance(each, str)):
+            raise TypeError(f"expected the class of an op or its name, got {each!r}")
+
+
 def rules(op: Operation | type[Operation], interface: type[Interface]) -> tuple[Interface, ...]:
     """All the rules of one interface that an op has, the earliest first."""
     op_class = op if isinstance(op, type) else type(op)
-    _load_rules_of(op_class.name)
+    _load_rules_of(name_of_class(op_class))
     # `add_trait` replaces the set, so with the set in the key the answer is never stale.
     return _rules_of_class(op_class, op_class.traits.traits, interface)
 
@@ -118,7 +136,7 @@ def rule_of(op: Operation | type[Operation], interface: type[Interface]) -> Inte
     return found[-1] if found else None
 
 
-@cache
+@lru_cache(maxsize=1 << 15)
 def _rules_of_class(
     op_class: type[Operation], traits: frozenset[OpTrait], interface: type[OpTrait]
 ) -> tuple[Any, ...]:
@@ -129,7 +147,11 @@ def _rules_of_class(
         if trait in traits
     ]
     declared = sorted((trait for trait in traits if trait not in attached), key=_stable_order)
-    every = (*_BY_NAME.get(op_class.name, ()), *declared, *attached)
+    name = name_of_class(op_class)
+    keys = f"{name.partition('.')[0]}.", name
+    ours = [trait for key in keys for trait in _BY_NAME.get(key, ())]
+    attached_by_name = [trait for key in keys for trait in _ATTACHED_BY_NAME.get(key, ())]
+    every = (*ours, *attached_by_name, *declared, *attached)
     found = [trait for trait in every if isinstance(trait, interface)]
     # A rule that was given twice stands once, at its later place.
     return tuple(trait for at, trait in enumerate(found) if trait not in found[at + 1 :])

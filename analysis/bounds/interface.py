@@ -47,7 +47,7 @@ class ValueBounds(OpTrait):
     rule: Rule
 
 
-def value_bounds(*op_classes: type[Operation]) -> Callable[[RuleT], RuleT]:
+def value_bounds(*op_classes: type[Operation] | str) -> Callable[[RuleT], RuleT]:
     """Attach the decorated function to these op classes as their `ValueBounds` rule."""
     return attaches(ValueBounds, *op_classes)
 

@@ -24,6 +24,7 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect
 from xdsl.utils.exceptions import VerifyException
 
+from ..names import name_of
 from ..types import is_memref, is_tensor
 from .ranges import fault_in
 from .syntax import NamedTerms, TermFormatter, TermParser
@@ -216,13 +217,16 @@ class RequireOp(IRDLOperation):
             terminator = self.parent and self.parent.last_op
             inner = (op for region in terminator.regions for op in region.ops) if terminator else ()
             candidates = islice(inner, number := max(self.nested.value.data, 0), number + 1)
-        name, operands = self.op_name.data, set(self.operands)
-        if name.startswith("vector."):
+        return next(filter(self._guards, candidates), None)
+
+    def _guards(self, op: Operation) -> bool:
+        if isinstance(op, RequireOp) or name_of(op) != self.op_name.data:
+            return False
+        operands = set(self.operands)
+        if op.name.startswith("vector."):
             # Its checks also read vscale, and the sizes from which its masks were made.
             operands = {each for each in operands if is_memref(each.type) or is_tensor(each.type)}
-        return next(
-            (op for op in candidates if op.name == name and operands <= set(op.operands)), None
-        )
+        return operands <= set(op.operands)
 
     def reports_with(self, other: Operation | None) -> bool:
         """Whether the two make one failure, as the checks of each index of an access do."""

@@ -16,6 +16,7 @@ from xdsl.traits import IsTerminator
 from ...diagnostics import position_of
 from ...diagnostics.once import is_first_warning
 from ...dialects.types import is_memref
+from ...passes.expand import refusal_of
 from ...semantics.buffer_effects import Access, BufferEffects, BufferTrait
 from ...semantics.buffer_rules import describe
 from ...semantics.table import rule_of, rules
@@ -72,6 +73,8 @@ def _function(op: Operation, w: Writer) -> tuple[Callable[..., Any], bool]:
     """What generated code calls, and whether that takes the op's regions."""
     types = op.operand_types, op.result_types
     if (trait := rule_of(op, Executable)) is None:
+        if (refusal := refusal_of(op)) is not None:
+            unsupported(op, refusal)
         if op.name == "builtin.unregistered" or not w.unit.interpreter().implements(op):
             unsupported(op, "the executor has no implementation of it")
         interpreter = w.unit.interpreter()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from ...diagnostics.diagnostic import function_of
+from ...diagnostics.diagnostic import symbol_around
 from ...dialects.types import is_memref, is_shaped, width_of
 from ...semantics.flow import exit_blocks
 from ..codegen.buffered import VIEW_OPS
@@ -72,7 +72,7 @@ class Lifetime(Sanitizer):
     def allocated(self, value: SSAValue, is_initialized: bool, w: Writer) -> None:
         if _leaves_its_scope(op := w.place.op) and (scope := w.scope):
             is_function = scope.op.name == "func.func"
-            end = f"@{function_of(op)} returned" if is_function else "its alloca_scope ended"
+            end = f"@{symbol_around(op)} returned" if is_function else "its alloca_scope ended"
             note = w.unit.reporter.add_note(op, f"the buffer was on the stack, until {end}")
             w.line(f"{scope.buffers}[{w.name(value)}.buffer] = {note}")
 

@@ -182,7 +182,9 @@ def test_an_error_that_a_rule_does_not_raise_is_not_lost(rule, expected):
 
 @pytest.mark.parametrize("decorator", [static_checks, runtime_checks, value_bounds, executes])
 def test_a_decorator_needs_the_class_of_an_op(decorator):
-    with pytest.raises(TypeError, match="expected the class of an op, got <function yields_two"):
+    with pytest.raises(
+        TypeError, match="expected the class of an op or its name, got <function yields_two"
+    ):
         decorator(yields_two)
 
 

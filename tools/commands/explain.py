@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 
 from ...diagnostics import position_of
 from ...diagnostics.assert_messages import AssertMessage
-from ...diagnostics.diagnostic import function_of, name_of
+from ...diagnostics.diagnostic import name_of, symbol_around
 from ...diagnostics.positions import source_name_of
 from ...diagnostics.render import EXCERPT_WIDTH, position_as_json, printable, render_report
 from ...dialects.check import RequireOp
@@ -51,6 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from ...analysis.bounds.check_outcomes import judge_checks
     from ...executor import MalformedProgram
+    from ...executor.program import expand_ops
     from ...passes.insert_checks import insert_checks
     from ...verifiers import verify
 
@@ -58,6 +59,7 @@ def run(args: Namespace) -> int:
         module = read_module(args.file, allow_unregistered=True)
         if diagnostics := verify(module, allow_unregistered=True):
             raise MalformedProgram(diagnostics)
+        expand_ops(module, args.skip)
         unchecked = insert_checks(module, args.skip)
         judged = judge_checks(module, seeks_failures=True)
     outcomes = {**judged.asserts, **judged.of}
@@ -113,7 +115,7 @@ def _describe(check: Operation, outcome: str) -> dict[str, Any]:
 def _place(op: Operation) -> dict[str, Any]:
     return {
         "op": name_of(op),
-        "function": function_of(op),
+        "function": symbol_around(op),
         "location": position_as_json(position_of(op)),
     }
 

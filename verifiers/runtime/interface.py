@@ -172,12 +172,12 @@ class RuntimeVerifiable(OpTrait):
     rule: Rule
 
 
-def runtime_checks(*op_classes: type[Operation]) -> Callable[[RuleT], RuleT]:
+def runtime_checks(*op_classes: type[Operation] | str) -> Callable[[RuleT], RuleT]:
     """Make the decorated function a rule of these op classes."""
     return attaches(RuntimeVerifiable, *op_classes)
 
 
-def needs_no_checks(*op_classes: type[Operation]) -> None:
+def needs_no_checks(*op_classes: type[Operation] | str) -> None:
     """Declare that these ops cannot fail, so that they are not listed as unchecked."""
     for op_class in op_classes:
         attach(op_class, CANNOT_FAIL)

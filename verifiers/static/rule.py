@@ -12,7 +12,7 @@ from xdsl.traits import OpTrait
 
 from ...diagnostics import Diagnostic, Note, position_of
 from ...dialects.mlir import EXTENDED_DIALECTS
-from ...semantics.table import add_rule, attach, expect_op_classes
+from ...semantics.table import attaches
 
 T = TypeVar("T")
 Rule = TypeVar("Rule", bound=Callable[[Any], None])
@@ -108,17 +108,7 @@ def static_checks(*op_classes: type[Operation] | str) -> Callable[[Rule], Rule]:
 
     An op is given by its class, or by its name.
     """
-    expect_op_classes(*(each for each in op_classes if not isinstance(each, str)))
-
-    def register(function: Rule) -> Rule:
-        for op_class in op_classes:
-            if isinstance(op_class, str):
-                add_rule(_FunctionRule(function), op_class)
-            else:
-                attach(op_class, _FunctionRule(function))
-        return function
-
-    return register
+    return attaches(_FunctionRule, *op_classes)
 
 
 def is_of_mlir(op: Operation) -> bool:

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ....analysis.buffers.liveness import Liveness
 from ....analysis.buffers.record import Buffer
 from ....analysis.buffers.timeline import Segment, merged
-from ....diagnostics.diagnostic import function_of
+from ....diagnostics.diagnostic import symbol_around
 from ....semantics.buffer_effects import is_memref
 from ..movable import allocations_of, immovable
 from ..names import value_name, written_name
@@ -234,7 +234,7 @@ class OffsetProblem:
         ids: dict[SSAValue, str] = {}
         seen = Counter[str]()
         for problem in self.functions:
-            prefix = f"@{function_of(problem.function)}/" if len(self.functions) > 1 else ""
+            prefix = f"@{symbol_around(problem.function)}/" if len(self.functions) > 1 else ""
             for value in buffers_of(problem.function):
                 seen[name := prefix + (written_name(value) or "%")] += 1
                 ids[value] = name if seen[name] == 1 else f"{name}~{seen[name]}"

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from ....analysis.buffers.record import Buffer, WriteKind, reachable
 from ....analysis.buffers.timeline import Segment, merged
 from ....diagnostics import position_of
-from ....diagnostics.diagnostic import function_of, name_of
+from ....diagnostics.diagnostic import name_of, symbol_around
 from ....diagnostics.render import printable
 from ..names import value_name
 from ..validate.capacity import memories_of
@@ -253,7 +253,7 @@ class _Drawing:
     def _frame(self) -> None:
         axes, first = self.axes, next(iter(self.rows))
         count = len(self.conflicts)
-        name = function_of(self.placement.storage.function)
+        name = symbol_around(self.placement.storage.function)
         subject = f"{f'@{name}: ' if name else ''}{first.name if first.is_arena else 'slots'}"
         verdict = f"{count or 'no'} conflict{'' if count == 1 else 's'}"
         axes.set_title(_as_text(f"{subject}, {verdict}"), loc="left", fontsize=10)

@@ -3,7 +3,7 @@
 from ....analysis.buffers.record import READS, Buffer, Certainty, Hold, Purpose
 from ....analysis.buffers.timeline import covers
 from ....diagnostics import Diagnostic, Note
-from ....diagnostics.diagnostic import function_of, name_of
+from ....diagnostics.diagnostic import name_of, symbol_around
 from ..names import defining_op, value_name
 from .conflicts import Conflict
 from .placement import Placement
@@ -100,7 +100,7 @@ def _described(owner: Buffer, placement: Placement) -> str:
     cell, size = placement.cells[owner], placement.sizes[owner]
     name = value_name(owner.value)
     if owner.call:
-        name += f" of @{function_of(defining_op(owner.value))}"
+        name += f" of @{symbol_around(defining_op(owner.value))}"
     amount = "size unknown" if size is None else f"{size} bytes"
     return (
         f"{name} ({amount}, offset {cell.start})" if cell.space.is_arena else f"{name} ({amount})"

@@ -9,7 +9,7 @@ from ....analysis.buffers.contents import is_private, needs_earlier_contents
 from ....analysis.buffers.liveness import Liveness, is_made_within
 from ....analysis.buffers.record import READS, WRITES, Buffer, Certainty, Storage
 from ....diagnostics import Diagnostic, Note
-from ....diagnostics.diagnostic import function_of, name_of
+from ....diagnostics.diagnostic import name_of, symbol_around
 from ....semantics.loops import is_parallel_loop
 from ..names import defining_op, value_name
 from .assumptions import address_keeper
@@ -91,7 +91,7 @@ def shared_global_errors(storages: Sequence[Storage], liveness: Liveness) -> Ite
             if isinstance(route, Global) and route.symbol in arenas:
                 message = (
                     f"cannot validate the views into {value_name(route.value)}: {name_of(op)} may "
-                    f"call @{function_of(callback)}, which uses that arena, at any time"
+                    f"call @{symbol_around(callback)}, which uses that arena, at any time"
                 )
                 yield Diagnostic.at(op, "plan-unknown-effect", message)
                 break
@@ -118,7 +118,7 @@ def _lost_state(regions: dict[Operation, list[Region]]) -> Iterator[Diagnostic]:
                 name = value_name(state.value)
                 message = (
                     f"cannot validate {value_name(writer.value)}: it takes the bytes of {name}, "
-                    f"which @{function_of(owner)} may need again in its next call"
+                    f"which @{symbol_around(owner)} may need again in its next call"
                 )
                 note = Note.at(defining_op(state.value), f"{name} is read, and then written")
                 op = defining_op(writer.value)

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from ....analysis.buffers.liveness import first_reaching
 from ....analysis.buffers.record import Buffer, Storage, WriteKind, reachable
 from ....analysis.buffers.timeline import covers, merged
-from ....diagnostics.diagnostic import function_of
+from ....diagnostics.diagnostic import symbol_around
 from ....semantics.buffer_effects import Origin
 from .memory import UNBOUNDED, Space
 from .placement import Placement
@@ -85,7 +85,7 @@ def measure(placement: Placement) -> Usage:
         bytes_in(arena) for key, arena in placement.arenas.items() if key not in placement.cells
     )
     return Usage(
-        function_of(placement.storage.function),
+        symbol_around(placement.storage.function),
         len(sizes),
         len(placement.slots),
         len(placement.arenas),

@@ -24,7 +24,7 @@ from xdsl.ir import Operation, SSAValue
 from ....analysis.buffers.liveness import Liveness
 from ....analysis.garbage_collection import collector_paused
 from ....diagnostics import Diagnostic, Note
-from ....diagnostics.diagnostic import function_of, name_of
+from ....diagnostics.diagnostic import name_of, symbol_around
 from ....diagnostics.render import printable
 from ..names import defining_op, value_name
 from ..plan import (
@@ -182,7 +182,7 @@ def _validate(
             if is_unknown:
                 report.unknown_sizes.append(limit)
     elif any(buffer.needs_storage for buffer in storage.buffers):
-        name = function_of(storage.function)
+        name = symbol_around(storage.function)
         subject = f"@{name}" if name else name_of(storage.function)
         report.notes.append(Note.at(storage.function, f"{subject} has no plan and no arena"))
 

@@ -1,0 +1,48 @@
+"""The `Expansion` interface: an op that is defined by simpler ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from xdsl.builder import Builder
+from xdsl.ir import Operation, SSAValue
+from xdsl.traits import OpTrait
+
+from .table import attaches, rule_of
+
+Expand = Callable[[Any, Builder], Sequence[SSAValue | None] | None]
+ExpandT = TypeVar("ExpandT", bound=Expand)
+
+
+class Meaning(OpTrait):
+    """A rule that says what an op computes. Of several, the latest counts."""
+
+
+@dataclass(frozen=True)
+class Expansion(Meaning):
+    """`expand(op, builder)` builds ops that mean what `op` does, and gives its results.
+
+    It works on a copy of the user's module, so it may take over the op's regions. It may build ops
+    that have expansions themselves. Users are expanded before the ops that define their operands,
+    so it sees those as they were written. For a result that nothing uses, it may give None.
+    """
+
+    expand: Expand
+
+
+class CannotExpand(Exception):
+    """Raised by an expansion for a form of its op that it does not define, with the reason.
+
+    Raise it before changing the op or its regions. The op then stays, and cannot be run.
+    """
+
+
+def expansion_of(op: Operation) -> Expansion | None:
+    """The op's expansion, unless a later rule gives it another meaning."""
+    meaning = rule_of(op, Meaning)
+    return meaning if isinstance(meaning, Expansion) else None
+
+
+def expands_to(*ops: type[Operation] | str) -> Callable[[ExpandT], ExpandT]:
+    """Define these ops, given by class or by name, with the decorated function."""
+    return attaches(Expansion, *ops)
