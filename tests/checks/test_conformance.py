@@ -5,7 +5,7 @@ import re
 import pytest
 
 from programs import after_pass, compiled, failure_of, lowered
-from support import MLIR_BIN, ROOT, needs_mlir, run
+from support import MLIR_BIN, MLIR_RUNNER, ROOT, needs_mlir, run
 
 CASES = {
     f"{path.stem}/{re.search('// case: (.+)', text)[1]}": text
@@ -61,7 +61,7 @@ def test_native_code(name):
         pytest.skip("MLIR cannot lower this op, with or without checks")
     library = min((MLIR_BIN.parent / "lib").glob("libmlir_c_runner_utils.so*"))
     # A failed assert aborts without flushing a pipe, hence stdbuf.
-    runner = "stdbuf", "-oL", MLIR_BIN / "mlir-runner", "--entry-point-result=void"
+    runner = "stdbuf", "-oL", *MLIR_RUNNER, "--entry-point-result=void"
     ran = run(*runner, f"--shared-libs={library}", stdin=llvm.stdout)
     if expected(name) == "ok":
         assert ran.returncode == 0, ran.stdout + ran.stderr

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import MLIR_BIN, mlir_opt, needs_mlir, run
+from support import MLIR_RUNNER, mlir_opt, needs_mlir, run
 from xdsl_verify.executor import CheckFailure, load
 from xdsl_verify.frontend import new_context, parse
 from xdsl_verify.passes.generate_runtime_verification import GenerateRuntimeVerificationPass
@@ -35,7 +35,7 @@ def lowered(text):
 def test_native_code_prints_into_a_pipe(count, printed):
     passes = "--expand-strided-metadata --lower-affine --convert-scf-to-cf --convert-to-llvm --reconcile-unrealized-casts"
     text = mlir_opt(str(lowered(SLICE.replace("COUNT", str(count)))), *passes.split())
-    done = run(MLIR_BIN / "mlir-runner", "--entry-point-result=void", stdin=text)
+    done = run(*MLIR_RUNNER, "--entry-point-result=void", stdin=text)
     assert (done.stdout[: len(LINE)], done.returncode != 0) == (printed, bool(printed))
 
 

@@ -12,7 +12,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from support import MLIR_BIN, mlir_opt, needs_mlir, output_of
+from support import MLIR_BIN, MLIR_RUNNER, mlir_opt, needs_mlir, output_of
 from xdsl_verify.executor import load
 from xdsl_verify.frontend import parse
 
@@ -349,9 +349,7 @@ def run_natively(cases, kernels, expansions):
     # MLIR's own expansions of expm1 and log1p lose digits, and libm lacks some other ops.
     own = [] if "math.log1p" in kernels else ["--convert-math-to-llvm=approximate-log1p=0"]
     lowered = mlir_opt(text, *expansions, *TO_LLVM[:4], *own, *TO_LLVM[4:])
-    printed = output_of(
-        MLIR_BIN / "mlir-runner", "--entry-point-result=void", libraries, stdin=lowered
-    )
+    printed = output_of(*MLIR_RUNNER, "--entry-point-result=void", libraries, stdin=lowered)
     data = np.array(printed.split(), np.int8).tobytes()
     for each, start in zip(cases, places, strict=True):
         result = np.frombuffer(data, dtype(each.output), len(each.rows), start)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from programs import after_pass, compiled, failure_of, function
-from support import MLIR_BIN, ROOT, mlir_opt, needs_mlir, output_of
+from support import MLIR_BIN, MLIR_RUNNER, ROOT, mlir_opt, needs_mlir, output_of
 from xdsl_verify.executor import (
     ArgumentError,
     CheckFailure,
@@ -318,7 +318,7 @@ def test_printing_is_mlir_runners(capsys):
     )
     lowered = mlir_opt(text, f"--pass-pipeline=builtin.module({passes})")
     native = output_of(
-        MLIR_BIN / "mlir-runner",
+        *MLIR_RUNNER,
         "--entry-point-result=void",
         f"--shared-libs={libraries}",
         stdin=lowered,

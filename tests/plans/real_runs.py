@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from support import MLIR_BIN, mlir_opt, output_of
+from support import MLIR_BIN, MLIR_RUNNER, mlir_opt, output_of
 from xdsl_verify.frontend import new_context, parse
 from xdsl_verify.verifiers.plans import validate_plan
 
@@ -315,7 +315,7 @@ def hashes(texts):
     lowered = mlir_opt(module, "--mlir-disable-threading", "--verify-each=false", *LOWERING.split())
     library = next((MLIR_BIN.parent / "lib").glob("libmlir_c_runner_utils.so*"))
     options = ["-O0", "-entry-point-result=void", f"-shared-libs={library}"]
-    return re.findall(r"\S+", output_of(MLIR_BIN / "mlir-runner", *options, stdin=lowered))
+    return re.findall(r"\S+", output_of(*MLIR_RUNNER, *options, stdin=lowered))
 
 
 def verdicts(seeds):

@@ -12,7 +12,7 @@ import pytest
 from plans import real_runs
 from xdsl.context import Context
 
-from support import MLIR_BIN, ROOT, mlir_opt, needs_mlir, output_of, xdsl_opt
+from support import MLIR_BIN, MLIR_RUNNER, ROOT, mlir_opt, needs_mlir, output_of, xdsl_opt
 from xdsl_verify.executor import load
 from xdsl_verify.frontend import parse
 from xdsl_verify.passes.plan_buffers import PlanBuffersPass
@@ -284,5 +284,5 @@ def test_model_goes_from_tensors_to_one_arena_and_runs_natively(command, tmp_pat
     lowered = mlir_opt(erased.rstrip().removesuffix("}") + driver, *LOWERING.split())
     library = next((MLIR_BIN.parent / "lib").glob("libmlir_runner_utils.so*"))
     options = ["-entry-point-result=void", f"-shared-libs={library}"]
-    printed = output_of(MLIR_BIN / "mlir-runner", *options, stdin=lowered).partition("data =")[2]
+    printed = output_of(*MLIR_RUNNER, *options, stdin=lowered).partition("data =")[2]
     np.testing.assert_allclose(json.loads(printed), expected, rtol=1e-3, atol=1e-5)

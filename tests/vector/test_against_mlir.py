@@ -5,7 +5,7 @@ import os
 import pytest
 from vector.random_programs import STEPS, Program
 
-from support import MLIR_BIN, mlir_opt, needs_mlir, output_of
+from support import MLIR_BIN, MLIR_RUNNER, mlir_opt, needs_mlir, output_of
 from xdsl_verify.executor import load
 from xdsl_verify.frontend import parse
 from xdsl_verify.passes.insert_checks import insert_checks
@@ -33,7 +33,7 @@ def printed_by_mlir(text, folder):
     lowered = mlir_opt(text, f"--pass-pipeline=builtin.module({scans},{TO_LLVM})")
     runtime = min((MLIR_BIN.parent / "lib").glob("libmlir_c_runner_utils.so*"))
     flags = "--entry-point-result=void", f"--shared-libs={runtime}"
-    return output_of(MLIR_BIN / "mlir-runner", *flags, stdin=lowered)
+    return output_of(*MLIR_RUNNER, *flags, stdin=lowered)
 
 
 @needs_mlir
