@@ -87,8 +87,8 @@ def measure(name: str) -> float:
     peer = best_times({"": partial(session.run, None, named)}, ROUNDS)[""]
     ratios: dict[str, float] = {}
     for label, options in (
-        ("checked", {}),
-        ("without jit", {"jit": False}),
+        ("checked", {"sanitize": ()}),
+        ("without jit", {"jit": False, "sanitize": ()}),
         ("sanitized", {"sanitize": SANITIZERS}),
     ):
         start = time.perf_counter()

@@ -139,7 +139,7 @@ def safety_under(
                 if function is None:
                     module = contract.function.get_toplevel_object()
                     assert isinstance(module, ModuleOp)
-                    program = load(module, skip=skip, jit=False, max_steps=_MOST_STEPS)
+                    program = load(module, skip=skip, jit=False, max_steps=_MOST_STEPS, sanitize=())
                     function = program, program[contract.name]
                 function[0].reset()
                 function[1](*map(_as_passed, arguments, signature.types))

@@ -44,7 +44,7 @@ from .runtime.elementwise import Array
 from .runtime.limits import LimitReached, Steps
 from .runtime.memrefs import MemRef
 from .runtime.tensors import Memory
-from .sanitizers import kinds_of
+from .sanitizers import DEFAULT_SANITIZERS, kinds_of
 from .scalable import fix_vscale
 
 if TYPE_CHECKING:
@@ -306,7 +306,7 @@ def load(
     max_steps: int | None = None,
     interpreter_functions: "Iterable[InterpreterFunctions]" = (),
     vscale: int = 1,
-    sanitize: Collection[str] = (),
+    sanitize: Collection[str] = DEFAULT_SANITIZERS,
 ) -> Program:
     """Compile the functions of a file or module, with checks, to Python over NumPy.
 
@@ -368,7 +368,7 @@ def expand_ops(module: ModuleOp, skip: Collection[str]) -> None:
 
 def _quick_program(module: ModuleOp, options: Options) -> Program | None:
     """Not where a second run would show: to a callback, or in the count of steps."""
-    if not options.sanitize or options.on_failure or options.observe or options.steps:
+    if "nan" not in options.sanitize or options.on_failure or options.observe or options.steps:
         return None
     from .sanitizers.quick import quick_form
 

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.traits import OpTrait
 
+from ..dialects.mlir.structured import Structured, structured
+from ..dialects.types import is_memref
 from .table import rule_of
-
-if TYPE_CHECKING:
-    from ..dialects.mlir.structured import Structured
 
 
 class Size(NamedTuple):
@@ -68,7 +67,28 @@ def is_parallel_loop(op: Operation) -> bool:
     return loops is not None and all(loop.is_parallel for loop in loops)
 
 
-def loop_sources(view: "Structured") -> list[Size]:
+def racing_loops(op: Operation) -> set[int]:
+    """The numbers of the op's parallel loops, unless no two of their iterations can ever meet.
+
+    They cannot in a structured op on tensors whose outputs are indexed by each parallel loop.
+    """
+    parallel = {number for number, loop in enumerate(loops_of(op) or ()) if loop.is_parallel}
+    view = structured(op) if parallel else None
+    if view is None:
+        return parallel
+    output_maps = view.maps[len(view.inputs) :]
+    keeps_apart = all(AffineDimExpr(k) in map.results for map in output_maps for k in parallel)
+    if keeps_apart and not any(map(_may_touch_memory, op.walk())):
+        return set()
+    return parallel
+
+
+def _may_touch_memory(op: Operation) -> bool:
+    has_memref = any(map(is_memref, (*op.operand_types, *op.result_types)))
+    return has_memref or op.name.startswith("func.call")
+
+
+def loop_sources(view: Structured) -> list[Size]:
     """The lengths of a structured op's loops.
 
     As in MLIR, each is the size of the first dimension that the loop indexes directly.

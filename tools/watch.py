@@ -89,7 +89,7 @@ class PipelineWatcher:
     skip: Sequence[str] = ()
     rtol: float = 1e-4
     atol: float = 1e-6
-    sanitize: Sequence[str] = ()
+    sanitize: Sequence[str] = ("uninitialized", "poison", "race")
     runner: "Runner | None" = None
 
     seams: list[Seam] = field(init=False, default_factory=list[Seam])

@@ -124,7 +124,7 @@ class Compiled:
         self.unit.is_plain = (
             options.is_checked
             and not (self.unit.observes or self.unit.keeps_going)
-            and all(isinstance(each, Lifetime | ReadOnly) for each in self.unit.sanitizers)
+            and not self.unit.is_sanitized
         )
         if _may_take_shortcuts(op_names, self.unit):
             from .fusion.shortcuts import plan_shortcuts

@@ -61,6 +61,9 @@ class Reduction:
 class Sanitizer:
     """Hooks that do nothing. One with a past tense for a name comes after the writer's own line."""
 
+    follows_values = True
+    """Whether it must see each op as it is written, so that none may be fused or left out."""
+
     def before(self, op: Operation, w: "Writer") -> None:
         """A check that fails here keeps the op from running, if the run keeps going."""
 

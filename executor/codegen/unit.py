@@ -57,8 +57,8 @@ class Unit:
 
     @property
     def is_sanitized(self) -> bool:
-        """Whether the user asked for any sanitizer."""
-        return bool(self.sanitized)
+        """Whether some sanitizer has values to follow in this module."""
+        return any(each.follows_values for each in self.sanitizers)
 
     @property
     def keeps_going(self) -> bool:

@@ -19,11 +19,11 @@ READ, ATOMIC, WRITE = range(3)
 SITE_BITS = 20
 # The clock holds the time, the number of running loops and the end of its log; then four words
 # for each running loop; then the log, with the time and the variables of each of their iterations.
-_LEVELS, _LOG, _END = 4, 1 << 19, 1 << 24
+_LEVELS, _LOG, _END = 4, 1 << 19, 1 << 20
 
 
 def new_clock() -> Array:
-    """The system gives it memory only as far as it is used."""
+    """It reserves 8 MiB. Past the end of its log, a report cannot name the other iteration."""
     return np.zeros(_END, np.int64)
 
 

@@ -5,24 +5,34 @@ from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ...semantics.loops import racing_loops
+
 if TYPE_CHECKING:
     from ..codegen.hooks import Sanitizer
     from ..codegen.unit import Unit
 
-KINDS = ("uninitialized", "poison", "race", "leak", "nan")
+DEFAULT_SANITIZERS = ("uninitialized", "poison", "race")
+"""A program in which these find something is wrong. A leak or a NaN may well be meant."""
+KINDS = (*DEFAULT_SANITIZERS, "leak", "nan")
 
 
 def kinds_of(names: str | Collection[str]) -> frozenset[str]:
-    """The sanitizers that a user asks for, where "all" stands for each."""
+    """The sanitizers that a user asks for, where "all" stands for each, and "none" for none."""
     names = names.split(",") if isinstance(names, str) else list(names)
     for name in names:
-        if name not in (*KINDS, "all"):
-            raise ValueError(f"'{name}' is no sanitizer; there are {', '.join(KINDS)} and all")
+        if name not in (*KINDS, "all", "none"):
+            raise ValueError(
+                f"'{name}' is no sanitizer; there are {', '.join(KINDS)}, all and none"
+            )
+    if "none" in names:
+        if set(names) != {"none"}:
+            raise ValueError("'none' cannot go with other sanitizers")
+        return frozenset()
     return frozenset(KINDS if "all" in names else names)
 
 
 def sanitizers_for(kinds: Collection[str], module: ModuleOp, unit: "Unit") -> "list[Sanitizer]":
-    """One for each of these kinds; `uninitialized` and `poison` share theirs."""
+    """Those of these kinds that the module needs; `uninitialized` and `poison` share theirs."""
     if not kinds:
         return []
     from .addresses import Addresses, may_be_undefined
@@ -31,15 +41,17 @@ def sanitizers_for(kinds: Collection[str], module: ModuleOp, unit: "Unit") -> "l
     from .race import Races
     from .undefined import Undefined
 
+    ops = list(module.walk())
     sanitizers: list[Sanitizer] = []
     # `nan` must know what is undefined, since a NaN made from padding is no finding.
     if not {"uninitialized", "poison", "nan"}.isdisjoint(kinds):
-        sanitizers.append(undefined := Undefined(kinds, module, unit))
-        if any(map(may_be_undefined, module.walk())):
+        undefined = Undefined(kinds, module, unit)
+        sanitizers.append(undefined)
+        if undefined.follows_values and any(map(may_be_undefined, ops)):
             sanitizers.append(Addresses(undefined, unit))
         if "nan" in kinds:
             sanitizers.append(NaNs(undefined, unit))
-    if "race" in kinds:
+    if "race" in kinds and any(map(racing_loops, ops)):
         sanitizers.append(Races(module, unit))
     if "leak" in kinds:
         sanitizers.append(Leaks(unit))

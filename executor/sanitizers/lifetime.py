@@ -46,6 +46,8 @@ def _leaves_its_scope(op: Operation) -> bool:
 class Lifetime(Sanitizer):
     """Checks an op's buffers once, before it starts, so that a failed op does nothing."""
 
+    follows_values = False
+
     def before(self, op: Operation, w: Writer) -> None:
         if op.name == "bufferization.dealloc":
             _require_freeable(buffers_to_free(op, w), w)

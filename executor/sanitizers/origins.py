@@ -1,6 +1,7 @@
 """Where each undefined value of a run came from, and the report when one is observed."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +50,7 @@ class Origins:
         self.printed: list[tuple[Array, Array | None]] | None = None
         """If it is a list, then printing what is undefined is no fault, and is noted here."""
         self._seen: Any = 0
+        self._depth = 0
 
     def add(self, origin: Origin) -> int:
         """The state of what it makes."""
@@ -56,11 +58,23 @@ class Origins:
             self._origins.append(origin)
         return len(self._origins) * RECORDS
 
+    @contextmanager
+    def call_from_python(self, notes_prints: bool) -> Generator[None]:
+        """Around such a call, which an external function may make while another one runs."""
+        outer = self.printed
+        self.passed = self.returned = None
+        self.printed = [] if notes_prints else None
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+            self.printed, self.returned = outer, None
+
     def start(self, arguments: Sequence[Any], *, keeps_records: bool) -> None:
         """Before a call from Python."""
-        self.passed = self.returned = None
         self._cells.join_overlapping(arguments)
-        if not keeps_records:
+        if self._depth == 1 and not keeps_records:
             self.integers[0, MOST_OPERANDS] = 0
 
     def planes(self, memref: MemRef) -> Array:

@@ -27,6 +27,8 @@ def makes_read_only(op: Operation) -> bool:
 class ReadOnly(Sanitizer):
     """Checks an op before it starts, unless it writes to a view of a plain allocation."""
 
+    follows_values = False
+
     def __init__(self) -> None:
         self._source = cache(_viewed)
 

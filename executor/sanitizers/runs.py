@@ -1,6 +1,7 @@
 """A call from Python into a sanitized program."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from threading import RLock
 from typing import Any
@@ -28,8 +29,10 @@ class Runs:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._undefined = next((s for s in unit.sanitizers if isinstance(s, Undefined)), None)
+        self._keeps_a_record = unit.is_sanitized
         self._turn = RLock()
-        self._is_running = False
+        self._depth = 0
+        """It passes 1 when an external function calls back into the program."""
         self.argument_masks: Sequence[Array | None] = ()
         """Those of the last call that returned."""
 
@@ -37,32 +40,37 @@ class Runs:
         self, function: Callable[..., Any], count: int, arguments: Sequence[Any], *, masks: bool
     ) -> tuple[Any, Masks | None]:
         """Call a function with `count` results. With `masks`, they may be undefined."""
-        with self._turn:
-            if self._is_running:
-                raise RuntimeError("an external function cannot call back into a sanitized program")
-            self._is_running = True
+        if not (self._keeps_a_record or masks):
+            return function(*arguments), None
+        noting = self._undefined.origins.call_from_python(masks) if self._undefined else None
+        with self._turn, noting or nullcontext():
+            self._depth += 1
             try:
-                return self._call(function, count, arguments, masks=masks)
+                return self._call(function, count, arguments)
             finally:
-                self._is_running = False
+                self._depth -= 1
 
     def _call(
-        self, function: Callable[..., Any], count: int, arguments: Sequence[Any], *, masks: bool
+        self, function: Callable[..., Any], count: int, arguments: Sequence[Any]
     ) -> tuple[Any, Masks | None]:
-        unit, undefined = self._unit, self._undefined
-        printed: list[tuple[Array, Array | None]] = []
-        if undefined is not None:
-            undefined.origins.printed = printed if masks else None
-        unit.reporter.reported.clear()
-        for sanitizer in unit.sanitizers:
+        undefined = self._undefined
+        if self._depth == 1:
+            self._unit.reporter.reported.clear()
+            told = self._unit.sanitizers
+        else:
+            # The loops and allocations of the outer call go on, so their record must stay.
+            told = [undefined] if undefined else []
+        for sanitizer in told:
             sanitizer.start(arguments)
         returned = function(*arguments)
         results: Sequence[Any] = [returned] if count == 1 else returned or ()
-        for sanitizer in unit.sanitizers:
+        for sanitizer in told:
             sanitizer.finish(results)
-        if undefined is not None:
-            self.argument_masks = [*map(mask_of, undefined.states_of(arguments))]
-        if not masks or undefined is None:
+        if undefined is None:
+            return returned, None
+        self.argument_masks = [*map(mask_of, undefined.states_of(arguments))]
+        printed = undefined.origins.printed
+        if printed is None:
             return returned, None
         of_results = undefined.states_of(results, undefined.origins.returned)
         return returned, Masks([*map(mask_of, of_results)], self.argument_masks, printed)

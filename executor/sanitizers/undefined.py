@@ -35,6 +35,7 @@ from .observed import (
     subject_of,
 )
 from .origins import MOST_OPERANDS, Origin, Origins
+from .overwritten import Overwrites
 from .states import States, greatest
 
 _ALLOCATIONS = ("tensor.empty", "memref.alloc", "memref.alloca", "memref.realloc")
@@ -60,7 +61,14 @@ class Undefined(States):
         unit.namespace |= {"shadows": shadows, "poison": poison}
         ops = list(module.walk())
         names = {op.name for op in ops}
-        self._is_needed = any(map(self._begins, ops))
+        overwrites = Overwrites()
+        self._unwritten = {
+            op
+            for op in filter(_is_uninitialized, ops)
+            if not (op.results and overwrites.is_written_first(op.results[0]))
+        }
+        """The allocations and globals whose first contents may be read."""
+        self.follows_values = any(map(self._begins, ops))
         self._has_globals = "memref.global" in names
         self._called = {
             unit.symbols.get(symbol.string_value())
@@ -76,11 +84,11 @@ class Undefined(States):
     def _begins(self, op: Operation) -> bool:
         if self._follows("poison") and (op.name == "ub.poison" or vector_lanes.may_make_poison(op)):
             return True
-        return self._makes_poison(op) or (self._follows("uninitialized") and _is_uninitialized(op))
+        return self._makes_poison(op) or (self._follows("uninitialized") and op in self._unwritten)
 
     def _may_bring(self, op: Operation) -> bool:
         """Whether the op can give an undefined value though its operands are defined."""
-        if not self._is_needed:
+        if not self.follows_values:
             return False
         buffered = self._unit.ownership.buffered.tensors
         values = (*op.operands, *op.results)
@@ -88,10 +96,10 @@ class Undefined(States):
         return has_memory or op.name in (*_CALLS, "func.func") or self._begins(op)
 
     def carries(self, op: Operation, w: Writer) -> bool:
-        return self._is_needed and (op.name == "func.func" or super().carries(op, w))
+        return self.follows_values and (op.name == "func.func" or super().carries(op, w))
 
     def watches(self, op: Operation) -> bool:
-        return self._makes_poison(op) or (self._is_needed and observes_in_a_body(op))
+        return self._makes_poison(op) or (self.follows_values and observes_in_a_body(op))
 
     def _makes_poison(self, op: Operation) -> bool:
         return self._follows("poison") and bool(poison.causes(op))
@@ -107,7 +115,7 @@ class Undefined(States):
             super().declared(value, name, w)
 
     def entered(self, block: Block, w: Writer) -> None:
-        if not self._is_needed:
+        if not self.follows_values:
             return
         op = w.place.op
         if block.parent is None or block is not block.parent.first_block:
@@ -121,7 +129,7 @@ class Undefined(States):
                     self.set(argument, None, w)
 
     def settled(self, values: Sequence[SSAValue], w: Writer) -> None:
-        if not self._is_needed or w.is_native or w.lanes:
+        if not self.follows_values or w.is_native or w.lanes:
             return
         self._attach(values, w)
         for value in values:
@@ -152,7 +160,7 @@ class Undefined(States):
         if prints(op, w):
             for value in op.operands:
                 self._observe(op, value, PRINTED, w)
-        if not self._is_needed:
+        if not self.follows_values:
             return
         if (target := about_to_run(op, w)) and not prints(target, w):
             for value, role in dict.fromkeys(observed_operands(target, w)):
@@ -199,9 +207,9 @@ class Undefined(States):
 
     def allocated(self, value: SSAValue, is_initialized: bool, w: Writer) -> None:
         op = w.place.op
-        if self._follows("uninitialized") and _is_uninitialized(op):
+        if self._follows("uninitialized") and op in self._unwritten:
             self._undefine(value, self.origin(op, "uninitialized"), w)
-        elif self._is_needed:
+        elif self.follows_values:
             self._attach([value], w)
 
     def _undefine(self, value: SSAValue, state: int, w: Writer) -> None:
@@ -217,7 +225,7 @@ class Undefined(States):
         self.set(value, state, w)
 
     def after(self, op: Operation, w: Writer) -> None:
-        if not self._is_needed:
+        if not self.follows_values:
             return
         if op.name == "ub.poison":
             if self._follows("poison"):
@@ -336,20 +344,20 @@ class Undefined(States):
         return super().companions(names, is_native, w) | {name: name for name in records}
 
     def start(self, arguments: Sequence[Any]) -> None:
-        if self._is_needed:
+        if self.follows_values:
             self.origins.start(arguments, keeps_records=self._has_globals)
 
     def states_of(self, values: Sequence[Any], states: Sequence[Any] | None = None) -> list[Any]:
         """After a call, the state of each of these values; None where it has none."""
         return [
             shadows.across(self.origins.planes(value))
-            if isinstance(value, MemRef) and self._is_needed
+            if isinstance(value, MemRef) and self.follows_values
             else state
             for value, state in zip(values, states or [None] * len(values), strict=True)
         ]
 
     def finish(self, results: Sequence[Any]) -> None:
-        if self._is_needed and self.origins.printed is None:
+        if self.follows_values and self.origins.printed is None:
             site = self.origins.exit
             for number, state in enumerate(self.states_of(results, self.origins.returned)):
                 if state is not None and (first := self.origins.look(state)):

@@ -59,9 +59,29 @@ def half_written(**options):
     return load(parse(HALF_WRITTEN), externals={"fill": lambda m: None}, **options)["main"]
 
 
-def test_they_are_off_by_default_and_add_nothing():
-    half_written()(np.zeros(2, np.float32), False)
-    assert "state" not in load(DROPPED).source
+def test_they_are_on_by_default_and_add_nothing_when_turned_off(capsys):
+    with pytest.raises(CheckFailure, match="uninitialized"):
+        half_written()(np.zeros(2, np.float32), False)
+    half_written(sanitize=())(np.zeros(2, np.float32), False)
+    assert "state" not in load(DROPPED, sanitize=()).source
+    words = ["run", str(DROPPED), str(MLP / "a.in.npz")]
+    assert (main(words), main([*words, "--sanitize", "none"])) == (1, 0)
+    with pytest.raises(ValueError, match="'none' cannot go with other"):
+        load(DROPPED, sanitize="none,race")
+
+
+def test_a_model_that_fills_what_it_allocates_runs_the_same_code_as_without_them():
+    assert "state" not in load(MLP / "program.mlir").source
+    assert "clock" not in load(MLP / "program.mlir").source.lower()
+
+
+def test_an_external_function_may_call_back():
+    def fill(memref):
+        with pytest.raises(CheckFailure, match="uninitialized"):
+            program["main"](np.zeros(2, np.float32), False)
+
+    program = load(parse(HALF_WRITTEN), externals={"fill": fill})
+    assert program["main"](np.zeros(2, np.float32), True)[0] == 1
 
 
 def test_an_unknown_kind_is_named(capsys):

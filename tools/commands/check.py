@@ -24,7 +24,7 @@ from ...verifiers.static import Code, HasFunction
 from ..markers import markers_in, surprises
 from ..watch import PipelineFault, PipelineWatcher
 from .inputs import CommandError, read_arguments, read_text, warn
-from .options import add_format, add_sanitize, add_skip
+from .options import add_format, add_sanitize, add_skip, chosen_sanitizers
 
 _SPLIT = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
 
@@ -181,7 +181,7 @@ def _check_source(source: Source, passes: tuple[ModulePass, ...], args: Namespac
         ignore=args.ignore,
         entry=args.entry,
         skip=args.skip,
-        sanitize=args.sanitize,
+        sanitize=chosen_sanitizers(args),
         rtol=PipelineWatcher.rtol if args.rtol is None else args.rtol,
         atol=PipelineWatcher.atol if args.atol is None else args.atol,
     )

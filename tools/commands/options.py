@@ -1,7 +1,8 @@
 """The options that several subcommands share."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
 
 from ...dialects.check import KINDS
 from ...dialects.types import MAX_VSCALE
@@ -40,15 +41,22 @@ def _sanitizers(text: str) -> list[str]:
 
 
 def add_sanitize(parser: ArgumentParser) -> None:
-    """`--sanitize KIND,...`."""
+    """`--sanitize KIND,...`, which `chosen_sanitizers` reads."""
     parser.add_argument(
         "--sanitize",
         metavar="KIND,...",
         type=_sanitizers,
         action="extend",
-        default=[],
-        help="also look for uninitialized, poison, race, leak, nan, or all",
+        help="what to look for: uninitialized, poison, race, leak, nan, all or none "
+        "(default: uninitialized,poison,race)",
     )
+
+
+def chosen_sanitizers(args: Namespace) -> Sequence[str]:
+    """Those that `--sanitize` names, or else the default ones."""
+    from ...executor.sanitizers import DEFAULT_SANITIZERS
+
+    return DEFAULT_SANITIZERS if args.sanitize is None else args.sanitize
 
 
 def _vscale(text: str) -> int:

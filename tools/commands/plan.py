@@ -234,7 +234,8 @@ def _run_examples(module: ModuleOp, sizes: ObservedSizes, args: Namespace) -> Di
 
     # A slot that is too small must not cut the run short: the validator reports every one.
     with _without_plan(module), redirect_stdout(sys.stderr):
-        function = load(module, skip=args.skip, observe=sizes.observe).entry(args.entry)
+        program = load(module, skip=args.skip, observe=sizes.observe, sanitize=())
+        function = program.entry(args.entry)
         runs: list[list[str]] = args.inputs or [[]]
         for words in runs:
             try:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ...diagnostics import Diagnostic, as_json
 from ...diagnostics.render import printable, render_report
 from .inputs import CommandError, read_arguments, read_module, warn
-from .options import add_format, add_sanitize, add_skip, add_vscale, byte_count
+from .options import add_format, add_sanitize, add_skip, add_vscale, byte_count, chosen_sanitizers
 from .progress import progress
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ def run(args: Namespace) -> int:
             checks=not args.no_checks,
             optimize=not args.no_optimize,
             skip=args.skip,
-            sanitize=args.sanitize,
+            sanitize=chosen_sanitizers(args),
             on_failure=report if args.keep_going else None,
             max_allocation=args.max_allocation or DEFAULT_MAX_ALLOCATION,
             vscale=args.vscale,

@@ -8,13 +8,11 @@ from itertools import groupby
 from xdsl.dialects.builtin import ShapedType, VectorType
 from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.ir.affine import AffineMap
 
 from ....dialects.mlir.structured import structured
-from ....dialects.types import is_memref
-from ....semantics.loops import loop_sources, loops_of
+from ....semantics.loops import loop_sources, racing_loops
 from ...codegen.hooks import Access
-from ...codegen.outlining import free_values
 from ...codegen.writer import Writer
 from ...registry import emits
 from ...reports import LoopVariable
@@ -50,17 +48,7 @@ class Iteration:
 
     def racing_loops(self, w: Writer) -> set[int]:
         """The parallel loops, if the run looks for races and the op can have one."""
-        op = self.op
-        if "race" not in w.unit.sanitized or not op.name.startswith("linalg."):
-            return set()
-        parallel = {k for k, loop in enumerate(loops_of(op) or ()) if loop.is_parallel}
-        keeps_apart = all(
-            AffineDimExpr(k) in output.map.results for output in self.outputs for k in parallel
-        )
-        has_memory = any(is_memref(value.type) for value in free_values(op)) or any(
-            inner.name.startswith(("func.call", "memref.")) for inner in op.walk()
-        )
-        return parallel if has_memory or not keeps_apart else set()
+        return racing_loops(self.op) if "race" in w.unit.sanitized else set()
 
     def variables(self, w: Writer) -> list[LoopVariable]:
         return [
