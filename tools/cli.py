@@ -23,6 +23,7 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span
 
 from ..diagnostics import Diagnostic, Note, as_json, render_text
+from ..diagnostics.errors import CommandError
 from ..diagnostics.once import warning_once
 from ..diagnostics.positions import Source
 from ..diagnostics.render import render_report
@@ -72,8 +73,6 @@ def _explain(error: Exception) -> tuple[int, list[Diagnostic]]:
         return 2, [Diagnostic("file", f"{error.filename or 'input or output'}: {cause}")]
     if isinstance(error, MemoryError):
         return 2, [Diagnostic("allocation", str(error) or "out of memory")]
-    from .commands.inputs import CommandError
-
     if isinstance(error, CommandError):
         return 2, [Diagnostic("usage", str(error))]
     if type(error).__module__.endswith("executor.errors"):
@@ -163,7 +162,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
         _escape_what_cannot_be_encoded(sys.stdout)
-        with warning_once(set()):
+        from .commands.named_files import guarding_files
+
+        with warning_once(set()), guarding_files(args):
             status = args.run(args)
         sys.stdout.flush()
         return status

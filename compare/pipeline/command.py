@@ -6,14 +6,13 @@ list them after `-p`. Only the tool knows which of its flags are passes, so its 
 
 import re
 import shlex
-import subprocess
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-Done = subprocess.CompletedProcess[bytes]
+from ...frontend.processes import Done, StartedTool, run_tool
 
 _PIPELINE_OPTION = re.compile(r"--?(?:p|passes|pass-pipeline)(=|$)")
 _FLAG = re.compile(r"--?(\w[\w.-]*)")
@@ -60,24 +59,24 @@ class Command:
     def __init__(self, words: Sequence[str], timeout: float | None = None) -> None:
         self.words = tuple(words)
         self.timeout = timeout
-        self._started: dict[tuple[tuple[str, ...], bytes], Future[Done]] = {}
+        self._started: dict[tuple[tuple[str, ...], bytes], StartedTool] = {}
 
     def __str__(self) -> str:
         return shlex.join(self.words)
 
     def start(self, text: bytes, words: Sequence[str] | None = None) -> None:
         """Begin a run on another core, whose result `run` is going to be asked for."""
-        key, threads = (tuple(words or self.words), text), ThreadPoolExecutor(1)
-        self._started[key] = threads.submit(self._run, *key)
-        threads.shutdown(wait=False)
+        words = tuple(words or self.words)
+        # If the tool cannot start, `run` says so.
+        with suppress(OSError):
+            self._started[words, text] = StartedTool(words, text, timeout=self.timeout)
 
     def run(self, words: Sequence[str], text: bytes) -> Done:
         """Run these words, never through a shell."""
         started = self._started.pop((tuple(words), text), None)
-        return self._run(words, text) if started is None else started.result()
-
-    def _run(self, words: Sequence[str], text: bytes) -> Done:
-        return subprocess.run(words, input=text, capture_output=True, timeout=self.timeout)
+        if started is None:
+            return run_tool(words, text, timeout=self.timeout)
+        return started.result()
 
     @cached_property
     def _help(self) -> str:

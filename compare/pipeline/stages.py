@@ -5,7 +5,6 @@ A stage is made only when it is asked for, since a sound pipeline needs just its
 
 import re
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
@@ -22,8 +21,9 @@ from xdsl.utils.lexer import Span
 from ...diagnostics import Diagnostic, Note
 from ...diagnostics.positions import Source
 from ...frontend import parse
+from ...frontend.processes import Done, ToolStopped
 from ...verifiers.static import verify
-from .command import Command, Done, TypedPass
+from .command import Command, TypedPass
 
 _QUOTED_LINES = 8
 _SIGKILL = 9
@@ -137,9 +137,8 @@ def _printed(
             generic = read(command.run([*last.words, *flags], text).stdout, name, context)
             return generic if isinstance(generic, ModuleOp) else made
         return made
-    except subprocess.TimeoutExpired as late:
-        message = f"the command did not end in {late.timeout:g} s"
-        return NoProgram("refused", [Diagnostic("timeout", message)])
+    except ToolStopped as stop:
+        return NoProgram("refused", [Diagnostic(stop.code, stop.message)])
 
 
 def _failure(

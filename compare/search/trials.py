@@ -3,16 +3,15 @@
 import signal
 import threading
 import time
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from multiprocessing import get_context
 
 import numpy as np
 
 from ...executor.runtime.limits import LimitReached, time_limit
+from ...frontend.workers import Workers
 from ..backends.executor import LoadedFunction
 from ..backends.interface import Callee
 from ..inputs.generator import Inputs
@@ -132,39 +131,25 @@ class Trials:
             input = repaired
         return input, None
 
-    def run_in(self, workers: ProcessPoolExecutor, tasks: Iterable[Task]) -> Iterator[Trial]:
+    def run_in(self, workers: Workers[Task, Trial], tasks: Iterable[Task]) -> Iterator[Trial]:
         """As `run`, for each task in order."""
         tasks = list(tasks)
-        for task, trial in zip(tasks, workers.map(_run_in_worker, tasks), strict=True):
+        for task, trial in zip(tasks, workers.map(tasks), strict=True):
             if isinstance(trial.verdict, Difference) or trial.verdict == Dropped(UNSETTLED):
                 # A worker cannot send the ops that a difference or an error points at.
                 trial = self.run(Task(trial.input, task.max_steps))
             yield trial
 
-    @contextmanager
-    def workers(self, jobs: int) -> Generator[ProcessPoolExecutor]:
+    def workers(self, jobs: int) -> Workers[Task, Trial]:
         """Processes that inherit the loaded programs, which could not be sent to them."""
-        pool = ProcessPoolExecutor(jobs, get_context("fork"), _start_worker, (self,))
-        try:
-            yield pool
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return Workers(self._run_in_worker, jobs)
 
-
-_inherited: list[Trials] = []
-
-
-def _start_worker(trials: Trials) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    _inherited.append(trials)
-
-
-def _run_in_worker(task: Task) -> Trial:
-    trial = _inherited[0].run(task)
-    match trial.verdict:
-        case Difference():
-            return replace(trial, verdict=Difference(trial.verdict.message))
-        case Dropped():
-            return replace(trial, verdict=Dropped(trial.verdict.reason))
-        case _:
-            return trial
+    def _run_in_worker(self, task: Task) -> Trial:
+        trial = self.run(task)
+        match trial.verdict:
+            case Difference():
+                return replace(trial, verdict=Difference(trial.verdict.message))
+            case Dropped():
+                return replace(trial, verdict=Dropped(trial.verdict.reason))
+            case _:
+                return trial

@@ -64,8 +64,8 @@ def test_the_output_replaces_neither_the_program_nor_what_it_differs_from(run_te
     assert run_text(pair("i8"), "1", "2", "-o", "./f.mlir")[0] == 2
     assert Path("f.mlir").read_text() == pair("i8")
     np.savez("good.npz", 1, 2)
-    for output in ("good.npz", "found.npz"):
-        assert run_text(pair("i8"), "1", "3", "--expect", "good.npz", "-o", output)[0] == 1
+    for output, status in (("good.npz", 2), ("found.npz", 1)):
+        assert run_text(pair("i8"), "1", "3", "--expect", "good.npz", "-o", output)[0] == status
     assert np.load("found.npz")["out1"] == 3
 
 

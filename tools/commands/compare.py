@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from ...diagnostics.render import printable, render_report
-from .inputs import CommandError, read_arguments, read_text, replacing, warn
+from ...frontend.outputs import replacing
+from .inputs import CommandError, read_arguments, read_text, warn
 from .options import add_format, add_skip
 from .progress import progress
 
@@ -164,12 +165,6 @@ def run(args: Namespace) -> int:
         raise CommandError("give one file before `--`, and a command after it")
     if args.reduce is not None and args.tool is None:
         raise CommandError("--reduce needs the command that miscompiles: give `FILE -- COMMAND...`")
-    for path in filter(None, (args.output, args.reduce)):
-        if any(
-            Path(path).exists() and Path(file).exists() and os.path.samefile(path, file)
-            for file in args.files
-        ):
-            raise CommandError(f"{path} is an input, and would be overwritten")
     from ...compare.driver import Inquiry
     from ...compare.pipeline.command import Command
     from ...compare.pipeline.stages import Stage, of_command, read

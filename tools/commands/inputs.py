@@ -1,22 +1,21 @@
-"""What the subcommands read and write: MLIR files, arguments, and output files."""
+"""What the subcommands read: MLIR files and arguments."""
 
 import ast
-import os
 import re
 import sys
-from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from math import inf, nan
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
+from ...diagnostics.errors import CommandError as CommandError
 from ...diagnostics.render import printable
 from ...dialects.types import is_memref
 from ...frontend import parse
+from ...frontend.outputs import protect
 
 if TYPE_CHECKING:
     from ...executor import Function
@@ -26,10 +25,6 @@ _WORDS = {"true": True, "false": False, "inf": inf, "infinity": inf, "nan": nan}
 _NUMBERED = re.compile(r"(.*[^0-9]|)([0-9]{1,9})")
 
 
-class CommandError(Exception):
-    """The command cannot do its job: exit status 2."""
-
-
 def warn(message: str) -> None:
     """Tell of something that does not change the exit status."""
     print(printable(f"warning: {message}"), file=sys.stderr)
@@ -37,6 +32,7 @@ def warn(message: str) -> None:
 
 def read_text(file: str) -> tuple[bytes, str]:
     """The contents of a file, or of standard input for `-`, and the name to show for it."""
+    protect(file)
     return (sys.stdin.buffer.read(), "<stdin>") if file == "-" else (Path(file).read_bytes(), file)
 
 
@@ -48,6 +44,7 @@ def read_named_arrays(file: str) -> "dict[str, Array]":
     """The arrays of a .npz file by name and in order, or that of a .npy file under the name ""."""
     import numpy as np
 
+    protect(file)
     with open(file, "rb") as stream:
         try:
             loaded: Any = np.load(stream)
@@ -155,20 +152,3 @@ def read_arguments(words: Sequence[str], function: "Function") -> list[Any]:
             ) from None
         values[number] = Parameter(type).laid_out(value) if is_memref(type) else value
     return values
-
-
-@contextmanager
-def replacing(path: str | Path) -> Generator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is written in full."""
-    target = Path(path).resolve()
-    try:
-        if target.exists() and not target.is_file():
-            with target.open("wb") as device:
-                yield device
-            return
-        with TemporaryDirectory(prefix=".partial-", dir=target.parent) as folder:
-            with open(Path(folder, target.name), "wb") as file:
-                yield file
-            os.replace(file.name, target)
-    except OSError as error:
-        raise CommandError(f"cannot write {path}: {error.strerror or error}") from None

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...diagnostics import as_json
 from ...diagnostics.render import position_as_json, printable, render_report
-from .inputs import CommandError, read_module, replacing
+from ...frontend.outputs import replacing
+from .inputs import CommandError, read_module
 from .options import add_format, add_skip
 from .progress import progress
 

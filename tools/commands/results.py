@@ -15,7 +15,8 @@ from ...executor import CheckFailure, Function
 from ...executor.boundary import Mismatch
 from ...executor.dtypes import storage_name
 from ...executor.runtime.elementwise import Array
-from .inputs import CommandError, as_saved_for, number_in, read_named_arrays, replacing, warn
+from ...frontend.outputs import replacing
+from .inputs import CommandError, as_saved_for, number_in, read_named_arrays, warn
 
 _LISTED_AT_MOST = 64
 

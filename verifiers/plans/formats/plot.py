@@ -14,6 +14,7 @@ from ....analysis.buffers.timeline import Segment, merged
 from ....diagnostics import position_of
 from ....diagnostics.diagnostic import name_of, symbol_around
 from ....diagnostics.render import printable
+from ....frontend.outputs import replacing
 from ..names import value_name
 from ..validate.capacity import memories_of
 from ..validate.conflicts import Conflict
@@ -61,7 +62,8 @@ def plot_plan(
     tooltip.
     """
     if isinstance(file, str | PathLike):
-        Path(file).write_bytes(_picture(report, format or picture_format(file)))
+        with replacing(Path(file)) as opened:
+            opened.write(_picture(report, format or picture_format(file)))
     else:
         file.write(_picture(report, format or "svg"))
 
