@@ -23,6 +23,8 @@ from .inputs.elements import Constants
 from .inputs.generator import Inputs
 from .inputs.variants import Variants
 from .pipeline.stages import NoProgram, Stage
+from .verdict.fastmath import fastmath_flags
+from .verdict.outcomes import Tolerance
 
 SANITIZERS = ("uninitialized", "poison", "race")
 """A leak changes no result, and a NaN is a value like any other."""
@@ -43,12 +45,19 @@ class Options:
     time_budget: float | None = None
     rtol: float = 0.0
     atol: float = 0.0
+    fastmath: Collection[str] = ()
+    no_alias: bool = False
     skip: Collection[str] = ()
     externals: Mapping[str, Callable[..., Any]] = field(default_factory=lambda: {})
     runner: Runner | None = None
     jobs: int = 1
     say: Callable[[str], object] = lambda activity: None
     """Is told what is going on."""
+
+    @property
+    def tolerance(self) -> Tolerance:
+        """What floats may differ by. Raises `ValueError` for a flag that MLIR does not have."""
+        return Tolerance(self.rtol, self.atol, fastmath_flags(self.fastmath))
 
     @property
     def follow_up_seconds(self) -> float:

@@ -68,6 +68,8 @@ class Tally:
     """The generated inputs, repeated ones included."""
     is_exhaustive: bool = False
     ran_out_of_time: bool = False
+    left_out: list[str] = field(default_factory=list[str])
+    """What was not tried, each as a sentence for the report."""
 
     @property
     def doubt(self) -> str | None:

@@ -79,6 +79,8 @@ class Difference:
     """Such as "1 of 2 elements"."""
     failure: Diagnostic | None = None
     """What stopped the program, if it gave no outcome."""
+    is_plain: bool = True
+    """False if it lies only in the sign of a zero, or in a NaN or an infinity."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ class Tolerance:
 
     rtol: float = 0.0
     atol: float = 0.0
+    fastmath: frozenset[str] = frozenset()
+    """The flags that every float op of the original is taken to have."""
     allows_rounding: bool = True
     """If not, `rtol` and `atol` alone decide."""
 
