@@ -1,5 +1,6 @@
 """The arith and index dialects, on scalars, on arrays, and on all iterations of a body."""
 
+from collections.abc import Sequence
 from math import isfinite, prod
 
 import numpy as np
@@ -12,21 +13,18 @@ from ...dialects.check.ranges import wrapped
 from ...dialects.mlir.arith import ROUNDING_MODES
 from ...dialects.mlir.constants import constant_bytes, splat_bytes
 from ...dialects.types import element_type_of, is_memref, is_shaped, shape_of, width_of
-from ...semantics.integer_ops import BINARY_OPERATIONS, INTEGER_OPERATIONS, predicate_of
+from ...semantics.scalars import Bits, meaning_of
+from ...semantics.scalars.definitions import INTEGER_FORMULAS
+from ...semantics.scalars.meaning import bits_of as bits
 from ..codegen.writer import Writer
 from ..dtypes import dtype_of
 from ..errors import unsupported
 from ..registry import Storage, emits
 from ..runtime import rounding
 from ..runtime.elementwise import Array, narrow
+from .formulas import ONLY_IN_NUMPY, RELATIONS, FormulaWriter, as_signed, as_unsigned, narrowed
 
-_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _FRACTION_BITS = {"f16": 10, "bf16": 7, "f32": 23, "f64": 52}
-_RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-
-
-def _ops_for(*operations: str) -> list[str]:
-    return [name for name, operation in INTEGER_OPERATIONS.items() if operation in operations]
 
 
 def is_scalar(op: Operation) -> bool:
@@ -35,14 +33,6 @@ def is_scalar(op: Operation) -> bool:
 
 def on_arrays(op: Operation, w: Writer) -> bool:
     return w.lanes is not None or not is_scalar(op)
-
-
-def bits(value: SSAValue) -> int:
-    return width_of(element_type_of(value.type)) or 0
-
-
-def narrowed(expression: str, width: int) -> str:
-    return expression if width in (8, 16, 32, 64) else f"elementwise.narrow({expression}, {width})"
 
 
 def set_from_numpy(result: SSAValue, expression: str, w: Writer) -> None:
@@ -57,19 +47,12 @@ def set_from_numpy(result: SSAValue, expression: str, w: Writer) -> None:
 def signed(value: SSAValue, w: Writer, arrays: bool) -> str:
     """An operand for arithmetic, where a true i1 is -1."""
     name = w.typed(value) if arrays else w.name(value)
-    if bits(value) != 1:
-        return name
-    return f"elementwise.signed({name})" if arrays else f"(-1 if {name} else 0)"
+    return as_signed(name, bits(value), on_arrays=arrays)
 
 
 def _unsigned(value: SSAValue, w: Writer, arrays: bool) -> str:
-    return f"{'elementwise.' if arrays else ''}unsigned({signed(value, w, arrays)}, {bits(value)})"
-
-
-def _wrapped(expression: str, width: int) -> str:
-    if width == 1:
-        return f"wrap({expression}, 1) != 0"
-    return f"wrap({expression})" if width == 64 else f"wrap({expression}, {width})"
+    name = w.typed(value) if arrays else w.name(value)
+    return as_unsigned(name, bits(value), on_arrays=arrays)
 
 
 def float_literal(number: float) -> str:
@@ -136,69 +119,40 @@ def size_of(op: Operation, w: Writer) -> None:
     w.alias(op.results[0], "64")
 
 
-def scalar_operation(name: str, left: str, right: str, width: int) -> str:
-    """One of `BINARY_OPERATIONS` on scalars as the program holds them."""
-    if name in ("and", "or", "xor"):
-        return f"{left} {_SYMBOLS[name]} {right}"
-    if width == 1:
-        left, right = (f"(-1 if {side} else 0)" for side in (left, right))
-    if name in _SYMBOLS:
-        return _wrapped(f"{left} {_SYMBOLS[name]} {right}", width)
-    call = (
-        f"{name[:3]}({left}, {right})"
-        if name in ("mins", "maxs")
-        else f"{name}({left}, {right}, {width})"
-    )
-    return f"{call} != 0" if width == 1 else call
+def scalar_operation(name: str, left: str, right: str, width: int, w: Writer) -> str:
+    """A binary operator of `Bits`, on scalars as the program holds them."""
+    formula = Bits("operand", width, (), 0).apply(name, Bits("operand", width, (), 1))
+    return FormulaWriter([left, right], w, on_arrays=False).text(formula)
 
 
-@emits(*_ops_for(*BINARY_OPERATIONS), native=is_scalar, lanes=is_scalar)
-def integer_binary(op: Operation, w: Writer) -> None:
-    name, result = INTEGER_OPERATIONS[op.name], op.results[0]
-    width = bits(result)
-    if not on_arrays(op, w):
-        left, right = w.names(op.operands)
-        w.define(result, scalar_operation(name, left, right, width))
-    elif name in ("and", "or", "xor"):
-        set_from_numpy(result, f" {_SYMBOLS[name]} ".join(map(w.typed, op.operands)), w)
-    else:
-        left, right = (signed(operand, w, True) for operand in op.operands)
-        if name in _SYMBOLS:
-            expression = f"{left} {_SYMBOLS[name]} {right}"
-        elif name in ("mins", "maxs"):
-            expression = f"np.{name[:3]}imum({left}, {right})"
-        else:
-            expression = f"elementwise.{name}({left}, {right}, {width})"
-        set_from_numpy(result, narrowed(expression, width), w)
+def _formulas(op: Operation) -> Sequence[Bits]:
+    meaning = meaning_of(op)
+    assert meaning is not None
+    return meaning.values
 
 
-@emits(*_ops_for("cmp"), native=is_scalar, lanes=is_scalar)
-def compare_integers(op: Operation, w: Writer) -> None:
-    predicate, arrays = predicate_of(op), on_arrays(op, w)
-    read = _unsigned if predicate[0] == "u" else signed
-    expression = f" {_RELATIONS[predicate[-2:]]} ".join(
-        read(side, w, arrays) for side in op.operands
-    )
-    if arrays:
-        set_from_numpy(op.results[0], expression, w)
-    else:
-        w.define(op.results[0], expression)
+def _needs_numpy(formulas: Sequence[Bits]) -> bool:
+    return any(formula.operator in ONLY_IN_NUMPY for formula in formulas)
 
 
-@emits(*_ops_for("casts", "castu"), native=is_scalar, lanes=is_scalar)
-def cast_integer(op: Operation, w: Writer) -> None:
-    source, result, arrays = op.operands[0], op.results[0], on_arrays(op, w)
-    if is_memref(result.type):
+def _is_plain_python(op: Operation) -> bool:
+    return is_scalar(op) and not _needs_numpy(_formulas(op))
+
+
+@emits(*INTEGER_FORMULAS, native=_is_plain_python, lanes=is_scalar)
+def by_formula(op: Operation, w: Writer) -> None:
+    """An integer op computes what its `ScalarSemantics` says."""
+    if is_memref(op.results[0].type):
         unsupported(op, "it casts a memref")
-    is_signed, width = INTEGER_OPERATIONS[op.name] == "casts", bits(result)
-    value = (signed if is_signed else _unsigned)(source, w, arrays)
-    if arrays:
-        converted = value if width == 1 else f"{value}.astype({w.dtype(result.type)})"
-        set_from_numpy(result, narrowed(converted, width), w)
-    else:
-        w.define(
-            result, value if is_signed and width >= max(bits(source), 2) else _wrapped(value, width)
-        )
+    formulas = _formulas(op)
+    arrays = on_arrays(op, w) or _needs_numpy(formulas)
+    writer = FormulaWriter.of(op, w, on_arrays=arrays)
+    for result, formula in zip(op.results, formulas, strict=True):
+        if arrays:
+            set_from_numpy(result, writer.text(formula), w)
+        else:
+            w.define(result, writer.text(formula))
+        writer.computed[formula] = w.typed(result) if arrays else w.name(result)
 
 
 def _selected_storage(result: OpResult) -> Storage:
@@ -235,7 +189,7 @@ def float_arithmetic(op: Operation, w: Writer) -> None:
 
 
 _ORDERED = {
-    **{name: f"{{0}} {symbol} {{1}}" for name, symbol in _RELATIONS.items()},
+    **{name: f"{{0}} {symbol} {{1}}" for name, symbol in RELATIONS.items()},
     "ne": "({0} < {1}) | ({0} > {1})",
     "rd": "({0} == {0}) & ({1} == {1})",
     "false": "({0} < {1}) & ({0} > {1})",
@@ -346,19 +300,3 @@ def bitcast(op: Operation, w: Writer) -> None:
     if 1 < bits(result) < 8:
         reinterpreted = narrowed(reinterpreted, bits(result))
     set_from_numpy(result, f"{reinterpreted}[()]" if is_scalar(op) else reinterpreted, w)
-
-
-@emits("arith.addui_extended", "arith.mulsi_extended", "arith.mului_extended", lanes=is_scalar)
-def extended(op: Operation, w: Writer) -> None:
-    (low, high), width = op.results, bits(op.results[0])
-    left, right = (signed(operand, w, True) for operand in op.operands)
-    if op.name == "arith.addui_extended":
-        set_from_numpy(low, narrowed(f"{left} + {right}", width), w)
-        upper = f"{_unsigned(low, w, True)} < {_unsigned(op.operands[0], w, True)}"
-    else:
-        set_from_numpy(low, narrowed(f"{left} * {right}", width), w)
-        if op.name == "arith.mului_extended":
-            left, right = (_unsigned(operand, w, True) for operand in op.operands)
-        dtype = "i8" if width == 1 else w.dtype(high.type)
-        upper = narrowed(f"elementwise.high_half({left}, {right}, {width}, {dtype})", width)
-    set_from_numpy(high, upper, w)

@@ -1,4 +1,4 @@
-"""The math dialect."""
+"""The math dialect's ops on floats. Those on integers run by their formulas, in `arith.py`."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from xdsl.ir import Operation, SSAValue
 from ..codegen.writer import Writer
 from ..registry import emits
 from ..runtime.libm import IN_PYTHON
-from .arith import bits, is_scalar, narrowed, on_arrays, set_from_numpy, signed
+from .arith import is_scalar, on_arrays, set_from_numpy
 
 # NumPy and Numba agree on these to the last bit. `T` is the type of the result.
 _EXACT = {
@@ -33,13 +33,6 @@ _NOT_IN_NUMPY = {
     "fma": "elementwise.fma",
     "pow": "elementwise.powf",
     "round": "elementwise.round_half_away",
-}
-_ON_INTEGERS = {
-    "absi": "np.abs({0})",
-    "ctlz": "elementwise.ctlz({0}, {width})",
-    "cttz": "elementwise.cttz({0}, {width})",
-    "ctpop": "elementwise.ctpop({0}, {width})",
-    "ipowi": "elementwise.ipowi({0}, {1}, {width})",
 }
 
 
@@ -82,12 +75,3 @@ def transcendental(op: Operation, w: Writer) -> None:
 def sincos(op: Operation, w: Writer) -> None:
     for name, result in zip(("sin", "cos"), op.results, strict=True):
         _transcendental(name, op, result, w)
-
-
-@emits(*_names(_ON_INTEGERS), lanes=is_scalar)
-def on_integers(op: Operation, w: Writer) -> None:
-    template, width = _ON_INTEGERS[op.name.removeprefix("math.")], bits(op.results[0])
-    expression = template.format(
-        *(signed(operand, w, True) for operand in op.operands), width=width
-    )
-    set_from_numpy(op.results[0], narrowed(expression, width), w)

@@ -51,7 +51,7 @@ def combined(kind: str, old: str, value: SSAValue, w: Writer) -> str:
         text = FLOAT_OPERATIONS[kind].format(old, w.name(value))
     else:
         width = width_of(value.type) or 0
-        text = scalar_operation(kind.removesuffix("i"), old, w.name(value), width)
+        text = scalar_operation(kind.removesuffix("i"), old, w.name(value), width, w)
     return w.derived(text, "max({}, {})", old, w.name(value))
 
 

@@ -56,7 +56,6 @@ minu = _as_unsigned(np.minimum)
 maxu = _as_unsigned(np.maximum)
 divu = _as_unsigned(np.floor_divide)
 remu = _as_unsigned(np.remainder)
-ceildivu = _as_unsigned(lambda left, right: left // right + (left % right != 0))
 
 
 def shl(left: Array, right: Array, width: int) -> Array:

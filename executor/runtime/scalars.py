@@ -45,14 +45,6 @@ def shru(left: int, right: int, width: int) -> int:
     return wrap(unsigned(left, width) >> unsigned(right, width), width) if 0 <= right < width else 0
 
 
-def minu(left: int, right: int, width: int) -> int:
-    return left if unsigned(left, width) < unsigned(right, width) else right
-
-
-def maxu(left: int, right: int, width: int) -> int:
-    return right if unsigned(left, width) < unsigned(right, width) else left
-
-
 def floordivs(left: int, right: int, width: int) -> int:
     return wrap(left // nonzero(right), width)
 
@@ -82,11 +74,6 @@ def divu(left: int, right: int, width: int) -> int:
 
 def remu(left: int, right: int, width: int) -> int:
     return wrap(unsigned(left, width) % unsigned(nonzero(right), width), width)
-
-
-def ceildivu(left: int, right: int, width: int) -> int:
-    rounding = 1 if remu(left, right, width) != 0 else 0
-    return wrap(divu(left, right, width) + rounding, width)
 
 
 def maximumf(left: float, right: float) -> float:
@@ -119,6 +106,6 @@ def fptoi(number: float, width: int) -> int:
 
 
 NATIVE_HELPERS = (
-    *(positive, nonzero, shl, shrs, shru, minu, maxu, floordivs, rems, ceildivs, divs),
-    *(divu, remu, ceildivu, ceil_divide, maximumf, minimumf, maxnumf, minnumf, fptoi),
+    *(positive, nonzero, shl, shrs, shru, floordivs, rems, ceildivs, divs),
+    *(divu, remu, ceil_divide, maximumf, minimumf, maxnumf, minnumf, fptoi),
 )

@@ -11,9 +11,10 @@ from ...dialects.mlir.shapes import ranked_shape
 from ...dialects.mlir.vector.memory import GatherOp, ScatterOp
 from ...dialects.mlir.vector.positions import POISON_INDEX
 from ...dialects.types import width_of
+from ...semantics.scalars.meaning import POISON_CAUSES
 from ...semantics.vector_access import masks_of
 from ..codegen.writer import Writer
-from .poison import REASONS, causes
+from .poison import causes
 
 
 def observed_vectors(op: Operation) -> list[tuple[SSAValue, str]]:
@@ -52,4 +53,4 @@ def poison_conditions(op: Operation, w: Writer) -> Iterator[tuple[str, str]]:
         combined = source + "".join(f"[{mask}]" for mask in w.names(masks_of(op)))
         for cause in causes(op):
             test = "np.isnan({}).any()" if cause == "nnan" else "np.isinf({}).any()"
-            yield REASONS[cause], " or ".join(map(test.format, (combined, *others)))
+            yield POISON_CAUSES[cause], " or ".join(map(test.format, (combined, *others)))

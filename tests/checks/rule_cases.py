@@ -139,6 +139,7 @@ MLIR_CASES = [
     binary("arith.divsi", "tensor<?xi8>"),
     binary("arith.divui", "vector<2xi16>"),
     binary("arith.remsi", "i64"),
+    binary("math.ipowi", "i32"),
     binary("index.divs", "index"),
     binary("arith.addf", T1),
     ("", "%r = affine.apply affine_map<()[s0, s1] -> (s0 floordiv s1)>()[%i, %j]"),

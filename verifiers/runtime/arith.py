@@ -7,24 +7,45 @@ from xdsl.dialects.builtin import ShapedType, VectorType
 from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
-from ...dialects.check import FALSE, Condition, Term, counter, for_all
-from ...dialects.check.ranges import signed_range, wrapped
-from ...dialects.check.terms import term
-from ...dialects.types import INDEX_WIDTH, element_type_of, is_tensor, width_of
-from ...semantics.integer_ops import ARITHMETIC_OPS, integer_operation, picks_a_whole_value
-from ...semantics.table import add_rule
+from ...dialects.check import FALSE, TRUE, Condition, Term, counter, for_all
+from ...dialects.check.ranges import wrapped
+from ...dialects.check.terms import term, variable
+from ...dialects.types import INDEX_WIDTH, is_tensor, width_of
+from ...semantics.integer_ops import ARITHMETIC_OPS, picks_a_whole_value
+from ...semantics.scalars import Bits, ScalarSemantics, meaning_of
+from ...semantics.table import add_rule, rule_of
 from .interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
 from .shaped import same_shape
 
-# The remainder of INT_MIN / -1 would fit, but LLVM leaves it undefined and x86 traps on it.
-_MAY_OVERFLOW = ("divs", "ceildivs", "floordivs", "rems")
-_DIVIDES = (*_MAY_OVERFLOW, "divu", "ceildivu", "remu")
 _MOST_UNROLLED_LANES = 4
+_RELATIONS = {
+    "eq": Term.equals,
+    "ne": Term.differs,
+    "slt": Term.__lt__,
+    "sle": Term.__le__,
+    "sgt": Term.__gt__,
+    "sge": Term.__ge__,
+}
 
 
 def divides(op: Operation | type[Operation]) -> bool:
-    """Whether it is an integer division or remainder."""
-    return integer_operation(op) in _DIVIDES
+    """Whether it is a scalar op that can be undefined, as an integer division can."""
+    semantics = rule_of(op, ScalarSemantics)
+    return semantics is not None and semantics.may_be_undefined
+
+
+def _as_term(formula: Bits | int, operands: Sequence[Term]) -> Term:
+    if isinstance(formula, int):
+        return term(formula)
+    return operands[formula.number] if formula.operator == "operand" else term(formula.number)
+
+
+def _as_condition(formula: Bits, operands: Sequence[Term]) -> Condition:
+    if formula.operator in ("and", "or"):
+        first, second = (_as_condition(each, operands) for each in formula.arguments)
+        return first & second if formula.operator == "and" else first | second
+    left, right = (_as_term(each, operands) for each in formula.arguments)
+    return _RELATIONS[formula.operator](left, right)
 
 
 def named_lane(lane: Sequence[Term], name: str = "lane") -> tuple[str, dict[str, Term]]:
@@ -44,29 +65,19 @@ def can_divide(
     excused: Condition = FALSE,
     lane: Sequence[Term] = (),
 ) -> None:
-    """Require that the division `op` is defined, for each value of the counters under `limits`."""
+    """Require the preconditions of `op`, for each value of the counters under `limits`."""
     shown, numbers = named_lane(lane)
     place = f" in lane {shown}" if lane else ""
-    require.that(
-        excused | for_all(limits, divisor.differs(0)),
-        "division by zero",
-        "{dividend} divided by {divisor}" + place,
-        kind="arithmetic",
-        dividend=dividend,
-        divisor=divisor,
-        **numbers,
-    )
-    width = width_of(element_type_of(op.results[0].type))
-    if width and integer_operation(op) in _MAY_OVERFLOW:
+    meaning, operands = meaning_of(op), (dividend, divisor)
+    assert meaning is not None
+    for precondition in meaning.preconditions:
+        values = {name: _as_term(each, operands) for name, each in precondition.values.items()}
         require.that(
-            excused
-            | for_all(limits, divisor.differs(-1) | dividend.differs(signed_range(width)[0])),
-            "signed division overflows",
-            "{dividend} divided by {divisor} does not fit in {bits} bits" + place,
+            excused | for_all(limits, _as_condition(precondition.holds, operands)),
+            precondition.reason,
+            precondition.detail + place,
             kind="arithmetic",
-            dividend=dividend,
-            divisor=divisor,
-            bits=width,
+            **values,
             **numbers,
         )
 
@@ -79,13 +90,24 @@ def elementwise(op: Operation, require: Requirements) -> None:
             same_shape(tensors[0], other, "operand sizes differ along dimension {}", require)
 
 
+def _is_always_defined(op: Operation, divisors: set[int]) -> bool:
+    """Whether each of these second operands settles the preconditions, whatever the first is."""
+    meaning = meaning_of(op)
+    assert meaning is not None
+    return all(
+        _as_condition(precondition.holds, (variable(0), term(divisor))) is TRUE
+        for precondition in meaning.preconditions
+        for divisor in divisors
+    )
+
+
 def _divides_lanes(op: Operation, type: VectorType, require: Requirements) -> None:
     from ...dialects.mlir.vector.dimensions import dimensions_of
     from .vector.lanes import constant_lanes, lengths
 
     left, right = op.operands
     divisors, width = constant_lanes(right), width_of(type.element_type) or INDEX_WIDTH
-    if divisors is not None and {wrapped(each, width) for each in divisors}.isdisjoint((0, -1)):
+    if divisors is not None and _is_always_defined(op, {wrapped(each, width) for each in divisors}):
         return
     if any(type.get_scalable_dims()) or type.element_count() > _MOST_UNROLLED_LANES:
         limits = lengths(op, dimensions_of(type), require)
@@ -98,7 +120,7 @@ def _divides_lanes(op: Operation, type: VectorType, require: Requirements) -> No
 
 
 def division(op: Operation, require: Requirements) -> None:
-    """divisor != 0; a signed division is not INT_MIN / -1. In every element."""
+    """divisor != 0; no signed INT_MIN / -1, and no 0 to a negative power. In every element."""
     elementwise(op, require)
     left, right = op.operands
     if isa(left.type, VectorType):
