@@ -5,9 +5,10 @@ from xdsl.dialects.builtin import ModuleOp
 
 from . import hooks as hooks
 from .contexts import new_context, register
+from .printed import mlir_context, parse_printed
 from .reader import read_module
 
-__all__ = ["new_context", "parse", "register"]
+__all__ = ["mlir_context", "new_context", "parse", "parse_printed", "register"]
 
 
 def parse(

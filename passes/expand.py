@@ -106,7 +106,7 @@ class Expander:
         reason = refusal_of(op)
         op.location = origin.location
         if reason is not None:
-            _refuse(op, reason)
+            refuse(op, reason)
 
     def _expand(self, op: Operation) -> list[Operation] | None:
         """The ops that now stand where `op` stood, or None if it stays."""
@@ -121,7 +121,7 @@ class Expander:
         except CannotExpand as refusal:
             for made in reversed(_ops_between(previous, op)):
                 Rewriter.erase_op(made, safe_erase=False)
-            _refuse(op, str(refusal))
+            refuse(op, str(refusal))
             return None
         except Exception as error:
             op.location = origin.location
@@ -155,7 +155,8 @@ class Expander:
         return replace(outer, chain=(*outer.chain, name))
 
 
-def _refuse(op: Operation, reason: str) -> None:
+def refuse(op: Operation, reason: str) -> None:
+    """Note why the op cannot be run."""
     op.location = standing_for(name_of(op), op.location)
     vars(op.location)[_REFUSAL] = reason
 

@@ -5,7 +5,7 @@ ops; for your own, list the interface among its traits, or `attach` it.
 """
 
 from . import ops as ops
-from .expansions import CannotExpand, Expansion, expands_to
+from .expansions import CannotExpand, Expansion, NeverOpaque, expands_to
 from .flow import Edge, Flow
 from .functions import Function, NotProgram, function_of, functions_in
 from .loops import Loop, Loops, Size
@@ -21,6 +21,7 @@ __all__ = [
     "Like",
     "Loop",
     "Loops",
+    "NeverOpaque",
     "NotProgram",
     "ResultShape",
     "Size",

@@ -46,3 +46,8 @@ def expansion_of(op: Operation) -> Expansion | None:
 def expands_to(*ops: type[Operation] | str) -> Callable[[ExpandT], ExpandT]:
     """Define these ops, given by class or by name, with the decorated function."""
     return attaches(Expansion, *ops)
+
+
+@dataclass(frozen=True)
+class NeverOpaque(OpTrait):
+    """An op that `compare` must not take for an arbitrary one where it cannot be run."""

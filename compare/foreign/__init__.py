@@ -1,0 +1,1 @@
+"""Makes a program comparable whatever its dialects: unknown ops, types and functions included."""
