@@ -9,7 +9,7 @@ from .errors import (
     UnsupportedOp,
 )
 from .program import Function, Program, load
-from .registry import Executable, executes, register_interpreter_functions
+from .registry import Executable, executes, external, register_interpreter_functions
 
 __all__ = [
     "ArgumentError",
@@ -22,6 +22,7 @@ __all__ = [
     "Program",
     "UnsupportedOp",
     "executes",
+    "external",
     "load",
     "register_interpreter_functions",
 ]

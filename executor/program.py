@@ -37,7 +37,7 @@ from .errors import (
     NoSuchFunction,
     UnsupportedOp,
 )
-from .registry import INTERPRETER_FUNCTIONS
+from .registry import EXTERNALS, INTERPRETER_FUNCTIONS
 from .runtime.aliases import freed
 from .runtime.copying import contiguous_copy
 from .runtime.elementwise import Array
@@ -334,7 +334,8 @@ def load(
         module = module.clone(copies)
     expand_ops(module, skip if checks else KINDS)
     fix_vscale(module, vscale)
-    externals = {**link_c_library(module, externals or ()), **(externals or {})}
+    externals = {**EXTERNALS, **(externals or {})}
+    externals = {**link_c_library(module, externals), **externals}
     if checks:
         unchecked = insert_checks(module, skip)
         if optimize and observe is None:

@@ -95,6 +95,19 @@ def register_interpreter_functions(*functions: "InterpreterFunctions") -> None:
     INTERPRETER_FUNCTIONS.extend(functions)
 
 
+EXTERNALS: dict[str, Callable[..., Any]] = {}
+
+
+def external(name: str) -> Callable[[FunctionT], FunctionT]:
+    """Make the decorated function the body of `@name`, wherever a program only declares that."""
+
+    def register(function: FunctionT) -> FunctionT:
+        EXTERNALS[name] = function
+        return function
+
+    return register
+
+
 def _emit_foreign(op: Operation, w: "Writer") -> None:
     from .ops.foreign import write_foreign
 

@@ -7,6 +7,7 @@ from . import hooks as hooks
 from .contexts import new_context, register
 from .printed import mlir_context, parse_printed
 from .reader import read_module
+from .reading_tool import READ_WITH
 
 __all__ = ["mlir_context", "new_context", "parse", "parse_printed", "register"]
 
@@ -28,6 +29,9 @@ def parse(
         context = new_context()
     else:
         register(context)
+    if (tool := READ_WITH.get()) is not None:
+        data = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
+        return tool.read(data, name, context, line_offset)
     if allow_unregistered and not context.allow_unregistered:
         context = context.clone()
         context.allow_unregistered = True

@@ -69,6 +69,11 @@ def _installed_dialects() -> Factories:
     return installed
 
 
+def install_dialect(dialect: Dialect) -> None:
+    """Give a dialect to every later `new_context`, unless its name is taken."""
+    _installed_dialects().setdefault(dialect.name, lambda: dialect)
+
+
 def new_context(*, allow_unregistered: bool = False) -> Context:
     """A context with the dialects of xDSL, of every installed plugin, and ours."""
     ctx = Context(allow_unregistered)

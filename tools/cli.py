@@ -55,6 +55,7 @@ def _parsers(names: Sequence[str] = _COMMANDS) -> tuple[ArgumentParser, dict[str
         # argparse takes -1e-3 and -inf for options.
         command._negative_number_matcher = re.compile(r"-(\d|\.\d|inf$)")  # pyright: ignore[reportPrivateUsage]
         module.add_arguments(command)
+        _import_command("user_code").add_user_code(command)
         command.set_defaults(run=module.run)
     return parser, commands
 
@@ -163,8 +164,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = _parse(sys.argv[1:] if argv is None else argv)
         _escape_what_cannot_be_encoded(sys.stdout)
         from .commands.named_files import guarding_files
+        from .commands.user_code import with_user_code
 
-        with warning_once(set()), guarding_files(args):
+        with warning_once(set()), guarding_files(args), with_user_code(args):
             status = args.run(args)
         sys.stdout.flush()
         return status

@@ -15,6 +15,8 @@ from ..registry import Storage, emits
 from ..runtime.printing import RUNNER_FUNCTIONS
 from .branches import write_region
 
+_HOW_TO_SUPPLY = "pass it to load() in `externals`, or define it with `external` in a --load file"
+
 
 def write_function(op: func.FuncOp, w: Writer) -> None:
     def leave(terminator: Operation) -> None:
@@ -40,7 +42,7 @@ def _callee(op: Operation, reference: Attribute, w: Writer) -> str:
             run = partial(unit.interpreter().call_external, name, callee)
             function = unit.interpreter().adapted(callee, run, inputs, outputs)
         elif (function := RUNNER_FUNCTIONS.get(name)) is None:
-            unsupported(op, f"@{name} has no body; pass it to load() in `externals`")
+            unsupported(op, f"@{name} has no body; {_HOW_TO_SUPPLY}")
         unit.global_names[callee] = unit.bind(name, function)
     unit.callees.append(callee)
     return unit.global_names[callee]
