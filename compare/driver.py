@@ -14,9 +14,11 @@ from .backends.interface import Callee, CannotRun, as_input, functions_of, is_pu
 from .functions import Options, Scope, Subject, scopes_of
 from .pipeline.bisecting import blame, first_bad
 from .pipeline.stages import NoProgram, Stage
-from .report.comparison import Compared, Comparison, Fault
+from .report.comparison import Compared, Comparison
+from .report.fault import Fault
+from .report.undefined import cause_of_undefined_outputs
 from .search.loop import WORK, Effort, Search, Tally
-from .verdict.outcomes import Difference, Input, Tolerance
+from .verdict.outcomes import Difference, Input
 from .verdict.refinement import FIRST_STEP_BUDGET, Original
 
 _SECONDS_PER_FUNCTION = 100.0
@@ -29,118 +31,160 @@ def _cannot_run(stage: Stage, function: str, reason: CannotRun) -> Diagnostic:
     if isinstance(reason.__cause__, UnsupportedOp):
         cause = reason.__cause__.diagnostic
     message = f"@{function} cannot run {place}: {cause.message if cause else reason}"
-    return Diagnostic("not-compared", message, cause and cause.position, function=function)
+    if cause is None:
+        return Diagnostic("not-compared", message, function=function)
+    return Diagnostic("not-compared", message, cause.position, cause.op_name, function)
+
+
+def _not_cleared(function: str, tally: Tally) -> Diagnostic:
+    """The search's doubt, with the op that stopped a run."""
+    stop = tally.unsettled_stop
+    if stop is None and not tally.compared:
+        stop = tally.first_stop
+    notes: tuple[Note, ...] = ()
+    if stop is not None:
+        culprit = f"'{stop.op_name}': " if stop.op_name and stop.op_name not in stop.message else ""
+        notes = (Note(f"on the first: {culprit}{stop.message}", stop.position), *stop.notes)
+    code = "not-compared" if tally.compared or tally.ran_out_of_time else "no-valid-input"
+    return Diagnostic(code, f"@{function} {tally.doubt}", function=function, notes=notes)
 
 
 class Inquiry:
     """The comparison of the stages of one pipeline, of which the first is the original."""
 
     def __init__(self, stages: Sequence[Stage], options: Options) -> None:
-        self._stages, self._options = list(stages), options
+        self._stages = list(stages)
+        self._options = options
         self._takes_inputs = "main"
         self.result = Comparison(stages[0], stages[-1])
 
     def run(self) -> Comparison:
-        """Find the first fault, or say how far all is well."""
-        result, first = self.result, self._stages[0].program
-        if isinstance(first, NoProgram):
-            return self._without_program(self._stages[0], first)
+        """Find the faults, or say how far all is well."""
+        first = self._stages[0]
+        if isinstance(first.program, NoProgram):
+            self._note_missing_program(first, first.program)
+            return self.result
         broken = self._first_broken()
         stages = self._stages[: self._stages.index(broken)] if broken else self._stages
         subjects = self._subjects(stages) if len(stages) > 1 else []
-        options, start = self._options, time.monotonic()
+        errors = self._examine_all(subjects, stages)
+        if broken is not None and isinstance(broken.program, NoProgram):
+            self._note_missing_program(broken, broken.program)
+        if errors and not self.result.faults:
+            raise errors[0]
+        if not self.result.faults:
+            for scope in dict.fromkeys(subject.scope for subject in subjects):
+                self.result.never_ran += scope.never_ran()
+        return self.result
+
+    def _examine_all(self, subjects: Sequence[Subject], stages: Sequence[Stage]) -> list[Exception]:
+        """Gives the errors that it met, since one function's must not hide another's fault."""
+        options = self._options
+        start = time.monotonic()
+        errors: list[Exception] = []
+        work = WORK * options.effort / max(len(subjects) / 3, 1) ** 0.5
         for number, subject in enumerate(subjects):
             seconds = _SECONDS_PER_FUNCTION
             if (budget := options.time_budget) is not None:
                 # Each function gets its share of the time that is left, and no less than its due.
                 left = budget - (time.monotonic() - start)
                 seconds = max(left / (len(subjects) - number), budget / len(subjects))
-            work = WORK / max(len(subjects) / 3, 1) ** 0.5
             effort = Effort(options.seed, options.trials, seconds, work, options.jobs)
-            result.fault = self._examine(subject, stages, effort)
-            if result.fault is not None:
-                return result
-        for scope in dict.fromkeys(subject.scope for subject in subjects):
-            result.never_ran += scope.never_ran()
-        if broken is not None and isinstance(broken.program, NoProgram):
-            return self._without_program(broken, broken.program)
-        return result
+            try:
+                outcome = self._examine(subject, stages, effort)
+            except ArgumentError:
+                raise
+            except Exception as error:
+                errors.append(error)
+                message = f"@{subject.title} was not compared: {type(error).__name__}: {error}"
+                self.result.problems.append(Diagnostic("internal", message.partition("\n")[0]))
+                continue
+            if isinstance(outcome, Fault):
+                self.result.faults.append(outcome)
+            else:
+                self.result.functions.append(outcome)
+        return errors
 
     def _first_broken(self) -> Stage | None:
         """The first stage that the pipeline failed to make."""
         self._options.say("running the pipeline")
         for at, stage in enumerate(self._stages):
-            if (stage is self._stages[-1] or not stage.is_pass) and stage.is_broken:
+            is_named = stage is self._stages[-1] or not stage.is_pass
+            if is_named and stage.is_broken:
                 if isinstance(stage.program, NoProgram) and stage.program.is_of_command:
-                    return self._stages[1]
+                    # No shorter pipeline would fare better.
+                    del self._stages[1:at]
+                    return stage
                 return first_bad(self._stages[: at + 1], lambda each: not each.is_broken)[-1]
         return None
 
-    def _without_program(self, stage: Stage, why: NoProgram) -> Comparison:
+    def _note_missing_program(self, stage: Stage, why: NoProgram) -> None:
         if why.kind == "malformed" or why.kind == "crashed":
             is_input = stage is self._stages[0] and not stage.is_pass
-            self.result.fault = Fault(why.kind, [] if is_input else [stage], why.errors)
+            self.result.faults.append(Fault(why.kind, [] if is_input else [stage], why.errors))
         elif why.kind == "refused":
             first = why.errors[0]
             who = "the command" if why.is_of_command else stage
-            self.result.problems = [replace(first, message=f"{who} failed: {first.message}")]
+            self.result.problems.append(replace(first, message=f"{who} failed: {first.message}"))
         else:
-            self.result.problems = list(why.errors)
-        return self.result
+            self.result.problems += why.errors
 
     def _subjects(self, stages: Sequence[Stage]) -> list[Subject]:
         """The public functions of the first stage that has any, the shortest first."""
-        entry = self._options.entry
         for stage in stages:
             if isinstance(stage.program, NoProgram):
                 continue
-            found = [
-                (Subject(scope, op), op)
-                for prefix, module in scopes_of(stage.program)
-                if functions_of(module) and (scope := Scope(prefix, module, self._options))
-                for op in functions_of(module).values()
-            ]
-            if not found:
-                continue
-            if entry is None:
-                found = [pair for pair in found if is_public(pair[1])] or found
-            elif not (named := [pair for pair in found if pair[0].title == entry]):
-                choices = ", ".join(f"@{subject.title}" for subject, _ in found)
-                raise ArgumentError(
-                    f"there is no function @{entry} with a body; the module has {choices}"
-                )
-            else:
-                found = named
-            titles = [subject.title for subject, _ in found]
-            if self._options.inputs and len(found) > 1 and "main" not in titles:
-                raise ArgumentError(
-                    f"cannot tell which function the inputs are for: @{', @'.join(titles)}"
-                )
-            self._takes_inputs = titles[0] if len(found) == 1 else "main"
-            return [
-                subject
-                for subject, _ in sorted(found, key=lambda pair: sum(1 for _ in pair[1].walk()))
-            ]
+            subjects: list[Subject] = []
+            for prefix, module in scopes_of(stage.program):
+                if functions := functions_of(module):
+                    scope = Scope(prefix, module, self._options)
+                    subjects += (Subject(scope, op) for op in functions.values())
+            if subjects:
+                chosen = self._chosen(subjects)
+                return sorted(chosen, key=lambda subject: sum(1 for _ in subject.op.walk()))
         self.result.problems.append(
-            Diagnostic("no-function", f"{stages[0]} has no func.func with a body to compare")
+            Diagnostic("no-function", f"{stages[0]} has no function with a body to compare")
         )
         return []
 
-    def _examine(self, subject: Subject, stages: Sequence[Stage], effort: Effort) -> Fault | None:
+    def _chosen(self, subjects: list[Subject]) -> list[Subject]:
+        entry = self._options.entry
+        if entry is None:
+            chosen = [each for each in subjects if is_public(each.op)] or subjects
+        else:
+            chosen = [each for each in subjects if each.title == entry]
+        if not chosen:
+            choices = ", ".join(f"@{each.title}" for each in subjects)
+            raise ArgumentError(
+                f"there is no function @{entry} with a body; the module has {choices}"
+            )
+        titles = [each.title for each in chosen]
+        if len(titles) == 1:
+            self._takes_inputs = titles[0]
+        elif self._options.inputs and "main" not in titles:
+            raise ArgumentError(
+                f"cannot tell which function the inputs are for: @{', @'.join(titles)}"
+            )
+        return chosen
+
+    def _examine(
+        self, subject: Subject, stages: Sequence[Stage], effort: Effort
+    ) -> Fault | Compared:
         compared = Compared(subject.title)
-        self.result.functions.append(compared)
         self._options.say(f"loading @{subject.title}")
         for stage in stages[:-1]:
             try:
                 callee = subject.at(stage)
                 break
             except CannotRun as reason:
-                compared.problems = compared.problems or [_cannot_run(stage, subject.title, reason)]
+                if not compared.problems:
+                    compared.problems.append(_cannot_run(stage, subject.title, reason))
         else:
-            return None
-        stages, compared.first = stages[stages.index(stage) :], stage
-        tolerance = Tolerance(self._options.rtol, self._options.atol)
-        original = Original(callee, tolerance, FIRST_STEP_BUDGET)
+            return compared
+        compared.first = stage
+        stages = stages[stages.index(stage) :]
+        original = Original(callee, self._options.tolerance, FIRST_STEP_BUDGET)
+
         # The last stage that can run, and each program that the user has named.
         for end in reversed(range(1, len(stages))):
             if compared.last is not None and stages[end].is_pass:
@@ -155,32 +199,27 @@ class Inquiry:
                     self.result.notes.append(problem.message)
                 continue
             if found is not None:
-                self.result.functions.remove(compared)
                 return blame(subject, original, stages[: end + 1], *found, self._options)
             if compared.last is None:
                 compared.last, compared.tally = stages[end], tally
-            if (doubt := tally.doubt) is not None:
-                stop = tally.unsettled_stop or (None if tally.compared else tally.first_stop)
-                notes = (Note(f"on the first: {stop.message}", stop.position),) if stop else ()
-                message = f"@{subject.title} {doubt}"
-                code = (
-                    "not-compared" if tally.compared or tally.ran_out_of_time else "no-valid-input"
-                )
-                compared.problems.append(
-                    Diagnostic(code, message, function=subject.title, notes=notes)
-                )
+            if tally.doubt is not None:
+                compared.problems.append(_not_cleared(subject.title, tally))
                 break
-        return None
+        if 0 < compared.tally.compared == compared.tally.all_undefined:
+            compared.undefined_by = cause_of_undefined_outputs(subject, callee, self._options)
+        return compared
 
     def _search(
         self, subject: Subject, original: Original, later: Callee, effort: Effort
     ) -> tuple[Tally, tuple[Input, Difference] | None]:
         def on_progress(tally: Tally) -> None:
-            self._options.say(f"@{subject.title}: compared on {tally.compared} inputs")
+            self._options.say(f"@{subject.title}: tested on {tally.compared} inputs")
 
-        callee, given = original.callee, list[Input]()
-        for each in self._options.inputs if subject.title == self._takes_inputs else ():
-            given.append(as_input(each(callee) if callable(each) else each, callee))
+        callee = original.callee
+        given: list[Input] = []
+        if subject.title == self._takes_inputs:
+            for each in self._options.inputs:
+                given.append(as_input(each(callee) if callable(each) else each, callee))
         search = Search(original, later, replace(effort, on_progress=on_progress))
         found = search.try_given(given)
         if found is None and effort.trials != 0:

@@ -10,11 +10,12 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
+from ...diagnostics import position_of
 from ...executor.runtime.limits import LimitReached
 from ..backends.interface import CannotRun, functions_of
 from ..functions import Options, Subject
 from ..reduce.input_shrinking import shrink
-from ..report.comparison import Fault
+from ..report.fault import Fault
 from ..report.excerpts import diff
 from ..report.first_difference import divergence
 from ..search.loop import WORK
@@ -63,23 +64,26 @@ def blame(
     differences = {stages[-1]: difference}
 
     def is_good(stage: Stage) -> bool | None:
-        if stage.is_broken:
-            return False
-        if isinstance(verdict := verdict_at(stage, subject, original, input), Difference):
+        if isinstance(stage.program, NoProgram):
+            # A tool may well refuse, or fail to print, a stage that it only passes through.
+            return None
+        verdict = verdict_at(stage, subject, original, input)
+        if isinstance(verdict, Difference):
             differences[stage] = verdict
         return None if isinstance(verdict, Dropped) else isinstance(verdict, Agreement)
 
     options.say("bisecting the passes")
     suspects = first_bad(stages, is_good)
-    guilty, sound = suspects[-1], stages[stages.index(suspects[0]) - 1]
-    if isinstance(why := guilty.program, NoProgram):
-        return Fault("crashed" if why.kind == "crashed" else "malformed", [guilty], why.errors)
-    before, after, difference = subject.at(sound), subject.at(guilty), differences[guilty]
+    guilty = suspects[-1]
+    sound = stages[stages.index(suspects[0]) - 1]
+    before, after = subject.at(sound), subject.at(guilty)
+    difference = differences[guilty]
 
     def fails(candidate: Input) -> bool:
         nonlocal input, difference
         judge = partial(verdict_at, subject=subject, original=original, input=candidate)
-        if not isinstance(verdict := judge(guilty), Difference):
+        verdict = judge(guilty)
+        if not isinstance(verdict, Difference) or (difference.is_plain and not verdict.is_plain):
             return False
         # It must blame the same pass, and show at the end too, or it would not repeat the report.
         if sound is not stages[0] and not isinstance(judge(sound), Agreement):
@@ -89,25 +93,34 @@ def blame(
         input, difference = candidate, verdict
         return True
 
+    runs = count()
+    most_work = original.work + after.work + WORK / 2
+
     def may_go_on() -> bool:
         return next(runs) < _SHRINKING_RUNS and original.work + after.work < most_work
 
+    # The finding stands. What follows only makes it plainer, so no error there may lose it.
     options.say("shrinking the input")
-    runs, most_work = count(), original.work + after.work + WORK / 2
-    types, parting = original.callee.signature.arguments, None
-    with suppress(LimitReached), limited_to(time.monotonic() + options.follow_up_seconds):
-        shrink(input, types, fails, may_go_on)
+    deadline = time.monotonic() + options.follow_up_seconds
+    parting, changes = None, ""
+    with suppress(Exception, LimitReached), limited_to(deadline):
+        shrink(input, original.callee.signature.arguments, fails, may_go_on)
+    with suppress(Exception, LimitReached), limited_to(deadline):
         parting = divergence(original, before, after, input, difference)
+    with suppress(Exception):
+        changes = _changes(subject, sound, guilty)
+    position = position_of(subject.op)
     return Fault(
         "miscompiled",
         suspects,
-        [difference.failure] if difference.failure else [],
-        subject.title,
-        input,
-        subject.argument_names,
-        difference,
-        parting,
-        _changes(subject, sound, guilty),
+        errors=[difference.failure] if difference.failure else [],
+        function=subject.title,
+        input=input,
+        argument_names=subject.argument_names,
+        difference=difference,
+        divergence=parting,
+        diff=changes,
+        line=position and position.line,
     )
 
 

@@ -17,10 +17,10 @@ from ..functions import Options, Scope, Subject, scopes_of
 from ..pipeline.bisecting import verdict_at
 from ..pipeline.command import Command
 from ..pipeline.stages import NoProgram, Stage, of_command, read
-from ..report.comparison import Fault
+from ..report.fault import Fault
 from ..search.loop import Effort, Search
 from ..search.trials import limited_to
-from ..verdict.outcomes import Difference, Input, Tolerance
+from ..verdict.outcomes import Difference, Input
 from ..verdict.refinement import Agreement, Dropped, Original
 from ..verdict.values import Array
 from .reducer import reduce, text_of
@@ -161,7 +161,7 @@ class _ShowsFault:
         if isinstance(first.program, NoProgram) or not (subject := self._subject(first.program)):
             return None
         options = self._options
-        original = Original(subject.at(first), Tolerance(options.rtol, options.atol), _MOST_STEPS)
+        original = Original(subject.at(first), options.tolerance, _MOST_STEPS)
         # An edit that leaves the original undefined is refused without a run of the tool.
         if input is not None and isinstance(original.run(input), Dropped):
             return None

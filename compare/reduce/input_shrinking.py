@@ -54,7 +54,8 @@ def _plainer(array: Array) -> list[Array]:
         if array.dtype.kind == "b":
             candidates = [np.zeros_like(array)]
         elif is_integral(array):
-            exact = array.astype(object)
+            # Python's integers, in one dimension: NumPy's overflow, and it makes them of rank 0.
+            exact = array.astype(object).reshape(-1)
             sign = np.where(exact < 0, -1, 1).astype(object)
             size: Any = abs(exact)
             shorter = (
@@ -64,15 +65,15 @@ def _plainer(array: Array) -> list[Array]:
                 size >> 16,
                 size >> 4,
                 size // 2,
+                np.maximum(size - 1, 0),
             )
-            candidates = [0 * exact, np.minimum(size, 1)]
-            candidates += [sign * each for each in (*shorter, np.maximum(size - 1, 0))]
+            candidates = [0 * exact, np.minimum(size, 1), *(sign * each for each in shorter)]
         else:
             wide = widened(array)
             finite = np.where(np.isfinite(wide), wide, 1)
             candidates = [np.zeros_like(wide), np.where(wide == 0, wide, 1), np.sign(finite)]
             candidates += [finite, *(np.round(wide, digits) for digits in (0, 1, 2))]
-        return [np.asarray(each).astype(array.dtype) for each in candidates]
+        return [np.asarray(each).astype(array.dtype).reshape(array.shape) for each in candidates]
 
 
 def _weight(array: Array) -> tuple[float, ...]:

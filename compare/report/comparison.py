@@ -1,111 +1,23 @@
 """What a comparison found, as text and as JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from textwrap import indent
 from typing import Any, Literal
 
 from ...diagnostics import Diagnostic, as_json, render_text
-from ...diagnostics.render import position_as_json, printable
+from ...diagnostics.render import printable
 from ..pipeline.stages import Stage
 from ..search.loop import Tally
-from ..verdict.outcomes import Difference, Input
-from ..verdict.values import Array, literal
-from .first_difference import Divergence, Excerpt
+from .fault import SHOWN_ERRORS, Fault, fault_as_json, stage_as_json
 
-_SHOWN_ELEMENTS = 64
-_SHOWN_ERRORS = 10
 _SHOWN_PLACES = 5
 
 
-def is_short(array: Array) -> bool:
-    """Whether the array is best shown in full, and can be typed."""
-    return 0 < array.size <= _SHOWN_ELEMENTS or array.shape == (0,)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
-
-
-@dataclass(frozen=True)
-class Fault:
-    """A pass that is at fault, or an input program that is malformed."""
-
-    kind: Literal["miscompiled", "malformed", "crashed"]
-    suspects: Sequence[Stage]
-    """The guilty pass; or several, if the stages between them cannot run. None for the input."""
-    errors: Sequence[Diagnostic] = ()
-    function: str | None = None
-    input: Input | None = None
-    argument_names: Sequence[str] = ()
-    difference: Difference | None = None
-    divergence: Divergence | None = None
-    diff: str = ""
-    """What the pass did to the function."""
-
-    @property
-    def summary(self) -> str:
-        """Such as "pass 2 (cse) miscompiles @main"."""
-        who = " or ".join(map(str, self.suspects))
-        if not self.suspects:
-            return "the input is malformed"
-        if not self.suspects[-1].is_pass:
-            return (
-                f"{who} is malformed"
-                if self.function is None
-                else f"{who} changes what @{self.function} does"
-            )
-        deeds = {"miscompiled": f"miscompiles @{self.function}", "malformed": "makes malformed IR"}
-        return f"{who} {deeds.get(self.kind, 'crashes')}"
-
-    @property
-    def arguments(self) -> str:
-        """Such as "%x = [5, 6], %n = 0"."""
-        arrays = self.input.arguments if self.input else ()
-        return ", ".join(
-            f"{name} = {literal(array) if is_short(array) else f'an array of shape {array.shape}'}"
-            for name, array in zip(self.argument_names, arrays, strict=True)
-        )
-
-    @property
-    def change(self) -> str:
-        """Such as "%out[2] is 0, and was 6"."""
-        if (difference := self.difference) is None or difference.output is None:
-            return "the original is defined on this input, and the new program is not"
-        kind, _, number = difference.output.partition(" ")
-        name = self.argument_names[int(number)] if kind == "argument" else difference.output
-        if not difference.index:
-            return f"{name} {difference.change}"
-        place = (
-            f"{name}{list(difference.index)}"
-            if name[0] in "%@"
-            else f"{name} at {list(difference.index)}"
-        )
-        others = "" if difference.count.startswith("1 of") else f" ({difference.count} differ)"
-        return f"{place} {difference.change}{others}"
-
-    def lines(self) -> Iterator[str]:
-        """The report, whose first line is the summary."""
-        yield printable(self.summary)
-        if self.input is not None:
-            given = [f"on {self.arguments}"] if self.arguments else []
-            if circumstances := ", ".join([*given, *self.input.variant.remarks()]):
-                yield printable(f"  {circumstances}")
-            yield printable(f"  {self.change}")
-        yield from (indent(render_text(error), "  ") for error in self.errors[:_SHOWN_ERRORS])
-        if len(self.errors) > _SHOWN_ERRORS:
-            yield f"  and {len(self.errors) - _SHOWN_ERRORS} more errors"
-        if (divergence := self.divergence) is not None:
-            yield f"  the first value that differs: {divergence.change}"
-            for label, excerpt in (("before", divergence.before), ("after", divergence.after)):
-                if excerpt is not None:
-                    yield printable(
-                        f"  {label}, at {excerpt.position}:" if excerpt.position else f"  {label}:"
-                    )
-                    yield indent(excerpt.text, "    ")
-        if self.diff:
-            yield "  what changed:"
-            yield indent(self.diff, "    ")
+def counted(number: int, noun: str) -> str:
+    """Such as "1 input" or "2 passes"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number} {noun}es" if noun.endswith("s") else f"{number} {noun}s"
 
 
 @dataclass
@@ -119,24 +31,59 @@ class Compared:
     """The stages that were compared."""
     problems: list[Diagnostic] = field(default_factory=list[Diagnostic])
     """Why these are not the two ends, or why no input was compared."""
+    proved: bool = False
+    """Whether `last` refines `first` on every input, and not only on those that were tried."""
+    undefined_by: Diagnostic | None = None
+    """What leaves the original without a defined element, if that is so on every input."""
 
     def lines(self, is_whole: bool) -> Iterator[str]:
         """`is_whole` is whether that was the whole pipeline."""
         tally = self.tally
-        if tally.compared:
-            amount = _count(tally.compared, "input")
-            amount = f"every valid input ({tally.compared})" if tally.is_exhaustive else amount
+        if self.proved or tally.compared:
             span = "" if is_whole else f"all is well from {self.first} up to {self.last}, "
-            details = [f"@{self.function}: {span}compared on {amount}"]
-            if tally.rounded:
-                details.append(f"on {tally.rounded}, floats differ by rounding")
-            if tally.all_undefined:
-                details.append(f"on {tally.all_undefined}, the original defines no element")
-            yield "; ".join(details)
+            yield f"@{self.function}: {span}{self._evidence()}"
         elif tally.dropped:
             yield f"@{self.function}: compared on no input"
-        for reason, number in tally.dropped.most_common():
-            yield f"  {_count(number, 'input')} dropped: {reason}"
+        if (cause := self.undefined_by) is not None:
+            for remark in (cause, *cause.notes):
+                place = f"{remark.position}: " if remark.position else ""
+                yield f"  {place}{remark.message}"
+        if not self.proved:
+            for reason, number in tally.dropped.most_common():
+                yield f"  {counted(number, 'input')} dropped: {reason}"
+        for sentence in tally.left_out:
+            yield f"  {sentence}"
+
+    def _evidence(self) -> str:
+        tally = self.tally
+        if self.proved:
+            details = ["proved"]
+        elif tally.is_exhaustive:
+            details = [f"tested on every valid input ({tally.compared})"]
+        else:
+            details = [f"tested on {counted(tally.compared, 'input')}"]
+        if tally.rounded:
+            details.append(f"on {tally.rounded}, floats differ by rounding")
+        if tally.all_undefined:
+            details.append(f"on {tally.all_undefined}, the original defines no element")
+        return "; ".join(details)
+
+    def as_json(self) -> dict[str, Any]:
+        """One of the report's `functions`."""
+        return {
+            "name": self.function,
+            "from": stage_as_json(self.first),
+            "up_to": stage_as_json(self.last),
+            "proved": self.proved,
+            "compared": self.tally.compared,
+            "rounded": self.tally.rounded,
+            "all_undefined": self.tally.all_undefined,
+            "undefined_by": self.undefined_by and as_json(self.undefined_by),
+            "dropped": self.tally.dropped,
+            "left_out": self.tally.left_out,
+            "exhaustive": self.tally.is_exhaustive,
+            "out_of_time": self.tally.ran_out_of_time,
+        }
 
 
 @dataclass
@@ -145,21 +92,32 @@ class Comparison:
 
     first: Stage
     last: Stage
-    fault: Fault | None = None
+    faults: list[Fault] = field(default_factory=list[Fault])
+    """One for each function that is miscompiled, and one for a pass that gave no program."""
     functions: list[Compared] = field(default_factory=list[Compared])
+    """Those without a fault."""
     problems: list[Diagnostic] = field(default_factory=list[Diagnostic])
     """What kept it from a verdict, beside the problems of single functions."""
     never_ran: list[Diagnostic] = field(default_factory=list[Diagnostic])
+    opaque: list[str] = field(default_factory=list[str])
+    """The names of the ops that have no meaning for us, and were taken as external calls."""
     notes: list[str] = field(default_factory=list[str])
+
+    @property
+    def fault(self) -> Fault | None:
+        """The first of the faults."""
+        return self.faults[0] if self.faults else None
+
+    @property
+    def doubts(self) -> list[Diagnostic]:
+        """All that was not compared, and why."""
+        of_functions = (problem for each in self.functions for problem in each.problems)
+        return list(dict.fromkeys([*self.problems, *of_functions]))
 
     @property
     def errors(self) -> list[Diagnostic]:
         """The fault's errors, or else all problems."""
-        if self.fault is not None:
-            return list(self.fault.errors)
-        return list(
-            dict.fromkeys([*self.problems, *(e for f in self.functions for e in f.problems)])
-        )
+        return self.doubts if self.fault is None else list(self.fault.errors)
 
     @property
     def verdict(self) -> Literal["refines", "miscompiled", "malformed", "crashed", "inconclusive"]:
@@ -179,97 +137,63 @@ class Comparison:
     @property
     def status(self) -> int:
         """The command's exit status."""
-        return 0 if self.ok else 2 if self.fault is None else 1
+        if self.faults:
+            return 1
+        return 0 if self.ok else 2
 
     @property
     def blamed(self) -> Stage | None:
         """The first stage at which the fault shows, with its `number` and `name`."""
         return self.fault.suspects[-1] if self.fault and self.fault.suspects else None
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """The report's first line."""
         if self.fault is not None:
-            return "\n".join(
-                [*self.fault.lines(), *(printable(f"  {note}") for note in self.notes)]
-            )
-        subject = (
-            f"the result of {_count(self.last.number, 'pass').replace('passs', 'passes')}"
-            if self.last.is_pass
-            else self.last
-        )
-        lines = [
-            f"ok: {subject} refines {self.first}"
-            if self.ok
-            else f"cannot tell whether {subject} refines {self.first}"
-        ]
+            return printable(self.fault.summary)
+        subject = str(self.last)
+        if self.last.is_pass:
+            subject = f"the result of {counted(self.last.number, 'pass')}"
+        opening = "ok:" if self.ok else "cannot tell whether"
+        return printable(f"{opening} {subject} refines {self.first}")
+
+    def __str__(self) -> str:
+        lines = [line for fault in self.faults for line in fault.lines()]
+        details: list[str] = []
+        if not self.faults:
+            lines.append(self.summary)
+            details += self._coverage()
+        if self.opaque:
+            details.append(f"taken as opaque: {', '.join(self.opaque)}")
+        lines += (printable(f"  {line}") for line in (*details, *self.notes))
+        doubts = self.doubts
+        lines += map(render_text, doubts[:SHOWN_ERRORS])
+        if len(doubts) > SHOWN_ERRORS:
+            lines.append(f"and {counted(len(doubts) - SHOWN_ERRORS, 'more error')}")
+        return "\n".join(lines)
+
+    def _coverage(self) -> Iterator[str]:
         for each in self.functions:
-            lines += (
-                f"  {line}"
-                for line in each.lines((each.first, each.last) == (self.first, self.last))
-            )
+            yield from each.lines(is_whole=(each.first, each.last) == (self.first, self.last))
         for missed in self.never_ran[:_SHOWN_PLACES]:
-            lines.append(f"  {missed.position or f'@{missed.function}'}: {missed.message}")
-        if len(self.never_ran) > _SHOWN_PLACES:
-            lines.append(
-                f"  and {_count(len(self.never_ran) - _SHOWN_PLACES, 'more place')} that never ran"
-            )
-        lines += (f"  {note}" for note in self.notes)
-        return "\n".join([*map(printable, lines), *map(render_text, self.errors[:_SHOWN_ERRORS])])
+            yield f"{missed.position or f'@{missed.function}'}: {missed.message}"
+        if (more := len(self.never_ran) - _SHOWN_PLACES) > 0:
+            yield f"and {counted(more, 'more place')} that never ran"
 
     def as_json(self) -> dict[str, Any]:
         """The fields of the JSON report."""
-        fault = self.fault
-        difference, divergence = fault and fault.difference, fault and fault.divergence
         return {
             "ok": self.ok,
             "verdict": self.verdict,
-            "summary": str(self).partition("\n")[0],
-            "blamed": _stage_as_json(self.blamed),
-            "suspects": [_stage_as_json(each) for each in fault.suspects] if fault else [],
-            "function": fault and fault.function,
-            "input": fault
-            and fault.input
-            and [
-                {
-                    "name": name,
-                    "dtype": str(array.dtype),
-                    "shape": array.shape,
-                    "literal": literal(array) if is_short(array) else None,
-                }
-                for name, array in zip(fault.argument_names, fault.input.arguments, strict=True)
+            "summary": self.summary,
+            **fault_as_json(self.fault),
+            "faults": [
+                {"verdict": each.kind, "summary": each.summary, **fault_as_json(each)}
+                for each in self.faults
             ],
-            "difference": fault
-            and difference
-            and {"message": fault.change, "output": difference.output, "index": difference.index},
-            "first_value": divergence
-            and {
-                "change": divergence.change,
-                "before": _excerpt_as_json(divergence.before),
-                "after": _excerpt_as_json(divergence.after),
-            },
-            "diff": fault and fault.diff,
-            "functions": [
-                {
-                    "name": each.function,
-                    "from": _stage_as_json(each.first),
-                    "up_to": _stage_as_json(each.last),
-                    "compared": each.tally.compared,
-                    "rounded": each.tally.rounded,
-                    "all_undefined": each.tally.all_undefined,
-                    "dropped": each.tally.dropped,
-                    "exhaustive": each.tally.is_exhaustive,
-                    "out_of_time": each.tally.ran_out_of_time,
-                }
-                for each in self.functions
-            ],
+            "functions": [each.as_json() for each in self.functions],
             "never_ran": list(map(as_json, self.never_ran)),
+            "opaque": self.opaque,
             "notes": self.notes,
             "errors": list(map(as_json, self.errors)),
         }
-
-
-def _stage_as_json(stage: Stage | None) -> dict[str, Any] | None:
-    return stage and {"number": stage.number, "name": stage.name}
-
-
-def _excerpt_as_json(excerpt: Excerpt | None) -> dict[str, Any] | None:
-    return excerpt and {"location": position_as_json(excerpt.position), "op": excerpt.text}

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from ...compare.functions import Options
     from ...compare.pipeline.command import Command
     from ...compare.pipeline.stages import Stage
-    from ...compare.report.comparison import Comparison, Fault
+    from ...compare.report.comparison import Comparison
+    from ...compare.report.fault import Fault
     from ...compare.verdict.outcomes import Input
     from ...executor import Function
 
@@ -235,7 +236,7 @@ def _save(input: "Input", path: str) -> None:
 
 def _repetition(fault: "Fault", files: list[str], saved: str | None, args: Namespace) -> str:
     """A command that shows the fault again: on its input if that can be given, else by its seed."""
-    from ...compare.report.comparison import is_short
+    from ...compare.report.fault import is_short
     from ...compare.verdict.values import literal
 
     words = ["xdsl-verify", "compare", *files]
