@@ -51,6 +51,8 @@ class Options:
     externals: Mapping[str, Callable[..., Any]] = field(default_factory=lambda: {})
     runner: Runner | None = None
     jobs: int = 1
+    effort: float = 1.0
+    """The share of the usual work that goes into the search for each function."""
     say: Callable[[str], object] = lambda activity: None
     """Is told what is going on."""
 

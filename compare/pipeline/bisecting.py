@@ -15,8 +15,8 @@ from ...executor.runtime.limits import LimitReached
 from ..backends.interface import CannotRun, functions_of
 from ..functions import Options, Subject
 from ..reduce.input_shrinking import shrink
-from ..report.fault import Fault
 from ..report.excerpts import diff
+from ..report.fault import Fault
 from ..report.first_difference import divergence
 from ..search.loop import WORK
 from ..search.trials import limited_to
