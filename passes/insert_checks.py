@@ -22,7 +22,8 @@ from ..dialects.check.ops import unmasked
 from ..dialects.mlir.scf import InParallelOp
 from ..dialects.mlir.structured import structured
 from ..semantics.expansions import expansion_of
-from ..semantics.functions import function_of
+from ..semantics.functions import NotProgram, function_of
+from ..semantics.table import rule_of
 from ..verifiers import requirements_of
 from ..verifiers.runtime import Requirements
 from .expand import expand, refusal_of
@@ -94,6 +95,8 @@ def _check_op(
     unchecked: Unchecked,
 ) -> None:
     requirements = requirements_of(op)
+    if requirements is None and rule_of(op, NotProgram):
+        return
     if requirements is not None:
         unchecked += ((op, gap) for gap in requirements.gaps)
         _insert(requirements, op, before, nested, present, skip)

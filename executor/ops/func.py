@@ -7,6 +7,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from ...passes.expand import refusal_of
 from ..codegen.limits import require_supported
 from ..codegen.writer import Writer
 from ..errors import unsupported
@@ -20,6 +21,10 @@ _HOW_TO_SUPPLY = "pass it to load() in `externals`, or define it with `external`
 
 def write_function(op: func.FuncOp, w: Writer) -> None:
     def leave(terminator: Operation) -> None:
+        if not isinstance(terminator, func.ReturnOp):
+            unsupported(
+                terminator, refusal_of(terminator) or "it ends a function, and is no return"
+            )
         w.end_scope()
         w.line(f"return {', '.join(w.take_all(terminator))}".rstrip())
 

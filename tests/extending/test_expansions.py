@@ -212,7 +212,7 @@ def test_the_command_loads_a_dialect_and_its_external_functions(tmp_path):
       return %r : f32
     }""")
     command = BIN / "xdsl-verify", "run", program, "[1, 2.5]", "1"
-    assert "5.0" in run(*command, "--load", DIALECT_FILE).stdout
+    assert "f32 = 5." in run(*command, "--load", DIALECT_FILE).stdout
     assert run(*command).returncode == 2
     (broken := tmp_path / "broken.py").write_text("\nimport no_such_module\n")
     refused = run(*command, "--load", broken)

@@ -22,6 +22,7 @@ module attributes {transform.with_named_sequence} {
   }
   transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
     %op = transform.structured.match ops{["tensor.extract"]} in %root : (!transform.any_op) -> !transform.any_op
+    transform.structured.vectorize %op : !transform.any_op
     transform.yield
   }
 }
