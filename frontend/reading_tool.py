@@ -28,11 +28,12 @@ class ReadingTool:
 
     @cached_property
     def _flags(self) -> Sequence[str]:
-        """Those that its `--help` offers. A script that offers none is run as it is."""
+        """Its `--help` tells which kind of tool it is. Any other script is run as it is."""
         offered = self._run(["--help"], b"").stdout.decode("latin-1")
-        for flags in (_MLIR_FLAGS, _XDSL_FLAGS):
-            if flags[0] in offered:
-                return flags
+        if "--print-between-passes" in offered:
+            return _XDSL_FLAGS
+        if "--pass-pipeline" in offered:
+            return _MLIR_FLAGS
         return ()
 
     def _run(self, flags: Sequence[str], text: bytes) -> "Done":
