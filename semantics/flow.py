@@ -62,6 +62,11 @@ def exit_blocks(op: Operation) -> list[Block]:
     return [block for block in blocks if not (block.last_op and block.last_op.successors)]
 
 
+def terminators_of(op: Operation) -> list[Operation]:
+    """The last op of each of those blocks."""
+    return [block.last_op for block in exit_blocks(op) if block.last_op is not None]
+
+
 def is_choice(op: Operation) -> bool:
     """Whether at most one of the op's regions runs, once, as in `scf.if`."""
     edges = edges_of(op)

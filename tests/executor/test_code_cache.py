@@ -55,3 +55,20 @@ def test_the_key_tells_two_nans_apart(folder):
         exec(source := "def f(out): out[0] = NAN", namespace)
         code_cache.compiled(namespace["f"], source)(out := np.zeros(1, np.float32))
         assert out.view(np.uint32)[0] == bits
+
+
+def test_a_folder_that_others_may_write_is_not_used(folder):
+    run([1, 2])
+    folder.chmod(0o777)
+    with pytest.warns(UserWarning, match="other users may write"):
+        assert [run([1, 2]), run([1, 3])] == [(2, True), (3, True)]
+    assert len(list(folder.iterdir())) == 1
+    folder.chmod(0o755)
+    assert run([1, 2]) == (2, False)
+
+
+def test_an_entry_that_others_may_write_is_compiled_anew(folder):
+    run([1, 2])
+    [entry] = folder.iterdir()
+    entry.chmod(0o660)
+    assert [run([1, 2]), run([1, 2])] == [(2, True), (2, False)]

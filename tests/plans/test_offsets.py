@@ -77,9 +77,8 @@ def test_capacity(command, tmp_path):
 
 
 def test_offsets_go_out_and_come_back(command, tmp_path):
-    assert (
-        command(f"{PLAN} --ranges -")[1] == "id,lower,upper,size\n%a,0,2,64\n%b,1,3,64\n%c,2,4,64\n"
-    )
+    exported = "id,lower,upper,size,alignment\n%a,0,2,36,32\n%b,1,3,36,32\n%c,2,4,36,32\n"
+    assert command(f"{PLAN} --ranges -")[1] == exported
 
     def check(a, b, c, options="", size=36):
         rows = [
@@ -129,6 +128,56 @@ def test_what_is_no_plan(command, tmp_path, text, options, message):
     assert (status, message in err) == (2, True), err
 
 
+SAVED = "id,lower,upper,size,offset\n%a,0,2,36,0\n%b,1,3,36,2048\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SAVED.replace(",", ";"),
+        SAVED.replace(",", "\t").replace("\n", "\r"),
+        SAVED.replace(",", " , ").replace("offset", "OFFSET").replace("id", "Id"),
+        "sep=;\nMy plan;;\n\n" + SAVED.replace(",", ";").replace("\n", ";;\n;;;\n"),
+        re.sub(r"[^,\n]+", r'"\g<0>"', SAVED),
+        SAVED.replace(",0\n", ",0.0\n").replace("2048", "2.048E+03"),
+        SAVED.replace(",", ";").replace("36", "36,00").replace("2048", "2.048"),
+        SAVED.replace("2048", '"2,048.00"') + "# the end\n",
+    ],
+)
+def test_offsets_as_spreadsheets_save_them(text):
+    rows = [(r.id, r.lower, r.upper, r.size, r.offset) for r in ranges_from_csv(text)]
+    assert rows == [("%a", 0, 2, 36, 0), ("%b", 1, 3, 36, 2048)]
+
+
+@pytest.mark.parametrize(
+    ("number", "message"), [("2.000", "may be 2 or 2000"), ("0.5", "no whole number")]
+)
+def test_a_number_is_never_guessed(number, message):
+    with pytest.raises(ValueError, match=f"line 3: the offset of %b .*{message}"):
+        ranges_from_csv(SAVED.replace("2048", number))
+
+
+@pytest.mark.parametrize(("offset", "status"), [(64, 1), (128, 0)])
+def test_the_alignment_column_counts(command, tmp_path, offset, status):
+    rows = f"%a,0,1,36,1,0\n%b,0,1,36,128,{offset}\n%c,0,1,36,,0"
+    (tmp_path / "in.csv").write_text(f"id,lower,upper,size,alignment,offset\n{rows}")
+    got, out, err = command(f"{PLAN} --offsets in.csv -o -")
+    assert got == status
+    assert ("must be aligned to 128" if status else "{alignment = 128 : i64}") in out + err
+
+
+@pytest.mark.parametrize(("second", "is_shared"), [("%b", True), ("%x", False)])
+def test_results_that_share_an_arena_are_named(second, is_shared):
+    module = parse(f"""!M = memref<4xf32>
+        func.func @f(%x: !M) -> (!M, !M) {{
+          %a = memref.alloc() : !M
+          %b = memref.alloc() : !M
+          return %a, {second} : !M, !M }}""")
+    problem = OffsetProblem(module)
+    notes = [note.message for note in write_arenas(problem, problem.solve())]
+    assert any("%a, %b now lie in one allocation" in note for note in notes) == is_shared
+
+
 def test_tensors_get_offsets_but_no_arena(command, tmp_path):
     problem = OffsetProblem(parse((tmp_path / "f.mlir").read_text()), unknown_size=16)
     assert not problem.validate({"%a": 0, "%b": 16, "%c": 0}).errors
@@ -136,7 +185,7 @@ def test_tensors_get_offsets_but_no_arena(command, tmp_path):
         "plan-overlap"
     ]
     solved = problem.solve()
-    assert ranges_from_csv(ranges_to_csv(solved)) == [replace(each, alignment=1) for each in solved]
+    assert ranges_from_csv(ranges_to_csv(solved)) == solved
     status, _, err = command("plan f.mlir --create --arena")
     assert (status, "bufferize the program first" in err) == (2, True)
 

@@ -208,6 +208,8 @@ def _read_offsets(file: str) -> list[LiveRange]:
     contents, name = read_text(file)
     try:
         return ranges_from_csv(contents.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise CommandError(f"cannot read {name}: it is no text in UTF-8; save it as that") from None
     except ValueError as error:
         raise CommandError(f"cannot read {name}: {error}") from None
 

@@ -48,6 +48,7 @@ class StatedPlan:
     external: list[SSAValue] = field(default_factory=list[SSAValue])
     # For a plan of offsets: where each value starts, and the bytes that are set aside for some.
     offsets: dict[SSAValue, int] = field(default_factory=dict[SSAValue, int])
+    alignments: dict[SSAValue, int] = field(default_factory=dict[SSAValue, int])
     rooms: dict[SSAValue, int] = field(default_factory=dict[SSAValue, int])
     statements: dict[Value, Operation] = field(default_factory=dict[Value, Operation])
     errors: list[Diagnostic] = field(default_factory=list[Diagnostic])

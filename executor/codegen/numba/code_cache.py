@@ -3,6 +3,9 @@
 Numba's own cache is keyed by a file and its time, which generated code does not have, and it
 trusts what it reads. Here each entry starts with its checksum. An entry that is damaged, or a
 folder that cannot be written, costs only the time of compiling.
+
+Loading an entry runs it, and anyone can compute a checksum. So only entries that no other user
+can have written are loaded.
 """
 
 # Numba ships no usable types, and no public way to replace its cache.
@@ -10,7 +13,9 @@ folder that cannot be written, costs only the time of compiling.
 
 import os
 import pickle
+import stat
 import sys
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -46,6 +51,33 @@ def _folder() -> Path:
     return Path(os.environ.get("XDSL_VERIFY_CACHE") or user_cache_path("xdsl-verify"))
 
 
+def _is_ours_alone(status: os.stat_result) -> bool:
+    return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+def _is_safe(folder: Path) -> bool:
+    """Whether only this user may write the folder. Raises OSError if there is none."""
+    if _is_ours_alone(folder.stat()):
+        return True
+    warnings.warn(
+        f"compiled code is not cached, since other users may write {folder}; "
+        "set XDSL_VERIFY_CACHE to a folder of your own, with mode 700",
+        stacklevel=1,
+    )
+    return False
+
+
+def _read_entry(path: Path) -> bytes | None:
+    try:
+        if not _is_safe(path.parent):
+            return None
+        with path.open("rb") as file:
+            # Asked of the open file, since its name could lead elsewhere a moment later.
+            return file.read() if _is_ours_alone(os.fstat(file.fileno())) else None
+    except OSError:
+        return None
+
+
 def _digest(*parts: object) -> str:
     return sha256(repr(parts).encode()).hexdigest()
 
@@ -77,9 +109,7 @@ class _OnDisk(NullCache):
 
     def load_overload(self, sig: object, target_context: Any) -> Any:
         path = self._path(sig, target_context)
-        try:
-            entry = path.read_bytes()
-        except OSError:
+        if (entry := _read_entry(path)) is None:
             return None
         checksum, code = entry[:32], entry[32:]
         if sha256(path.name.encode() + code).digest() != checksum:
@@ -96,7 +126,10 @@ class _OnDisk(NullCache):
         path, code = self._path(sig, cres.target_context), serialize.dumps(cres._reduce())
         with suppress(OSError):
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            if not _is_safe(path.parent):
+                return
             draft = path.with_stem(uuid4().hex)
+            draft.touch(0o600, exist_ok=False)
             draft.write_bytes(sha256(path.name.encode() + code).digest() + code)
             draft.replace(path)
             _evict(path.parent)

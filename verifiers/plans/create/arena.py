@@ -1,5 +1,7 @@
 """Rewrites each `memref.alloc` into a `memref.view` of one allocation per memory space."""
 
+from collections.abc import Iterator
+
 from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, NoneAttr, i8, i64
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -10,7 +12,7 @@ from ....analysis.buffers.extents import static_size
 from ....analysis.buffers.record import Buffer, roots_of
 from ....diagnostics import Note
 from ....semantics.buffer_effects import is_memref
-from ....semantics.flow import exit_blocks
+from ....semantics.flow import terminators_of
 from ..movable import returned_roots
 from ..names import defining_op, value_name
 from ..plan import MAX_CAPACITY, StatedPlan, erase_plan, insert_limit
@@ -31,6 +33,7 @@ def require_bufferized(problem: OffsetProblem) -> None:
 def write_arenas(problem: OffsetProblem, offsets: Offsets) -> list[Note]:
     """Move the allocations to these offsets, and return a note on each that stays as it is.
 
+    A note also names results that come to share an arena, since that changes who frees what.
     Each dynamic size gets a `plan.limit`. An arena is deallocated when its function returns, unless
     a result lies in it. Any plan of slots is erased, and `problem` is of no further use.
     """
@@ -50,8 +53,28 @@ def write_arenas(problem: OffsetProblem, offsets: Offsets) -> list[Note]:
             if plan.offsets[owner.value] + plan.rooms[owner.value] > MAX_CAPACITY:
                 raise ValueError(f"no arena is large enough for {value_name(owner.value)}")
     for function in problem.functions:
+        notes += _shared_results(function)
         _rewrite(problem, function, plans[function.function])
     return notes
+
+
+def _shared_results(function: FunctionProblem) -> Iterator[Note]:
+    """A caller that went on freeing each of these results would free the arena twice."""
+    storage = function.needs.lives.storage
+    for last in terminators_of(function.function):
+        for owners in function.by_space().values():
+            names = [
+                value_name(value)
+                for value in filter(is_memref, last.operands)
+                if value in storage.references
+                and any(root in owners for root in roots_of(storage.references[value].buffer))
+            ]
+            if len(names) > 1:
+                yield Note.at(
+                    last,
+                    f"the results {', '.join(names)} now lie in one allocation: the caller must "
+                    "free only one of them, once it is done with all",
+                )
 
 
 def _rewrite(problem: OffsetProblem, function: FunctionProblem, plan: StatedPlan) -> None:
@@ -60,10 +83,9 @@ def _rewrite(problem: OffsetProblem, function: FunctionProblem, plan: StatedPlan
     for free in storage.frees:
         if any(root in function.sizes for root in roots_of(storage.references[free.value].buffer)):
             Rewriter.erase_op(free.op)
-    lasts = filter(None, (block.last_op for block in exit_blocks(function.function)))
     returned = {
         last: {root for roots in returned_roots(storage, last) for root in roots}
-        for last in lasts
+        for last in terminators_of(function.function)
         if last.has_trait(IsTerminator)
     }
     for space, owners in function.by_space().items():
@@ -84,7 +106,8 @@ def _allocate(
 ) -> SSAValue:
     values = [owner.value for owner in owners]
     size = max(plan.offsets[value] + _room(value, plan, problem.packed) for value in values)
-    alignment = IntegerAttr(max(map(problem.alignment_of, values)), i64)
+    needed = max(max(problem.alignment_of(value), plan.alignments[value]) for value in values)
+    alignment = IntegerAttr(needed, i64)
     op = memref.AllocOp([], [], MemRefType(i8, [size], NoneAttr(), space), alignment)
     op.location = function.location
     op.memref.name_hint = "arena"

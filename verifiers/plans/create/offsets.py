@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
@@ -41,6 +41,14 @@ class LiveRange:
 
 # Offsets by value or by id, or live ranges that have them.
 Offsets = Mapping[SSAValue, int] | Mapping[str, int] | Iterable[LiveRange]
+
+
+class _GivenPlace(NamedTuple):
+    """What another planner says of one buffer."""
+
+    offset: int | None
+    room: int | None = None
+    alignment: int = 1
 
 
 @dataclass
@@ -175,8 +183,8 @@ class OffsetProblem:
     def validate(self, offsets: Offsets, *, capacity: int | None = None) -> PlanReport:
         """Validate offsets against the IR. Only their ids are taken on trust, and not their times.
 
-        The size of a live range is the room that a buffer of dynamic size may fill. Data that
-        names no buffer raises ValueError.
+        The size of a live range is the room that a buffer of dynamic size may fill, and its
+        alignment adds to what the IR asks for. Data that names no buffer raises ValueError.
         """
         plans = self.resolve(offsets)
         return validate_stated(plans, self.oracle, False, self.alignment, capacity, self.packed)
@@ -189,11 +197,14 @@ class OffsetProblem:
             plan = plans[problem.function] = StatedPlan()
             sizes = {owner.value: size for owner, size in problem.sizes.items()}
             for value in buffers_of(problem.function):
-                offset, room = given.pop(value, (None, None))
-                if offset is not None:
-                    plan.offsets[value] = offset
-                    if (room := sizes.get(value) if room is None else room) is not None:
-                        plan.rooms[value] = room
+                place = given.pop(value, None)
+                if place is None or place.offset is None:
+                    continue
+                plan.offsets[value] = place.offset
+                plan.alignments[value] = place.alignment
+                room = sizes.get(value) if place.room is None else place.room
+                if room is not None:
+                    plan.rooms[value] = room
             owners = (owner.value for owner in problem.needs.lives.owners)
             plan.external = [v for v in owners if v not in sizes and v not in plan.offsets]
             plan.has_slots = bool(sizes or plan.offsets)
@@ -207,25 +218,29 @@ class OffsetProblem:
         """What the offset of `value` must be a multiple of."""
         return max(self.alignment, required_alignment(value))
 
-    def _by_value(self, offsets: Offsets) -> dict[SSAValue, tuple[int | None, int | None]]:
-        rows: list[tuple[Value, int | None, int | None]] = []
+    def _by_value(self, offsets: Offsets) -> dict[SSAValue, _GivenPlace]:
+        rows: list[tuple[Value, _GivenPlace]] = []
         for key in offsets:
             if isinstance(key, LiveRange):
-                rows.append((key.value or key.id, key.offset, key.size))
+                rows.append((key.value or key.id, _GivenPlace(key.offset, key.size, key.alignment)))
             else:
-                rows.append((key, cast("Mapping[Value, int]", offsets)[key], None))
+                rows.append((key, _GivenPlace(cast("Mapping[Value, int]", offsets)[key])))
         values = {id: value for value, id in self._ids.items()}
-        given: dict[SSAValue, tuple[int | None, int | None]] = {}
-        for key, offset, room in rows:
-            if (value := values.get(key) if isinstance(key, str) else key) is None:
+        given: dict[SSAValue, _GivenPlace] = {}
+        for key, (offset, room, alignment) in rows:
+            value = values.get(key) if isinstance(key, str) else key
+            if value is None:
                 raise ValueError(f"no tensor or memref has the id {key!r}")
             name = key if isinstance(key, str) else value_name(key)
             if value in given:
                 raise ValueError(f"{name} is placed twice")
-            for what, number in (("offset", offset), ("size", room)):
+            for what, number in (("offset", offset), ("size", room), ("alignment", alignment)):
                 if number is not None and not is_byte_count(number):
                     raise ValueError(f"{name} has the {what} {number!r}, no number of bytes")
-            given[value] = None if offset is None else int(offset), room and int(room)
+            if int(alignment).bit_count() != 1:
+                raise ValueError(f"{name} has the alignment {alignment}, no power of two")
+            # A planner may hand over NumPy's integers.
+            given[value] = _GivenPlace(_as_int(offset), _as_int(room), int(alignment))
         return given
 
     @cached_property
@@ -239,3 +254,7 @@ class OffsetProblem:
                 seen[name := prefix + (written_name(value) or "%")] += 1
                 ids[value] = name if seen[name] == 1 else f"{name}~{seen[name]}"
         return ids
+
+
+def _as_int(number: int | None) -> int | None:
+    return None if number is None else int(number)

@@ -203,7 +203,7 @@ class Placement:
     def _check_alignment(
         self, op: Operation, value: SSAValue, start: int, arena: Buffer | None = None
     ) -> None:
-        needed = max(self.alignment, required_alignment(value))
+        needed = max(self.alignment, self.plan.alignments.get(value, 1), required_alignment(value))
         allocation = arena and (arena.symbol or defining_op(arena.value))
         given = allocation and stated_alignment(allocation)
         if start % needed:
