@@ -10,8 +10,10 @@ from dataclasses import replace
 
 from ..diagnostics import Diagnostic, Note
 from ..executor import ArgumentError, UnsupportedOp
-from .backends.interface import Callee, CannotRun, as_input, functions_of, is_public
-from .functions import Options, Scope, Subject, scopes_of
+from .backends.interface import Callee, CannotRun, Stopped, as_input, is_public
+from .foreign.doubts import doubt_about
+from .foreign.prepare import CannotPrepare, functions_left_out
+from .functions import Options, Programs, Subject
 from .pipeline.bisecting import blame, first_bad
 from .pipeline.stages import NoProgram, Stage
 from .report.comparison import Compared, Comparison
@@ -23,6 +25,7 @@ from .verdict.refinement import FIRST_STEP_BUDGET, Original
 
 _SECONDS_PER_FUNCTION = 100.0
 """Without a time budget. It is meant only for a program that does not end."""
+_STEPS_FOR_EVENTS = 1 << 20
 
 
 def _cannot_run(stage: Stage, function: str, reason: CannotRun) -> Diagnostic:
@@ -47,6 +50,25 @@ def _not_cleared(function: str, tally: Tally) -> Diagnostic:
         notes = (Note(f"on the first: {culprit}{stop.message}", stop.position), *stop.notes)
     code = "not-compared" if tally.compared or tally.ran_out_of_time else "no-valid-input"
     return Diagnostic(code, f"@{function} {tally.doubt}", function=function, notes=notes)
+
+
+def _doubt(subject: Subject, original: Original, stage: Stage, input: Input) -> str | None:
+    """Why the difference on this input may be due to what we made up for an unknown op."""
+    programs = subject.scope.programs
+    if not programs.original.opaque_names:
+        return None
+    events: list[list[str] | None] = []
+    for callee in (original.callee, subject.at(stage)):
+        try:
+            events.append(callee.run(input, _STEPS_FOR_EVENTS).words)
+        except Stopped:
+            events.append(None)
+    return doubt_about(programs.original, programs.at(stage), events, stage.knows_op)
+
+
+def _cannot_tell(stage: Stage, function: str, doubt: str) -> Diagnostic:
+    place = f"after {stage}" if stage.is_pass else f"in {stage}"
+    return Diagnostic("not-compared", f"@{function} {place}: {doubt}", function=function)
 
 
 class Inquiry:
@@ -134,12 +156,14 @@ class Inquiry:
         for stage in stages:
             if isinstance(stage.program, NoProgram):
                 continue
-            subjects: list[Subject] = []
-            for prefix, module in scopes_of(stage.program):
-                if functions := functions_of(module):
-                    scope = Scope(prefix, module, self._options)
-                    subjects += (Subject(scope, op) for op in functions.values())
-            if subjects:
+            try:
+                programs = Programs(stage.program, self._options)
+            except CannotPrepare as reason:
+                self.result.problems.append(Diagnostic("not-compared", f"{stage}: {reason}"))
+                return []
+            self.result.opaque = programs.original.opaque_names
+            self.result.problems += functions_left_out(programs.original.module)
+            if subjects := programs.subjects():
                 chosen = self._chosen(subjects)
                 return sorted(chosen, key=lambda subject: sum(1 for _ in subject.op.walk()))
         self.result.problems.append(
@@ -199,7 +223,11 @@ class Inquiry:
                     self.result.notes.append(problem.message)
                 continue
             if found is not None:
-                return blame(subject, original, stages[: end + 1], *found, self._options)
+                if (doubt := _doubt(subject, original, stages[end], found[0])) is None:
+                    return blame(subject, original, stages[: end + 1], *found, self._options)
+                if not compared.problems:
+                    compared.problems.append(_cannot_tell(stages[end], subject.title, doubt))
+                continue
             if compared.last is None:
                 compared.last, compared.tally = stages[end], tally
             if tally.doubt is not None:

@@ -1,6 +1,6 @@
 """A function as it goes through the stages of a pipeline, and the options of a comparison."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,13 +12,15 @@ from xdsl.utils.hints import isa
 from ..diagnostics import Diagnostic
 from ..dialects.types import element_type_of
 from ..executor.c_library import is_in_c_library
+from ..executor.registry import EXTERNALS
 from ..executor.runtime.printing import RUNNER_FUNCTIONS
 from .backends.buffers import has_free_offset
 from .backends.executor import Loaded, LoadedFunction, RunOptions, options_for
 from .backends.externals import UnknownFunctions
 from .backends.globals import variables_of
-from .backends.interface import Callee, CannotRun, Runner, signature_of
+from .backends.interface import Callee, CannotRun, Runner, functions_of, signature_of
 from .backends.signatures import has_free_strides
+from .foreign.prepare import CannotPrepare, Prepared, prepared, scopes_of
 from .inputs.elements import Constants
 from .inputs.generator import Inputs
 from .inputs.variants import Variants
@@ -67,11 +69,50 @@ class Options:
         return _FOLLOW_UP_SECONDS if self.time_budget is None else self.time_budget
 
 
-def scopes_of(module: ModuleOp, prefix: str = "") -> Iterator[tuple[str, ModuleOp]]:
-    """The module and those nested in it, each with the prefix of its functions' names."""
-    yield prefix, module
-    for number, op in enumerate(op for op in module.ops if isinstance(op, ModuleOp)):
-        yield from scopes_of(op, f"{prefix}{op.sym_name.data if op.sym_name else number}::")
+class Programs:
+    """The stages of one pipeline as they are run, each prepared when it is first asked for."""
+
+    def __init__(self, original: ModuleOp, options: Options) -> None:
+        """Raises `CannotPrepare`."""
+        self._options = options
+        self.original = self._prepare(original, None)
+        self._later: dict[ModuleOp, Prepared] = {original: self.original}
+        self._scopes: dict[ModuleOp, dict[str, ModuleOp]] = {}
+
+    def _prepare(self, module: ModuleOp, original: Prepared | None) -> Prepared:
+        # A user's runner knows the ops that we do not.
+        runs_unknown_ops = self._options.runner is None
+        skip = {*self._options.skip, "empty-slice"}
+        return prepared(module, skip, original, runs_unknown_ops=runs_unknown_ops)
+
+    def at(self, stage: Stage) -> Prepared:
+        """Raises `CannotRun`."""
+        if isinstance(stage.program, NoProgram):
+            raise CannotRun(stage.program.errors[0].message)
+        if stage.program not in self._later:
+            try:
+                self._later[stage.program] = self._prepare(stage.program, self.original)
+            except CannotPrepare as reason:
+                raise CannotRun(str(reason)) from reason
+        return self._later[stage.program]
+
+    def scope_at(self, stage: Stage, prefix: str) -> ModuleOp:
+        """The module with this prefix. Raises `CannotRun`."""
+        root = self.at(stage).module
+        if root not in self._scopes:
+            self._scopes[root] = dict(scopes_of(root))
+        if prefix not in self._scopes[root]:
+            raise CannotRun(f"the module @{prefix.removesuffix('::')} is gone")
+        return self._scopes[root][prefix]
+
+    def subjects(self) -> "list[Subject]":
+        """Each function of the original that has a body."""
+        subjects: list[Subject] = []
+        for prefix, module in scopes_of(self.original.module):
+            if functions := functions_of(module):
+                scope = Scope(prefix, module, self._options, self)
+                subjects += (Subject(scope, op) for op in functions.values())
+        return subjects
 
 
 class Subject:
@@ -127,9 +168,12 @@ def _is_vscale(value: OpResult) -> bool:
 class Scope:
     """One module through the stages, which share its unknown externals and its globals."""
 
-    def __init__(self, prefix: str, original: ModuleOp, options: Options) -> None:
+    def __init__(
+        self, prefix: str, original: ModuleOp, options: Options, programs: Programs
+    ) -> None:
+        self.programs = programs
         self.prefix, self._loaded = prefix, dict[Stage, Loaded]()
-        supplied = {*RUNNER_FUNCTIONS, *options.externals}
+        supplied = {*RUNNER_FUNCTIONS, *EXTERNALS, *options.externals}
         unknown = UnknownFunctions(
             original, lambda op: op.sym_name.data in supplied or is_in_c_library(op)
         )
@@ -146,10 +190,7 @@ class Scope:
     def loaded(self, stage: Stage) -> Loaded:
         """Raises `CannotRun`."""
         if stage not in self._loaded:
-            if isinstance(stage.program, NoProgram):
-                raise CannotRun(stage.program.errors[0].message)
-            if (module := dict(scopes_of(stage.program)).get(self.prefix)) is None:
-                raise CannotRun(f"the module @{self.prefix[:-2]} is gone")
+            module = self.programs.scope_at(stage, self.prefix)
             self._loaded[stage] = Loaded(module, self.options)
         return self._loaded[stage]
 

@@ -1,5 +1,6 @@
 """From a stage's module to the one that is run: only core ops, and all of them in functions."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -7,10 +8,11 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
+from ...diagnostics import Diagnostic
 from ...dialects.names import name_of
-from ...passes.expand import ExpansionError, needs_expanding, refuse
+from ...passes.expand import ExpansionError, needs_expanding, refusal_of, refuse
 from ...passes.insert_checks import expand_with_checks
-from ...semantics import NotProgram, functions_in
+from ...semantics import NotProgram, function_of, functions_in
 from ...semantics.functions import callee_name
 from ...semantics.table import rule_of
 from .module_level import (
@@ -38,10 +40,14 @@ class Prepared:
     module: ModuleOp
     vocabularies: dict[str, Vocabulary] = field(default_factory=dict[str, Vocabulary])
     """The original's unknown ops, for each module by its prefix."""
-    opaque_names: list[str] = field(default_factory=list[str])
-    """The names of the ops that were taken as opaque."""
-    uses: dict[str, int] = field(default_factory=dict[str, int])
-    """For each of those names, how often the values that such ops make up are used."""
+    counts: Counter[str] = field(default_factory=Counter[str])
+    """How many ops of each name were taken as opaque."""
+    uses: Counter[str] = field(default_factory=Counter[str])
+    """For each of those names, how often the values that we make up for such ops are used."""
+
+    @property
+    def opaque_names(self) -> list[str]:
+        return sorted(self.counts)
 
 
 def scopes_of(module: ModuleOp, prefix: str = "") -> Iterator[tuple[str, ModuleOp]]:
@@ -81,6 +87,20 @@ def prepared(
     return result
 
 
+def functions_left_out(module: ModuleOp) -> list[Diagnostic]:
+    """Those with a body that have not become a `func.func` of a module, and so are not compared."""
+    problems: list[Diagnostic] = []
+    for op in module.walk():
+        function = function_of(op) if op.regions else None
+        if function is None or function.is_declaration:
+            continue
+        if not (isinstance(op, func.FuncOp) and isinstance(op.parent_op(), ModuleOp)):
+            reason = refusal_of(op) or f"we cannot call this {name_of(op)}"
+            message = f"@{function.name} was not compared: {reason}"
+            problems.append(Diagnostic.at(op, "not-compared", message))
+    return problems
+
+
 def _is_ready(module: ModuleOp) -> bool:
     """Whether it can be run as it is, which spares a copy."""
     if needs_expanding(module) or meaningless_types(module):
@@ -116,7 +136,6 @@ def _prepare_scope(result: Prepared, prefix: str, module: ModuleOp, *, is_origin
             _count_uses(result, op)
         else:
             refuse(op, "we do not know what it does, and the original has no op just like it")
-    result.opaque_names = sorted(result.uses)
     if types := meaningless_types(module):
         replace_by_tokens(module, types)
 
@@ -155,5 +174,5 @@ def _functions_used_by(op: Operation) -> list[str]:
 def _count_uses(result: Prepared, op: Operation) -> None:
     blocks = [*(block for region in op.regions for block in region.blocks[:1]), *op.successors]
     values = [*op.results, *(argument for block in blocks for argument in block.args)]
-    count = sum(1 for value in values for _ in value.uses)
-    result.uses[name_of(op)] = result.uses.get(name_of(op), 0) + count
+    result.counts[name_of(op)] += 1
+    result.uses[name_of(op)] += sum(1 for value in values for _ in value.uses)

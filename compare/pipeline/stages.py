@@ -56,6 +56,8 @@ class Stage:
     is_pass: bool = True
     next_pass: str | None = None
     """A pass that is known to have followed, and whose result we do not have."""
+    knows_op: Callable[[str], bool | None] = lambda name: None
+    """Whether its tool has an op of this name registered, or None if there is none to ask."""
 
     def __str__(self) -> str:
         return f"pass {self.number} ({self.name})" if self.is_pass else self.name

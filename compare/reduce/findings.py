@@ -11,9 +11,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, BlockArgument
 
 from ...executor.runtime.limits import LimitReached
-from ..backends.interface import CannotRun, functions_of
+from ..backends.interface import CannotRun
 from ..driver import Inquiry
-from ..functions import Options, Scope, Subject, scopes_of
+from ..foreign.prepare import CannotPrepare
+from ..functions import Options, Programs, Subject
 from ..pipeline.bisecting import verdict_at
 from ..pipeline.command import Command
 from ..pipeline.stages import NoProgram, Stage, of_command, read
@@ -122,10 +123,10 @@ class _ShowsFault:
         return True
 
     def _subject(self, module: ModuleOp) -> Subject | None:
-        for prefix, scope in scopes_of(module):
-            for name, op in functions_of(scope).items():
-                if prefix + name == self._fault.function:
-                    return Subject(Scope(prefix, scope, self._options), op)
+        with suppress(CannotPrepare):
+            for subject in Programs(module, self._options).subjects():
+                if subject.title == self._fault.function:
+                    return subject
         return None
 
     def _named_arguments(self, module: ModuleOp) -> list[BlockArgument] | None:
