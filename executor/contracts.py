@@ -6,6 +6,7 @@
 """
 
 import os
+import time
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -36,8 +37,9 @@ from ..passes.insert_checks import insert_checks
 from ..verifiers import verify
 from .boundary import Parameter
 from .dtypes import dtype_of, storage_name
-from .errors import CheckFailure, ExecutorError, MalformedProgram
-from .program import entry_of, expand_ops, load
+from .errors import CheckFailure, ExecutionError, ExecutorError, MalformedProgram
+from .program import Program, entry_of, expand_ops, load
+from .runtime.limits import LimitReached, limited_to
 
 __all__ = [
     "Contract",
@@ -52,10 +54,13 @@ __all__ = [
 ]
 
 _MOST_ELEMENTS = 1 << 24
-_MOST_STEPS = 2_000_000
+_STEPS_BY_ROUND = (2_000, 2_000_000)
+_SECONDS = 8.0
+"""For all runs together. Steps alone bound no time: each may copy a tensor that grows."""
 _MOST_OPEN_CHECKS_TRIED = 8
 _WISHES = ((1, 0), (2, 1), (3, -1), (5, 7))
 """The sizes and scalars of the inputs that are tried on open checks."""
+_WISH_AFTER_PROOF = (2, 1)
 
 ProgramSource = str | os.PathLike[str] | ModuleOp
 
@@ -103,7 +108,7 @@ class Safety:
 
     @property
     def is_proved(self) -> bool:
-        return not self.unproved and not self.open
+        return not self.unproved and not self.open and self.failure is None
 
 
 def safety_under(
@@ -130,26 +135,74 @@ def safety_under(
     solver.known += [each.formula for each in contract.conditions]
     open = tuple(each for each in contract.open if not is_settled(each.obligation, solver))
     checkers = [precondition(each, (), signature) for each in assumed]
-    function, cannot_run = None, None
-    for sample in _suspects(Sampler(signature, assumed, solver), signature, unproved, open):
-        for arguments in _inputs(sample, signature):
-            if not all(each.holds(*arguments) for each in checkers):
-                continue
-            try:
-                if function is None:
-                    module = contract.function.get_toplevel_object()
-                    assert isinstance(module, ModuleOp)
-                    program = load(module, skip=skip, jit=False, max_steps=_MOST_STEPS, sanitize=())
-                    function = program, program[contract.name]
-                function[0].reset()
-                function[1](*map(_as_passed, arguments, signature.types))
-            except CheckFailure as failure:
-                return Safety(contract, unproved, open, tuple(arguments), failure)
-            except ExecutorError as error:
-                cannot_run = cannot_run or error
-                if function is None:
-                    return Safety(contract, unproved, open, cannot_run=error)
-    return Safety(contract, unproved, open, cannot_run=cannot_run)
+    samples = _suspects(Sampler(signature, assumed, solver), signature, unproved, open)
+    inputs = (
+        arguments
+        for sample in samples
+        for arguments in _inputs(sample, signature)
+        if all(each.holds(*arguments) for each in checkers)
+    )
+    search = _Search(contract, skip)
+    search.try_all(inputs)
+    return Safety(contract, unproved, open, search.arguments, search.failure, search.cannot_run)
+
+
+class _Search:
+    """Runs inputs until one fails, or the time is up."""
+
+    def __init__(self, contract: Contract, skip: Collection[str]) -> None:
+        self._contract, self._skip = contract, skip
+        self._program: Program | None = None
+        self._seconds_left = _SECONDS
+        self.arguments: tuple[Any, ...] | None = None
+        self.failure: CheckFailure | None = None
+        self.cannot_run: ExecutorError | None = None
+
+    def try_all(self, inputs: Iterable[list[Any]]) -> None:
+        """An input that runs for long waits until the others have had their turn."""
+        for max_steps in _STEPS_BY_ROUND:
+            postponed: list[list[Any]] = []
+            for arguments in inputs:
+                error = self._run(arguments, max_steps)
+                if isinstance(error, CheckFailure):
+                    self.arguments, self.failure = tuple(arguments), error
+                    self.cannot_run = None
+                    return
+                is_long = (
+                    isinstance(error, ExecutionError) and error.diagnostic.code == "step-limit"
+                )
+                if is_long and max_steps != _STEPS_BY_ROUND[-1]:
+                    postponed.append(arguments)
+                else:
+                    self.cannot_run = self.cannot_run or error
+                if self._program is None or self._seconds_left <= 0:
+                    return
+            inputs = postponed
+
+    def _run(self, arguments: list[Any], max_steps: int) -> ExecutorError | None:
+        try:
+            program = self._program = self._program or self._load()
+        except ExecutorError as error:
+            return error
+        program.reset()
+        program.max_steps = max_steps
+        passed = list(map(_as_passed, arguments, self._contract.signature.types))
+        start = time.monotonic()
+        try:
+            with limited_to(start + self._seconds_left):
+                program[self._contract.name](*passed)
+        except ExecutorError as error:
+            return error
+        except LimitReached:
+            pass  # The time ran out between the program's ops and us.
+        finally:
+            self._seconds_left -= time.monotonic() - start
+        return None
+
+    def _load(self) -> Program:
+        module = self._contract.function.get_toplevel_object()
+        assert isinstance(module, ModuleOp)
+        return load(module, skip=self._skip, jit=False, max_steps=_STEPS_BY_ROUND[0])
 
 
 def _refuse_contradictions(assumed: list[Condition], solver: Solver) -> None:
@@ -186,7 +239,8 @@ def _suspects(
     )
     for domain, least in ((_is_filled(signature), 1), (TRUE, 0)):
         aimed = (sampler.draw(1, 0, also=aim & domain) for aim in aims)
-        wishes = _WISHES if open else ()
+        # No contract covers what the sanitizers find, so one input runs even after a proof.
+        wishes = _WISHES if open else [_WISH_AFTER_PROOF]
         blind = (sampler.draw(size * least, scalar, also=domain) for size, scalar in wishes)
         yield from filter(None, chain(aimed, blind))
 

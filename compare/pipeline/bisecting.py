@@ -11,7 +11,7 @@ from functools import partial
 from itertools import count
 
 from ...diagnostics import position_of
-from ...executor.runtime.limits import LimitReached
+from ...executor.runtime.limits import LimitReached, limited_to
 from ..backends.interface import CannotRun, functions_of
 from ..functions import Options, Subject
 from ..reduce.input_shrinking import shrink
@@ -19,7 +19,6 @@ from ..report.excerpts import diff
 from ..report.fault import Fault
 from ..report.first_difference import divergence
 from ..search.loop import WORK
-from ..search.trials import limited_to
 from ..verdict.outcomes import Difference, Input
 from ..verdict.refinement import Agreement, Dropped, Original, Verdict
 from .stages import NoProgram, Stage

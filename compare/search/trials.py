@@ -1,16 +1,13 @@
 """One input tried on two functions, in this process or in a forked one."""
 
-import signal
-import threading
-import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 
 import numpy as np
 
-from ...executor.runtime.limits import LimitReached, time_limit
+from ...executor.runtime.limits import LimitReached
+from ...executor.runtime.limits import limited_to as limited_to
 from ...frontend.workers import Workers
 from ..backends.executor import LoadedFunction
 from ..backends.interface import Callee
@@ -59,17 +56,6 @@ def key_of(input: Input) -> bytes:
     for each in input.arguments:
         digest.update(repr(each).encode() if each.dtype == object else each.tobytes())
     return digest.digest()[:12]
-
-
-def limited_to(deadline: float) -> AbstractContextManager[None]:
-    """Stops a run that goes on past the deadline, where the alarm signal is free for that."""
-    is_free = (
-        hasattr(signal, "setitimer")
-        and threading.current_thread() is threading.main_thread()
-        and not signal.getitimer(signal.ITIMER_REAL)[0]
-    )
-    left = deadline - time.monotonic()
-    return time_limit(max(left, 0.01)) if is_free and left < 1e8 else nullcontext()
 
 
 class Trials:

@@ -2,8 +2,10 @@
 
 import signal
 import sys
+import threading
+import time
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from traceback import walk_stack
 from types import FrameType
 
@@ -66,3 +68,14 @@ def time_limit(seconds: float) -> Generator[None]:
         is_running = False
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+
+
+def limited_to(deadline: float) -> AbstractContextManager[None]:
+    """Stops a run that goes on past the deadline, where the alarm signal is free for that."""
+    is_free = (
+        hasattr(signal, "setitimer")
+        and threading.current_thread() is threading.main_thread()
+        and not signal.getitimer(signal.ITIMER_REAL)[0]
+    )
+    left = deadline - time.monotonic()
+    return time_limit(max(left, 0.01)) if is_free and left < 1e8 else nullcontext()

@@ -4,7 +4,6 @@ import json
 import os
 import random
 import re
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np

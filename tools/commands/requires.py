@@ -73,10 +73,12 @@ def run(args: Namespace) -> int:
         print(render_report(**_safety_as_json(safety)))
     else:
         _print(_safety_lines(safety, args.output))
-        if error := safety.failure or safety.cannot_run:
+        if not safety.is_proved and (error := safety.failure or safety.cannot_run):
             sys.stdout.flush()
             print(error, file=sys.stderr)
-    return 0 if safety.is_proved else 2 if safety.failure is None else 1
+    if safety.is_proved:
+        return 0
+    return 2 if safety.failure is None else 1
 
 
 def _print(lines: Iterable[str]) -> None:
@@ -135,13 +137,12 @@ def _listed(items: Sequence[str]) -> str:
 
 
 def _contract_lines(contract: "Contract") -> list[str]:
-    verb = (
-        "requires"
-        if contract.conditions
-        else "has no conditions"
-        if contract.open
-        else "requires nothing"
-    )
+    if contract.conditions:
+        verb = "requires"
+    elif contract.open:
+        verb = "has no conditions"
+    else:
+        verb = "requires nothing"
     lines = [f"{_heading(contract)} {verb}", *_condition_lines(contract.conditions)]
     if contract.open:
         lines += ["These checks are open, and may still fail:", *_open_lines(contract.open)]
@@ -155,7 +156,10 @@ def _safety_lines(safety: "Safety", output: str | None) -> list[str]:
     if safety.is_proved:
         scope = _scope(safety.contract)
         proviso = f", as long as {_listed(scope)}" if scope else ""
-        return [f"proved: {name} runs on every input that meets the assumptions{proviso}"]
+        return [
+            f"proved: {name} passes its checks on every input that meets the assumptions{proviso}",
+            "What only the sanitizers find is not part of the proof.",
+        ]
     if safety.arguments is None:
         lines = [f"unknown: found neither a proof for {name} nor an input that fails"]
         if safety.unproved:
@@ -219,7 +223,7 @@ def _safety_as_json(safety: "Safety") -> dict[str, Any]:
         {"dtype": str(array.dtype), "shape": list(array.shape), "summary": _shown(array)}
         for array in safety.arguments or ()
     ]
-    diagnostic = getattr(safety.cannot_run, "diagnostic", None)
+    diagnostic = None if safety.is_proved else getattr(safety.cannot_run, "diagnostic", None)
     return {
         "ok": safety.is_proved,
         "verdict": "proved" if safety.is_proved else "fails" if safety.failure else "unknown",
