@@ -34,7 +34,7 @@ def doubt_about(
     if old is None or new is None:
         changed = [name for name in names if original.counts[name] != later.counts[name]]
     else:
-        changed = _where_they_part(old, new, original.opaque_names)
+        changed = _where_they_part(old, new, names)
     for name in changed:
         if name != _MEANINGLESS and knows(name) is not False:
             return f"{name} no longer runs as often or in the same order, and we do not know it"

@@ -7,7 +7,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...semantics import NotProgram, function_of
 from ...semantics.table import rule_of
-from .unknown import is_unknown
+from .unknown import is_unknown, symbols_in
 
 MODULE_LEVEL = "(module)"
 """The name of that function."""
@@ -43,16 +43,23 @@ def _holds_functions(op: Operation) -> bool:
     return not body.args and any(function_of(inner) for inner in body.ops)
 
 
+def _symbol_name(op: Operation) -> str | None:
+    name = op.get_attr_or_prop("sym_name")
+    return name.data if isinstance(name, StringAttr) else None
+
+
 def is_code(op: Operation) -> bool:
     """Whether the op does something when the module is run, and does not merely define a symbol."""
     if isinstance(op, ModuleOp):
         return False
-    return is_unknown(op) or op.get_attr_or_prop("sym_name") is None
+    return is_unknown(op) or _symbol_name(op) is None
 
 
 def wrap_module_level_ops(module: ModuleOp, *, even_none: bool) -> bool:
     """Move them into a function without arguments, and say whether there were any."""
-    ops = [op for op in module.ops if is_code(op)]
+    # A symbol that an op with a meaning refers to must stay where that op finds it.
+    used = {name for op in module.walk() if not is_unknown(op) for name in symbols_in(op)}
+    ops = [op for op in module.ops if is_code(op) and _symbol_name(op) not in used]
     if not ops and not even_none:
         return False
     for op in ops:

@@ -21,7 +21,6 @@ from xdsl.dialects.builtin import (
     MemRefType,
     ModuleOp,
     StridedLayoutAttr,
-    SymbolRefAttr,
     UnitAttr,
     i1,
     i32,
@@ -34,6 +33,7 @@ from xdsl.utils.hints import isa
 from ...dialects.names import name_of, standing_for
 from ...semantics.functions import callee_name
 from ...semantics.layouts import strided_layout
+from .unknown import symbols_in
 
 _MARK = "xdsl_verify.opaque"
 
@@ -113,6 +113,9 @@ class OpaqueCalls:
                 argument.name_hint = result.name_hint
                 result.replace_all_uses_with(argument)
             self._sources.add(op)
+        if function.arg_attrs is not None:
+            added = [DictionaryAttr({})] * (len(entry.args) - len(function.arg_attrs))
+            function.arg_attrs = ArrayAttr([*function.arg_attrs, *added])
         outputs = function.function_type.outputs.data
         function.function_type = FunctionType.from_lists(entry.arg_types, outputs)
 
@@ -123,7 +126,7 @@ class OpaqueCalls:
 
     def rewrite(self) -> None:
         """Replace the ops, and make public what they refer to, since they may use it."""
-        referred = {name for op in self._symbols for name in _symbols_in(op)}
+        referred = {name for op in self._symbols for name in symbols_in(op)}
         for op in self._module.ops:
             name = getattr(op.get_attr_or_prop("sym_name"), "data", None)
             if name in referred and not (isinstance(op, func.FuncOp) and op.is_declaration):
@@ -229,17 +232,3 @@ def _in_any_layout(builder: Builder, value: SSAValue) -> SSAValue:
     layout = StridedLayoutAttr([None] * len(type.get_shape()), None)
     general = MemRefType(type.element_type, type.shape, layout, type.memory_space)
     return builder.insert(memref.CastOp.get(value, general)).dest
-
-
-def _symbols_in(op: Operation) -> list[str]:
-    found: list[str] = []
-    pending: list[Attribute] = [*op.attributes.values(), *op.properties.values()]
-    while pending:
-        attribute = pending.pop()
-        if isinstance(attribute, SymbolRefAttr):
-            found.append(attribute.root_reference.data)
-        elif isa(attribute, ArrayAttr):
-            pending += attribute.data
-        elif isinstance(attribute, DictionaryAttr):
-            pending += attribute.data.values()
-    return found

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Operation
+from xdsl.rewriter import Rewriter
 
 from ...diagnostics import Diagnostic
-from ...dialects.names import name_of
+from ...dialects.names import name_of, standing_for
 from ...passes.expand import ExpansionError, needs_expanding, refusal_of, refuse
 from ...passes.insert_checks import expand_with_checks
 from ...semantics import NotProgram, function_of, functions_in
@@ -25,6 +26,8 @@ from .module_level import (
 from .opaque import OpaqueCalls, Unmatched, Vocabulary
 from .tokens import meaningless_types, replace_by_tokens
 from .unknown import identity_of, is_unknown
+
+_UNRUNNABLE = UnregisteredOp.with_name("compare.unknown")
 
 
 class CannotPrepare(Exception):
@@ -127,7 +130,10 @@ def _prepare_scope(result: Prepared, prefix: str, module: ModuleOp, *, is_origin
         _require_only_definitions(module)
 
     symbols: dict[Operation, str] = {}
-    for op in filter(is_unknown, list(_own_ops(module))):
+    strangers: list[Operation] = []
+    for op in list(_own_ops(module)):
+        if op.parent_op() is module or not is_unknown(op):
+            continue
         identity = identity_of(op)
         if is_original:
             vocabulary.learn(identity, op)
@@ -135,7 +141,9 @@ def _prepare_scope(result: Prepared, prefix: str, module: ModuleOp, *, is_origin
             symbols[op] = vocabulary.symbols[identity]
             _count_uses(result, op)
         else:
-            refuse(op, "we do not know what it does, and the original has no op just like it")
+            strangers.append(op)
+    for op in reversed(strangers):
+        _leave_unrunnable(op, symbols)
     if types := meaningless_types(module):
         replace_by_tokens(module, types)
 
@@ -155,6 +163,18 @@ def _prepare_scope(result: Prepared, prefix: str, module: ModuleOp, *, is_origin
     calls.rewrite()
 
 
+def _leave_unrunnable(op: Operation, symbols: dict[Operation, str]) -> None:
+    """Put a bare op in its place. It stops only the functions that reach it, and says why."""
+    for inner in op.walk():
+        symbols.pop(inner, None)
+    bare = _UNRUNNABLE.create(
+        operands=op.operands, result_types=op.result_types, successors=op.successors
+    )
+    bare.location = standing_for(name_of(op), op.location)
+    refuse(bare, "we do not know what it does, and the original has no op just like it")
+    Rewriter.replace_op(op, bare, safe_erase=False)
+
+
 def _require_only_definitions(module: ModuleOp) -> None:
     """A pass may add symbols of its own dialect, which count only where a function uses them."""
     function = functions_in(module)[MODULE_LEVEL]
@@ -172,7 +192,8 @@ def _functions_used_by(op: Operation) -> list[str]:
 
 
 def _count_uses(result: Prepared, op: Operation) -> None:
-    blocks = [*(block for region in op.regions for block in region.blocks[:1]), *op.successors]
+    entries = [region.blocks[0] for region in op.regions if region.blocks]
+    blocks = [*entries, *op.successors]
     values = [*op.results, *(argument for block in blocks for argument in block.args)]
     result.counts[name_of(op)] += 1
     result.uses[name_of(op)] += sum(1 for value in values for _ in value.uses)

@@ -2,7 +2,14 @@
 
 from functools import cache
 
-from xdsl.dialects.builtin import MemRefType, ModuleOp, UnregisteredOp
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    MemRefType,
+    ModuleOp,
+    SymbolRefAttr,
+    UnregisteredOp,
+)
 from xdsl.ir import Attribute, Operation
 from xdsl.traits import IsTerminator
 from xdsl.utils.hints import isa
@@ -12,6 +19,7 @@ from ...dialects.names import name_of_class
 from ...executor import ops as _emitters  # noqa: F401  # pyright: ignore[reportUnusedImport]
 from ...executor.registry import INTERPRETER_FUNCTIONS, emitter_of
 from ...semantics import NeverOpaque
+from ...semantics.layouts import strided_layout
 from ...semantics.table import rule_of
 
 CORE_DIALECTS = frozenset({*EXTENDED_DIALECTS, "check", "plan", "ub"} - {"amdgpu", "gpu"})
@@ -60,9 +68,9 @@ def identity_of(op: Operation) -> str:
         if name != "op_name__"
     )
     operands = ", ".join(map(_without_layout, op.operand_types))
-    results = ", ".join(map(_without_layout, op.result_types))
+    results = ", ".join(map(str, op.result_types))
     regions = [
-        [", ".join(map(_without_layout, block.arg_types)) for block in region.blocks[:1]]
+        region.first_block and ", ".join(map(str, region.first_block.arg_types))
         for region in op.regions
     ]
     name = name_of_class(type(op))
@@ -71,6 +79,21 @@ def identity_of(op: Operation) -> str:
 
 def _without_layout(type: Attribute) -> str:
     """A pass may hand an op the same elements in another layout."""
-    if isa(type, MemRefType):
+    if isa(type, MemRefType) and strided_layout(type) is not None:
         return str(MemRefType(type.element_type, type.shape, memory_space=type.memory_space))
     return str(type)
+
+
+def symbols_in(op: Operation) -> list[str]:
+    """The names that the op's attributes refer to."""
+    found: list[str] = []
+    pending: list[Attribute] = [*op.attributes.values(), *op.properties.values()]
+    while pending:
+        attribute = pending.pop()
+        if isinstance(attribute, SymbolRefAttr):
+            found.append(attribute.root_reference.data)
+        elif isa(attribute, ArrayAttr):
+            pending += attribute.data
+        elif isinstance(attribute, DictionaryAttr):
+            pending += attribute.data.values()
+    return found
