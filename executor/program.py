@@ -307,6 +307,7 @@ def load(
     interpreter_functions: "Iterable[InterpreterFunctions]" = (),
     vscale: int = 1,
     sanitize: Collection[str] = DEFAULT_SANITIZERS,
+    ignore: Collection[str] = (),
 ) -> Program:
     """Compile the functions of a file or module, with checks, to Python over NumPy.
 
@@ -327,7 +328,7 @@ def load(
         module = source
     else:
         module = parse(Path(source).read_bytes(), os.fspath(source))
-    if diagnostics := verify(module, allow_unregistered=True):
+    if diagnostics := verify(module, allow_unregistered=True, ignore=ignore):
         raise MalformedProgram(diagnostics)
     copies: dict[SSAValue, SSAValue] = {}
     if module is source:

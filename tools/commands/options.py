@@ -3,9 +3,14 @@
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from ...diagnostics.errors import CommandError
 from ...dialects.check import KINDS
 from ...dialects.types import MAX_VSCALE
+
+if TYPE_CHECKING:
+    from xdsl.passes import ModulePass
 
 
 def add_format(parser: ArgumentParser) -> None:
@@ -80,3 +85,17 @@ def byte_count(text: str) -> int:
     if (parts := re.fullmatch(r"([1-9]\d*)([KMGT]?)", text.upper())) is None:
         raise ArgumentTypeError(f"'{text}' is no size such as 4096, 512M or 16G")
     return int(parts[1]) << 10 * " KMGT".index(parts[2] or " ")
+
+
+def parse_pipeline(spec: str) -> "tuple[ModulePass, ...]":
+    """The passes of `-p`: xDSL's, those of plugins and `--load`, and ours."""
+    from xdsl.passes import PassPipeline
+    from xdsl.universe import Universe
+    from xdsl.utils.exceptions import ArgSpecParseError
+
+    from ...passes import PASSES
+
+    try:
+        return PassPipeline.parse_spec(Universe.get_multiverse().all_passes | PASSES, spec).passes
+    except (ArgSpecParseError, ValueError) as problem:
+        raise CommandError(f"bad pipeline: {problem}") from None
