@@ -18,8 +18,9 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ..analysis.garbage_collection import collector_paused
 from ..diagnostics import Diagnostic, render_text
 from ..dialects.names import name_of, name_of_class, standing_for, stands_for
-from ..semantics.expansions import CannotExpand, expansion_of
+from ..semantics.expansions import CannotExpand, ExpandsModule, expansion_of, replace_op
 from ..semantics.functions import Function, callee_name, functions_in
+from ..semantics.table import rule_of
 from ..verifiers import verify
 
 _DEEPEST = 50
@@ -48,7 +49,9 @@ def refusal_of(op: Operation) -> str | None:
 def needs_expanding(root: Operation) -> bool:
     """Whether `expand` would change anything, which spares a caller the copy if not."""
     for op in root.walk():
-        if expansion_of(op) or (isinstance(op, ModuleOp) and _other_functions(op)):
+        if expansion_of(op) or rule_of(op, ExpandsModule):
+            return True
+        if isinstance(op, ModuleOp) and _other_functions(op):
             return True
     return False
 
@@ -56,6 +59,9 @@ def needs_expanding(root: Operation) -> bool:
 @collector_paused()
 def expand(root: Operation, before: Callable[[Operation], object] | None = None) -> None:
     """Expand all ops under `root`, in place. `before` sees each op just before it is replaced."""
+    one_of_each = {type(op): op for op in root.walk()}
+    for op in {rule_of(op, ExpandsModule): op for op in one_of_each.values()}.values():
+        _rewrite_module(op, root)
     expander = Expander(before)
     for region in root.regions:
         expander.run([op for block in region.blocks for op in block.ops])
@@ -66,6 +72,14 @@ def expand(root: Operation, before: Callable[[Operation], object] | None = None)
             # Only what stands for an op is ours to judge: a stage may have been let through.
             if error.op is not None and stands_for(error.op):
                 raise ExpansionError(error.op, f"is malformed: {error.message}")
+
+
+def _rewrite_module(op: Operation, root: Operation) -> None:
+    if (trait := rule_of(op, ExpandsModule)) is not None:
+        try:
+            trait.rewrite(root)
+        except Exception as error:
+            raise ExpansionError(op, f"raised {type(error).__name__}: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -205,17 +219,17 @@ def _use_func_dialect(module: ModuleOp) -> None:
     for op in list(module.walk()):
         callee = callees.get(callee_name(op) or "")
         if callee is not None and not isinstance(op, _FUNC_OPS) and callee.is_called_by(op):
-            _stand_in(op, func.CallOp(callee.name, op.operands, op.result_types))
+            replace_op(op, func.CallOp(callee.name, op.operands, op.result_types))
     for function in others:
         for block in function.body.blocks:
             if block.last_op is not None and function.is_return(block.last_op):
-                _stand_in(block.last_op, func.ReturnOp(*block.last_op.operands))
+                replace_op(block.last_op, func.ReturnOp(*block.last_op.operands))
         signature = function.argument_types, function.result_types
         is_public = function.is_public and not function.is_declaration
         body = Region()
         function.body.move_blocks(body)
         visibility = None if is_public else "private"
-        _stand_in(function.op, func.FuncOp(function.name, signature, body, visibility))
+        replace_op(function.op, func.FuncOp(function.name, signature, body, visibility))
 
 
 def _can_convert(function: Function) -> bool:
@@ -228,8 +242,3 @@ def _can_convert(function: Function) -> bool:
     return takes == tuple(function.argument_types) and all(
         block.last_op is not None for block in function.body.blocks
     )
-
-
-def _stand_in(op: Operation, new: Operation) -> None:
-    new.location = standing_for(name_of(op), op.location)
-    Rewriter.replace_op(op, new)

@@ -5,7 +5,7 @@ ops; for your own, list the interface among its traits, or `attach` it.
 """
 
 from . import ops as ops
-from .expansions import CannotExpand, Expansion, NeverOpaque, expands_to
+from .expansions import CannotExpand, ExpandsModule, Expansion, NeverOpaque, expands_to, replace_op
 from .flow import Edge, Flow
 from .functions import Function, NotProgram, function_of, functions_in
 from .loops import Loop, Loops, Size
@@ -15,6 +15,7 @@ from .symbols import Symbols
 __all__ = [
     "CannotExpand",
     "Edge",
+    "ExpandsModule",
     "Expansion",
     "Flow",
     "Function",
@@ -29,4 +30,5 @@ __all__ = [
     "expands_to",
     "function_of",
     "functions_in",
+    "replace_op",
 ]

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 
 from xdsl.builder import Builder
 from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import Rewriter
 from xdsl.traits import OpTrait
 
+from ..dialects.names import name_of, standing_for
 from .table import attaches, rule_of
 
 Expand = Callable[[Any, Builder], Sequence[SSAValue | None] | None]
@@ -30,11 +32,27 @@ class Expansion(Meaning):
     expand: Expand
 
 
+@dataclass(frozen=True)
+class ExpandsModule(OpTrait):
+    """For ops that cannot be expanded one by one, such as a launch of another module's kernel.
+
+    `rewrite(root)` runs once on a module that holds such an op, before any `Expansion`.
+    """
+
+    rewrite: Callable[[Any], None]
+
+
 class CannotExpand(Exception):
     """Raised by an expansion for a form of its op that it does not define, with the reason.
 
     Raise it before changing the op or its regions. The op then stays, and cannot be run.
     """
+
+
+def replace_op(op: Operation, new: Operation) -> None:
+    """Put `new` in the place of `op`. Reports still give the name and the position of `op`."""
+    new.location = standing_for(name_of(op), op.location)
+    Rewriter.replace_op(op, new, safe_erase=False)
 
 
 def expansion_of(op: Operation) -> Expansion | None:

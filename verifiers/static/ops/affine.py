@@ -11,6 +11,7 @@ from xdsl.utils.hints import isa
 
 from ....dialects.mlir.affine import Access
 from ....dialects.mlir.shapes import ranked_shape
+from ....dialects.names import stands_for
 from ....semantics.affine_ops import AppliedMap, affine_loops
 from ....semantics.table import add_rule
 from ..codes import Code
@@ -150,8 +151,13 @@ class _ApplyOperands(StaticVerifiable):
 add_rule(_ApplyOperands(), "affine.apply")
 
 
+def _is_inside_a_scope(op: Operation) -> bool:
+    """An op of an expansion opens a scope, as the op that it stands for is taken to."""
+    return op.name.startswith(_INSIDE_A_SCOPE) and stands_for(op) is None
+
+
 def _scope_of(op: Operation) -> Region | None:
-    while (parent := op.parent_op()) is not None and parent.name.startswith(_INSIDE_A_SCOPE):
+    while (parent := op.parent_op()) is not None and _is_inside_a_scope(parent):
         op = parent
     return op.parent_region()
 
@@ -191,7 +197,7 @@ def _premises(
         return None
     if region is None or region is scope or region.parent is None:
         return []
-    if not region.parent.name.startswith(_INSIDE_A_SCOPE) or _scope_of(region.parent) is not scope:
+    if not _is_inside_a_scope(region.parent) or _scope_of(region.parent) is not scope:
         return []
     if not isinstance(owner, Operation):
         loop = region.parent
