@@ -1,7 +1,7 @@
 """Source positions, errors as data, and their rendering."""
 
-from .diagnostic import Diagnostic, Note
+from .diagnostic import Diagnostic, Note, name_of
 from .positions import Position, position_of
 from .render import as_json, render_text
 
-__all__ = ["Diagnostic", "Note", "Position", "as_json", "position_of", "render_text"]
+__all__ = ["Diagnostic", "Note", "Position", "as_json", "name_of", "position_of", "render_text"]

@@ -4,10 +4,11 @@ An op states its result's shape, its loops and its control flow once. `ops/` doe
 ops; for your own, list the interface among its traits, or `attach` it.
 """
 
+from ..dialects.names import standing_for
 from . import ops as ops
 from .expansions import CannotExpand, ExpandsModule, Expansion, NeverOpaque, expands_to, replace_op
 from .flow import Edge, Flow
-from .functions import Function, NotProgram, function_of, functions_in
+from .functions import callee_name, Function, NotProgram, function_of, functions_in
 from .loops import Loop, Loops, Size
 from .shapes import Like, ResultShape
 from .symbols import Symbols
@@ -27,6 +28,8 @@ __all__ = [
     "ResultShape",
     "Size",
     "Symbols",
+    "callee_name",
+    "standing_for",
     "expands_to",
     "function_of",
     "functions_in",

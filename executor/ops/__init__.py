@@ -28,6 +28,6 @@ for _dialect in (
     "ub",
 ):
     import_module(f".{_dialect}", __name__)
-for _dialect in ("affine", "complex", "plan", "vector"):
+for _dialect in ("affine", "complex", "plan", "threads", "vector"):
     load_on_use(f"{__name__}.{_dialect}", f"{_dialect}.")
 load_on_use(f"{__name__}.linalg", "linalg.", *_WITH_A_BODY)

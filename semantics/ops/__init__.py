@@ -8,7 +8,7 @@ from ..table import load_on_use
 
 for _dialect in ("arith", "cf", "memref", "scf", "tensor"):
     import_module(f".{_dialect}", __name__)
-for _dialect in ("affine", "bufferization", "linalg", "vector"):
+for _dialect in ("affine", "bufferization", "linalg", "threads", "vector"):
     load_on_use(f"{__name__}.{_dialect}", f"{_dialect}.")
 
 # Ops that a user builds in Python take their bodies from xDSL's classes, so patch those now.

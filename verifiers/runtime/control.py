@@ -12,7 +12,7 @@ add_rule(
     "func.func func.call func.return func.call_indirect func.constant",
     "scf.for scf.forall scf.forall.in_parallel scf.parallel scf.reduce scf.reduce.return",
     "scf.if scf.index_switch scf.execute_region scf.while scf.condition scf.yield",
-    "ub.poison",
+    "ub.poison threads.team threads.sync threads.end",
 )
 
 
