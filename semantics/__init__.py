@@ -8,7 +8,7 @@ from ..dialects.names import standing_for
 from . import ops as ops
 from .expansions import CannotExpand, ExpandsModule, Expansion, NeverOpaque, expands_to, replace_op
 from .flow import Edge, Flow
-from .functions import callee_name, Function, NotProgram, function_of, functions_in
+from .functions import Function, NotProgram, callee_name, function_of, functions_in
 from .loops import Loop, Loops, Size
 from .shapes import Like, ResultShape
 from .symbols import Symbols
@@ -29,9 +29,9 @@ __all__ = [
     "Size",
     "Symbols",
     "callee_name",
-    "standing_for",
     "expands_to",
     "function_of",
     "functions_in",
     "replace_op",
+    "standing_for",
 ]

@@ -22,7 +22,9 @@ from ...semantics import NeverOpaque
 from ...semantics.layouts import strided_layout
 from ...semantics.table import rule_of
 
-CORE_DIALECTS = frozenset({*EXTENDED_DIALECTS, "check", "plan", "threads", "ub"} - {"amdgpu", "gpu"})
+CORE_DIALECTS = frozenset(
+    {*EXTENDED_DIALECTS, "check", "plan", "threads", "ub"} - {"amdgpu", "gpu"}
+)
 """Passes know what these mean. Where we cannot run an op of theirs, that is a gap of ours."""
 
 

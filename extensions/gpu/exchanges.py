@@ -21,7 +21,13 @@ from ..toolkit.building import build, build_region, build_value, building_with, 
 from ..toolkit.scalars import INDEX, Scalar, constant, is_integer, minimum, poison_unless, select
 from .operands import number_of, word_of
 
-SYNCHRONIZING = ("gpu.barrier", "gpu.all_reduce", "gpu.subgroup_reduce", "gpu.shuffle", "gpu.rotate")
+SYNCHRONIZING = (
+    "gpu.barrier",
+    "gpu.all_reduce",
+    "gpu.subgroup_reduce",
+    "gpu.shuffle",
+    "gpu.rotate",
+)
 _USUAL_LANES, _MOST_LANES = 32, 64
 _ON_INTEGERS = {"add": "addi", "mul": "muli", "min": "minsi", "max": "maxsi"}
 _ON_INTEGERS |= {"and": "andi", "or": "ori", "xor": "xori"}

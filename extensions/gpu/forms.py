@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, Block, Region, SSAValue
-from xdsl.parser import Parser
+from xdsl.parser import Parser, UnresolvedOperand
 
 INDEX = IndexType()
 TOKEN = gpu.AsyncTokenType()
@@ -50,22 +50,21 @@ class Parts:
     def segments(self, *counts: int) -> None:
         self.properties["operandSegmentSizes"] = DenseArrayBase.from_list(i32, counts)
 
-    def values(self) -> list[SSAValue]:
-        """Operands with commas between them, or none. Each is defined above, as in a kernel."""
-        values: list[SSAValue] = []
-        while (value := self.parser.parse_optional_operand()) is not None:
-            values.append(value)
-            if not self.parser.parse_optional_punctuation(","):
-                break
-        self.operands += values
-        return values
+    def names(self) -> list[UnresolvedOperand]:
+        """Operands with commas between them, whose types come later."""
+        return self.parser.parse_comma_separated_list(_BARE, self.parser.parse_unresolved_operand)
 
-    def values_in(self, delimiter: Parser.Delimiter) -> int:
-        """An optional list of operands. Gives their number."""
+    def resolve(self, names: Sequence[UnresolvedOperand], types: Sequence[Attribute]) -> None:
+        self.operands += self.parser.resolve_operands(names, types, self.parser.pos)
+
+    def values_in(self, delimiter: Parser.Delimiter, type: Attribute) -> int:
+        """An optional list of operands of one type. Gives their number."""
         parser = self.parser
-        values = parser.parse_optional_comma_separated_list(delimiter, parser.parse_operand) or []
-        self.operands += values
-        return len(values)
+        values = parser.parse_optional_comma_separated_list(
+            delimiter, lambda: parser.parse_operand(type)
+        )
+        self.operands += values or ()
+        return len(values or ())
 
     def types(self) -> list[Attribute]:
         """`: a, b`, or nothing."""
@@ -77,11 +76,13 @@ class Parts:
         """`async [%token]`, of which either half may be left out."""
         if self.parser.parse_optional_keyword("async"):
             self.results.append(TOKEN)
-        return self.values_in(_SQUARE)
+        return self.values_in(_SQUARE, TOKEN)
 
     def shared_memory_size(self) -> int:
-        has_size = self.parser.parse_optional_keyword("dynamic_shared_memory_size")
-        return len(self.values()) if has_size else 0
+        if not self.parser.parse_optional_keyword("dynamic_shared_memory_size"):
+            return 0
+        self.resolve(self.names(), [i32])
+        return 1
 
     def attributions(self) -> list[Parser.Argument]:
         """The workgroup's buffers, then the private ones."""
@@ -118,9 +119,15 @@ def _index(parts: Parts) -> None:
 def _plain(parts: Parts) -> None:
     """Operands, then their types."""
     parts.dictionary()
-    parts.values()
+    if (first := parts.parser.parse_optional_unresolved_operand()) is not None:
+        others = parts.names() if parts.parser.parse_optional_punctuation(",") else []
+        parts.dictionary()
+        parts.resolve([first, *others], parts.types() or [i32])
+
+
+def _wait(parts: Parts) -> None:
+    parts.dependencies()
     parts.dictionary()
-    parts.types()
 
 
 def _asynchronous(parts: Parts) -> None:
@@ -136,31 +143,35 @@ def _with_result(parts: Parts) -> None:
 def _alloc(parts: Parts) -> None:
     dependencies = parts.dependencies()
     parts.flag("host_shared", "hostShared")
-    parts.segments(dependencies, parts.values_in(_PAREN), parts.values_in(_SQUARE))
+    parts.segments(dependencies, parts.values_in(_PAREN, INDEX), parts.values_in(_SQUARE, INDEX))
     parts.dictionary()
     parts.results[:0] = parts.types()
 
 
 def _shuffle(parts: Parts) -> None:
     parts.word("mode", "shuffle_mode")
-    parts.values()
+    names = parts.names()
     parts.dictionary()
-    parts.results += [*parts.types(), i1]
+    types = parts.types()
+    parts.resolve(names, [*types, i32, i32])
+    parts.results += [*types, i1]
 
 
 def _rotate(parts: Parts) -> None:
-    parts.operands.append(parts.parser.parse_operand())
+    name_of_value = parts.parser.parse_unresolved_operand()
     for name in ("offset", "width"):
         parts.parser.parse_punctuation(",")
         parts.properties[name] = IntegerAttr(parts.parser.parse_integer(), i32)
     parts.dictionary()
-    parts.results += [*parts.types(), i1]
+    types = parts.types()
+    parts.resolve([name_of_value], types)
+    parts.results += [*types, i1]
 
 
 def _reduction(parts: Parts, *, has_region: bool) -> None:
     parser = parts.parser
     parts.word("op", "all_reduce_op")
-    parts.values()
+    names = parts.names()
     parts.flag("uniform")
     if parser.parse_optional_keyword("cluster"):
 
@@ -174,14 +185,16 @@ def _reduction(parts: Parts, *, has_region: bool) -> None:
         parts.regions.append(parser.parse_region())
     parts.dictionary()
     parser.parse_punctuation(":")
-    parts.results += parser.parse_function_type().outputs
+    signature = parser.parse_function_type()
+    parts.resolve(names, signature.inputs.data)
+    parts.results += signature.outputs
 
 
 def _printf(parts: Parts) -> None:
     parts.properties["format"] = StringAttr(parts.parser.parse_str_literal())
     parts.dictionary()
-    parts.parser.parse_optional_punctuation(",")
-    _plain(parts)
+    if parts.parser.parse_optional_punctuation(","):
+        _plain(parts)
 
 
 def _launch(parts: Parts) -> None:
@@ -196,7 +209,7 @@ def _launch(parts: Parts) -> None:
     def size() -> tuple[Parser.Argument, SSAValue]:
         name = index()
         parser.parse_punctuation("=")
-        return name, parser.parse_operand()
+        return name, parser.parse_operand(INDEX)
 
     for level in ("clusters", "blocks", "threads"):
         if parser.parse_optional_keyword(level):
@@ -220,21 +233,22 @@ def _launch(parts: Parts) -> None:
 def _launch_func(parts: Parts) -> None:
     parser, dependencies = parts.parser, parts.dependencies()
     parts.properties["kernel"] = parser.parse_attribute()
-    counts: dict[str, Sequence[SSAValue]] = {}
+    counts: dict[str, Sequence[UnresolvedOperand]] = {}
     for level in ("clusters", "blocks", "threads"):
         if parser.parse_optional_keyword(level):
             parser.parse_keyword("in")
-            counts[level] = parser.parse_comma_separated_list(_PAREN, parser.parse_operand)
+            counts[level] = parser.parse_comma_separated_list(
+                _PAREN, parser.parse_unresolved_operand
+            )
     clusters = counts.get("clusters", ())
-    parts.operands += [*counts["blocks"], *counts["threads"], *clusters]
-    parts.types()
+    names = [*counts["blocks"], *counts["threads"], *clusters]
+    parts.resolve(names, (parts.types() or [INDEX]) * len(names))
     has_size = parts.shared_memory_size()
 
     def argument() -> SSAValue:
-        value = parser.parse_operand()
+        name = parser.parse_unresolved_operand()
         parser.parse_punctuation(":")
-        parser.parse_type()
-        return value
+        return parser.resolve_operand(name, parser.parse_type())
 
     has_arguments = parser.parse_optional_keyword("args")
     arguments = parser.parse_comma_separated_list(_PAREN, argument) if has_arguments else []
@@ -276,16 +290,24 @@ def _module(parts: Parts) -> None:
     parts.regions.append(body if body.blocks else Region(Block()))
 
 
-INDEX_OPS = """
-    thread_id block_id block_dim grid_dim global_id lane_id subgroup_id num_subgroups subgroup_size
-""".split()
+INDEX_OPS = [
+    "thread_id",
+    "block_id",
+    "block_dim",
+    "grid_dim",
+    "global_id",
+    "lane_id",
+    "subgroup_id",
+    "num_subgroups",
+    "subgroup_size",
+]
 
 FORMS: dict[str, Callable[[Parts], None]] = {
     **dict.fromkeys(INDEX_OPS, _index),
     **dict.fromkeys(("barrier", "terminator"), Parts.dictionary),
     **dict.fromkeys(("return", "yield", "set_default_device"), _plain),
     **dict.fromkeys(("host_register", "host_unregister"), _plain),
-    **dict.fromkeys(("wait", "dealloc", "memcpy", "memset"), _asynchronous),
+    **dict.fromkeys(("dealloc", "memcpy", "memset"), _asynchronous),
     "all_reduce": lambda parts: _reduction(parts, has_region=True),
     "subgroup_reduce": lambda parts: _reduction(parts, has_region=False),
     "alloc": _alloc,
@@ -297,4 +319,5 @@ FORMS: dict[str, Callable[[Parts], None]] = {
     "printf": _printf,
     "rotate": _rotate,
     "shuffle": _shuffle,
+    "wait": _wait,
 }

@@ -21,7 +21,7 @@ _LENGTH_MODIFIER = re.compile(r"(%[-+ #0-9.]*)(?:hh|h|ll|l|z)?([a-zA-Z%])")
 
 
 def tokens_for(op: Operation) -> list[SSAValue | None]:
-    """A stand-in for the op's token, if it gives one. Its users are expanded, and most forget it."""
+    """A stand-in for the op's token, if it gives one. Most users have dropped it by now."""
     tokens: list[SSAValue | None] = []
     for token in filter(is_token, op.results):
         if token.first_use is None:

@@ -127,7 +127,7 @@ def _new_launch(
 def _inline_launch(
     op: Operation, host: ModuleOp, devices: dict[str | None, Operation]
 ) -> set[Operation]:
-    """Gives the device's functions that it has used. It leaves a kernel that is compiled already."""
+    """Gives the device's functions that it has used. A compiled kernel is left alone."""
     reference = cast(SymbolRefAttr, op.get_attr_or_prop("kernel"))
     device = devices.get(reference.root_reference.data)
     name = reference.string_value().rpartition(".")[2]

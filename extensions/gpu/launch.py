@@ -1,7 +1,7 @@
 """`gpu.launch`: a parallel loop over the blocks, around one over each block's threads."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 from xdsl.builder import Builder
 from xdsl.dialects import memref, scf
@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...diagnostics import name_of
 from ...dialects.threads import TeamOp, ThreadEndOp
-from ...semantics import CannotExpand, expands_to, replace_op, standing_for
+from ...semantics import CannotExpand, expands_to, replace_op
 from ...verifiers import needs_no_checks
 from ..toolkit.building import build, build_region, building_with, insert, segments
 from ..toolkit.scalars import INDEX, Scalar, constant, maximum

@@ -1,11 +1,11 @@
-"""The `gpu` dialect as MLIR 22 prints it. Ops are read in either form, and print in generic form."""
+"""The `gpu` dialect as MLIR 22 prints it. Its ops print in generic form."""
 
 from collections.abc import Callable
 from typing import ClassVar, Self
 
 from xdsl.dialects import gpu
-from xdsl.ir import Attribute, Data, Dialect, Operation, OpTraits, SpacedOpaqueSyntaxAttribute
-from xdsl.irdl import irdl_attr_definition
+from xdsl.ir import Attribute, Data, Dialect, Operation, SpacedOpaqueSyntaxAttribute
+from xdsl.irdl import irdl_attr_definition, traits_def
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, OpTrait, SymbolTable
@@ -57,7 +57,7 @@ class _GpuOp(Operation):
 
 
 def _op_class(name: str, form: Callable[[Parts], None]) -> type[Operation]:
-    traits = OpTraits(_TRAITS.get(name, ()))
+    traits = traits_def(*_TRAITS.get(name, ()))
     namespace = {"name": f"gpu.{name}", "traits": traits, "form": staticmethod(form)}
     return type(f"Gpu{name.title().replace('_', '')}Op", (_GpuOp,), namespace)
 
