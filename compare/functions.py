@@ -13,7 +13,7 @@ from ..diagnostics import Diagnostic
 from ..dialects.types import element_type_of
 from ..executor.c_library import is_in_c_library
 from ..executor.registry import EXTERNALS
-from ..executor.runtime.printing import RUNNER_FUNCTIONS
+from ..executor.runtime.runner_library import RUNNER_FUNCTIONS
 from .backends.buffers import has_free_offset
 from .backends.executor import Loaded, LoadedFunction, RunOptions, options_for
 from .backends.externals import UnknownFunctions

@@ -6,6 +6,7 @@ from .errors import (
     ExecutionError,
     ExecutorError,
     MalformedProgram,
+    UndefinedBehavior,
     UnsupportedOp,
 )
 from .program import Function, Program, load
@@ -20,6 +21,7 @@ __all__ = [
     "Function",
     "MalformedProgram",
     "Program",
+    "UndefinedBehavior",
     "UnsupportedOp",
     "executes",
     "external",

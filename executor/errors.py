@@ -58,6 +58,13 @@ class BadResult(ValueError):
     """A user's function gave what its op's types do not allow: no fault of the program's."""
 
 
+class UndefinedBehavior(Exception):
+    """An `executes` function raises it to say that the op has no meaning on these operands.
+
+    The run fails at the op as at a failed check, with the kind "undefined-behavior".
+    """
+
+
 class ArgumentError(ExecutorError):
     """A call does not fit the function's signature, or there is no such function."""
 

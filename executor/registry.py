@@ -52,6 +52,20 @@ class Emitter(OpTrait):
     """Whether it touches the elements of its memref operands, or else of which."""
     elementwise: bool = False
     """Whether each element of a result is computed from the same element of each operand."""
+    frees: Callable[[Any, "Writer"], str] | None = None
+    """Gives an expression for the buffers that it deallocates."""
+
+
+@dataclass(frozen=True)
+class PoisonLanes(OpTrait):
+    """For poison that no term can state, in an op that is not elementwise.
+
+    `conditions(op, w)` gives the words for each cause, and code for the lanes in which it holds.
+    """
+
+    conditions: Callable[[Any, "Writer"], Sequence[tuple[str, str]]]
+    applies: Callable[[Any], object]
+    """Whether this very op can make poison."""
 
 
 def emits(*op_names: str, **traits: Any) -> Callable[[EmitT], EmitT]:

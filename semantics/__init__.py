@@ -6,6 +6,18 @@ ops; for your own, list the interface among its traits, or `attach` it.
 
 from ..dialects.names import standing_for
 from . import ops as ops
+from .definedness import (
+    Allocates,
+    Elementwise,
+    EndsStackBuffers,
+    IsPoison,
+    Observation,
+    Observes,
+    PoisonUnless,
+    Prints,
+    ReadOnlyWith,
+    observations_of,
+)
 from .expansions import CannotExpand, ExpandsModule, Expansion, NeverOpaque, expands_to, replace_op
 from .flow import Edge, Flow
 from .functions import Function, NotProgram, callee_name, function_of, functions_in
@@ -14,17 +26,26 @@ from .shapes import Like, ResultShape
 from .symbols import Symbols
 
 __all__ = [
+    "Allocates",
     "CannotExpand",
     "Edge",
+    "Elementwise",
+    "EndsStackBuffers",
     "ExpandsModule",
     "Expansion",
     "Flow",
     "Function",
+    "IsPoison",
     "Like",
     "Loop",
     "Loops",
     "NeverOpaque",
     "NotProgram",
+    "Observation",
+    "Observes",
+    "PoisonUnless",
+    "Prints",
+    "ReadOnlyWith",
     "ResultShape",
     "Size",
     "Symbols",
@@ -32,6 +53,7 @@ __all__ = [
     "expands_to",
     "function_of",
     "functions_in",
+    "observations_of",
     "replace_op",
     "standing_for",
 ]

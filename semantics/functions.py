@@ -18,7 +18,16 @@ class NotProgram(OpTrait):
     """An op that tells tools what to do with the program beside it, and never runs."""
 
 
+@dataclass(frozen=True)
+class Calls(OpTrait):
+    """An op that calls a function, with its operands from `first_argument` on."""
+
+    first_argument: int = 0
+
+
 add_rule(NotProgram(), "transform.")
+add_rule(Calls(), "func.call")
+add_rule(Calls(first_argument=1), "func.call_indirect")
 
 
 @dataclass(frozen=True)

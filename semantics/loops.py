@@ -10,6 +10,7 @@ from xdsl.traits import OpTrait
 
 from ..dialects.mlir.structured import Structured, structured
 from ..dialects.types import is_memref
+from .functions import Calls
 from .table import rule_of
 
 
@@ -85,7 +86,7 @@ def racing_loops(op: Operation) -> set[int]:
 
 def _may_touch_memory(op: Operation) -> bool:
     has_memref = any(map(is_memref, (*op.operand_types, *op.result_types)))
-    return has_memref or op.name.startswith("func.call")
+    return has_memref or rule_of(op, Calls) is not None
 
 
 def loop_sources(view: Structured) -> list[Size]:

@@ -42,19 +42,21 @@ def widths_of(types: Iterable[Attribute]) -> Widths:
     return tuple([width_of(element_type_of(type)) or INDEX_WIDTH for type in types])
 
 
-def range_of(polynomial: Term, widths: Widths) -> Range:
-    """Bounds on a term's value that hold whatever its operands are."""
+def range_of(polynomial: Term, widths: Widths, known: Sequence[Range] = ()) -> Range:
+    """Bounds on a term's value, whatever its operands are, or within their `known` ranges."""
     low = high = 0
     for monomial, coefficient in polynomial.summands:
         summand = coefficient, coefficient
         for atom in monomial:
-            summand = product_range(summand, _atom_range(atom, widths))
+            summand = product_range(summand, _atom_range(atom, widths, known))
         low, high = low + summand[0], high + summand[1]
     return low, high
 
 
-def _atom_range(atom: Atom, widths: Widths) -> Range:
+def _atom_range(atom: Atom, widths: Widths, known: Sequence[Range]) -> Range:
     match atom.kind:
+        case "value" if known:
+            return known[atom.subject]
         case "value" | "element":
             return signed_range(widths[atom.subject])
         case "offset" | "stride" | "pointer":
@@ -62,7 +64,8 @@ def _atom_range(atom: Atom, widths: Widths) -> Range:
         case "repeat":
             return -1, INDEX_MAX
         case "floordiv" | "mod" | "min" | "max":
-            (low, high), (other_low, other_high) = (range_of(part, widths) for part in atom.terms)
+            sides = (range_of(part, widths, known) for part in atom.terms)
+            (low, high), (other_low, other_high) = sides
             if atom.kind == "floordiv":
                 least = max(other_low, 1)
                 if least == other_high:

@@ -80,6 +80,11 @@ class Sanitizer:
         """See `Writer.derived`. Gives `text`, or a variable that holds it."""
         return text
 
+    def combined(
+        self, operation: str, width: int, text: str, sources: Sequence[str], w: "Writer"
+    ) -> None:
+        """After `derive`: `text` is an integer operation such as "and", on two scalars."""
+
     def entered(self, block: Block, w: "Writer") -> None:
         """The block's arguments have their values."""
 

@@ -88,7 +88,7 @@ def _operand_lists(op: Operation) -> tuple[list[SSAValue], list[SSAValue], list[
     return operands[:count], operands[count : 2 * count], operands[2 * count :]
 
 
-@emits("bufferization.dealloc")
+@emits("bufferization.dealloc", frees=buffers_to_free)
 def dealloc_unless_retained(op: Operation, w: Writer) -> None:
     with w.under(f"for buffer in {buffers_to_free(op, w)}:"):
         w.free("buffer")
@@ -99,6 +99,10 @@ def dealloc_unless_retained(op: Operation, w: Writer) -> None:
         w.define(result, " or ".join(owners) or "False")
 
 
-@emits("bufferization.dealloc_tensor")
+def _buffer_of_tensor(op: Operation, w: Writer) -> str:
+    return f"[aliases.buffer_of({w.name(op.operands[0])})]"
+
+
+@emits("bufferization.dealloc_tensor", frees=_buffer_of_tensor)
 def dealloc_tensor(op: Operation, w: Writer) -> None:
     w.free(f"aliases.buffer_of({w.name(op.operands[0])})")

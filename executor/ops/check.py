@@ -178,6 +178,11 @@ def _translator(op: RequireOp | HoldsOp, w: Writer) -> _Translator:
     return _Translator(w, tuple(op.operands), w.lanes is not None, "witness")
 
 
+def condition_text(condition: Condition, operands: Sequence[SSAValue], w: Writer) -> str:
+    """Python for a condition on these values, which no op of the module holds."""
+    return _Translator(w, operands, w.lanes is not None, "witness").condition(condition)
+
+
 @emits("check.require", native=_is_simple, lanes=_is_simple)
 def require(op: RequireOp, w: Writer) -> None:
     if op.kind.data in w.unit.skipped_checks:

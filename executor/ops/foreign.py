@@ -21,11 +21,11 @@ from ...semantics.buffer_effects import Access, BufferEffects, BufferTrait
 from ...semantics.buffer_rules import describe
 from ...semantics.table import rule_of, rules
 from ..codegen.writer import Writer, tuple_of
-from ..errors import ExecutorError, unsupported
+from ..errors import ExecutorError, UndefinedBehavior, unsupported
 from ..exchange import Body, adapted
 from ..registry import Executable, has_own_emitter
+from ..reports import Finding
 from .branches import write_region
-from .func import write_call
 
 
 def _effects(op: Operation) -> BufferEffects:
@@ -37,12 +37,6 @@ def accessed_operands(op: Operation) -> Sequence[SSAValue]:
     """All memrefs, but those of which the op's traits say that it only makes a view."""
     accesses = _effects(op).accesses.items()
     return [op.operands[index] for index, access in accesses if access is not Access.NONE]
-
-
-def written_operands(op: Operation) -> Sequence[SSAValue]:
-    """Those of `accessed_operands` that its traits do not call read-only."""
-    accesses = _effects(op).accesses.items()
-    return [op.operands[index] for index, how in accesses if how not in (Access.NONE, Access.READ)]
 
 
 def released_operands(op: Operation) -> Sequence[SSAValue]:
@@ -61,12 +55,46 @@ def write_foreign(op: Operation, w: Writer) -> None:
     if runs_regions:
         bodies = [_write_body(op, number, w) for number in range(len(op.regions))]
         arguments.append(f"bodies={tuple_of(bodies)}")
-    write_call(op, w.unit.bind(op.name, function), arguments, w)
+    _write_call(op, _Guarded(function), arguments, w)
     for result, view in _effects(op).views.items():
         if result in op.results and is_memref(result.type) and is_memref(view.source.type):
             w.line(f"memrefs.tie({w.name(result)}, {w.name(view.source)})")
     for operand in released_operands(op):
         w.free(f"{w.name(operand)}.buffer")
+
+
+class _Guarded:
+    """Calls the op's function, and keeps what that says of undefined behaviour."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._reason = ""
+
+    def __call__(self, *operands: Any, **options: Any) -> Any:
+        """The op's results, or else this object."""
+        try:
+            return self._function(*operands, **options)
+        except UndefinedBehavior as fault:
+            self._reason = str(fault) or "its behaviour is undefined"
+            return self
+
+    def describe(self) -> Finding:
+        return Finding("undefined-behavior", self._reason, "", key=self._reason)
+
+
+def _write_call(op: Operation, function: _Guarded, arguments: Sequence[str], w: Writer) -> None:
+    """In a run that keeps going, an op that has failed gives zeros."""
+    name, outcome = w.unit.bind(op.name, function), w.fresh("outcome")
+    w.step()
+    w.line(f"{outcome} = {name}({', '.join(arguments)})")
+    w.report(f"{outcome} is {name}", function.describe, [])
+    if not op.results:
+        return
+    if w.unit.keeps_going:
+        with w.under(f"if {outcome} is {name}:"):
+            w.line(f"{outcome} = {', '.join(map(w.zeros, op.result_types))}")
+    w.line(f"{', '.join(w.declare(op.results))} = {outcome}")
+    w.line(f"del {outcome}")
 
 
 def _function(op: Operation, w: Writer) -> tuple[Callable[..., Any], bool]:
@@ -94,7 +122,7 @@ def _run(function: Callable[..., Any], op: Operation, *operands: Any, **regions:
     """The user's exception passes, with a note that says which op was running."""
     try:
         return function(op, *operands, **regions)
-    except ExecutorError:
+    except (ExecutorError, UndefinedBehavior):
         raise
     except Exception as error:
         place = f" at {position}" if (position := position_of(op)) else ""

@@ -13,7 +13,7 @@ from ..codegen.writer import Writer
 from ..errors import unsupported
 from ..exchange import adapted
 from ..registry import Storage, emits
-from ..runtime.printing import RUNNER_FUNCTIONS
+from ..runtime.runner_library import RUNNER_FUNCTIONS
 from .branches import write_region
 
 _HOW_TO_SUPPLY = "pass it to load() in `externals`, or define it with `external` in a --load file"
@@ -46,7 +46,9 @@ def _callee(op: Operation, reference: Attribute, w: Writer) -> str:
         elif unit.has_interpreter_functions and unit.interpreter().implements_external(name):
             run = partial(unit.interpreter().call_external, name, callee)
             function = unit.interpreter().adapted(callee, run, inputs, outputs)
-        elif (function := RUNNER_FUNCTIONS.get(name)) is None:
+        elif name in RUNNER_FUNCTIONS:
+            function = RUNNER_FUNCTIONS[name].run
+        else:
             unsupported(op, f"@{name} has no body; {_HOW_TO_SUPPLY}")
         unit.global_names[callee] = unit.bind(name, function)
     unit.callees.append(callee)

@@ -47,12 +47,14 @@ def combined(kind: str, old: str, value: SSAValue, w: Writer) -> str:
     """One of MLIR's atomic kinds, applied to `old` and `value`."""
     if kind == "assign":
         return w.name(value)
+    sources = old, w.name(value)
     if kind in FLOAT_OPERATIONS:
-        text = FLOAT_OPERATIONS[kind].format(old, w.name(value))
-    else:
-        width = width_of(value.type) or 0
-        text = scalar_operation(kind.removesuffix("i"), old, w.name(value), width, w)
-    return w.derived(text, "max({}, {})", old, w.name(value))
+        return w.derived(FLOAT_OPERATIONS[kind].format(*sources), "max({}, {})", *sources)
+    operation, width = kind.removesuffix("i"), width_of(value.type) or 0
+    text = w.derived(scalar_operation(operation, *sources, width, w), "max({}, {})", *sources)
+    for sanitizer in w.unit.sanitizers:
+        sanitizer.combined(operation, width, text, sources, w)
+    return text
 
 
 def _has_sure_dimension(op: Operation) -> bool:
@@ -126,12 +128,16 @@ def alloc(op: memref.AllocOp | memref.AllocaOp, w: Writer) -> None:
     )
 
 
-@emits("memref.dealloc")
+def _first_buffer(op: Operation, w: Writer) -> str:
+    return f"[{w.name(op.operands[0])}.buffer]"
+
+
+@emits("memref.dealloc", frees=_first_buffer)
 def dealloc(op: Operation, w: Writer) -> None:
     w.free(f"{w.name(op.operands[0])}.buffer")
 
 
-@emits("memref.realloc")
+@emits("memref.realloc", frees=_first_buffer)
 def realloc(op: ReallocOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.result, op.operands[1:], w)
     w.allocate(op.result, allocation(op, op.result.type, sizes, w))

@@ -1,8 +1,6 @@
-"""`vector.print` and the functions of MLIR's runner libraries, writing to `sys.stdout`."""
+"""Numbers and memrefs as MLIR's runners print them, written to `sys.stdout`."""
 
 import sys
-import time
-from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -15,11 +13,12 @@ def write(text: str) -> None:
     sys.stdout.write(text)
 
 
-def _number(value: Any) -> str:
+def number(value: Any) -> str:
+    """As C++ streams write it."""
     if np.asarray(value).dtype.kind in "biuO":
         return str(int(value))
     if np.iscomplexobj(value):
-        return f"({_number(value.real)},{_number(value.imag)})"
+        return f"({number(value.real)},{number(value.imag)})"
     return "-nan" if np.isnan(value) and np.signbit(value) else f"{float(value):g}"
 
 
@@ -29,75 +28,34 @@ def as_unsigned(indices: Any) -> Any:
 
 
 def format_value(value: Any) -> str:
+    """As `vector.print` writes a number or a vector."""
     if not isinstance(value, np.ndarray):
-        return _number(value)
+        return number(value)
     lanes = np.atleast_1d(cast(Array, value))
     return f"( {', '.join(map(format_value, lanes))} )"
 
 
-def _nested(array: Array, depth: int) -> str:
+def nested(array: Array, depth: int = 0) -> str:
+    """The elements of a memref, in brackets."""
     if array.ndim == 1:
-        return f"[{(',' + ' ' * (depth + 2)).join(map(_number, array))}]"
+        return f"[{(',' + ' ' * (depth + 2)).join(map(number, array))}]"
     separator = ", \n" + " " * (depth + 1)
-    return f"[{separator.join(_nested(row, depth + 1) for row in array)}]"
+    return f"[{separator.join(nested(row, depth + 1) for row in array)}]"
 
 
-def _describe(value: MemRef | Array, title: str) -> Array:
-    array = value.array if isinstance(value, MemRef) else value
-    pointer, offset, strides = (
-        (value.pointer, value.offset, value.strides)
-        if isinstance(value, MemRef)
-        else (array.ctypes.data, 0, row_major(array.shape))
-    )
-    write(
-        f"{title} base@ = {pointer:#x} rank = {array.ndim} offset = {offset} "
+def elements_of(value: MemRef | Array) -> Array:
+    """The runner functions also take tensors, which are bufferized on the way to them."""
+    return value.array if isinstance(value, MemRef) else value
+
+
+def descriptor(value: MemRef | Array) -> str:
+    """The address, offset, sizes and strides."""
+    array = elements_of(value)
+    if isinstance(value, MemRef):
+        pointer, offset, strides = value.pointer, value.offset, value.strides
+    else:
+        pointer, offset, strides = array.ctypes.data, 0, row_major(array.shape)
+    return (
+        f"base@ = {pointer:#x} rank = {array.ndim} offset = {offset} "
         f"sizes = {list(array.shape)} strides = {list(strides)}"
     )
-    return array
-
-
-def _print_memref(title: str, element: str) -> Callable[[MemRef | Array], None]:
-    def print_memref(value: MemRef | Array) -> None:
-        array = _describe(value, title)
-        array = as_unsigned(array) if element == "Ind" else array
-        write(f" data = \n{_nested(np.atleast_1d(array), 0)}\n")
-
-    return print_memref
-
-
-def _print_shape(value: MemRef | Array) -> None:
-    _describe(value, "Unranked Memref")
-
-
-def _print_number(value: Any) -> None:
-    write(_number(value))
-
-
-def _print_unsigned(value: int) -> None:
-    write(str(value % 2**64))
-
-
-def _print_flops(flops: float) -> None:
-    sys.stderr.write(f"{flops / 1e9:f} GFLOPS\n")
-
-
-_ELEMENTS = ("I8", "I16", "I32", "I64", "Ind", "F16", "BF16", "F32", "F64", "C32", "C64")
-
-RUNNER_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{f"printMemref{name}": _print_memref("Unranked Memref", name) for name in _ELEMENTS},
-    **{f"printMemrefShape{name}": _print_shape for name in _ELEMENTS},
-    **{
-        f"printMemref{rank}d{name}": _print_memref("Memref", name)
-        for name in _ELEMENTS
-        for rank in range(5)
-    },
-    **{f"print{name}": _print_number for name in ("I64", "F16", "BF16", "F32", "F64")},
-    "printU64": _print_unsigned,
-    "printOpen": lambda: write("( "),
-    "printClose": lambda: write(" )"),
-    "printComma": lambda: write(", "),
-    "printNewline": lambda: write("\n"),
-    "printFlops": _print_flops,
-    "rtclock": lambda: np.float64(time.time()),
-    "nanoTime": time.monotonic_ns,
-}

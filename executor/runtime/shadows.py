@@ -20,8 +20,11 @@ DTYPE = np.int32
 UNREPORTED = 1
 """The state of what is undefined in a way that no sanitizer of this run reports."""
 RECORDS = 1 << 13
-"""A state is `origin * RECORDS + record`. The record, unless it is 0, holds the operands."""
-MOST_ORIGINS = (1 << 31) // RECORDS
+"""A state is `origin * RECORDS + record`. Unless the record is 0, it holds the operands that made
+poison, or which bits are uninitialized."""
+POISON = 1 << 30
+"""It is added to the state of poison, which so wins over what is only uninitialized."""
+MOST_ORIGINS = POISON // RECORDS
 
 _ZERO = np.zeros((), DTYPE)
 _ZERO.flags.writeable = False

@@ -4,12 +4,19 @@ Such a memref comes from `ub.poison`, or from a `select` on an undefined conditi
 state as a field, so loops, branches and calls hand that on by themselves. Its views get it too.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.types import is_memref
+from ...semantics.buffer_effects import Access, BufferEffects
+from ...semantics.buffer_rules import describe as describe_effects
+from ...semantics.definedness import IsPoison
+from ...semantics.functions import Calls
+from ...semantics.integer_ops import picks_a_whole_value
+from ...semantics.table import rule_of
 from ..codegen.hooks import Sanitizer
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer
@@ -27,7 +34,7 @@ class _UndefinedMemRef(MemRef):
 
 def may_be_undefined(op: Operation) -> bool:
     """Whether a module with this op needs `Addresses`."""
-    return op.name in ("ub.poison", "arith.select") and is_memref(op.results[0].type)
+    return bool(rule_of(op, IsPoison) or picks_a_whole_value(op)) and is_memref(op.results[0].type)
 
 
 def state_of(memref: MemRef) -> int:
@@ -60,7 +67,7 @@ class Addresses(Sanitizer):
     def before(self, op: Operation, w: Writer) -> None:
         if (user := about_to_run(op, w)) is None or not _is_understood(user):
             return
-        for value in user.operands if user.name == "memref.dealloc" else accessed_operands(user, w):
+        for value in _addresses(user, w):
             if is_memref(value.type):
                 subject, state = subject_of(user, value), self._state(value, w)
                 describe = partial(
@@ -72,9 +79,9 @@ class Addresses(Sanitizer):
         if not (op.results and is_memref(op.results[0].type) and _is_understood(op)) or op.regions:
             return
         name, state = w.name(op.results[0]), None
-        if op.name == "ub.poison":
+        if rule_of(op, IsPoison):
             state = self._undefined.origin(op, "poison")
-        elif op.name == "arith.select":
+        elif picks_a_whole_value(op):
             state = self._undefined.of(w.name(op.operands[0]))
         elif op.operands and is_memref(op.operands[0].type) and name != w.name(op.operands[0]):
             state = self._state(op.operands[0], w)
@@ -82,6 +89,13 @@ class Addresses(Sanitizer):
             w.line(f"{name} = {self._with_state}({name}, {state})")
 
 
+def _addresses(op: Operation, w: Writer) -> Sequence[SSAValue]:
+    """The memrefs that the op accesses, or frees for certain."""
+    describe_effects(op, effects := BufferEffects(op))
+    is_dealloc = Access.RELEASE in effects.accesses.values()
+    return op.operands if is_dealloc else accessed_operands(op, w)
+
+
 def _is_understood(op: Operation) -> bool:
     """Code that we cannot see may ignore a memref that it gets."""
-    return has_own_emitter(op) and not op.name.startswith("func.")
+    return has_own_emitter(op) and not rule_of(op, Calls)

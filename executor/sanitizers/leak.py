@@ -8,14 +8,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from xdsl.ir import SSAValue
 
+from ...semantics.definedness import allocates_on
 from ..codegen.hooks import Sanitizer
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer
 from ..reports import Finding, Place
 from ..runtime.aliases import buffer_of
 from ..runtime.memrefs import Buffer, MemRef
-
-_ON_THE_HEAP = ("memref.alloc", "memref.realloc", "bufferization.clone")
 
 
 class Leaks(Sanitizer):
@@ -28,7 +27,7 @@ class Leaks(Sanitizer):
         self._made, self._live, self._bytes = Counter[int](), Counter[int](), Counter[int]()
 
     def allocated(self, value: SSAValue, is_initialized: bool, w: Writer) -> None:
-        if w.place.op.name in _ON_THE_HEAP:
+        if allocates_on(w.place.op, "heap"):
             site = self._reporter.add_finding(Place(w.place.op, ()), 3, _describe)
             w.line(f"{self._name}.add({w.name(value)}.buffer, {site})")
 

@@ -4,39 +4,42 @@ A buffer ends with a dealloc, or if it is on the stack with its function or `all
 ends with the buffer in which it lives. `Buffer.freed` numbers the note that tells what ended it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics.diagnostic import symbol_around
 from ...dialects.types import is_memref, is_shaped, width_of
+from ...semantics.buffer_effects import BufferEffects
+from ...semantics.buffer_rules import describe
+from ...semantics.definedness import EndsStackBuffers, allocates_on
 from ...semantics.flow import exit_blocks
+from ...semantics.functions import function_of
+from ...semantics.table import rule_of
 from ..codegen.buffered import VIEW_OPS
 from ..codegen.hooks import Sanitizer
 from ..codegen.ownership import IGNORE_ELEMENTS
 from ..codegen.writer import Writer
 from ..dtypes import storage_name
-from ..ops.bufferization import buffers_to_free
 from ..ops.foreign import released_operands
-from ..registry import accessed_operands
+from ..registry import accessed_operands, emitter_of, has_own_emitter
 from ..reports import Place
-
-FREEING_OPS = (
-    *("memref.dealloc", "memref.realloc"),
-    *("bufferization.dealloc", "bufferization.dealloc_tensor"),
-)
-_SCOPES = ("func.func", "memref.alloca_scope")
 
 
 def can_end_a_buffer(op: Operation) -> bool:
     """Whether a module with this op needs the checks."""
-    return op.name in FREEING_OPS or _leaves_its_scope(op) or bool(released_operands(op))
+    return _frees(op) is not None or _leaves_its_scope(op) or bool(released_operands(op))
+
+
+def _frees(op: Operation) -> Callable[[Operation, Writer], str] | None:
+    emitter = emitter_of(op)
+    return None if emitter is None else emitter.frees
 
 
 def _leaves_its_scope(op: Operation) -> bool:
     """Whether the op is an alloca, in a scope that gives something other than numbers."""
-    scope = op.parent_op() if op.name == "memref.alloca" else None
-    while scope is not None and scope.name not in _SCOPES:
+    scope = op.parent_op() if allocates_on(op, "stack") else None
+    while scope is not None and not rule_of(scope, EndsStackBuffers):
         scope = scope.parent_op()
     exits = (block.last_op for block in (exit_blocks(scope) if scope else ()))
     types = (type for each in exits if each for type in each.operand_types)
@@ -49,11 +52,9 @@ class Lifetime(Sanitizer):
     follows_values = False
 
     def before(self, op: Operation, w: Writer) -> None:
-        if op.name == "bufferization.dealloc":
-            _require_freeable(buffers_to_free(op, w), w)
-        elif op.name == "bufferization.dealloc_tensor":
-            _require_freeable(f"[aliases.buffer_of({w.name(op.operands[0])})]", w)
-        elif freed := op.operands[:1] if op.name in FREEING_OPS else released_operands(op):
+        if (buffers := _frees(op)) is not None:
+            _require_freeable(buffers(op, w), w)
+        elif freed := released_operands(op):
             _require_freeable(f"[{', '.join(f'{name}.buffer' for name in w.names(freed))}]", w)
         else:
             memrefs = [each for each in accessed_operands(op, w) if is_memref(each.type)]
@@ -73,7 +74,7 @@ class Lifetime(Sanitizer):
 
     def allocated(self, value: SSAValue, is_initialized: bool, w: Writer) -> None:
         if _leaves_its_scope(op := w.place.op) and (scope := w.scope):
-            is_function = scope.op.name == "func.func"
+            is_function = function_of(scope.op) is not None
             end = f"@{symbol_around(op)} returned" if is_function else "its alloca_scope ended"
             note = w.unit.reporter.add_note(op, f"the buffer was on the stack, until {end}")
             w.line(f"{scope.buffers}[{w.name(value)}.buffer] = {note}")
@@ -87,13 +88,19 @@ def _tensors_read(op: Operation, w: Writer) -> Sequence[SSAValue]:
     ownership = w.unit.ownership
     if not ownership.buffered.tensors or op.name in IGNORE_ELEMENTS:
         return ()
-    hands_on = op.name in (*VIEW_OPS, "bufferization.to_buffer") or ownership.hands_on(op)
+    hands_on = op.name in VIEW_OPS or _names_the_buffer(op) or ownership.hands_on(op)
     return [
         operand
         for index, operand in enumerate(op.operands)
         if operand in ownership.buffered.tensors
         and (not hands_on or ownership.must_copy(op, index))
     ]
+
+
+def _names_the_buffer(op: Operation) -> bool:
+    """Whether it gives a memref for the memory of a tensor."""
+    describe(op, effects := BufferEffects(op))
+    return has_own_emitter(op) and any(is_memref(view.type) for view in effects.views)
 
 
 def _freed(value: SSAValue, w: Writer) -> str:

@@ -8,6 +8,8 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.types import element_type_of, is_memref, is_shaped, width_of
+from ...semantics.nans import CombinesFloats, MakesNoNaN, OnlyRounds
+from ...semantics.table import rule_of
 from ..codegen.hooks import Reduction, Sanitizer
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer, tuple_of
@@ -17,17 +19,6 @@ from ..runtime.shadows import compact
 from .observed import is_elementwise
 from .states import States
 
-# These give a NaN only where they get one.
-_NEVER_MAKE_ONE = {
-    *(f"arith.{name}" for name in ("constant", "select", "negf", "extf")),
-    *(f"arith.{name}" for name in ("maximumf", "minimumf", "maxnumf", "minnumf")),
-    *(f"math.{name}" for name in ("absf", "ceil", "floor", "trunc", "round", "roundeven")),
-    *(f"math.{name}" for name in ("exp", "exp2", "expm1", "erf", "erfc", "tanh", "atan", "fpowi")),
-    *("math.copysign", "math.clampf", "complex.constant"),
-}
-_ROUNDINGS = ("arith.truncf", "arith.sitofp", "arith.uitofp")
-_COMBINE_SCALARS = ("memref.atomic_rmw", "affine.parallel")
-
 
 def may_make_nan(op: Operation) -> bool:
     """Whether an elementwise op can give a NaN though no operand is one."""
@@ -35,7 +26,7 @@ def may_make_nan(op: Operation) -> bool:
         return False
     # A format without infinities gives NaN for what is too large.
     has_infinity = not element_type_of(op.results[0].type).name.endswith(("FN", "FNUZ"))
-    return not has_infinity if op.name in _ROUNDINGS else op.name not in _NEVER_MAKE_ONE
+    return not has_infinity if rule_of(op, OnlyRounds) else not rule_of(op, MakesNoNaN)
 
 
 def has_nan(values: Any) -> bool:
@@ -97,10 +88,11 @@ class NaNs(Sanitizer):
         is_computed = text != template.format(*sources, dtype="") and "{dtype}" not in template
         if not (values and is_computed) or w.lanes:
             return text
-        if op.name in _COMBINE_SCALARS:
+        combines = rule_of(op, CombinesFloats)
+        if combines is not None and combines.on_scalars:
             text = w.let("combined", text)
             self._check_scalar(text, sources, values[:1] * 2, self._states.of(text), w)
-        elif op.name == "linalg.softmax" or op.name.startswith("vector."):
+        elif combines is not None:
             text = w.let("result", text)
             marks = (f"{self._name}.marks({source})" for source in sources)
             excused = f"({self._states.of(text) or 0}) | {template.format(*marks)}"

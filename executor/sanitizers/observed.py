@@ -1,64 +1,66 @@
-"""Which operands an op observes: those that must be defined, since they decide what it does."""
+"""What a run observes: by the rules in `semantics/definedness.py`, and by what it prints."""
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import IndexType, SymbolRefAttr
+from xdsl.dialects import tensor
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.check import RequireOp
 from ...dialects.mlir.structured import structured
-from ...dialects.types import is_memref
-from ...semantics.flow import edges_of
-from ...semantics.integer_ops import integer_operation
+from ...dialects.types import element_type_of, is_memref
+from ...semantics.definedness import (
+    DIVISOR,
+    AccessesElement,
+    Elementwise,
+    Observation,
+    Observes,
+    Prints,
+    observations_of,
+)
+from ...semantics.functions import Calls, callee_name
+from ...semantics.table import rule_of
 from ..codegen.writer import Writer
 from ..registry import emitter_of, has_own_emitter
-from ..runtime.printing import RUNNER_FUNCTIONS
-from . import vector_lanes
-
-PRINTED, DIVISOR = "is printed", "is a divisor"
-_ARITHMETIC = ("arith.", "complex.", "index.", "math.")
-_INDEX, _SIZE = "is an index or a size", "is a size"
-_DECIDES = "decides the control flow"
-
-_BY_POSITION = {
-    "cf.assert": {0: "is the condition of an assert"},
-    "memref.reshape": {1: _SIZE},
-    "tensor.gather": {1: "is an index"},
-    "tensor.reshape": {1: _SIZE},
-    "tensor.scatter": {2: "is an index"},
-}
-_FIRST_IS_DATA = (
-    *("affine.store", "memref.store", "memref.atomic_rmw", "tensor.insert", "tensor.splat"),
-    *("vector.insert", "vector.broadcast"),
-)
-_ONLY_DATA = (
-    *("check.", "plan.", "func.", "linalg.", "tensor.from_elements", "tensor.yield"),
-    *("affine.yield", "scf.yield", "scf.reduce", "memref.atomic_yield", "memref.alloca_scope"),
-    *("vector.from_elements", "vector.yield", "vector.reduction", "vector.multi_reduction"),
-    *("vector.contract", "vector.outerproduct", "memref.prefetch", "affine.prefetch"),
-    *("vector.create_mask", "builtin."),
-)
+from ..runtime.runner_library import RUNNER_FUNCTIONS, RunnerFunction
 
 
 def is_elementwise(op: Operation) -> bool:
     """Whether each element of the op's results comes from the same element of each operand."""
     emitter = emitter_of(op)
-    return op.name.startswith(_ARITHMETIC) or (emitter is not None and emitter.elementwise)
+    return rule_of(op, Elementwise) is not None or (emitter is not None and emitter.elementwise)
+
+
+def changes_element_size(op: Operation) -> bool:
+    """Whether the op gives a view of which one element can cover several of its buffer."""
+    if not (op.operands and op.results and has_own_emitter(op)) or rule_of(op, Calls):
+        return False
+    source, view = op.operands[0].type, op.results[0].type
+    is_view = is_memref(source) and is_memref(view)
+    return is_view and element_type_of(source) != element_type_of(view)
 
 
 def external_callee(op: Operation, w: Writer) -> str | None:
     """The name of the function without a body that the op calls."""
-    if op.name == "func.call" and isinstance(callee := op.properties["callee"], SymbolRefAttr):
-        name = callee.string_value()
-        return name if w.unit.functions[name].is_declaration else None
-    return None
+    name = callee_name(op) if rule_of(op, Calls) else None
+    return name if name is not None and w.unit.functions[name].is_declaration else None
+
+
+def runner_function(op: Operation, w: Writer) -> RunnerFunction | None:
+    """The function of MLIR's runner library that the op calls."""
+    name = external_callee(op, w)
+    return None if name is None or name in w.unit.externals else RUNNER_FUNCTIONS.get(name)
 
 
 def prints(op: Operation, w: Writer) -> bool:
     """Whether the op prints the elements of its operands."""
-    name = external_callee(op, w) or ""
-    is_ours = name in RUNNER_FUNCTIONS and name not in w.unit.externals
-    return op.name == "vector.print" or (is_ours and "Shape" not in name)
+    function = runner_function(op, w)
+    return rule_of(op, Prints) is not None or (function is not None and function.does == "print")
+
+
+def observed_by(op: Operation) -> Sequence[Observation]:
+    """An op that runs as a user's function observes only what a rule of its own says."""
+    is_known = has_own_emitter(op) or op.successors or rule_of(op, Observes)
+    return observations_of(op) if is_known else ()
 
 
 def about_to_run(op: Operation, w: Writer) -> Operation | None:
@@ -83,64 +85,19 @@ def subject_of(op: Operation, operand: SSAValue) -> str:
 
 def observes_in_a_body(op: Operation) -> bool:
     """Whether a body that runs on whole arrays must keep the op, though nothing uses its result."""
-    return _is_division(op) or op.name in ("tensor.extract", "memref.load", "affine.load")
+    access = rule_of(op, AccessesElement)
+    reads = isinstance(op, tensor.ExtractOp) or (access is not None and access.how == "read")
+    return reads or bool(_divisors(op))
 
 
 def divisors_of(op: Operation) -> Sequence[SSAValue]:
     """The operands of a structured op by which its body divides."""
     if (view := structured(op)) is None:
         return ()
-    divisors = {each.operands[1] for each in view.body.ops if _is_division(each)}
+    divisors = {value for inner in view.body.ops for value in _divisors(inner)}
     rows = zip(op.operands, view.body.args, strict=False)
     return [operand for operand, argument in rows if argument in divisors]
 
 
-def _is_division(op: Operation) -> bool:
-    operation = integer_operation(op) or ""
-    return "div" in operation or operation.startswith("rem")
-
-
-def observed_operands(op: Operation, w: Writer) -> Sequence[tuple[SSAValue, str]]:
-    """Each with what it does there, in words."""
-    operands = op.operands
-    if prints(op, w):
-        return [(value, PRINTED) for value in operands]
-    if is_elementwise(op):
-        return [(operands[1], DIVISOR)] if _is_division(op) else []
-    if op.name in _BY_POSITION:
-        return [(operands[number], role) for number, role in _BY_POSITION[op.name].items()]
-    if op.name == "bufferization.dealloc":
-        return [(value, "decides a dealloc") for value in operands if not is_memref(value.type)]
-    if op.name == "scf.condition":
-        return [(operands[0], _DECIDES)]
-    if op.name == "vector.mask":
-        # The op inside observes the mask, if it accesses memory.
-        return []
-    if op.name.startswith(_ONLY_DATA) or not (has_own_emitter(op) or op.name.startswith("cf.")):
-        return []
-    if op.name in ("scf.parallel", "affine.parallel") or edges_of(op):
-        steering = (operands[number] for number in _steering(op))
-        return [(value, _DECIDES) for value in steering if not is_memref(value.type)]
-    found = [
-        (value, _INDEX)
-        for value in operands[1 if op.name in _FIRST_IS_DATA else 0 :]
-        if isinstance(value.type, IndexType)
-    ]
-    if op.name.startswith("vector."):
-        if op.name == "vector.transfer_read" and isinstance(op.padding.type, IndexType):  # pyright: ignore
-            found.pop()
-        found += vector_lanes.observed_vectors(op)
-    return found
-
-
-def _steering(op: Operation) -> Sequence[int]:
-    """The operands of a loop or branch that it does not just hand on."""
-    if op.name == "scf.parallel":
-        return range(len(op.operands) - len(op.results))
-    handed_on = {
-        number
-        for edge in edges_of(op)
-        if edge.source is None or op.successors
-        for number in range(edge.start, edge.start + len(edge.moves))
-    }
-    return [number for number in range(len(op.operands)) if number not in handed_on]
+def _divisors(op: Operation) -> list[SSAValue]:
+    return [each.value for each in observed_by(op) if each.role == DIVISOR]

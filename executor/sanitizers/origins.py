@@ -16,9 +16,11 @@ from ..runtime import aliases, shadows
 from ..runtime.cells import Cells
 from ..runtime.elementwise import Array
 from ..runtime.memrefs import MemRef
-from ..runtime.shadows import RECORDS, UNREPORTED
+from ..runtime.shadows import POISON, RECORDS, UNREPORTED
 
 MOST_OPERANDS = 3
+STOPS_AT_OVERFLOW = 0
+"""The word of row 0 of `Origins.integers` that makes a map's overflow end the run at once."""
 _ELEMENTS_SHOWN = 4
 _ADJECTIVES = {"uninitialized": "an uninitialized", "poison": "a poison"}
 
@@ -56,7 +58,7 @@ class Origins:
         """The state of what it makes."""
         if len(self._origins) + 1 < shadows.MOST_ORIGINS:
             self._origins.append(origin)
-        return len(self._origins) * RECORDS
+        return len(self._origins) * RECORDS + (POISON if origin.kind == "poison" else 0)
 
     @contextmanager
     def call_from_python(self, notes_prints: bool) -> Generator[None]:
@@ -64,12 +66,14 @@ class Origins:
         outer = self.printed
         self.passed = self.returned = None
         self.printed = [] if notes_prints else None
+        self.integers[0, STOPS_AT_OVERFLOW] = notes_prints
         self._depth += 1
         try:
             yield
         finally:
             self._depth -= 1
             self.printed, self.returned = outer, None
+            self.integers[0, STOPS_AT_OVERFLOW] = outer is not None
 
     def start(self, arguments: Sequence[Any], *, keeps_records: bool) -> None:
         """Before a call from Python."""
@@ -146,7 +150,7 @@ class Origins:
 
     def describe(self, subject: str, role: str, is_array: bool, state: int) -> Finding:
         """The report that `subject` has this state, and `role` says what it does."""
-        origin = self._origins[state // RECORDS - 1]
+        origin = self._origins[state % POISON // RECORDS - 1]
         values: dict[str, int] = {}
         detail = subject
         if is_array and np.ndim(self._seen):

@@ -8,29 +8,27 @@ fails, the sanitized one runs from the start, and gives the verdict.
 
 from collections.abc import Collection, Iterator
 
-from xdsl.dialects import arith, cf, func, tensor
+from xdsl.dialects import arith, cf, math, tensor
 from xdsl.dialects.builtin import IndexType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def
 from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import IsTerminator
 
 from ...dialects.mlir.structured import Structured, structured
-from ...dialects.types import element_type_of, is_memref, shape_of
+from ...dialects.types import element_type_of, is_memref, is_shaped, is_tensor, shape_of
+from ...semantics.definedness import Prints
+from ...semantics.functions import Calls, function_of
 from ...semantics.integer_ops import constant_of
-from ...semantics.loops import loop_sources
+from ...semantics.loops import loop_sources, racing_loops
+from ...semantics.nans import CombinesFloats, KeepsNaNs
+from ...semantics.table import rule_of
 from ..codegen.writer import Writer
 from ..registry import emits, has_own_emitter
+from .beginnings import Beginnings
 from .nan import has_nan, may_make_nan
-from .poison import causes
 
-_PURE = ("arith.", "math.", "index.", "tensor.", "linalg.", "check.", "cf.assert", "affine.apply")
-_KEEP_ALL = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape")
-_HAND_ON = {
-    *(f"arith.{name}" for name in ("addf", "subf", "mulf", "divf", "negf", "extf", "truncf")),
-    *("arith.maximumf", "arith.minimumf", "math.absf", "math.erf", "math.exp", "math.fma"),
-    *("math.log", "math.rsqrt", "math.sqrt", "math.tanh"),
-}
 _NO_NAN = ("f4", "f6")
 """The floats of 4 and 6 bits have none."""
 _TRUE_OF_NAN = ("ueq", "ugt", "uge", "ult", "ule", "une", "uno")
@@ -53,37 +51,41 @@ def quick_form(module: ModuleOp, kinds: Collection[str]) -> ModuleOp | None:
     """A copy of the module that needs no sanitizer; None if it is not such a model."""
     if not all(map(_is_model, module.ops)):
         return None
+    beginnings = Beginnings(("uninitialized", "poison"), module)
+    if beginnings or beginnings.open:
+        return None
     quick = module.clone()
     for function in quick.ops if "nan" in kinds else ():
         _watch_nans(list(function.regions[0].block.ops))
     return quick
 
 
-def _is_model(function: Operation) -> bool:
-    if not isinstance(function, func.FuncOp) or len(function.body.blocks) != 1:
+def _is_model(op: Operation) -> bool:
+    function = function_of(op)
+    if function is None or len(function.body.blocks) != 1:
         return False
     *ops, last = function.body.block.ops
     return (
-        isinstance(last, func.ReturnOp)
+        function.is_return(last)
         and any(map(structured, ops))
         and not any(is_memref(argument.type) for argument in function.args)
-        and all(_is_harmless(inner) for op in ops for inner in op.walk())
+        and all(_is_harmless(inner) for each in ops for inner in each.walk())
     )
 
 
 def _is_harmless(op: Operation) -> bool:
-    """Whether the op has no effect, no race, no undefined result, and no NaN that gets lost."""
-    if not (op.name.startswith(_PURE) and has_own_emitter(op)) or causes(op):
+    """Whether the op has no effect, no race, and no NaN that gets lost."""
+    types = (*op.operand_types, *op.result_types)
+    if not all(is_tensor(type) or not is_shaped(type) for type in types):
         return False
-    if op.name == "tensor.empty":
-        return all(_ignores_elements(use.operation, use.index) for use in op.results[0].uses)
+    is_known = has_own_emitter(op) or op.has_trait(IsTerminator)
+    if not is_known or rule_of(op, Calls) or rule_of(op, Prints) or racing_loops(op):
+        return False
     if (view := structured(op)) is None:
-        return not any(may_make_nan(inner) for inner in op.walk() if inner is not op)
-    parallel = {k for k, kind in enumerate(view.iterators) if kind == "parallel"}
+        inside = (inner for inner in op.walk() if inner is not op)
+        return not any(may_make_nan(each) or rule_of(each, CombinesFloats) for each in inside)
     makers = (inner for inner in op.walk() if may_make_nan(inner))
-    return all(parallel <= (_loops(map) or set()) for map in view.maps[len(view.inputs) :]) and all(
-        _outputs_reached(result, view) for maker in makers for result in maker.results
-    )
+    return all(_outputs_reached(result, view) for maker in makers for result in maker.results)
 
 
 def _loops(map: AffineMap) -> set[int] | None:
@@ -92,23 +94,16 @@ def _loops(map: AffineMap) -> set[int] | None:
     return loops if len(loops) == len(map.results) else None
 
 
-def _ignores_elements(op: Operation, index: int) -> bool:
-    """Whether the op needs only the operand's shape."""
-    if (view := structured(op)) is None:
-        return op.name in ("tensor.dim", "tensor.rank", "check.require")
-    is_read = index < len(view.body.args) and view.body.args[index].first_use is not None
-    is_overwritten = _loops(view.maps[index]) == set(range(len(view.iterators)))
-    return not is_read and (index < len(view.inputs) or is_overwritten)
-
-
 def _hands_on(op: Operation, index: int) -> bool:
     """Whether a NaN in this operand of an elementwise op is one in its result."""
-    if op.name == "math.fpowi":
+    if isinstance(op, math.FPowIOp):
         return bool(constant_of(op.operands[1]))
     if isinstance(op, arith.SelectOp) and isinstance(test := op.cond.owner, arith.CmpfOp):
         predicate = arith.CMPF_COMPARISON_OPERATIONS[test.predicate.value.data]
         return index == 1 and predicate in _TRUE_OF_NAN and op.lhs in test.operands
-    return op.name in _HAND_ON and not element_type_of(op.results[0].type).name.startswith(_NO_NAN)
+    if rule_of(op, KeepsNaNs) is None:
+        return False
+    return not element_type_of(op.results[0].type).name.startswith(_NO_NAN)
 
 
 def _yielded_as(value: SSAValue, view: Structured) -> set[int]:
@@ -147,7 +142,7 @@ def _heirs(value: SSAValue) -> Iterator[tuple[SSAValue, int]]:
             if _loops(view.maps[index]) is not None and index < len(view.body.args):
                 reached = _outputs_reached(view.body.args[index], view)
                 yield from ((op.results[number], index) for number in reached)
-        elif op.parent is value.owner.parent and (op.name in _KEEP_ALL or _hands_on(op, index)):
+        elif op.parent is value.owner.parent and _hands_on(op, index):
             yield op.results[0], index
 
 
@@ -159,7 +154,7 @@ def _watch_nans(ops: list[Operation]) -> None:
             makers = (inner for inner in op.walk() if may_make_nan(inner))
             made = (result for maker in makers for result in maker.results)
             suspects.update(op.results[_outputs_reached(each, view)[0]] for each in made)
-        elif may_make_nan(op) or op.name == "linalg.softmax":
+        elif may_make_nan(op) or rule_of(op, CombinesFloats):
             suspects.update(op.results)
         for result in (result for result in op.results if result in suspects):
             heirs = [(heir, index) for heir, index in _heirs(result) if heir.first_use]

@@ -19,11 +19,14 @@ from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import Note
 from ...diagnostics.diagnostic import name_of
+from ...dialects.mlir.structured import structured
 from ...dialects.types import is_memref, is_tensor, shape_of
 from ...semantics import buffer_effects
 from ...semantics.buffer_rules import describe
+from ...semantics.functions import Calls
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.loops import loops_of
+from ...semantics.table import rule_of
 from ..codegen.hooks import Access, Sanitizer
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer, tuple_of
@@ -34,9 +37,8 @@ from ..runtime.cells import Cells
 from ..runtime.elementwise import Array
 from ..runtime.memrefs import Buffer, MemRef
 from .independence import are_apart, independent_memrefs
-from .observed import is_elementwise, prints
+from .observed import changes_element_size, is_elementwise, prints
 from .shared_tensors import SharedTensor
-from .undefined import WIDENING_OPS
 
 _VERBS = ("reads", "atomically updates", "writes")
 
@@ -51,9 +53,9 @@ class Races(Sanitizer):
         unit.namespace |= {helper.__name__: helper for helper in races.NATIVE_HELPERS}
         unit.namespace |= {"touch_each": races.touch_all, "shadows": shadows}
         ops = list(module.walk())
-        calls = (op for op in ops if op.name.startswith("func.call"))
+        calls = (op for op in ops if rule_of(op, Calls))
         self._calls_in_parallel = any(_is_in_parallel(op.parent_op()) for op in calls)
-        self._has_planes = any(op.name in WIDENING_OPS for op in ops)
+        self._has_planes = any(map(changes_element_size, ops))
         self._cells = Cells(lambda count: np.zeros((count, 3), np.int64))
         self._counting = np.arange(0)
         self._around: list[Operation] = []
@@ -74,9 +76,8 @@ class Races(Sanitizer):
             return
         if stage == "start":
             op = variables[0].loop
-            is_forall = op.name == "scf.forall"
-            outputs = op.regions[0].block.args[len(variables) :] if is_forall else ()
-            tensors = op.results if op.name.startswith("linalg.") else outputs
+            # The arguments of a loop's body after its variables are its shared outputs.
+            tensors = op.results if structured(op) else op.regions[0].block.args[len(variables) :]
             self._outside.append(w.unit.sanitizers)
             if op not in self._around:
                 shared = [SharedTensor(tensor, self._touch, w) for tensor in tensors]
@@ -99,8 +100,8 @@ class Races(Sanitizer):
         return f"not {self._clock_name}[1] and {w.unit.bind('are_apart', are_apart)}({arrays})"
 
     def before(self, op: Operation, w: Writer) -> None:
-        if op.name == "memref.view":
-            # The first memref to ask sets the size of a buffer's cells, and this one has bytes.
+        if changes_element_size(op):
+            # The first memref to ask sets the size of a buffer's cells, so the narrower one must.
             w.line(f"{self._name}.stamps({w.name(op.operands[0])})")
         is_computed = is_elementwise(op) and not picks_a_whole_value(op)
         if prints(op, w) or (is_computed and not w.lanes):

@@ -10,6 +10,8 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from ...dialects.types import is_memref
 from ...semantics.buffer_effects import Access, BufferEffects
 from ...semantics.buffer_rules import describe
+from ...semantics.definedness import Allocates, ReadOnlyWith
+from ...semantics.table import rule_of
 from ..codegen.hooks import Sanitizer
 from ..codegen.tensor_graph import MATERIALIZE
 from ..codegen.writer import Writer
@@ -20,8 +22,8 @@ _WRITES = (Access.WRITE, Access.OVERWRITE, Access.UPDATE)
 
 def makes_read_only(op: Operation) -> bool:
     """Whether a module with this op needs the check."""
-    key = {"memref.global": "constant", "bufferization.to_buffer": "read_only"}.get(op.name)
-    return key in op.properties
+    trait = rule_of(op, ReadOnlyWith)
+    return trait is not None and trait.property in op.properties
 
 
 class ReadOnly(Sanitizer):
@@ -47,9 +49,7 @@ class ReadOnly(Sanitizer):
     def _may_be_read_only(self, value: SSAValue) -> bool:
         while source := self._source(value):
             value = source
-        return not (
-            isinstance(value, OpResult) and value.op.name in ("memref.alloc", "memref.alloca")
-        )
+        return not (isinstance(value, OpResult) and rule_of(value.op, Allocates))
 
 
 def _is_writable(value: SSAValue, w: Writer) -> str:
@@ -58,9 +58,9 @@ def _is_writable(value: SSAValue, w: Writer) -> str:
 
 def _viewed(value: SSAValue) -> SSAValue | None:
     """The memref of which this one is a view."""
-    if isinstance(value, OpResult) and value.op.name.startswith("memref."):
+    if isinstance(value, OpResult) and has_own_emitter(value.op):
         describe(value.op, effects := BufferEffects(value.op))
-        if view := effects.views.get(value):
+        if (view := effects.views.get(value)) and is_memref(view.source.type):
             return view.source
     return None
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import RLock
 from typing import Any
 
+from ...semantics.definedness import DIVISION_OVERFLOWS, MAP_OVERFLOWS
 from ..codegen.unit import Unit
+from ..errors import CheckFailure, ExecutionError
 from ..runtime.elementwise import Array
 from .origins import mask_of
 from .undefined import Undefined
@@ -47,6 +49,11 @@ class Runs:
             self._depth += 1
             try:
                 return self._call(function, count, arguments)
+            except CheckFailure as failure:
+                if masks and failure.reason in (MAP_OVERFLOWS, DIVISION_OVERFLOWS):
+                    # MLIR rearranges maps freely, so such a run says nothing about a pass.
+                    raise ExecutionError(replace(failure.diagnostic, code="map-overflow")) from None
+                raise
             finally:
                 self._depth -= 1
 

@@ -9,8 +9,12 @@ from collections.abc import Callable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
+from ...dialects.mlir.structured import structured
 from ...dialects.types import is_tensor
+from ...semantics.functions import Calls
 from ...semantics.integer_ops import picks_a_whole_value
+from ...semantics.nans import CombinesFloats
+from ...semantics.table import rule_of
 from ..codegen.hooks import Access
 from ..codegen.writer import Writer
 from ..registry import has_own_emitter
@@ -20,14 +24,12 @@ from .states import States
 Touch = Callable[[Access, int, str, str, Writer], None]
 """Writes the code for an access of some kind, given the variables of the stamps and the numbers."""
 
-_RELAYOUTS = ("linalg.pack", "linalg.unpack")
-
 
 class SharedTensor(States):
     """It is among the sanitizers while the body of its loop is written."""
 
     def __init__(self, tensor: SSAValue, touch: Touch, w: Writer) -> None:
-        super().__init__(lambda op: False, has_views=False, suffix=w.fresh("numbers"))
+        super().__init__(has_views=False, suffix=w.fresh("numbers"))
         self._tensor = tensor
         self._touch = touch
         name = w.name(tensor)
@@ -48,13 +50,14 @@ class SharedTensor(States):
 
     def declared(self, value: SSAValue, name: str, w: Writer) -> None:
         op = w.place.op
-        if is_tensor(value.type) and has_own_emitter(op) and not op.name.startswith("func."):
+        if is_tensor(value.type) and has_own_emitter(op) and not rule_of(op, Calls):
             super().declared(value, name, w)
 
     def derive(self, text: str, template: str, sources: Sequence[str], w: Writer) -> str:
         """What a body computes is the iteration's own. A copy of its output is not, yet."""
-        name = w.place.op.name
-        computes = name.startswith("linalg.") and name not in _RELAYOUTS and template != "{}.copy()"
+        op = w.place.op
+        is_softmax = rule_of(op, CombinesFloats) and any(map(is_tensor, op.operand_types))
+        computes = (structured(op) or is_softmax) and template != "{}.copy()"
         return text if computes or w.lanes else super().derive(text, template, sources, w)
 
     def after(self, op: Operation, w: Writer) -> None:

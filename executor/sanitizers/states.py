@@ -5,10 +5,11 @@ emitter reads, moves or derives elements, the same code runs on the states. A me
 view of cells that belong to its buffer, so that its aliases see them too.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
+from ...dialects.mlir.structured import structured
 from ...dialects.types import is_memref, is_shaped
 from ..codegen.hooks import Access, Sanitizer
 from ..codegen.outlining import free_values
@@ -18,11 +19,8 @@ from ..codegen.writer import Writer
 class States(Sanitizer):
     """Knows the state of each variable and expression. A subclass says where states begin."""
 
-    def __init__(
-        self, is_origin: Callable[[Operation], bool], *, has_views: bool, suffix: str = "state"
-    ) -> None:
+    def __init__(self, *, has_views: bool, suffix: str = "state") -> None:
         self._suffix = suffix
-        self._is_origin = is_origin
         self._has_planes = has_views
         """Whether the state of a memref has an axis of planes. See `runtime/cells.py`."""
         self._states: dict[str, str | None] = {}
@@ -63,6 +61,12 @@ class States(Sanitizer):
         w.line(f"{variable} = {state or self._clean(value, name, w)}")
         return variable
 
+    def spread(self, value: SSAValue, state: str, w: Writer) -> None:
+        """As `set`, for a state that broadcasts."""
+        if is_shaped(value.type):
+            state = f"shadows.spread({state}, {w.name(value)})"
+        self.set(value, state, w)
+
     def is_explained(self, value: SSAValue, w: Writer) -> bool:
         """Whether the emitter has said how the result's state comes about."""
         name = w.name(value)
@@ -74,11 +78,15 @@ class States(Sanitizer):
             return "0"
         return f"np.zeros({text}.shape, np.int32)" if w.is_native else f"shadows.clean({text})"
 
+    def may_bring(self, op: Operation) -> bool:
+        """Whether the op can give a value with a state, though its operands have none."""
+        return False
+
     def carries(self, op: Operation, w: Writer) -> bool:
         """Whether anything undefined can be met inside the op."""
         if op not in self._carries:
             self._carries[op] = any(self.of(w.name(value)) for value in free_values(op)) or any(
-                map(self._is_origin, op.walk())
+                map(self.may_bring, op.walk())
             )
         return self._carries[op]
 
@@ -131,7 +139,7 @@ class States(Sanitizer):
             state = f"{array}[{', '.join([':', *at.position])}].max()"
         elif is_planes:
             state = f"shadows.across([{state} for plane in {array}])"
-        is_operand_of_body = w.place.op.name.startswith("linalg.") and w.place.op.regions
+        is_operand_of_body = structured(w.place.op) is not None
         if at.position is None and (w.lanes or is_operand_of_body) and "{otherwise}" not in at.load:
             state = f"({state} if shadows.worst({array}) else 0)"
         self._states[text] = state

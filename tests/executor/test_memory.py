@@ -146,7 +146,7 @@ def test_a_stack_buffer_ends_with_its_scope(op):
         function("", f"{scope}\n{load}", "i32"),
         function("", f"{make}\n%r = memref.cast %b : {M} to {M}", M),
     ):
-        failure = failure_of(compiled(text))
+        failure = failure_of(compiled(text, sanitize=()))
         assert (failure and (failure.kind, note_of(failure))) == (
             ("lifetime", make) if op == "alloca" else None
         )
@@ -159,7 +159,7 @@ def test_a_stack_buffer_outlives_a_call_and_an_inner_scope():
         memref.alloca_scope.return %b : {M}
       }}
       %r = bufferization.clone %e : {M} to {M}"""
-    assert compiled(function("", body, M))().shape == (4,)
+    assert compiled(function("", body, M), sanitize=())().shape == (4,)
 
 
 READ_ONLY = [
@@ -254,7 +254,7 @@ def test_iterations_that_write_one_element_run_in_order(strides, expected):
         %y = arith.addi %x, %one : i32
         linalg.yield %y : i32
       }}"""
-    assert run(body, BUFFER) == expected
+    assert run(body, BUFFER, sanitize=()) == expected
 
 
 def test_an_unused_result_that_passes_on_a_buffer():
@@ -278,4 +278,4 @@ def test_a_body_reads_through_a_tensor_what_it_has_written(source, expected):
         %y = arith.addi %x, %x : i32
         linalg.yield %y : i32
       }}"""
-    assert run(doubling, BUFFER) == expected
+    assert run(doubling, BUFFER, sanitize=()) == expected

@@ -34,7 +34,7 @@ def test_nests_of_loops_with_many_dimensions(depth, rank):
         indices = ", ".join(f"%i{level}_{k}" for k in range(rank))
         body = f"scf.forall ({indices}) in (2{', 1' * (rank - 1)}) {{\n{body}\n}}"
     count = np.zeros((), np.int64)
-    compiled(function("%m: memref<index>", CONSTANTS + body), jit=True)(count)
+    compiled(function("%m: memref<index>", CONSTANTS + body), jit=True, sanitize=())(count)
     assert count == 2**depth
 
 

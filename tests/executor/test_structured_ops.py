@@ -290,7 +290,7 @@ def test_a_body_that_reads_its_own_output_sees_earlier_iterations():
         }""",
     )
     shared, apart = np.array([1, 10, 20]), np.array([1, 10, 20])
-    compiled(text)(shared, shared)
+    compiled(text, sanitize=())(shared, shared)
     compiled(text)(apart, apart.copy())
     assert (shared.tolist(), apart.tolist()) == ([2, 12, 22], [2, 11, 21])
 
@@ -347,7 +347,8 @@ def test_the_body_of_a_pad_runs_only_on_the_padding():
 def test_an_input_that_overlaps_the_output_sees_earlier_iterations(read, written, expected):
     M = "memref<?xi64>"
     run = compiled(
-        function(f"%a: {M}, %b: {M}", f"linalg.add ins(%a, %b : {M}, {M}) outs(%b : {M})")
+        function(f"%a: {M}, %b: {M}", f"linalg.add ins(%a, %b : {M}, {M}) outs(%b : {M})"),
+        sanitize=(),
     )
     memory = np.arange(1, 6)
     run(memory[read], memory[written])

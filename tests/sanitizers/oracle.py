@@ -19,6 +19,12 @@ class Found(Exception):
     """The run ends at this line, with one of these kinds."""
 
 
+class Shifted(frozenset):
+    """An uninitialized integer whose lowest `by` bits are zeros."""
+
+    by = 0
+
+
 def undefined(*elements):
     return frozenset().union(*(each for each in elements if isinstance(each, frozenset)))
 
@@ -97,6 +103,10 @@ class Program:
         return f"arith.{name} {{}}, {{}} {suffix}", lambda a, b: self.apply(name, flag, a, b)
 
     def apply(self, name, flag, a, b):
+        if name == "shli" and a == UNINITIALIZED and b in range(8):
+            shifted = Shifted(a)
+            shifted.by = getattr(a, "by", 0) + b
+            return shifted if shifted.by < 8 else 0
         if undefined(a, b):
             return undefined(a, b)
         if name == "shli" and not 0 <= b < 8:

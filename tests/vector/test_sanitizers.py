@@ -255,7 +255,7 @@ def test_a_scalar_at_position_minus_one_is_poison():
     body = f"%r = vector.extract %v[%i] : i32 from {V}"
     run = function(f"%v: {V}, %i: index", body, "i32", sanitize=["poison"])
     assert run(ints(4), 3) == 3
-    assert "its position is -1" in str(finding(run, ints(4), -1))
+    assert "its position is out of range" in str(finding(run, ints(4), -1))
 
 
 def test_a_memref_of_rank_0_beside_a_type_cast():

@@ -8,6 +8,7 @@ from ...dialects.check import Condition, Term, product
 from ...dialects.mlir.affine_bases import DelinearizeIndexOp, LinearizeIndexOp
 from ...dialects.types import INDEX_MAX
 from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map
+from ...semantics.definedness import DIVISION_OVERFLOWS
 from ...semantics.table import add_rule, rule
 from .interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
 from .shaped import OUT_OF_BOUNDS
@@ -32,7 +33,7 @@ def divisions_in(expr: AffineExpr) -> list[AffineBinaryOpExpr]:
 def division_fits(fits: Condition, operand: Term, require: Requirements) -> None:
     """Lowered code wraps an operand to 64 bits before it divides, which changes the result."""
     detail = "{operand} does not fit in 64 bits"
-    require.that(fits, "division operand overflows", detail, kind="arithmetic", operand=operand)
+    require.that(fits, DIVISION_OVERFLOWS, detail, kind="arithmetic", operand=operand)
 
 
 def _divisors(applied: AppliedMap, require: Requirements) -> None:

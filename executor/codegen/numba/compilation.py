@@ -26,7 +26,7 @@ from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload, register_jitable
 
 from ...dtypes import SCALAR_TYPES
-from ...runtime import libm, races, scalars, tensors
+from ...runtime import libm, partial_bits, races, scalars, tensors
 from ...runtime.limits import LimitReached, Steps
 from .code_cache import compiled
 from .copies import without_copies
@@ -121,10 +121,11 @@ def _shared_namespace() -> dict[str, Any]:
     }
     for helper in scalars.NATIVE_HELPERS:
         namespace[helper.__name__] = register_jitable(FunctionType(helper.__code__, namespace))
-    constants = dict(vars(races))
-    for helper in races.NATIVE_HELPERS:
-        native = register_jitable(FunctionType(helper.__code__, constants))
-        namespace[helper.__name__] = constants[helper.__name__] = native
+    for module in (races, partial_bits):
+        constants = dict(vars(module))
+        for helper in module.NATIVE_HELPERS:
+            native = register_jitable(FunctionType(helper.__code__, constants))
+            namespace[helper.__name__] = constants[helper.__name__] = native
     return namespace
 
 

@@ -13,15 +13,18 @@ from ....dialects.mlir.vector.reductions import (
     ScanOp,
 )
 from ....dialects.types import shape_of, width_of
+from ....semantics.scalars.meaning import POISON_CAUSES, flags_of
+from ....semantics.table import rule
 from ....semantics.vector_access import masks_of
 from ...codegen.writer import Writer
 from ...dtypes import dtype_of
 from ...errors import unsupported
-from ...registry import emits
+from ...registry import PoisonLanes, emits
 from ...runtime import folds
 from ...runtime.folds import Combiner, Fold
 from .reshaping import as_held, bound, within_limit
 
+_TESTS = {"nnan": "np.isnan({}).any()", "ninf": "np.isinf({}).any()"}
 Combining = vector.ReductionOp | MultiDimReductionOp | ContractionOp | OuterProductOp | ScanOp
 
 
@@ -62,6 +65,21 @@ def _fold(
 @emits("vector.reduction")
 def reduction(op: vector.ReductionOp, w: Writer) -> None:
     _fold(op, [(op.vector, range(len(ranked_shape(op.vector))))], [], op.acc, w)
+
+
+def _promises(op: vector.ReductionOp) -> list[str]:
+    """Those of `nnan` and `ninf` that a reduction of floats has."""
+    return [] if width_of(op.dest.type) else sorted(flags_of(op) & _TESTS.keys())
+
+
+@rule(PoisonLanes, "vector.reduction", applies=_promises)
+def broken_promises(op: vector.ReductionOp, w: Writer) -> list[tuple[str, str]]:
+    source, *others = w.names((*op.operands, *op.results))
+    combined = source + "".join(f"[{mask}]" for mask in w.names(masks_of(op)))
+    return [
+        (POISON_CAUSES[flag], " or ".join(map(_TESTS[flag].format, (combined, *others))))
+        for flag in _promises(op)
+    ]
 
 
 @emits("vector.multi_reduction")

@@ -12,6 +12,7 @@ from ....dialects.mlir.shapes import element_of, ranked_shape
 from ....dialects.mlir.vector.dimensions import integers
 from ....dialects.mlir.vector.masks import ConstantMaskOp, MaskOp
 from ....dialects.mlir.vector.positions import (
+    POISON_INDEX,
     ExtractStridedSliceOp,
     InsertStridedSliceOp,
     ScalableExtractOp,
@@ -20,10 +21,11 @@ from ....dialects.mlir.vector.positions import (
 from ....dialects.mlir.vector.reshaping import DeinterleaveOp, ToElementsOp, TransposeOp
 from ....dialects.mlir.vector.transfers import bits_of
 from ....dialects.types import shape_of, width_of
+from ....semantics.table import rule
 from ...codegen.writer import Writer, tuple_of
 from ...dtypes import dtype_of
 from ...errors import unsupported
-from ...registry import emits
+from ...registry import PoisonLanes, emits
 from ...runtime import vectors
 
 
@@ -120,9 +122,19 @@ def to_elements(op: ToElementsOp, w: Writer) -> None:
         _take(result, op.source, position, w)
 
 
+def _position(op: vector.ExtractOp | vector.InsertOp, whole: SSAValue, w: Writer) -> list[str]:
+    """One that is out of range gives poison, for which any lane will do."""
+    given = w.mixed(op.static_position.get_values(), op.dynamic_position)
+    position: list[str] = []
+    for index, size in zip(given, ranked_shape(whole), strict=False):
+        is_inside = index.isdigit() and int(index) < size
+        position.append(index if is_inside else f"{index} % {size}")
+    return position
+
+
 @emits("vector.extract")
 def extract(op: vector.ExtractOp, w: Writer) -> None:
-    position = w.mixed(op.static_position.get_values(), op.dynamic_position)
+    position = _position(op, op.vector, w)
     # A scalar and a vector of one lane may stand for each other.
     missing = len(ranked_shape(op.vector)) - len(position) - len(shape_of(op.result.type) or ())
     position += {-1: ["None"], 0: [], 1: ["0"]}[missing]
@@ -135,7 +147,7 @@ def _replace(op: Operation, position: Sequence[object], w: Writer) -> None:
 
 @emits("vector.insert")
 def insert(op: vector.InsertOp, w: Writer) -> None:
-    _replace(op, w.mixed(op.static_position.get_values(), op.dynamic_position), w)
+    _replace(op, _position(op, op.dest, w), w)
 
 
 @emits("vector.extract_strided_slice vector.scalable.extract")
@@ -158,6 +170,17 @@ def insert_slice(op: InsertStridedSliceOp | ScalableInsertOp, w: Writer) -> None
 def shuffle(op: vector.ShuffleOp, w: Writer) -> None:
     rows = w.unit.bind("rows", np.array(op.mask.get_values()))
     _move(op, f"np.{'concatenate' if ranked_shape(op.v1) else 'stack'}(({{0}}, {{1}}))[{rows}]", w)
+
+
+def _has_a_poison_lane(op: vector.ShuffleOp) -> bool:
+    return POISON_INDEX in op.mask.get_values()
+
+
+@rule(PoisonLanes, "vector.shuffle", applies=_has_a_poison_lane)
+def poison_lanes(op: vector.ShuffleOp, w: Writer) -> list[tuple[str, str]]:
+    rows = np.array(op.mask.get_values()) == POISON_INDEX
+    lanes = rows.reshape(-1, *[1] * len(ranked_shape(op.result)[1:]))
+    return [("its mask has -1 for that lane", w.unit.bind("lanes", lanes))]
 
 
 @emits("vector.interleave")

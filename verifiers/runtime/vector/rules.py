@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from xdsl.dialects import vector
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
@@ -13,7 +12,7 @@ from ....dialects.check.terms import ONE, ZERO, apply
 from ....dialects.mlir.shapes import element_of, ranked_shape
 from ....dialects.mlir.vector.dimensions import Dimension, dimensions_of
 from ....dialects.mlir.vector.memory import CompressStoreOp, ExpandLoadOp, GatherOp, ScatterOp
-from ....dialects.mlir.vector.positions import POISON_INDEX, ScalableExtractOp, ScalableInsertOp
+from ....dialects.mlir.vector.positions import ScalableExtractOp, ScalableInsertOp
 from ....dialects.types import is_memref
 from ....semantics.affine_ops import applied_map
 from ....semantics.layouts import element_bytes
@@ -32,6 +31,7 @@ add_rule(
     vector.insert_strided_slice vector.interleave vector.mask vector.multi_reduction
     vector.outerproduct vector.print vector.reduction vector.scan vector.shape_cast vector.shuffle
     vector.step vector.to_elements vector.transpose vector.type_cast vector.vscale vector.yield
+    vector.extract vector.insert
     """,
 )
 
@@ -205,27 +205,6 @@ def packed(op: ExpandLoadOp | CompressStoreOp, require: Requirements) -> None:
         size=size,
     )
     _aligned(op, op.base, starts, lanes, require)
-
-
-@rule(RuntimeVerifiable, "vector.extract vector.insert")
-def position(op: vector.ExtractOp | vector.InsertOp, require: Requirements) -> None:
-    """-1 <= position < size. At -1 the result is poison, which is no fault yet."""
-    if not op.dynamic_position:
-        return
-    whole = op.vector if isinstance(op, vector.ExtractOp) else op.dest
-    indices = require.mixed(op.static_position, op.dynamic_position)
-    sizes = lengths(op, dimensions_of(whole.type)[: len(indices)], require)
-    for dimension, (index, size) in enumerate(zip(indices, sizes, strict=True)):
-        if index.constant is None:
-            require.that(
-                (index >= POISON_INDEX) & (index < size),
-                "position is out of bounds",
-                "lane {lane} in dimension {dimension} of size {size}",
-                kind="bounds",
-                lane=index,
-                dimension=dimension,
-                size=size,
-            )
 
 
 @rule(RuntimeVerifiable, "vector.scalable.extract vector.scalable.insert")

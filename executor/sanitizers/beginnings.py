@@ -1,0 +1,143 @@
+"""Where undefined values can begin in a module, and how far they can get.
+
+What is ruled out here costs nothing at run time. In a correct model that is nearly everything.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects.check import Condition, HoldsOp, RequireOp
+from ...dialects.check.terms import TooManySummands
+from ...dialects.mlir.structured import structured
+from ...dialects.types import is_memref
+from ...semantics.definedness import AccessesElement, IsPoison, PoisonUnless, is_uninitialized
+from ...semantics.integer_ops import integer_operation
+from ...semantics.table import rule_of
+from ..registry import PoisonLanes, has_own_emitter
+from . import poison
+from .index_ranges import IndexRanges, Operands
+from .observed import is_elementwise, observed_by
+from .overwritten import Overwrites
+
+_CLEARS_BITS = ("and", "or", "shl", "shrs", "shru")
+
+
+class OpenConditions(NamedTuple):
+    """The conditions of an op's `PoisonUnless` that may fail, each with its words."""
+
+    conditions: Sequence[tuple[Condition, str]]
+    operands: Sequence[SSAValue]
+    """The values that their terms read."""
+    is_observed: bool
+
+
+class Beginnings:
+    """For the `kinds` "uninitialized" and "poison", as far as they are among those."""
+
+    def __init__(self, kinds: Collection[str], module: ModuleOp) -> None:
+        self._ops = list(module.walk())
+        self.unwritten: set[Operation] = set()
+        """The allocations and globals whose first contents may be read."""
+        self.open: dict[Operation, OpenConditions] = {}
+        self.read_by: dict[Operation, Sequence[SSAValue]] = {}
+        """For each op with a `PoisonUnless`, the values on which its conditions depend."""
+        self.poison_makers: set[Operation] = set()
+        if "uninitialized" in kinds:
+            self._find_unwritten()
+        for op in self._ops:
+            if (trait := rule_of(op, PoisonUnless)) is not None:
+                self._add_conditions(op, trait, is_followed="poison" in kinds)
+            if "poison" in kinds and _makes_poison(op):
+                self.poison_makers.add(op)
+
+    def __contains__(self, op: Operation) -> bool:
+        return op in self.unwritten or op in self.poison_makers
+
+    def __bool__(self) -> bool:
+        return bool(self.unwritten or self.poison_makers)
+
+    def _find_unwritten(self) -> None:
+        overwrites = Overwrites()
+        for op in filter(is_uninitialized, self._ops):
+            if not (op.results and overwrites.is_written_first(op.results[0])):
+                self.unwritten.add(op)
+
+    @cached_property
+    def _ranges(self) -> IndexRanges:
+        return IndexRanges(self._ops)
+
+    def _add_conditions(self, op: Operation, trait: PoisonUnless, *, is_followed: bool) -> None:
+        terms = Operands()
+        conditions: list[tuple[Condition, str]] = []
+        # Past the limit on terms the op gets a warning, as one that is not fully checked.
+        with suppress(TooManySummands):
+            for condition, words in trait.rule(op, terms):
+                if is_followed and not self._ranges.always_holds(condition, terms):
+                    conditions.append((condition, words))
+        self.read_by[op] = terms.read_values
+        if not conditions:
+            return
+        self.open[op] = OpenConditions(conditions, terms.read_values, trait.observes)
+        # What is observed at once needs no state, unless a body runs on whole arrays.
+        if not trait.observes or _is_in_a_body(op):
+            self.poison_makers.add(op)
+
+    @cached_property
+    def reach_memory(self) -> bool:
+        """Whether a buffer may come to hold an undefined element.
+
+        It cannot if all that is undefined only feeds arithmetic, and ends as an index or a bound.
+        """
+        if self.unwritten:
+            return True
+        reached = {result for op in self.poison_makers for result in op.results}
+        pending = list(reached)
+        while pending:
+            value = pending.pop()
+            if is_memref(value.type):
+                return True
+            for use in value.uses:
+                user = use.operation
+                if isinstance(user, RequireOp | HoldsOp):
+                    continue
+                if is_elementwise(user) and has_own_emitter(user):
+                    new = set(user.results) - reached
+                    reached |= new
+                    pending += new
+                elif not _only_observes(user, value):
+                    return True
+        return False
+
+    @cached_property
+    def may_be_partial(self) -> bool:
+        """Whether an uninitialized integer may get some defined bits."""
+        return bool(self.unwritten) and any(map(_may_clear_bits, self._ops))
+
+
+def _makes_poison(op: Operation) -> bool:
+    """Of a `PoisonUnless`, only the ranges can tell."""
+    if (lanes := rule_of(op, PoisonLanes)) is not None:
+        return bool(lanes.applies(op))
+    return rule_of(op, IsPoison) is not None or (is_elementwise(op) and bool(poison.causes(op)))
+
+
+def _only_observes(op: Operation, value: SSAValue) -> bool:
+    observations = sum(each.value is value and not each.masks for each in observed_by(op))
+    return observations >= sum(operand is value for operand in op.operands)
+
+
+def _may_clear_bits(op: Operation) -> bool:
+    trait = rule_of(op, AccessesElement)
+    return integer_operation(op) in _CLEARS_BITS or (trait is not None and trait.how == "atomic")
+
+
+def _is_in_a_body(op: Operation) -> bool:
+    outer = op.parent_op()
+    while outer is not None and structured(outer) is None:
+        outer = outer.parent_op()
+    return outer is not None
