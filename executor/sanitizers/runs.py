@@ -52,7 +52,7 @@ class Runs:
             except CheckFailure as failure:
                 if masks and failure.reason in (MAP_OVERFLOWS, DIVISION_OVERFLOWS):
                     # MLIR rearranges maps freely, so such a run says nothing about a pass.
-                    raise ExecutionError(replace(failure.diagnostic, code="map-overflow")) from None
+                    raise ExecutionError(replace(failure.diagnostic, code="unspecified")) from None
                 raise
             finally:
                 self._depth -= 1
