@@ -117,7 +117,9 @@ def _bounds(draft: Draft) -> tuple[str, Value]:
     return f"{lower} to {upper}" + (f" step {step}" if step > 1 else ""), variable
 
 
-def _nest(draft: Draft, loops: Sequence[tuple[str, Value]] | int, fill: Callable[[], object]) -> None:
+def _nest(
+    draft: Draft, loops: Sequence[tuple[str, Value]] | int, fill: Callable[[], object]
+) -> None:
     """A perfect nest of these loops, or of that many new ones."""
     if not loops:
         fill()
@@ -263,7 +265,9 @@ def evaluate(draft: Draft, op: str) -> None:
         results = [_expression(draft, names, 3 if op == "affine.apply" else 1)]
         if op != "affine.apply":
             results.append(_expression(draft, names) if draft.flip() else str(draft.between(-2, 6)))
-        operands[0] = draft.let(f"{op} {affine_map(len(names), results)}({listed(operands)})", INDEX)
+        operands[0] = draft.let(
+            f"{op} {affine_map(len(names), results)}({listed(operands)})", INDEX
+        )
 
 
 @map_feature("delinearize_index linearize_index")
@@ -325,7 +329,7 @@ def parallel_loop(draft: Draft, op: str) -> None:
         else:
             draft.do(f"affine.store {value}, {memory}{place} : {memory.type}")
     if reduces:
-        kinds = "addf maximumf minimumf" if type.is_float else "addi muli maxs mins maxu minu ori andi"
+        kinds = "addf maximumf minimumf" if type.is_float else "addi muli ori andi"
         draft.let(f'{header} reduce ("{draft.word(kinds)}") -> ({type}) {body}', type)
     else:
         draft.do(f"{header} {body}")

@@ -96,7 +96,9 @@ def branch_with_arrays(draft: Draft, op: str) -> None:
         arms.append(body)
     result = draft.let(f"{op} {condition(draft)} -> ({type}) {arms[0]} else {arms[1]}", type)
     if type.container == "memref":
-        draft.let(f"memref.load {draft.hide(result)}{draft.positions(type.shape)} : {type}", type.scalar)
+        draft.let(
+            f"memref.load {draft.hide(result)}{draft.positions(type.shape)} : {type}", type.scalar
+        )
 
 
 def _case_numbers(draft: Draft, width: int) -> list[int]:

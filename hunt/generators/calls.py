@@ -27,7 +27,9 @@ def call(draft: Draft, op: str) -> None:
     for name in names[: draft.between(1, 2)]:
         operands = listed(draft.value(each.type) for each in callee.arguments)
         if op == "func.call_indirect":
-            name = draft.hide(draft.let(f"func.constant {name} : {signature}", ValueType(signature)))
+            name = draft.hide(
+                draft.let(f"func.constant {name} : {signature}", ValueType(signature))
+            )
         returned = draft.let_all(f"{op} {name}({operands}) : {signature}", results)
         if len(returned) > 1 and draft.flip():
             draft.hide(returned[0])

@@ -201,7 +201,7 @@ class Draft(Choices):
             if type.container:
                 literal = f"dense<{literal}>"
         suffix = "" if literal in ("true", "false") else f" : {type}"
-        bounds = (number, number) if isinstance(number, int) else None
+        bounds = (int(literal), int(literal)) if literal.lstrip("-").isdecimal() else None
         return self.at_entry(f"arith.constant {literal}{suffix}", type, bounds)
 
     def index(self, number: int) -> Value:

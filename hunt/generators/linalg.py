@@ -143,7 +143,9 @@ def generic_like_a_named_op(draft: Draft, op: str) -> None:
             if old.type.is_float and draft.flip():
                 return draft.op(draft.word("math.exp math.absf math.floor arith.negf"), elements[0])
             return operands[0]
-        names = "addf subf mulf divf maximumf" if old.type.is_float else "addi subi muli maxsi minui"
+        names = (
+            "addf subf mulf divf maximumf" if old.type.is_float else "addi subi muli maxsi minui"
+        )
         return draft.op(f"arith.{draft.word(names)}", *operands)
 
     rank, output = first.type.rank, destination(draft, first.type, is_read=False)
@@ -185,7 +187,9 @@ def sum_of_products(draft: Draft, op: str) -> None:
     def compute(elements: list[Value], total: Value) -> Value:
         left, right = elements
         if draft.chance("odd body"):
-            left = draft.op(draft.word("math.absf arith.negf") if like.is_float else "math.absi", left)
+            left = draft.op(
+                draft.word("math.absf arith.negf") if like.is_float else "math.absi", left
+            )
         suffix = "f" if like.is_float else "i"
         return draft.op(f"arith.add{suffix}", total, draft.op(f"arith.mul{suffix}", left, right))
 
@@ -254,7 +258,9 @@ def rearrange(draft: Draft, op: str) -> None:
             shape.insert(axis, draft.between(1, 3))
             attribute = f"dimensions = [{axis}]"
         output = destination(draft, source.type.shaped(shape), is_read=False)
-        results = draft.let_all(f"{name} {_operands([source], output)} {attribute}", _results(output))
+        results = draft.let_all(
+            f"{name} {_operands([source], output)} {attribute}", _results(output)
+        )
         source = results[0] if results else output
 
 

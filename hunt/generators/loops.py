@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .combining import arithmetic, condition, outcome, store_outcome
 from .draft import Draft
 from .families import Family
-from .values import BOOLEAN, INDEX, Value, ValueType, declared, listed, typed, types_of
+from .values import BOOLEAN, INDEX, Value, ValueType, listed, typed, types_of
 from .weights import BUFFER_SIZE
 
 feature = Family(
@@ -149,7 +149,9 @@ def invariant_op(draft: Draft, op: str) -> None:
     def write_body(counter: Value, carried: list[Value]) -> list[Value]:
         type = carried[0].type
         if draft.flip():
-            table = draft.private_argument(ValueType(type.element, (4,), draft.word("tensor memref")))
+            table = draft.private_argument(
+                ValueType(type.element, (4,), draft.word("tensor memref"))
+            )
             name = "tensor.extract" if table.type.container == "tensor" else "memref.load"
             draft.let(f"{name} {table}[{draft.private_argument(INDEX)}] : {table.type}", type)
         else:

@@ -160,7 +160,9 @@ def reshape(draft: Draft, op: str) -> None:
     sizes = draft.hide(draft.let(f"memref.alloca() : {sizes_type}", sizes_type))
     for axis, size in enumerate(type.shape):
         draft.do(f"memref.store {draft.index(size)}, {sizes}[{draft.index(axis)}] : {sizes_type}")
-    _access(draft, draft.let(f"{op} {source}({sizes}) : ({source.type}, {sizes_type}) -> {type}", type))
+    _access(
+        draft, draft.let(f"{op} {source}({sizes}) : ({source.type}, {sizes_type}) -> {type}", type)
+    )
 
 
 @feature("view")
@@ -193,7 +195,9 @@ def dynamic_buffer(draft: Draft, op: str) -> None:
     memory = draft.hide(draft.let(f"memref.alloc({size}) : {type}", type))
     _store(draft, memory, first)
     if op == "memref.realloc":
-        memory = draft.hide(draft.let(f"{op} {memory}({draft.small(1, 6)}) : {type} to {type}", type))
+        memory = draft.hide(
+            draft.let(f"{op} {memory}({draft.small(1, 6)}) : {type} to {type}", type)
+        )
     _load(draft, memory, first)
     draft.let(f"memref.dim {memory}, {draft.index(0)} : {type}", INDEX)
 

@@ -192,7 +192,9 @@ def by_coordinates(draft: Draft, op: str) -> None:
     at = draft.at_entry(f"arith.constant dense<{[[row] for row in rows]}> : {indices}", indices)
     part = whole.type.shaped((len(rows), 1, whole.shape[1]))
     if op == "tensor.gather":
-        draft.let(f"{op} {whole}[{at}] gather_dims([0]) : ({whole.type}, {indices}) -> {part}", part)
+        draft.let(
+            f"{op} {whole}[{at}] gather_dims([0]) : ({whole.type}, {indices}) -> {part}", part
+        )
     else:
         text = f"{op} {draft.value(part)} into {whole}[{at}] scatter_dims([0]) unique"
         draft.let(f"{text} : ({part}, {whole.type}, {indices}) -> {whole.type}", whole.type)

@@ -65,7 +65,9 @@ def _write(
 ) -> Value:
     entries = listed(f"{name} = {value}" for name, value in attributes.items())
     dictionary = f" {{{entries}}}" if entries else ""
-    return draft.let(f"{op} {listed(operands)}{dictionary} : ({types_of(operands)}) -> {type}", type)
+    return draft.let(
+        f"{op} {listed(operands)}{dictionary} : ({types_of(operands)}) -> {type}", type
+    )
 
 
 def _array(numbers: Sequence[int], element: str = "i64") -> str:
@@ -290,7 +292,9 @@ def pool(draft: Draft, op: str) -> None:
     if op == "tosa.avg_pool2d":
         operands += points
         attributes["acc_type"] = total
-    _write(draft, op, operands, operands[0].type.shaped((1, *windows.outputs, channels)), **attributes)
+    _write(
+        draft, op, operands, operands[0].type.shaped((1, *windows.outputs, channels)), **attributes
+    )
 
 
 @feature("conv2d conv3d depthwise_conv2d transpose_conv2d")

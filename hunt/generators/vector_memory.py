@@ -101,7 +101,10 @@ def indexed_access(draft: Draft, op: str) -> None:
     type = base.type.held_in("vector").shaped([count])
     offsets_type = type.of(draft.word("i32 index"))
     at = draft.at_entry(f"arith.constant dense<{offsets}> : {offsets_type}", offsets_type)
-    live, place = mask(draft, type.shape), _window(draft, base, {base.type.rank - 1: max(offsets) + 1})
+    live, place = (
+        mask(draft, type.shape),
+        _window(draft, base, {base.type.rank - 1: max(offsets) + 1}),
+    )
     text = f"{op} {base}{place} [{at}], {live}, {draft.value(type)} : "
     text += listed([base.type, offsets_type, live.type, type])
     if op == "vector.gather":

@@ -256,7 +256,9 @@ def scalable(draft: Draft, op: str) -> None:
     type = ValueType(f"vector<[2]x{fixed.element}>")
     value = draft.hide(draft.cast("vector.broadcast", draft.value(fixed.scalar), type))
     if op == "vector.scalable.insert":
-        value = draft.hide(draft.let(f"{op} {draft.value(fixed)}, {value}[0] : {fixed} into {type}", type))
+        value = draft.hide(
+            draft.let(f"{op} {draft.value(fixed)}, {value}[0] : {fixed} into {type}", type)
+        )
         text = f"vector.reduction {_kind(draft, fixed)}, {value} : {type} into {fixed.element}"
         draft.let(text, fixed.scalar)
     else:
