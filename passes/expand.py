@@ -19,6 +19,7 @@ from ..analysis.garbage_collection import collector_paused
 from ..diagnostics import Diagnostic, render_text
 from ..dialects.names import name_of, name_of_class, standing_for, stands_for
 from ..semantics.expansions import CannotExpand, ExpandsModule, expansion_of, replace_op
+from ..semantics.external_calls import declare_externals
 from ..semantics.functions import Function, callee_name, functions_in
 from ..semantics.table import rule_of
 from ..verifiers import verify
@@ -67,6 +68,7 @@ def expand(root: Operation, before: Callable[[Operation], object] | None = None)
         expander.run([op for block in region.blocks for op in block.ops])
     for module in [op for op in root.walk() if isinstance(op, ModuleOp)]:
         _use_func_dialect(module)
+        declare_externals(module)
     if expander.count:
         for error in verify(root, allow_unregistered=True):
             # Only what stands for an op is ours to judge: a stage may have been let through.

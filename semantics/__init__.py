@@ -19,6 +19,7 @@ from .definedness import (
     observations_of,
 )
 from .expansions import CannotExpand, ExpandsModule, Expansion, NeverOpaque, expands_to, replace_op
+from .external_calls import call_external
 from .flow import Edge, Flow
 from .functions import Function, NotProgram, callee_name, function_of, functions_in
 from .loops import Loop, Loops, Size
@@ -49,6 +50,7 @@ __all__ = [
     "ResultShape",
     "Size",
     "Symbols",
+    "call_external",
     "callee_name",
     "expands_to",
     "function_of",

@@ -1,7 +1,19 @@
 """The `check` dialect: facts over unbounded integers that must hold at run time."""
 
 from .ops import KINDS, Check, HoldsOp, Requirement, RequireOp
-from .terms import FALSE, TRUE, Condition, Term, all_of, any_of, counter, for_all, product
+from .terms import (
+    FALSE,
+    TRUE,
+    Condition,
+    Term,
+    all_of,
+    any_of,
+    apply,
+    counter,
+    for_all,
+    product,
+    term,
+)
 
 __all__ = [
     "FALSE",
@@ -15,7 +27,9 @@ __all__ = [
     "Term",
     "all_of",
     "any_of",
+    "apply",
     "counter",
     "for_all",
     "product",
+    "term",
 ]

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...passes.expand import refusal_of
+from ...semantics.external_calls import external_name
 from ..codegen.limits import require_supported
 from ..codegen.writer import Writer
 from ..errors import unsupported
@@ -41,6 +42,8 @@ def _callee(op: Operation, reference: Attribute, w: Writer) -> str:
     callee = unit.functions[name]
     if callee.is_declaration and callee not in unit.global_names:
         inputs, outputs = callee.function_type.inputs.data, callee.function_type.outputs.data
+        if name not in unit.externals:
+            name = external_name(name)
         if name in unit.externals:
             function = adapted(unit.externals[name], f"@{name}", inputs, outputs)
         elif unit.has_interpreter_functions and unit.interpreter().implements_external(name):

@@ -22,7 +22,6 @@ _DIALECTS = {
     "mpi",
     "scf",
     "tensor",
-    "tosa",
 }
 
 

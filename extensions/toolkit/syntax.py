@@ -1,0 +1,24 @@
+"""Attributes that are kept as their text, from which rules read what they need."""
+
+import re
+
+from xdsl.ir import Data
+from xdsl.irdl import irdl_attr_definition
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+
+
+class BracketedText(Data[str]):
+    """`#dialect.name<text>`."""
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> str:
+        return " ".join(parser.parse_dialect_symbol_body().split())
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.data}>")
+
+
+def opaque_attribute(name: str) -> type[BracketedText]:
+    title = "".join(word.capitalize() for word in re.split("[._]", name)) + "Attr"
+    return irdl_attr_definition(type(title, (BracketedText,), {"name": name}))
