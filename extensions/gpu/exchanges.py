@@ -10,7 +10,7 @@ from typing import Any
 from xdsl.builder import Builder
 from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, i1
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
 
@@ -91,7 +91,12 @@ class Exchanges:
     def _flags(self) -> SSAValue:
         """Which threads take part in an exchange just now."""
         flags, no = self._for_each_thread(i1), constant(0, i1).value
-        _loop([self._zero, self._count, self._one], (), lambda at: _store(no, flags, at) or ())
+
+        def clear(at: Scalar) -> Sequence[SSAValue]:
+            _store(no, flags, at)
+            return ()
+
+        _loop([self._zero, self._count, self._one], (), clear)
         return flags
 
     def replace(self, thread: Scalar) -> None:
@@ -130,18 +135,17 @@ class Exchanges:
         """The first thread combines all values, and leaves the total in its own place."""
         values, _ = self._buffers[op]
 
+        def step(at: Scalar, so_far: SSAValue) -> Sequence[SSAValue]:
+            return [_combine(op, so_far, _load(values, at).value)]
+
         def combine_all(_: Sequence[SSAValue]) -> Sequence[SSAValue]:
-            [total] = _loop(
-                [self._one, self._count, self._one],
-                [op.operands[0]],
-                lambda at, so_far: [_combine(op, so_far, _load(values, at).value)],
-            )
+            [total] = _loop([self._one, self._count, self._one], [op.operands[0]], step)
             _store(total, values, self._zero)
             return ()
 
         _store(op.operands[0], values, thread)
         self._wait(op, whole_team=True)
-        regions = [build_region([], "scf.yield", body) for body in (combine_all, lambda _: ())]
+        regions = [build_region([], "scf.yield", combine_all), Region()]
         build("scf.if", [thread.equals(0).value], (), regions)
         self._wait(op, whole_team=True)
         total = _load(values, self._zero).value

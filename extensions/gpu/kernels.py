@@ -191,7 +191,8 @@ def _launch_on_any_sizes(kernel: Function, device: Operation) -> None:
             # From 1 to 4, and 1 for the plainest inputs.
             free = Scalar(count, i8).apply("arith.maxsi", 1).apply("arith.minsi", 4).to(INDEX)
             groups.append([free.value if size is None else constant(size, INDEX).value])
-        launch = _OPS["gpu.launch"].create(**_new_launch(kernel, arguments, [*groups, *[[]] * 4]))
+        groups += [()] * 4  # No clusters, and no dynamic shared memory.
+        launch = _OPS["gpu.launch"].create(**_new_launch(kernel, arguments, groups))
         launch.location = kernel.op.location
         entry.add_op(launch)
         build("func.return")

@@ -115,7 +115,7 @@ class _Kernel:
             if op.parent is not None and name in INDEX_OPS:
                 index = self._index(name, word_of(op, "dimension"), block_id, thread_id)
                 Rewriter.replace_op(op, [], [index.value])
-            elif name == "terminator" and op.parent_region() is self._body:
+            elif op.name == "gpu.terminator" and op.parent_region() is self._body:
                 replace_op(op, scf.YieldOp())
         code = Region()
         self._body.move_blocks(code)

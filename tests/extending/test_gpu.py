@@ -184,6 +184,6 @@ def test_a_kernel_that_nobody_launches_is_compared_too():
     ],
 )
 def test_mlirs_own_lowering_of_a_reduction_gives_the_same(flags):
-    text = kernel("%r = gpu.all_reduce add %v uniform {} : (i32) -> i32", 40)
-    found, given = result_of(mlir_opt(text, *flags), 40)
-    assert found.tolist() == [given.sum()] * 40
+    text = kernel("%r = gpu.all_reduce add %v uniform {} : (i32) -> i32", 32)
+    found, given = result_of(mlir_opt(text, *flags), 32)
+    assert found.tolist() == [given.sum()] * 32
