@@ -5,25 +5,29 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, VectorType
-from xdsl.ir import Attribute, OpResult
-from xdsl.utils.hints import isa
+from xdsl.dialects.builtin import ModuleOp
 
 from ..diagnostics import Diagnostic
-from ..dialects.types import element_type_of
 from ..executor.c_library import is_in_c_library
 from ..executor.registry import EXTERNALS
 from ..executor.runtime.runner_library import RUNNER_FUNCTIONS
-from .backends.buffers import has_free_offset
 from .backends.executor import Loaded, LoadedFunction, RunOptions, options_for
 from .backends.externals import UnknownFunctions
-from .backends.globals import variables_of
-from .backends.interface import Callee, CannotRun, Runner, functions_of, signature_of
-from .backends.signatures import has_free_strides
+from .backends.interface import (
+    Backend,
+    Callee,
+    CannotRun,
+    Runner,
+    functions_of,
+    pick_function,
+    signature_of,
+)
+from .backends.runner import RunnerBackend
+from .backends.signatures import Signature
 from .foreign.prepare import CannotPrepare, Prepared, prepared, scopes_of
+from .inputs.circumstances import variants_for
 from .inputs.elements import Constants
 from .inputs.generator import Inputs
-from .inputs.variants import Variants
 from .pipeline.stages import NoProgram, Stage
 from .verdict.fastmath import fastmath_flags
 from .verdict.outcomes import Tolerance
@@ -52,6 +56,9 @@ class Options:
     skip: Collection[str] = ()
     externals: Mapping[str, Callable[..., Any]] = field(default_factory=lambda: {})
     runner: Runner | None = None
+    sanitize: Collection[str] = SANITIZERS
+    explains: bool = True
+    """Whether to shrink a failing input, and to look for the first value that differs."""
     jobs: int = 1
     effort: float = 1.0
     """The share of the usual work that goes into the search for each function."""
@@ -131,38 +138,14 @@ class Subject:
 
     def at(self, stage: Stage) -> Callee:
         """Raises `CannotRun`."""
-        return self.scope.loaded(stage).function(self.name, signature_of(self.op))
+        return self.scope.function(stage, self.name, signature_of(self.op))
 
     def inputs(self, original: Callee, later: Callee) -> Inputs:
         """The generator of its inputs."""
-        loaded = [each for each in (original, later) if isinstance(each, LoadedFunction)]
-        types = original.signature.arguments
         contract = original.contract if isinstance(original, LoadedFunction) else lambda: None
-        constants = Constants.of(*(each.module for each in loaded))
-        options, modules = self.scope.options, [each.module for each in loaded]
-        # A runner cannot be told of globals or of vscale, and we cannot follow a renamed global.
-        are_ours = len(loaded) == 2
-        is_renamed = are_ours and variables_of(modules[1]).keys() - variables_of(modules[0])
-        values = (result for each in modules for op in each.walk() for result in op.results)
-        variants = Variants(
-            externals=bool(options.unknown),
-            globals=are_ours and bool(options.state) and not is_renamed,
-            gaps=any(map(has_free_strides, types)),
-            offset=any(map(has_free_offset, types)),
-            vscale=are_ours
-            and any(_is_scalable(each.type) or _is_vscale(each) for each in values)
-            and not any(_is_scalable(each.type) for each in self.op.args),
-        )
-        return Inputs(types, constants, contract, variants)
-
-
-def _is_scalable(type: Attribute) -> bool:
-    vectors = (each for each in (type, element_type_of(type)) if isa(each, VectorType))
-    return any(any(each.get_scalable_dims()) for each in vectors)
-
-
-def _is_vscale(value: OpResult) -> bool:
-    return value.op.name == "vector.vscale"
+        constants = Constants.of([*original.ops, *later.ops])
+        variants = variants_for(self.op, original, later, no_alias=self.scope.no_alias)
+        return Inputs(original.signature.arguments, constants, contract, variants)
 
 
 class Scope:
@@ -171,7 +154,8 @@ class Scope:
     def __init__(
         self, prefix: str, original: ModuleOp, options: Options, programs: Programs
     ) -> None:
-        self.programs = programs
+        self.programs, self.no_alias, self._runner = programs, options.no_alias, options.runner
+        self._backends: dict[Stage, list[Backend]] = {}
         self.prefix, self._loaded = prefix, dict[Stage, Loaded]()
         supplied = {*RUNNER_FUNCTIONS, *EXTERNALS, *options.externals}
         unknown = UnknownFunctions(
@@ -179,11 +163,10 @@ class Scope:
         )
         run_options = RunOptions(
             skip={*options.skip, "empty-slice"},
-            sanitize=SANITIZERS,
-            limits_memory=not options.inputs,
+            sanitize=options.sanitize,
+            has_limits=not options.inputs,
             externals=options.externals,
             unknown=unknown,
-            runner=options.runner,
         )
         self.options = options_for(original, run_options)
 
@@ -193,6 +176,17 @@ class Scope:
             module = self.programs.scope_at(stage, self.prefix)
             self._loaded[stage] = Loaded(module, self.options)
         return self._loaded[stage]
+
+    def function(self, stage: Stage, name: str, original: Signature) -> Callee:
+        """As the executor runs it, or else the user's runner. Raises `CannotRun`."""
+        if stage not in self._backends:
+            backends: list[Backend] = [self.loaded(stage)]
+            if self._runner is not None:
+                source = dict(scopes_of(self.programs.at(stage).source))[self.prefix]
+                is_unordered = self.options.unordered.prints
+                backends.append(RunnerBackend(self._runner, source, is_unordered=is_unordered))
+            self._backends[stage] = backends
+        return pick_function(self._backends[stage], name, original)
 
     def never_ran(self) -> list[Diagnostic]:
         """In each stage that was compared."""

@@ -12,19 +12,23 @@ from xdsl.utils.exceptions import DiagnosticException
 from ..compare.report.excerpts import OpTexts
 from ..diagnostics import Diagnostic, render_text
 from ..diagnostics.once import warning_once
+from ..semantics.functions import entry_among, functions_in
 from ..verifiers.static import Code, StaticVerifiable, verify
 from .snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from ..compare import Runner
-    from ..compare.seams import Baseline
-    from ..executor import Function
+    from ..compare import Comparison, Runner
+    from ..compare.backends.interface import Callee
 
 __all__ = ["PipelineFault", "PipelineWatcher", "Seam"]
 
 SHOWN_OPS = 20
 
-Inputs = Sequence[object] | Callable[["Function"], Sequence[object]]
+Inputs = Sequence[object] | Callable[["Callee"], Sequence[object]]
+
+
+class NotCompared(Exception):
+    """Why `compare` cannot tell whether a seam is right."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +77,10 @@ class PipelineWatcher:
 
         PassPipeline(passes, PipelineWatcher(inputs=[array])).apply(context, module)
 
-    Given `inputs` (the arguments, or a function from the loaded entry to them), it also calls the
-    function `entry` at each seam, and requires that the outcome refine the first, within `rtol` and
-    `atol`. `ran` lists the seams where it did, and `skipped` says why it could not at the others.
-    If no seam can run, the last one raises the executor's error. `runner` runs the seams that the
-    executor cannot, as for `compare`.
+    Given `inputs` (the arguments, or a function from the loaded entry to them), it also has
+    `compare` hold the function `entry` at each seam against the first, on that input. `ran` lists
+    the seams where it did, and `skipped` says why it could not at the others. If no seam can run,
+    the last one raises the executor's error. `rtol`, `atol` and `runner` are as for `compare`.
     `rules`, `allow_unregistered` and `ignore` go to `verify`, and `skip` and `sanitize` to `load`.
     """
 
@@ -87,8 +90,8 @@ class PipelineWatcher:
     inputs: Inputs | None = None
     entry: str | None = None
     skip: Sequence[str] = ()
-    rtol: float = 1e-4
-    atol: float = 1e-6
+    rtol: float = 0.0
+    atol: float = 0.0
     sanitize: Sequence[str] = ("uninitialized", "poison", "race")
     runner: "Runner | None" = None
 
@@ -97,14 +100,14 @@ class PipelineWatcher:
     skipped: dict[Seam, str] = field(init=False, default_factory=dict[Seam, str])
     _before: Snapshot | None = field(init=False, default=None, repr=False)
     _warned: set[str] = field(init=False, default_factory=set[str], repr=False)
-    _baseline: "Baseline | None" = field(init=False, default=None, repr=False)
+    _first: ModuleOp | None = field(init=False, default=None, repr=False)
 
     def __call__(
         self, previous: ModulePass | None, module: ModuleOp, following: ModulePass | None
     ) -> None:
         if previous is None:
             self.seams, self.ran, self.skipped = [], [], {}
-            self._before = self._baseline = None
+            self._before = self._first = None
         seam = Seam(len(self.seams), None if previous is None else previous.name)
         self.seams.append(seam)
         errors = verify(
@@ -133,32 +136,48 @@ class PipelineWatcher:
         return changes
 
     def _run(self, seam: Seam, module: ModuleOp, is_last: bool) -> Diagnostic | None:
-        # Only a watcher with inputs pays for importing the executor.
-        from ..compare.backends.interface import CannotRun
-
-        self._baseline = self._baseline or self.baseline()
+        # The first seam that can run is held against itself. Later passes change the module.
+        first = module.clone() if self._first is None else self._first
         try:
             with warning_once(self._warned):
-                error = self._baseline.check(module)
-        except CannotRun as reason:
+                error = self.difference(first, first if self._first is None else module)
+        except NotCompared as reason:
             self.skipped[seam] = str(reason)
             if is_last and not self.ran:
                 raise reason.__cause__ or reason from None
             return None
         if error is None:
+            self._first = first
             self.ran.append(seam)
         return error
 
-    def baseline(self) -> "Baseline":
-        """What holds one run after another against the first, with this watcher's options."""
-        from ..compare.seams import Baseline
-        from ..compare.verdict.outcomes import Tolerance
+    def difference(self, original: ModuleOp, later: ModuleOp) -> Diagnostic | None:
+        """What `compare` finds wrong with `later`, on the inputs. Raises `NotCompared`."""
+        # Only a watcher with inputs pays for importing the executor.
+        from ..compare.driver import Inquiry
+        from ..compare.functions import Options
+        from ..compare.pipeline.stages import Stage
+        from ..executor import ArgumentError
 
-        # Who asks for less than the default tolerance does not want rounding to pass.
-        is_tight = self.rtol < PipelineWatcher.rtol or self.atol < PipelineWatcher.atol
-        tolerance = Tolerance(self.rtol, self.atol, allows_rounding=not is_tight)
-        inputs = () if self.inputs is None else self.inputs
-        return Baseline(inputs, self.entry, tolerance, self.skip, self.sanitize, self.runner)
+        stages = [
+            Stage(0, "the first program", lambda: original, is_pass=False),
+            Stage(1, "this program", lambda: later, is_pass=False),
+        ]
+        try:
+            options = Options(
+                entry=self.entry or _default_entry(original),
+                inputs=[() if self.inputs is None else self.inputs],
+                trials=0,
+                rtol=self.rtol,
+                atol=self.atol,
+                skip=self.skip,
+                runner=self.runner,
+                sanitize=self.sanitize,
+                explains=False,
+            )
+            return _error_in(Inquiry(stages, options).run())
+        except ArgumentError as error:
+            raise NotCompared(str(error).partition("\n")[0]) from error
 
     def _miscompile(self, seam: Seam, module: ModuleOp, error: Diagnostic) -> PipelineFault:
         if not self.ran:
@@ -169,3 +188,34 @@ class PipelineWatcher:
         diff = self._before.difference(module) if self._before else ""
         summary = f"{' or '.join(map(str, suspects))} {deed}"
         return PipelineFault(summary, seam, suspects, [error], diff=diff)
+
+
+def _default_entry(module: ModuleOp) -> str:
+    from ..executor import ArgumentError
+
+    try:
+        return entry_among(list(functions_in(module).values())).name
+    except LookupError as error:
+        raise ArgumentError(error.args[0]) from None
+
+
+def _error_in(comparison: "Comparison") -> Diagnostic | None:
+    """For a comparison of one function on one input. Raises `NotCompared`."""
+    from ..compare.verdict.refinement import UNDEFINED
+    from ..executor import ExecutionError, UnsupportedOp
+
+    if (fault := comparison.fault) is not None:
+        if fault.errors or fault.difference is None:
+            return fault.errors[0]
+        message = f"@{fault.function}: {fault.difference.message}"
+        return Diagnostic("changed-result", message, function=fault.function)
+    if comparison.ok:
+        return None
+    for tally in (each.tally for each in comparison.functions if each.tally.dropped):
+        if tally.dropped[UNDEFINED]:
+            return tally.first_stop
+        if tally.first_stop is not None:
+            raise NotCompared(str(tally.first_stop)) from ExecutionError(tally.first_stop)
+        raise NotCompared(f"not compared, since {next(iter(tally.dropped))}")
+    problem = comparison.errors[0]
+    raise NotCompared(problem.message) from UnsupportedOp(problem)

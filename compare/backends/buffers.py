@@ -1,12 +1,17 @@
 """The memrefs that a caller lends to a function, and what the function must not do to them."""
 
+import sys
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
 from ...executor.boundary import Parameter
-from ...executor.runtime.memrefs import MemRef
+from ...executor.runtime.memrefs import MemRef, allocate
+from ...executor.runtime.tensors import Memory
 from ...semantics.layouts import has_identity_layout, strided_layout
 from ..inputs.variants import Variant
 from ..verdict.values import Array
@@ -38,9 +43,22 @@ class Lent:
             self.memref.buffer.bytes[:] = _BETWEEN_ELEMENTS
             self._array[...] = array
 
+    def move_into(self, whole: MemRef, shift: int) -> None:
+        """From now on its contiguous elements lie in `whole`, from element `shift` on."""
+        old, elements = self.memref, self._array
+        self._array = whole.array[shift : shift + elements.size].reshape(elements.shape)
+        self._array[...] = elements
+        base = (shift - old.offset) * elements.itemsize + whole.base
+        self.memref = MemRef(self._array, whole.buffer, base, old.offset, old.strides)
+
+    @property
+    def is_contiguous(self) -> bool:
+        """Whether its elements follow each other in memory, row by row."""
+        return self._array.flags.c_contiguous and not self.memref.array.dtype.names
+
     def contents(self) -> Array:
         """Its elements now."""
-        return self._array.copy() if self._has_gaps else self._array
+        return self._array.copy()
 
     @property
     def is_freed(self) -> bool:
@@ -59,3 +77,33 @@ class Lent:
         is_intact = (memory == _BETWEEN_ELEMENTS).all()
         self._array[...] = elements
         return None if is_intact else "is written between its elements"
+
+
+def overlap(first: Lent, second: Lent, shift: int) -> None:
+    """Put two arguments into one buffer, the second `shift` elements after the first."""
+    one, other = first.memref.array, second.memref.array
+    if first.is_contiguous and second.is_contiguous and one.dtype == other.dtype:
+        whole = allocate(Memory(sys.maxsize), [max(one.size, other.size + shift)], one.dtype)
+        second.move_into(whole, shift)
+        first.move_into(whole, 0)
+
+
+def sharing(results: Mapping[str, Array], holders: Mapping[str, Array]) -> dict[str, str | None]:
+    """For each returned memref, the holder or the other result with the same memory, if any."""
+    owners = {id(_owner(array)): name for name, array in holders.items()}
+    found: dict[str, str | None] = {}
+    for name, array in results.items():
+        if not array.size:
+            continue
+        others = (each for each in results if each != name)
+        twins = (each for each in others if _owner(results[each]) is _owner(array))
+        constant = None if array.flags.writeable else "a constant"
+        found[name] = owners.get(id(_owner(array))) or constant or next(twins, None)
+    return found
+
+
+def _owner(array: Any) -> object:
+    """The object whose memory the array is a view of."""
+    while getattr(array, "base", None) is not None:
+        array = array.base
+    return array

@@ -1,6 +1,7 @@
 """Which blocks of a program have run. New ones show that an input is worth varying."""
 
-from collections.abc import Collection
+import sys
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
@@ -8,16 +9,24 @@ from xdsl.ir import Block, Operation
 
 from ...diagnostics import Diagnostic
 from ...diagnostics.diagnostic import name_of
+from ...semantics.conventions import HoldsOneOp
+from ...semantics.flow import edges_of
+from ...semantics.functions import function_of
+from ...semantics.loops import is_parallel_loop
+from ...semantics.table import rule_of
+from .interface import Stopped
 from .probes import mark
 
-_CONTROL_FLOW = {
-    *("func.func", "affine.for", "affine.if", "affine.parallel", "scf.execute_region", "scf.for"),
-    *("scf.forall", "scf.if", "scf.index_switch", "scf.parallel", "scf.while"),
-}
+
+def _is_control_flow(op: Operation) -> bool:
+    """Whether the op's blocks run as they stand, and not for many elements at once."""
+    if not op.regions or rule_of(op, HoldsOneOp):
+        return False
+    return bool(edges_of(op)) or is_parallel_loop(op) or function_of(op) is not None
 
 
 def _blocks(module: ModuleOp) -> list[Block]:
-    owners = (op for op in module.walk() if op.name in _CONTROL_FLOW)
+    owners = filter(_is_control_flow, module.walk())
     return [block for op in owners for region in op.regions for block in region.blocks]
 
 
@@ -26,16 +35,29 @@ class Coverage:
 
     def __init__(self, module: ModuleOp) -> None:
         self._blocks = _blocks(module)
+        self._numbers = {block: number for number, block in enumerate(self._blocks)}
         self._is_complete = True
         self._entered: set[int] = set()
         self.compared: set[int] = set()
         """Those that ran on an input which was compared."""
+        self.interpreted = 0
+        """The blocks of a long run that were not compiled after all."""
+        self.most_interpreted = sys.maxsize
 
     def mark_blocks(self, copy: ModuleOp, *, may_be_compiled: bool) -> None:
         """Have each block of a copy of the module note that it runs."""
         self._is_complete &= not may_be_compiled
+        enter = self._enter_in_a_long_run if may_be_compiled else self._entered.add
         for number, block in enumerate(_blocks(copy)):
-            mark(block, partial(self._entered.add, number), may_be_compiled=may_be_compiled)
+            mark(block, partial(enter, number), may_be_compiled=may_be_compiled)
+
+    def _enter_in_a_long_run(self, number: int) -> None:
+        """Its budget of steps counts on compiled loops, and Python is a hundred times slower."""
+        self._entered.add(number)
+        self.interpreted += 1
+        if self.interpreted > self.most_interpreted:
+            message = f"still running after {self.most_interpreted} steps that we cannot compile"
+            raise Stopped(Diagnostic("work-limit", message), is_fault=False)
 
     def take(self) -> frozenset[int]:
         """The blocks that have run since the last call."""
@@ -43,14 +65,20 @@ class Coverage:
         self._entered.clear()
         return entered
 
+    def has_missed(self, ops: Iterable[Operation]) -> bool:
+        """Whether a block of one of these ops does something, and never ran."""
+        blocks = (block for op in ops for region in op.regions for block in region.blocks)
+        numbered = ((self._numbers[block], block) for block in blocks if block in self._numbers)
+        return any(n not in self.compared and _first_deed(block) for n, block in numbered)
+
     def never_ran(self) -> list[Diagnostic]:
         """The first op of each outermost block that was passed by, in the functions that ran."""
         ran = {self._blocks[number] for number in self.compared}
         missed: list[Diagnostic] = []
-        counted = set(self._blocks)
         verb = "never ran" if self._is_complete else "never ran, or only in a compiled loop"
         for block in self._blocks:
-            if block not in ran and _around(block, counted) in ran and (op := _first_deed(block)):
+            is_outermost = block not in ran and _around(block, self._numbers) in ran
+            if is_outermost and (op := _first_deed(block)):
                 missed.append(Diagnostic.at(op, "never-ran", f"{name_of(op)} {verb}"))
         return missed
 

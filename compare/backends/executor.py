@@ -1,7 +1,7 @@
-"""Runs a function of one stage on the executor, and gathers all that can be seen of the run."""
+"""The backend that runs a stage on the executor, and gathers all that can be seen of a run."""
 
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +16,7 @@ from xdsl.ir import Operation
 
 from ...analysis.contracts import Sampler, derive_contract
 from ...diagnostics.diagnostic import name_of
-from ...dialects.types import is_memref, shape_of
+from ...dialects.types import is_memref, is_tensor, shape_of
 from ...executor import (
     ArgumentError,
     CheckFailure,
@@ -26,35 +26,35 @@ from ...executor import (
     Program,
     load,
 )
-from ...executor.boundary import Mismatch
-from ...executor.errors import NoSuchFunction
+from ...executor.boundary import Mismatch, is_opaque
 from ...executor.program import DEFAULT_MAX_ALLOCATION
 from ...executor.sanitizers.runs import Masks
 from ...passes.insert_checks import insert_checks
-from ...semantics.loops import loops_of
+from ..verdict.fastmath import add_flags
 from ..verdict.outcomes import Input, Outcome, Output
-from ..verdict.rounding import may_round
-from .buffers import Lent
+from ..verdict.values import Array
+from .buffers import Lent, overlap, sharing
+from .costs import Costs, costs_of
 from .coverage import Coverage
-from .externals import UnknownFunctions, define_globals, unknown_contents
+from .externals import UnknownFunctions, declarations, define_globals, unknown_contents
+from .gaps import stop_at_gaps
 from .globals import GETTER, getter, inputs_among, outputs_among, variables_of
 from .interface import (
+    Backend,
     Callee,
     CannotRun,
-    RunByUser,
-    Runner,
     Stopped,
-    as_outputs,
     functions_of,
     named,
     reason_of,
-    signature_of,
 )
-from .printed import as_sequence, printed_numbers, printed_words
+from .orders import Unordered, unordered_in
+from .printed import printed_numbers, printed_words
 from .signatures import Signature
+from .symbols import SymbolUses
 
 _SMALL_ALLOCATION = 1 << 26
-_PROBE_WORK = 15
+_MOST_INTERPRETED_STEPS = 1 << 22
 _CLOCKS: dict[str, Callable[..., Any]] = {
     "rtclock": lambda: 0.0,
     "nanoTime": lambda: 0,
@@ -70,112 +70,110 @@ class RunOptions:
     skip: Collection[str] = ()
     sanitize: Collection[str] = ()
     allows_undefined_outputs: bool = True
-    runs_long: bool = False
-    """Whether every run is worth compiling, as one on the user's own input may be."""
-    limits_memory: bool = False
-    """Whether to refuse allocations far larger than any size in the program."""
+    has_limits: bool = False
+    """Whether to refuse allocations far larger than any size in the program, and very slow runs."""
     externals: Mapping[str, Callable[..., Any]] = field(default_factory=lambda: {})
     unknown: UnknownFunctions | None = None
     globals: Collection[str] = ()
     """Those whose contents after a call count as output."""
     state: Collection[str] = ()
     """Those of them that an earlier call may have changed."""
-    is_unordered: bool = False
-    """Whether what is printed may come in any order."""
-    runner: Runner | None = None
+    unordered: Unordered = field(default_factory=Unordered)
+    fastmath: frozenset[str] = frozenset()
+    """The flags to give to every op that can have any."""
+
+    @property
+    def has_masks(self) -> bool:
+        """Whether a run knows which elements are undefined."""
+        return not {"uninitialized", "poison"}.isdisjoint(self.sanitize)
 
 
 def options_for(original: ModuleOp, options: RunOptions) -> RunOptions:
     """With what the original says of its inputs and outputs."""
-    variables = variables_of(original)
-    globals = [
-        name
-        for name in outputs_among(original)
-        if options.unknown is not None or "initial_value" in variables[name].properties
-    ]
-    loops = (
-        op
-        for op in original.walk()
-        if op.name in ("scf.parallel", "scf.forall", "affine.parallel", "linalg.generic")
-    )
-    is_unordered = any(
-        inner.name in ("vector.print", "func.call") for op in loops for inner in op.walk()
-    )
+    unknown = set(options.unknown.declared if options.unknown else ())
     return replace(
-        options, globals=globals, state=inputs_among(original), is_unordered=is_unordered
+        options,
+        globals=outputs_among(original),
+        state=inputs_among(original),
+        unordered=unordered_in(original, unknown),
     )
 
 
-class Loaded:
+class Loaded(Backend):
     """The module of one stage, compiled when it is first run."""
 
-    def __init__(self, module: ModuleOp, options: RunOptions) -> None:
+    def __init__(
+        self, module: ModuleOp, options: RunOptions, coverage: Coverage | None = None
+    ) -> None:
         self.module = module
         self.options = options
+        self.coverage = coverage or Coverage(module)
+        self.symbols = SymbolUses(module)
+        self.functions = functions_of(module)
+        self.variables = variables_of(module)
+        self.has_state = not all(isinstance(op, func.FuncOp | ModuleOp) for op in module.ops)
+        """Whether it has anything that could last from one call to the next."""
+        unknown = options.unknown.declared if options.unknown else {}
+        self.library_functions = frozenset(declarations(module).keys() - unknown.keys())
         self._programs: dict[tuple[bool, int], Program] = {}
-        self._functions: dict[str, Callee] = {}
-        self.coverage = Coverage(module)
-        variables = variables_of(module)
-        self.visible = [variables[name] for name in options.globals if name in variables]
-        sizes = [
-            prod(shape)
-            for op in module.walk()
-            for result in op.results
-            if (shape := shape_of(result.type)) and min(shape) > 0
-        ]
-        self.static_elements, self._largest = sum(sizes), max(sizes, default=0)
+        self._callees: dict[str, LoadedFunction] = {}
+        self._with_fastmath: dict[frozenset[str], Loaded] = {options.fastmath: self}
 
-    @cached_property
-    def may_round(self) -> bool:
-        """If not, it only moves floats about, and they must stay the same to the bit."""
-        return any(map(may_round, self.module.walk()))
+    def with_fastmath(self, flags: frozenset[str]) -> "Loaded":
+        """The same stage, as if each of its float ops had these flags."""
+        if flags not in self._with_fastmath:
+            options = replace(self.options, fastmath=flags)
+            self._with_fastmath[flags] = Loaded(self.module, options, self.coverage)
+        return self._with_fastmath[flags]
 
     def program(self, is_long: bool = False, vscale: int = 1) -> Program:
         """For long runs, loops are compiled."""
-        is_long |= self.options.runs_long
         if (is_long, vscale) not in self._programs:
-            options, module = self.options, self.module.clone()
-            self.coverage.mark_blocks(module, may_be_compiled=is_long)
-            if options.unknown is not None:
-                define_globals(module)
-            if self.visible:
-                module.body.block.add_op(getter(self.visible))
-            unknown = options.unknown.for_stage(module) if options.unknown else {}
-            limit = max(_SMALL_ALLOCATION, 32 * self._largest)
-            self._programs[is_long, vscale] = load(
-                module,
-                optimize=is_long,
-                skip=options.skip,
-                sanitize=options.sanitize,
-                externals={**unknown, **_CLOCKS, **options.externals},
-                max_allocation=limit if options.limits_memory else DEFAULT_MAX_ALLOCATION,
-                max_steps=1,
-                vscale=vscale,
-                jit=None if is_long else False,
-            )
+            self._programs[is_long, vscale] = self._load(is_long, vscale)
         return self._programs[is_long, vscale]
 
-    def function(self, name: str, original: Signature | None = None) -> Callee:
-        """Raises `CannotRun`. A stage for the user's runner keeps the `original` signature."""
-        if name not in self._functions:
-            op = functions_of(self.module).get(name)
+    def _load(self, is_long: bool, vscale: int) -> Program:
+        options, module = self.options, self.module.clone()
+        self.coverage.mark_blocks(module, may_be_compiled=is_long)
+        if options.fastmath:
+            add_flags(module, options.fastmath)
+        stop_at_gaps(module)
+        define_globals(module)
+        if self.variables:
+            module.body.block.add_op(getter(list(self.variables.values())))
+        unknown = options.unknown.link(module) if options.unknown else {}
+        limit = max(_SMALL_ALLOCATION, 32 * max(_static_sizes(self.module.walk()), default=0))
+        return load(
+            module,
+            optimize=is_long,
+            skip=options.skip,
+            sanitize=options.sanitize,
+            externals={**unknown, **_CLOCKS, **options.externals},
+            max_allocation=min(limit, DEFAULT_MAX_ALLOCATION)
+            if options.has_limits
+            else DEFAULT_MAX_ALLOCATION,
+            max_steps=1,
+            vscale=vscale,
+            jit=None if is_long else False,
+        )
+
+    def function(
+        self, name: str, original: Signature | None = None, refusal: CannotRun | None = None
+    ) -> "LoadedFunction":
+        if name not in self._callees:
+            if name not in self.functions:
+                raise CannotRun(_what_became_of(name, self.module))
             try:
-                if op is None:
-                    raise NoSuchFunction(_what_became_of(name, self.module))
-                self._functions[name] = LoadedFunction(self, name)
+                self._callees[name] = LoadedFunction(self, name)
             except ExecutorError as error:
-                signature = original if op is None else signature_of(op)
-                if self.options.runner is None or signature is None:
-                    raise CannotRun(reason_of(error)) from error
-                self._functions[name] = RunByUser(
-                    self.options.runner,
-                    self.module,
-                    name,
-                    signature,
-                    error,
-                    is_unordered=self.options.is_unordered,
-                )
-        return self._functions[name]
+                raise CannotRun(reason_of(error)) from error
+        return self._callees[name]
+
+
+def _static_sizes(ops: Iterable[Operation]) -> list[int]:
+    """The number of elements in each of their results whose shape is static."""
+    shapes = (shape_of(result.type) for op in ops for result in op.results)
+    return [prod(shape) for shape in shapes if shape and min(shape) > 0]
 
 
 def _what_became_of(name: str, module: ModuleOp) -> str:
@@ -194,39 +192,43 @@ class LoadedFunction(Callee):
         function = loaded.program()[name]
         self.name, self.loaded, self.module = name, loaded, loaded.module
         self.signature = Signature(function.argument_types, function.result_types)
-        self.static_elements = loaded.static_elements
+        self.symbols = loaded.symbols.reachable([name])
+        """The function, and all the functions and globals that it may use."""
+        self.ops = [op for symbol in self.symbols.values() for op in symbol.walk()]
+        self.static_elements = sum(_static_sizes(self.ops))
+        self.library_functions = loaded.library_functions
 
     def contract(self) -> Sampler | None:
         """What draws the sizes and integers that its checks allow, if they ask for anything."""
-        copy = self.module.clone()
+        copy = self.loaded.symbols.copy_of([self.name])
         unchecked = insert_checks(copy, self.loaded.options.skip)
         contract = derive_contract(functions_of(copy)[self.name], unchecked)
         return contract.sampler() if contract.conditions else None
 
     def probed(self, module: ModuleOp) -> Callee:
         """The same function in a copy of the module that has probes."""
-        return Loaded(module, replace(self.loaded.options, sanitize=())).function(self.name)
+        options = replace(self.loaded.options, sanitize=(), fastmath=frozenset[str]())
+        return Loaded(module, options).function(self.name)
+
+    def edited(self, edit: Callable[[ModuleOp], bool]) -> Callee | None:
+        copy = self.loaded.symbols.copy_of([self.name, *self.loaded.variables])
+        return self.probed(copy) if edit(copy) else None
+
+    def with_fastmath(self, flags: frozenset[str]) -> Callee:
+        return self.loaded.with_fastmath(flags).function(self.name)
 
     @cached_property
-    def _costs(self) -> tuple[float, float]:
-        """The work of a call, and of a step."""
+    def costs(self) -> Costs:
+        """Of its runs."""
+        return costs_of(self.ops)
 
-        def cost(op: Operation) -> int:
-            if op.name == "compare.probe":
-                return _PROBE_WORK
-            if not any(shape_of(value.type) is not None for value in op.results):
-                return 100 if op.name.startswith("linalg.") and op.regions else 1
-            return 100 if op.regions else 15
-
-        functions = functions_of(self.module)
-        ops = list(functions[self.name].walk())
-        if any(op.name.startswith("func.call") for op in ops):
-            ops = [op for each in functions.values() for op in each.walk()]
-        loops = (
-            op for op in ops if op.name.startswith(("scf.", "affine.")) and loops_of(op) is not None
+    @cached_property
+    def _knows_fresh_buffers(self) -> bool:
+        """Not if it makes a memref of a tensor, which may be the tensor's own memory or a copy."""
+        return not any(
+            any(map(is_tensor, op.operand_types)) and any(map(is_memref, op.result_types))
+            for op in self.ops
         )
-        bodies = [sum(map(cost, op.regions[0].blocks[0].ops)) for op in loops]
-        return 200 + sum(map(cost, ops)), 2 + (sum(bodies) / len(bodies) if bodies else 6)
 
     def run(self, input: Input, max_steps: int | None, *, is_long: bool = False) -> Outcome:
         loaded, variant = self.loaded, input.variant
@@ -236,31 +238,47 @@ class LoadedFunction(Callee):
         except ExecutorError as error:
             raise CannotRun(reason_of(error)) from error
         program.max_steps = max_steps or sys.maxsize
-        program.reset()
-        if variant.globals and loaded.visible:
-            self._change_globals(program, variant.globals)
-        try:
-            outcome = self._call(function, input)
-        finally:
-            call, step = self._costs
-            loops = program.steps * (0.01 if is_long else step)
-            self.work += call + loops + program.array_steps / 200 + input.elements / 50
-        outcome.steps, outcome.array_steps = program.steps, program.array_steps
-        if loaded.visible:
-            contents, _ = self._results(program[GETTER], [])
-            for op, output in zip(loaded.visible, contents, strict=True):
-                outcome.outputs[f"@{op.sym_name.data}"] = output
+        if loaded.has_state:
+            program.reset()
+        if variant.globals:
+            for name, contents in self._globals(program).items():
+                if name in loaded.options.state:
+                    contents.array[...] = unknown_contents(loaded.variables[name], variant.globals)
+        if variant.earlier_call:
+            self._counted_call(program, function, input.earlier(), is_long)
+        outcome, returned, holders = self._counted_call(program, function, input, is_long)
+        for name, contents in self._globals(program).items():
+            holders[f"@{name}"] = contents.array
+            if name in loaded.options.globals:
+                outcome.outputs[f"@{name}"] = Output(contents.array.copy(), contents.undefined)
+        if self._knows_fresh_buffers:
+            outcome.sharing = sharing(returned, holders)
         return outcome
 
-    def _change_globals(self, program: Program, seed: int) -> None:
-        loaded = self.loaded
-        # A global may be uninitialized, which a sanitized plain call would refuse to return.
-        function = program[GETTER]
-        returned = function.with_masks()[0] if loaded.options.sanitize else function()
-        arrays = returned if len(loaded.visible) > 1 else [returned]
-        for op, array in zip(loaded.visible, arrays, strict=True):
-            if op.sym_name.data in loaded.options.state:
-                array[...] = unknown_contents(op, seed)
+    def _globals(self, program: Program) -> dict[str, Output]:
+        """The very memory of each global that a function can change."""
+        if not self.loaded.variables:
+            return {}
+        # One may be uninitialized, which a sanitized plain call would refuse to return.
+        arrays, masks = _call(program[GETTER], [], with_masks=self.loaded.options.has_masks)
+        undefined = masks.results if masks else [None] * len(arrays)
+        return dict(zip(self.loaded.variables, map(Output, arrays, undefined), strict=True))
+
+    def _counted_call(
+        self, program: Program, function: Function, input: Input, is_long: bool
+    ) -> tuple[Outcome, dict[str, Array], dict[str, Array]]:
+        coverage, options = self.loaded.coverage, self.loaded.options
+        coverage.interpreted = 0
+        coverage.most_interpreted = _MOST_INTERPRETED_STEPS if options.has_limits else sys.maxsize
+        try:
+            outcome, returned, holders = self._observed_call(function, input)
+        finally:
+            interpreted = coverage.interpreted if is_long else program.steps
+            self.work += self.costs.of_run(
+                interpreted, program.steps, program.array_steps, input.elements
+            )
+        outcome.steps, outcome.array_steps = program.steps, program.array_steps
+        return outcome, returned, holders
 
     def _arguments(self, input: Input) -> tuple[list[Any], dict[int, Lent]]:
         arguments: list[Any] = list(input.arguments)
@@ -269,48 +287,73 @@ class LoadedFunction(Callee):
             try:
                 if is_memref(type):
                     lent[number] = Lent(arguments[number], type, input.variant)
-                    arguments[number] = lent[number].memref
+                elif is_opaque(type):
+                    arguments[number] = arguments[number].copy()
             except Mismatch as mismatch:
                 raise CannotRun(f"argument {number} of @{self.name} ({type}): {mismatch}") from None
+        if (pair := input.variant.overlap) and {pair.first, pair.second} <= lent.keys():
+            overlap(lent[pair.first], lent[pair.second], pair.shift)
+        for number, each in lent.items():
+            arguments[number] = each.memref
         return arguments, lent
 
-    def _call(self, function: Function, input: Input) -> Outcome:
-        unknown, is_unordered = self.loaded.options.unknown, self.loaded.options.is_unordered
+    def _observed_call(
+        self, function: Function, input: Input
+    ) -> tuple[Outcome, dict[str, Array], dict[str, Array]]:
+        """The outcome, and the very arrays of the memref results and of the memref arguments."""
+        options = self.loaded.options
         arguments, lent = self._arguments(input)
-        if unknown is not None:
-            unknown.start(input.variant.externals)
-        try:
-            with redirect_stdout(StringIO()) as printed:
-                results, masks = self._results(function, arguments)
-        except CheckFailure as failure:
-            raise Stopped(failure.diagnostic, is_fault=True, values=failure.values) from None
-        except ExecutionError as error:
-            is_fault = error.diagnostic.code == "unchecked-fault"
-            raise Stopped(error.diagnostic, is_fault=is_fault) from error
-        except ArgumentError as error:
-            raise CannotRun(reason_of(error)) from error
-        outcome, buffers = Outcome(), dict[int, Output]()
+        if options.unknown is not None:
+            options.unknown.start(input.variant.externals, options.unordered.calls)
+        with_masks = options.has_masks and options.allows_undefined_outputs
+        with redirect_stdout(StringIO()) as printed:
+            results, masks = _call(function, arguments, with_masks=with_masks)
+        outcome = Outcome()
+        undefined = masks.results if masks else [None] * len(results)
+        copies = [Output(np.array(r), mask) for r, mask in zip(results, undefined, strict=True)]
+        outcome.outputs = named(copies, self._buffers(arguments, lent, masks))
         for number, each in lent.items():
-            contents, undefined = each.contents(), masks and masks.arguments[number]
-            if each.is_freed:
-                undefined = np.ones(contents.shape, np.bool_)
-            buffers[number] = Output(contents, undefined)
             if deed := each.trespass():
                 outcome.trespasses[f"argument {number}"] = deed
         text = printed.getvalue()
         values = [Output(np.asarray(each), mask) for each, mask in masks.printed] if masks else []
-        outcome.outputs = named(results, buffers) | printed_numbers(text, values, is_unordered)
-        outcome.words = printed_words(text, is_unordered)
-        for name, given in unknown.calls.items() if unknown is not None else ():
-            outcome.outputs |= as_sequence(f"what @{name} is given", given, is_unordered)
-        return outcome
+        outcome.outputs |= printed_numbers(text, values, options.unordered.prints)
+        outcome.words = printed_words(text, options.unordered)
+        if options.unknown is not None:
+            outcome.outputs |= options.unknown.outputs()
+        rows = enumerate(zip(results, self.signature.results, strict=True))
+        returned = {f"result {n}": result for n, (result, type) in rows if is_memref(type)}
+        return outcome, returned, {f"argument {n}": each.memref.array for n, each in lent.items()}
 
-    def _results(
-        self, function: Function, arguments: list[Any]
-    ) -> tuple[list[Output], Masks | None]:
-        options = self.loaded.options
-        if not (options.sanitize and options.allows_undefined_outputs):
-            return as_outputs(function(*arguments)), None
-        returned, masks = function.with_masks(*arguments)
-        pairs = zip(as_outputs(returned), masks.results, strict=True)
-        return [Output(each.array, mask) for each, mask in pairs], masks
+    def _buffers(
+        self, arguments: list[Any], lent: dict[int, Lent], masks: Masks | None
+    ) -> dict[int, Output]:
+        """What the arguments hold after the call. One of an unknown type may be a buffer too."""
+        buffers: dict[int, Output] = {}
+        for number, type in enumerate(self.signature.arguments):
+            if number in lent:
+                contents, undefined = lent[number].contents(), masks and masks.arguments[number]
+                if lent[number].is_freed:
+                    undefined = np.ones(contents.shape, np.bool_)
+                buffers[number] = Output(contents, undefined)
+            elif is_opaque(type):
+                buffers[number] = Output(arguments[number])
+        return buffers
+
+
+def _call(
+    function: Function, arguments: list[Any], *, with_masks: bool
+) -> tuple[list[Any], Masks | None]:
+    """Raises `Stopped` or `CannotRun`."""
+    try:
+        returned, masks = (
+            function.with_masks(*arguments) if with_masks else (function(*arguments), None)
+        )
+    except CheckFailure as failure:
+        raise Stopped(failure.diagnostic, is_fault=True, values=failure.values) from None
+    except ExecutionError as error:
+        # No check has failed, so this may as well be an error of ours.
+        raise Stopped(error.diagnostic, is_fault=False) from error
+    except ArgumentError as error:
+        raise CannotRun(reason_of(error)) from error
+    return [returned] if len(function.result_types) == 1 else list(returned or ()), masks

@@ -1,11 +1,12 @@
-"""Functions without a body, as unknown but fixed functions of their arguments.
+"""Functions without a body, whose effects and results we do not know.
 
-Each is a smooth function of its float arguments, so that a rounding error before the call is still
-a small error after it. It overwrites the buffers that it gets. The calls of one that has no result
-can only be made for their effect, so their order and their arguments count as output.
+Each call is output, with all that it is given, and it overwrites the buffers that it gets. Its
+results are arbitrary, and the same for the same call of both programs. Where calls cannot be
+paired by their order, because the function is pure or the loop parallel, the results are a smooth
+function of the arguments: a rounding error before the call is still a small error after it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from hashlib import blake2b
 from math import prod
@@ -20,15 +21,16 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     TensorType,
 )
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Operation
 
 from ...dialects.types import element_type_of, is_memref, shape_of, width_of
 from ...executor.dtypes import dtype_of, storage_name
-from ..verdict.values import Array, is_integral, widened
+from ...semantics.functions import callee_name
+from ..verdict.outcomes import Output
+from ..verdict.values import Array, Mask, is_integral, widened
 from .printed import note_call
-from .signatures import laid_out
-
-_VIEWS = ("memref.cast", "memref.subview")
+from .probes import show_before
+from .signatures import fits, laid_out
 
 
 def declarations(module: ModuleOp) -> dict[str, func.FuncOp]:
@@ -56,63 +58,85 @@ def define_globals(module: ModuleOp) -> None:
             op.properties["initial_value"] = DenseIntOrFPElementsAttr.new((type, contents))
 
 
+def is_pure(declaration: Operation) -> bool:
+    """Whether a function without a body is known to do nothing but give its results."""
+    return declaration.get_attr_or_prop("llvm.readnone") is not None
+
+
 class UnknownFunctions:
     """Stands in for the externals of an original program, in it and in its later stages."""
 
     def __init__(self, original: ModuleOp, is_supplied: Callable[[func.FuncOp], bool]) -> None:
-        self._declared = {n: op for n, op in declarations(original).items() if not is_supplied(op)}
-        self._variant = 0
-        self.calls: dict[str, list[Array]] = {}
-        """For each function without results, all that it was given in this run."""
-        self._outputs = {
-            (op.callee.string_value(), index)
-            for op in original.walk()
-            if isinstance(op, func.CallOp)
-            for index, operand in enumerate(op.operands)
-            if _is_untouched(operand, op)
-        }
-        """The arguments that get a new buffer somewhere. Its contents must not matter."""
+        self.declared = {n: op for n, op in declarations(original).items() if not is_supplied(op)}
+        self.start(0, ())
 
     def __bool__(self) -> bool:
-        return bool(self._declared)
+        return bool(self.declared)
 
-    def start(self, variant: int) -> None:
-        """Begin a run. Each variant has other functions."""
-        self._variant, self.calls = variant, {}
+    def start(self, variant: int, unordered: Collection[str]) -> None:
+        """Begin a run. Each variant has other functions. The `unordered` come in any order."""
+        self._variant, self._unordered = variant, unordered
+        self._calls: dict[str, list[list[Output]]] = {}
+        """For each function that is not pure, the arguments of each of its calls."""
+        self._masks: Sequence[Mask | None] = ()
 
-    def for_stage(self, module: ModuleOp) -> dict[str, Callable[..., Any]]:
-        """The externals of `module` that the original has too, with as many values."""
+    def link(self, module: ModuleOp) -> dict[str, Callable[..., Any]]:
+        """The externals of `module` that the original has too, with the same values.
+
+        It puts ops into the module that tell them which elements of their arguments are undefined.
+        """
         functions: dict[str, Callable[..., Any]] = {}
         for name, op in declarations(module).items():
-            if (first := self._declared.get(name)) is not None:
-                old, new = first.function_type, op.function_type
-                is_alike = (len(old.inputs), len(old.outputs)) == (
-                    len(new.inputs),
-                    len(new.outputs),
-                )
-                if is_alike and all(map(storage_name, (*new.inputs, *new.outputs))):
-                    functions[name] = partial(self._call, name, old.inputs.data, new.outputs.data)
+            first = self.declared.get(name)
+            if first is not None and _takes_the_same_values(first, op):
+                functions[name] = partial(self._call, first, op.function_type.outputs.data)
+        for op in list(module.walk()) if functions else ():
+            if op.operands and callee_name(op) in functions:
+                show_before(op, op.operands, self._note_masks)
         return functions
 
-    def _call(
-        self, name: str, inputs: Sequence[Attribute], outputs: Sequence[Attribute], *values: Any
-    ) -> Any:
-        read = [np.asarray(v) for n, v in enumerate(values) if (name, n) not in self._outputs]
-        if not outputs:
+    def _note_masks(self, values: Sequence[Any], masks: Sequence[Mask | None]) -> None:
+        self._masks = masks
+
+    def _call(self, original: func.FuncOp, outputs: Sequence[Attribute], *values: Any) -> Any:
+        name, inputs = original.sym_name.data, original.function_type.inputs.data
+        masks, self._masks = self._masks or [None] * len(values), ()
+        # What the results depend on is what the comparison of the calls does not cover.
+        if is_pure(original):
+            rows = zip(inputs, values, strict=True)
+            deciding = [np.asarray(value) for type, value in rows if not is_memref(type)]
+        else:
             note_call(name)
-            self.calls.setdefault(name, []).extend(
-                [np.zeros(1, np.int8), *map(np.ravel, map(np.array, read))]
-            )
-        random, phase = self._digest(name, read)
+            calls = self._calls.setdefault(name, [])
+            calls.append([_given(*pair) for pair in zip(values, masks, strict=True)])
+            deciding = [np.array(len(calls))]
+            if name in self._unordered:
+                deciding = [np.asarray(value) for value in values if not np.ndim(value)]
+        random, phase = self._digest(name, deciding)
         # What was a tensor is not written, though bufferization makes it a memref.
         for type, value in zip(inputs, values, strict=True):
-            if is_memref(type) and value.flags.writeable:
+            if is_memref(type) and value.flags.writeable and not is_pure(original):
                 value[...] = _unknown(random, phase, type, value.shape)
         results: list[Array] = []
         for type in outputs:
             shape = [n if n >= 0 else int(random.integers(1, 5)) for n in shape_of(type) or ()]
             results.append(laid_out(_unknown(random, phase, type, shape), type))
         return results[0] if len(results) == 1 else tuple(results)
+
+    def outputs(self) -> dict[str, Output]:
+        """What the functions were given in this run. Each argument's values make one output."""
+        outputs: dict[str, Output] = {}
+        for name, calls in self._calls.items():
+            if name in self._unordered:
+                calls = _in_a_fixed_order(calls)
+            for number, given in enumerate(zip(*calls, strict=True)):
+                title = f"what @{name} is given"
+                if len(calls[0]) > 1:
+                    title += f" as argument {number}"
+                outputs[title] = _joined(given)
+                if sizes := [size for each in given for size in each.array.shape]:
+                    outputs[f"the sizes of {title}"] = Output(np.array(sizes))
+        return outputs
 
     def _digest(self, name: str, arrays: Sequence[Array]) -> tuple[np.random.Generator, float]:
         """A generator that depends on the shapes and integers, and a smooth sum of the floats."""
@@ -129,19 +153,43 @@ class UnknownFunctions:
         return np.random.default_rng(int.from_bytes(digest.digest()[:8])), phase
 
 
-def _is_untouched(buffer: SSAValue, call: func.CallOp) -> bool:
-    """Whether the buffer is an allocation that no op has used before the call."""
-    while isinstance(buffer.owner, Operation) and buffer.owner.name in _VIEWS:
-        buffer = buffer.owner.operands[0]
-    if not isinstance(buffer.owner, Operation) or not buffer.owner.name.startswith("memref.alloc"):
+def _takes_the_same_values(old: func.FuncOp, new: func.FuncOp) -> bool:
+    first, second = old.function_type, new.function_type
+    if (len(first.inputs), len(first.outputs)) != (len(second.inputs), len(second.outputs)):
         return False
-    users = {use.operation for use in buffer.uses}
-    op = buffer.owner.next_op
-    while op is not None and not op.is_ancestor(call):
-        if op.name not in _VIEWS and not users.isdisjoint(op.walk()):
-            return False
-        op = op.next_op
-    return True
+    pairs = zip((*first.inputs, *first.outputs), (*second.inputs, *second.outputs), strict=True)
+    return all(storage_name(after) and fits(before, after) for before, after in pairs)
+
+
+def _given(value: Any, mask: Mask | None) -> Output:
+    array = np.array(value)
+    if mask is None:
+        return Output(array)
+    # A memref of vectors has one state for all the lanes of a vector.
+    mask = mask.reshape(mask.shape + (1,) * (array.ndim - mask.ndim))
+    return Output(array, np.broadcast_to(mask, array.shape))
+
+
+def _joined(parts: Sequence[Output]) -> Output:
+    if len(parts) == 1:
+        return parts[0]
+    array = np.concatenate([each.array.ravel() for each in parts])
+    if all(each.undefined is None for each in parts):
+        return Output(array)
+    masks = [np.zeros(e.array.size, bool) if e.undefined is None else e.undefined for e in parts]
+    return Output(array, np.concatenate([mask.ravel() for mask in masks]))
+
+
+def _in_a_fixed_order(calls: list[list[Output]]) -> list[list[Output]]:
+    """Sorted by their arguments, the integers first, since rounding does not reorder those."""
+
+    def key(call: list[Output]) -> list[list[Any]]:
+        arrays = [each.array for each in call if each.undefined is None]
+        arrays.sort(key=lambda array: (array.ndim > 0, not is_integral(array)))
+        numbers = [a if is_integral(a) else np.nan_to_num(np.real(widened(a))) for a in arrays]
+        return [each.ravel().tolist() for each in numbers]
+
+    return sorted(calls, key=key)
 
 
 def _unknown(

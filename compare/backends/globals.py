@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
-from xdsl.ir import Block, Region, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...executor.dtypes import storage_name
 from ...semantics.buffer_effects import Access, BufferEffects
@@ -30,11 +30,16 @@ def getter(variables: Sequence[memref.GlobalOp]) -> func.FuncOp:
     return func.FuncOp(GETTER, ([], [op.type for op in variables]), body)
 
 
+def _leaves_the_function(op: Operation) -> bool:
+    """Whether the op is a call or a return, and so hands its operands to other code."""
+    return op.dialect_name() == func.Func.name
+
+
 def _accesses_through(buffer: SSAValue) -> Iterator[Access]:
     """What is done to a buffer and its views. `ESCAPE` stands for all that we cannot follow."""
     for use in buffer.uses:
         effects = BufferEffects(use.operation)
-        is_known = describe(use.operation, effects) and not use.operation.name.startswith("func.")
+        is_known = describe(use.operation, effects) and not _leaves_the_function(use.operation)
         yield effects.accesses[use.index] if is_known else Access.ESCAPE
         for value, view in effects.views.items():
             if view.source is buffer:

@@ -1,9 +1,7 @@
-"""A function of one stage as something to call, and one that the user's own runner runs."""
+"""A way to run a stage, and a function of that stage as something to call."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import redirect_stdout
-from io import StringIO
 from typing import Any, cast
 
 import numpy as np
@@ -12,16 +10,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import Diagnostic
-from ...dialects.types import is_memref, is_tensor
+from ...dialects.types import is_memref
 from ...executor import (
     ArgumentError,
-    CheckFailure,
-    ExecutorError,
 )
 from ...executor.boundary import Mismatch, Parameter
-from ...executor.dtypes import dtype_of, storage_name
 from ..verdict.outcomes import Input, Outcome, Output
-from .printed import printed_numbers
 from .signatures import Signature, laid_out
 
 Runner = Callable[[ModuleOp, str, Sequence[Any]], Any]
@@ -31,7 +25,7 @@ It returns None, one value or a tuple, and writes into the arrays that stand for
 `RunFailed` if the program fails, and `NotImplementedError` for a module that it cannot run either.
 """
 
-_RUNNER_WORK = 20_000
+_LIMITS = "allocation", "timeout", "work-limit"
 
 
 class RunFailed(Exception):
@@ -51,7 +45,10 @@ class Stopped(Exception):
         super().__init__(diagnostic)
         self.diagnostic = diagnostic
         self.is_fault = is_fault
-        """If not, it met a limit."""
+        """Whether the program is undefined on the input. If not, the stop is our doing."""
+        self.is_limit = diagnostic.code in _LIMITS
+        self.is_unspecified = diagnostic.code == "unspecified"
+        """Whether MLIR gives an op no meaning on the input."""
         self.is_endless = diagnostic.code in ("step-limit", "call-depth")
         self.values = values
         """Those that a failed check reports."""
@@ -64,6 +61,10 @@ class Callee(ABC):
     signature: Signature
     static_elements = 0
     """The elements of all its values whose shape is static."""
+    ops: Sequence[Operation] = ()
+    """All the ops that it may run, if we can see into it."""
+    library_functions: frozenset[str] = frozenset()
+    """The functions without a body that really compute, as those of libm do."""
     work = 0.0
     """About the microseconds that its runs have taken, reckoned the same on every machine."""
 
@@ -72,9 +73,51 @@ class Callee(ABC):
         """As for the executor's `Function`."""
         return self.signature.arguments
 
+    @property
+    def result_types(self) -> Sequence[Attribute]:
+        """As for the executor's `Function`."""
+        return self.signature.results
+
     @abstractmethod
     def run(self, input: Input, max_steps: int | None, *, is_long: bool = False) -> Outcome:
         """Call it on copies of the arguments. Raises `Stopped` or `CannotRun`."""
+
+    def edited(self, edit: Callable[[ModuleOp], bool]) -> "Callee | None":
+        """The same function, without sanitizers, in a copy of its module that `edit` has changed.
+
+        None if `edit` says that it changed nothing, or if this backend runs no such copies.
+        Raises `CannotRun`.
+        """
+        return None
+
+    def with_fastmath(self, flags: frozenset[str]) -> "Callee":
+        """As if each of its float ops had these flags."""
+        return self
+
+
+class Backend(ABC):
+    """One way to run the functions of one stage."""
+
+    @abstractmethod
+    def function(
+        self, name: str, original: Signature | None = None, refusal: CannotRun | None = None
+    ) -> Callee:
+        """Raises `CannotRun`.
+
+        `original` is the function's type in the first stage, and `refusal` says why the backend
+        before this one could not run it.
+        """
+
+
+def pick_function(backends: Sequence[Backend], name: str, original: Signature | None) -> Callee:
+    """The function as the first backend that can runs it. Raises the last one's `CannotRun`."""
+    refusal = None
+    for backend in backends[:-1]:
+        try:
+            return backend.function(name, original, refusal)
+        except CannotRun as reason:
+            refusal = reason
+    return backends[-1].function(name, original, refusal)
 
 
 def as_input(arguments: Sequence[Any], callee: Callee) -> Input:
@@ -116,69 +159,6 @@ def signature_of(op: func.FuncOp) -> Signature:
 def reason_of(error: Exception) -> str:
     """The first line of an error."""
     return str(error).partition("\n")[0]
-
-
-class RunByUser(Callee):
-    """A function that the user's runner runs, since the executor cannot, for the reason `why`."""
-
-    def __init__(
-        self,
-        runner: Runner,
-        module: ModuleOp,
-        name: str,
-        signature: Signature,
-        why: ExecutorError,
-        *,
-        is_unordered: bool,
-    ) -> None:
-        self.name, self.signature = name, signature
-        self._runner, self._module, self._why = runner, module, why
-        self._is_unordered = is_unordered
-
-    def run(self, input: Input, max_steps: int | None, *, is_long: bool = False) -> Outcome:
-        types, with_gaps = self.signature.arguments, input.variant.has_gaps
-        arguments = [
-            laid_out(array, type, with_gaps=with_gaps)
-            if is_memref(type) or is_tensor(type)
-            else array[()]
-            for array, type in zip(input.arguments, types, strict=True)
-        ]
-        self.work += _RUNNER_WORK
-        try:
-            with redirect_stdout(StringIO()) as printed:
-                returned = self._runner(self._module, self.name, arguments)
-        except NotImplementedError as error:
-            raise CannotRun(str(error) or reason_of(self._why)) from (
-                None if str(error) else self._why
-            )
-        except CheckFailure as failure:
-            raise Stopped(failure.diagnostic, is_fault=True) from None
-        except RunFailed as failure:
-            diagnostic = Diagnostic("run-failed", str(failure), function=self.name)
-            raise Stopped(diagnostic, is_fault=True) from None
-        results = self._checked(as_outputs(returned))
-        buffers = {n: Output(arguments[n]) for n, type in enumerate(types) if is_memref(type)}
-        numbers = printed_numbers(printed.getvalue(), (), self._is_unordered)
-        return Outcome(named(results, buffers) | numbers)
-
-    def _checked(self, results: list[Output]) -> list[Output]:
-        """A runner's own mistake must pass neither for a miscompile nor for a result."""
-        types = self.signature.results
-        if len(results) != len(types):
-            raise CannotRun(
-                f"the runner returned {len(results)} values, and the function has {len(types)}: "
-                "it must return None, one value or a tuple"
-            )
-        for number, (result, type) in enumerate(zip(results, types, strict=True)):
-            if not storage_name(type):
-                continue
-            array, dtype = result.array, dtype_of(type)
-            kinds = "biu" if dtype.kind in "biu" else "biufVc" if dtype.kind == "c" else "biufV"
-            if array.dtype.kind not in kinds:
-                raise CannotRun(f"the runner returned {array.dtype} for result {number} ({type})")
-            if not array.ndim:  # An emulator may well give a plain Python number.
-                results[number] = Output(array.astype(dtype))
-        return results
 
 
 def as_outputs(returned: Any) -> list[Output]:

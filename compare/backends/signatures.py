@@ -15,6 +15,7 @@ from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
 from ...dialects.types import is_memref, is_tensor, shape_of
+from ...executor.boundary import is_opaque
 from ...executor.dtypes import storage_name
 from ...executor.runtime.memrefs import allocate
 from ...executor.runtime.tensors import Memory
@@ -43,7 +44,8 @@ class Home(NamedTuple):
     number: int
 
 
-def _fits(old: Attribute, new: Attribute) -> bool:
+def fits(old: Attribute, new: Attribute) -> bool:
+    """Whether a value of the one type is the same array in the other."""
     if storage_name(old) != storage_name(new) or _is_array(old) != _is_array(new):
         return False
     first, second = shape_of(old), shape_of(new)
@@ -70,14 +72,14 @@ def matchings(old: Signature, new: Signature) -> list[tuple[Home, ...]]:
                 yield ()
             return
         type = old.results[at]
-        if result < len(new.results) and _fits(type, new.results[result]):
+        if result < len(new.results) and fits(type, new.results[result]):
             for homes in rest(at + 1, result + 1, argument, droppable):
                 yield Home(False, result), *homes
-        if argument < len(new.arguments) and _fits(type, new.arguments[argument]):
+        if argument < len(new.arguments) and fits(type, new.arguments[argument]):
             for homes in rest(at + 1, result, argument + 1, droppable):
                 yield Home(True, argument), *homes
         for number, candidate in enumerate(new.arguments[:count] if droppable > 0 else ()):
-            if is_memref(candidate) and _fits(type, candidate):
+            if is_memref(candidate) and fits(type, candidate):
                 for homes in rest(at + 1, result, argument, droppable - 1):
                     yield Home(True, number), *homes
 
@@ -87,6 +89,17 @@ def matchings(old: Signature, new: Signature) -> list[tuple[Home, ...]]:
         return in_order
     found = list(islice(rest(0, 0, count, dropped), _MOST_MATCHINGS))
     return found or (in_order if len(new.arguments) == count else [])
+
+
+def keeps_types(old: Signature, new: Signature) -> bool:
+    """Whether the new function holds each value as the old one did, or as bufferization would."""
+    pairs = list(zip(old.arguments, new.arguments, strict=False))
+    homes = next(iter(matchings(old, new)), None)
+    if homes is None or len(homes) != len(old.results):
+        return False
+    for type, home in zip(old.results, homes, strict=True):
+        pairs.append((type, (new.arguments if home.is_argument else new.results)[home.number]))
+    return all(fits(*pair) or any(map(is_opaque, pair)) for pair in pairs)
 
 
 def has_free_strides(type: Attribute) -> bool:

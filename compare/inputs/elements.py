@@ -1,7 +1,7 @@
 """The elements of generated arguments, in styles that each show their own kind of bug."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import prod
@@ -15,9 +15,8 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     IntegerAttr,
     IntegerType,
-    ModuleOp,
 )
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
 from ...dialects.types import shape_of
@@ -26,11 +25,15 @@ from ..verdict.values import Array, float_info
 FLOAT_STYLES = {
     "distinct": 5,  # Shows a wrong index or a wrong op.
     "positive": 2,  # Gets through `sqrt` and `log`.
+    "negative": 1,  # Shows a maximum that starts from 0.
     "small": 2,  # Shows a wrong constant that is added.
     "large": 1,
     "whole": 3,  # Gives ties, and sums that are exact.
     "fractions": 2,  # Gives ties after scaling by a power of two.
     "sparse": 2,  # Shows a lost term of a sum so long that rounding would hide it.
+    "thin": 2,  # As many terms as even a narrow type adds exactly.
+    "one-hot": 2,  # No sum rounds, so nothing hides a wrong scale or lost precision.
+    "near one": 1,  # Keeps a long product finite.
     "wide": 2,
     "sprinkled": 3,  # One NaN among many still leaves most results to compare.
     "special": 3,
@@ -38,10 +41,26 @@ FLOAT_STYLES = {
     "equal": 1,
     "neighbours": 2,
 }
-INTEGER_STYLES = {"distinct": 4, "signed": 3, "few": 3, "sprinkled": 2, "special": 3, "bits": 2}
+INTEGER_STYLES = {
+    "distinct": 4,
+    "signed": 3,
+    "few": 3,
+    "sprinkled": 2,
+    "special": 3,
+    "bits": 2,
+    "negative": 1,
+    "odd": 1,  # A product of them never wraps to 0.
+    "equal": 1,
+    "sparse": 1,
+}
 """Each with its weight in the draw."""
 
+WRAPS = 1 << 32, 1 << 32, -(1 << 32), 1 << 16, 1 << 8
+"""What a truncation takes away."""
+
 _MOST_CONSTANTS = 64
+_THIN_TERMS = 96
+"""With a start value, they stay below 256, up to which `bf16` has every whole number."""
 
 Choice = TypeVar("Choice")
 
@@ -54,11 +73,11 @@ class Constants:
     floats: tuple[float, ...]
 
     @staticmethod
-    def of(*modules: ModuleOp) -> "Constants":
+    def of(ops: Iterable[Operation]) -> "Constants":
         """Those in attributes, affine maps and shapes."""
         attributes: dict[int, Attribute] = {}
         integers, floats = set[int](), set[float]()
-        for op in (op for module in modules for op in module.walk()):
+        for op in ops:
             attributes |= {id(each): each for each in op.properties.values()}
             for result in op.results:
                 integers.update(size for size in shape_of(result.type) or () if size > 0)
@@ -105,6 +124,30 @@ def _special_floats(dtype: np.dtype[Any], constants: tuple[float, ...]) -> Array
         return np.array([*edges, *np.negative(edges), *near, *np.negative(constants)]).astype(dtype)
 
 
+def _shared_place(length: int, shared: float) -> int:
+    """The same in all arguments, so that the factors of a product meet. It is often an end."""
+    return min(max(int((2 * shared - 0.5) * length), 0), length - 1)
+
+
+def _ends_and_a_middle(shape: tuple[int, ...], shared: float) -> Array:
+    """A flat mask of the places where loops most often go wrong, in each dimension."""
+    mask = np.zeros(shape, np.bool_)
+    mask[np.ix_(*([0, int(shared * size), size - 1] for size in shape))] = True
+    return mask.ravel()
+
+
+def _thin(shape: tuple[int, ...], shared: float) -> Array:
+    """A flat mask with about `_THIN_TERMS` places along the longest dimension, or in all."""
+    random = np.random.default_rng(int(shared * (1 << 30)))
+    lengths = shape if shape and random.integers(4) else (prod(shape),)
+    longest = max(lengths)
+    line = random.random(longest) < _THIN_TERMS / longest
+    line[[0, -1]] = True
+    axis = lengths.index(longest)
+    along_axis = line.reshape([longest if k == axis else 1 for k in range(len(lengths))])
+    return np.broadcast_to(along_axis, lengths).ravel()
+
+
 def floats(
     random: Generator,
     shape: tuple[int, ...],
@@ -125,6 +168,10 @@ def floats(
     match style:
         case "positive":
             values = abs(values) + 0.125
+        case "negative":
+            values = -abs(values) - 0.125
+        case "near one":
+            values = 1 + values / pick(random, (16, 256))
         case "small":
             values /= pick(random, (16, 256))
         case "large":
@@ -136,8 +183,12 @@ def floats(
         case "fractions":
             values = random.integers(-12, 13, count) / 2.0 ** random.integers(1, 9)
         case "sparse" if count:
-            values = np.zeros(count)
-            values[[0, -1, int(random.integers(count))]] = random.integers(2, size=3)
+            values = _ends_and_a_middle(shape, shared) * random.choice((1.0, 2.0, 3.0), count)
+        case "thin" if count:
+            values = _thin(shape, shared) * random.choice((-1.0, 1.0, 1.0), count)
+        case "one-hot" if count:
+            hot = pick(random, (1.0, 64.0, values[0], values[0]))
+            values = np.where(np.arange(count) == _shared_place(count, shared), hot, 0.0)
         case "wide":
             reach = min(int(float_info(dtype).maxexp), pick(random, (12, 40, 1000)))
             values *= 2.0 ** random.integers(-reach, reach - 2, count)
@@ -167,6 +218,7 @@ def special_integers(low: int, high: int, near: tuple[int, ...]) -> list[int]:
     width = (high - low).bit_length()
     ends = [low, low, low + 1, high, high, high - 1, 0, 0, 1, -1, -1, 2, -2, width - 1, width]
     close = [each for n in near for each in (n - 1, n, n + 1, -n)]
+    close += [n + wrap for n in near[:8] for wrap in WRAPS[1:]]
     ends *= 1 + len(close) // 24
     return [n for n in (*ends, *ends, *powers, high // 2 + 1, *close) if low <= n <= high]
 
@@ -178,6 +230,7 @@ def integers(
     high: int,
     style: str,
     near: tuple[int, ...],
+    shared: float = 0.0,
 ) -> Array:
     """An array of Python integers from `low` to `high`, or of `int64`s if those can hold them."""
     count, span = prod(shape), high - low + 1
@@ -190,6 +243,15 @@ def integers(
     match style:
         case "signed":
             values = values * random.choice((-1, 1), count) * pick(random, (1, 1, 3))
+        case "negative":
+            # Within the range, so that they do not wrap to positive ones.
+            values = -1 - (values - 1) % min(max(-low, 1), 1 << 62)
+        case "odd":
+            values = (2 * values - 1) * random.choice((-1, 1, 1), count)
+        case "equal":
+            values = np.full(count, specials(1)[0] if shared < 0.5 else int(shared * 8) - 5, dtype)
+        case "sparse" if count:
+            values = values * _ends_and_a_middle(shape, shared)
         case "few":
             values = random.integers(0, pick(random, (2, 4, 4, 10)), count).astype(dtype)
         case "sprinkled" if count:

@@ -18,7 +18,7 @@ from ...analysis.contracts import Sampler
 from ..backends.interface import Stopped
 from ..verdict.outcomes import Input
 from ..verdict.values import Array
-from .elements import FLOAT_STYLES, INTEGER_STYLES, Constants, floats, integers, pick
+from .elements import FLOAT_STYLES, INTEGER_STYLES, WRAPS, Constants, floats, integers, pick
 from .sizes import Argument, Bounds, Layout
 from .variants import Variant, Variants
 
@@ -30,13 +30,31 @@ _ENUMERATED_BITS = 9
 _LARGEST_SIZE = 1100
 """Of those that are drawn at random."""
 _LONGEST_BITS = 16
+_TURN_OF_EQUAL_ARGUMENTS = 13
 _FIRST_STYLES: Sequence[Styles] = (
-    *(("distinct", "distinct"), ("distinct", "signed"), ("small", "few"), ("whole", "few")),
-    *(("positive", "signed"), ("sprinkled", "sprinkled"), ("equal", "special"), ("large", "few")),
+    *(("distinct", "distinct"), ("distinct", "signed"), ("small", "few"), ("sparse", "few")),
+    *(("positive", "signed"), ("sprinkled", "sprinkled"), ("equal", "special"), ("thin", "odd")),
+    *(("whole", "few"), ("negative", "negative"), ("large", "sparse"), ("one-hot", "equal")),
 )
 """So that even a few inputs cover the main styles."""
-_NUMBER_STYLES = "few", "few", "signed", "special", "special", "bits", "constants", None, None, None
+_NUMBER_STYLES = (
+    *("few", "few", "signed", "special", "special", "bits", "constants", "wrapped"),
+    *(None, None, None),
+)
 """Of the single integers of one input. With None, each has a style of its own."""
+
+
+def _made_alike(input: Input, random: Generator) -> Input:
+    """With each array a copy of the first one like it, but maybe for one element."""
+    first: dict[tuple[object, ...], Array] = {}
+    arrays: list[Array] = []
+    for array in input.arguments:
+        copy = first.setdefault((array.shape, array.dtype), array).copy()
+        if copy.size > 1 and random.integers(4) == 0:
+            at = int(random.integers(copy.size))
+            copy.flat[at] = array.flat[at]
+        arrays.append(copy)
+    return Input(tuple(arrays), input.variant)
 
 
 class Inputs:
@@ -54,6 +72,7 @@ class Inputs:
         self._derive_contract = cache(contract)
         self._contract: Sampler | None = None
         self._variants = variants
+        self.left_out = variants.left_out
         sizes = [n for n in constants.integers if 1 < n <= _LARGEST_SIZE]
         around = (each for n in sizes for each in (n - 1, n, n + 1, 2 * n, 2 * n + 1))
         self._sizes = sorted({6, 7, 8, 9, 16, 17, 33, *(n for n in around if n <= _LARGEST_SIZE)})
@@ -107,9 +126,20 @@ class Inputs:
         styles = _FIRST_STYLES[number] if is_early else None
         if styles is None and random.integers(3):
             styles = pick(random, FLOAT_STYLES), pick(random, INTEGER_STYLES)
-        return self._filled(
-            layout, random, styles, self._variants.draw(random) if number else Variant()
-        )
+        input = self._filled(layout, random, styles, self._variants.draw(random, number))
+        return _made_alike(input, random) if number % _TURN_OF_EQUAL_ARGUMENTS == 12 else input
+
+    @property
+    def numbers(self) -> list[int]:
+        """The arguments that are single integers."""
+        return [number for number, each in enumerate(self._arguments) if each.is_number]
+
+    def with_number(self, input: Input, number: int, value: int) -> Input | None:
+        """With another value for one of those, unless its type cannot hold that."""
+        argument = self._arguments[number]
+        if argument.held(value) != value:
+            return None
+        return input.with_argument(number, np.array(value, argument.dtype))
 
     def sizes_of(self, input: Input) -> list[int]:
         """The values that its dynamic sizes have."""
@@ -125,7 +155,7 @@ class Inputs:
         if layout.elements > most:
             return None
         # Whole numbers add up exactly, so that even in a long sum each term shows.
-        return self._filled(layout, random, ("nonzero", "distinct"), self._variants.draw(random))
+        return self._filled(layout, random, ("nonzero", "distinct"), self._variants.draw(random, 3))
 
     def use_contract(self) -> None:
         """From now on, draw within it. Deriving one can cost more than all runs, so it waits."""
@@ -186,6 +216,10 @@ class Inputs:
         near = self._near(layout)
         if style == "constants":
             return argument.held(pick(random, self._constants.integers or (0,)))
+        if style == "wrapped":
+            # It is that constant again, to a program that looks at too few bits.
+            constant = pick(random, self._constants.integers or (0,))
+            return argument.held(constant + pick(random, WRAPS))
         if style is None and near and random.integers(2):
             first, second = pick(random, near), pick(random, near)
             derived = (first + second, first - second, first * second, first // (second or 1))
@@ -219,7 +253,7 @@ class Inputs:
             return np.asarray(random.random(shape) < pick(random, (0.5, 0.5, 0.5, 0.8, 0, 1)))
         style, near = styles[1] if styles else pick(random, INTEGER_STYLES), self._near(layout)
         ranges: list[Bounds] = layout.ranges.get(number) or [argument.bounds]
-        parts = [integers(random, shape, low, high, style, near) for low, high in ranges[:8]]
+        parts = [integers(random, shape, *bounds, style, near, shared) for bounds in ranges[:8]]
         array = np.array(np.choose(random.integers(len(parts), size=shape), parts))
         for position, value in layout.pinned.get(number, {}).items():
             array[position] = value

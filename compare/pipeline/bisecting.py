@@ -102,12 +102,13 @@ def blame(
     options.say("shrinking the input")
     deadline = time.monotonic() + options.follow_up_seconds
     parting, changes = None, ""
-    with suppress(Exception, LimitReached), limited_to(deadline):
-        shrink(input, original.callee.signature.arguments, fails, may_go_on)
-    with suppress(Exception, LimitReached), limited_to(deadline):
-        parting = divergence(original, before, after, input, difference)
-    with suppress(Exception):
-        changes = _changes(subject, sound, guilty)
+    if options.explains:
+        with suppress(Exception, LimitReached), limited_to(deadline):
+            shrink(input, original.callee.signature.arguments, fails, may_go_on)
+        with suppress(Exception, LimitReached), limited_to(deadline):
+            parting = divergence(original, before, after, input, difference)
+        with suppress(Exception):
+            changes = _changes(subject, sound, guilty)
     position = position_of(subject.op)
     return Fault(
         "miscompiled",

@@ -6,6 +6,7 @@ Inputs are tried in rounds. Those of one round do not depend on each other, so s
 share them, and the verdict does not depend on how many there are.
 """
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -18,11 +19,11 @@ import numpy as np
 from ...diagnostics import Diagnostic
 from ..backends.interface import Callee
 from ..inputs.generator import Inputs
+from ..inputs.limits import require_modest_size
+from ..verdict.excuses import FASTMATH, MAY_OVERFLOW
 from ..verdict.outcomes import Difference, Input
 from ..verdict.refinement import (
-    FASTMATH,
     FIRST_STEP_BUDGET,
-    MAY_OVERFLOW,
     NEW_LIMIT,
     TOO_LONG,
     UNDEFINED,
@@ -31,7 +32,7 @@ from ..verdict.refinement import (
     Dropped,
     Original,
 )
-from .size_sweep import sweep
+from .sweeps import sweep_counts, sweep_sizes
 from .trials import OUT_OF_TIME, WORK_OF_A_DRAW, Task, Trial, Trials, key_of
 
 WORK = 2e6
@@ -44,7 +45,11 @@ _REDRAWS = 2
 _MOST_KEPT = 32
 _LONGEST_ROUND = 32
 _FIRST_ELEMENTS, _MOST_ELEMENTS = 1 << 12, 1 << 16
-_STEPS_FOR_LARGER_INPUTS, _STEPS_FOR_NEW_CODE, _MOST_STEPS = 1 << 16, 1 << 20, 1 << 33
+_STEPS_FOR_LARGER_INPUTS, _STEPS_FOR_NEW_CODE, _MOST_STEPS = 1 << 16, 1 << 20, 1 << 29
+_STEPS_FOR_GIVEN_INPUTS = 1 << 33
+_MOST_WORK = 16 * WORK
+"""Here the search ends, however few inputs it has compared."""
+_INPUTS_FOR_A_PLAINER_DIFFERENCE = 32
 
 
 @dataclass
@@ -56,6 +61,8 @@ class Tally:
     """Of those compared, the inputs on which floats differ by rounding."""
     all_undefined: int = 0
     """Of those compared, the inputs on which the original defines no element."""
+    blurred: int = 0
+    """Of those compared, the inputs on which rounding may explain a gross difference."""
     empty: int = 0
     """Of those compared, the inputs with a size of 0."""
     dropped: Counter[str] = field(default_factory=Counter[str])
@@ -86,6 +93,8 @@ class Tally:
             return "may differ on an input, but a run that would tell did not end"
         if self.dropped[MAY_OVERFLOW] + self.dropped[FASTMATH] > 2 * self.compared:
             return "differs on most inputs, where overflow or fastmath may be the cause"
+        if 3 * self.blurred > self.compared:
+            return "differs widely on many inputs, where a long sum's rounding may be the cause"
         return None
 
     def count(self, verdict: Agreement | Dropped) -> None:
@@ -99,6 +108,7 @@ class Tally:
         else:
             self.compared += 1
             self.rounded += not verdict.is_exact
+            self.blurred += verdict.is_blurred
             self.all_undefined += verdict.is_all_undefined
 
 
@@ -133,11 +143,16 @@ class Search:
         self._max_steps = FIRST_STEP_BUDGET
         self._work = 0.0
         self._last_discovery = 0
+        self._has_loops = False
+        self._original = original
+        self._subtle: tuple[Input, Difference] | None = None
+        """The first difference, if that was not plain. A later one may say more to its reader."""
+        self._last_input = sys.maxsize
 
     def try_given(self, given: Sequence[Input]) -> tuple[Input, Difference] | None:
         """The first of the user's inputs that shows a difference."""
         for number, input in enumerate(given):
-            trial = self._trials.run(Task(input, _MOST_STEPS))
+            trial = self._trials.run(Task(input, _STEPS_FOR_GIVEN_INPUTS))
             if isinstance(trial.verdict, Difference):
                 return input, trial.verdict
             if isinstance(trial.verdict, Dropped):
@@ -146,21 +161,18 @@ class Search:
         return None
 
     def try_generated(self, inputs: Inputs) -> tuple[Input, Difference] | None:
-        """The first generated input that shows a difference."""
-        if found := self._try_drawn(inputs):
+        """The first generated input that shows a difference. Raises `CannotRun`."""
+        require_modest_size(self._original.callee)
+        self.tally.left_out += inputs.left_out
+        if found := self._try_drawn(inputs) or self._subtle:
             return found
+        if self._effort.trials is None and self._work > _MOST_WORK:
+            self.tally.left_out.append("no more inputs were tried, since each takes so long")
+            return None
         # Who asks for just a few inputs gets no more.
         if self.tally.ran_out_of_time or not (self._effort.trials is None or self._is_enough()):
             return None
-        return self._try_boundaries(inputs)
-
-    def _try_boundaries(self, inputs: Inputs) -> tuple[Input, Difference] | None:
-        filled = [each for each in self._kept if not _has_size_zero(each)]
-        if not filled or not self.tally.tried:
-            return None
-        valid = max(filled, key=lambda each: (len(inputs.sizes_of(each)), -each.elements))
-        work, typical_work = self._effort.work / 2, self._work / self.tally.tried
-        for trial in sweep(self._trials, inputs, valid, self._max_steps, work, typical_work):
+        for trial in self._sweeps(inputs):
             if isinstance(trial.verdict, Difference):
                 return trial.input, trial.verdict
             self._count(trial)
@@ -168,13 +180,30 @@ class Search:
                 break
         return None
 
+    def _sweeps(self, inputs: Inputs) -> Iterator[Trial]:
+        filled = [each for each in self._kept if not _has_size_zero(each)]
+        if not filled or not self.tally.tried:
+            return
+        valid = max(filled, key=lambda each: (len(inputs.sizes_of(each)), -each.elements))
+        work, typical_work = self._effort.work / 2, self._work / self.tally.tried
+        yield from sweep_sizes(self._trials, inputs, valid, self._max_steps, work, typical_work)
+        if self._has_loops and inputs.total is None:
+            yield from sweep_counts(self._trials, inputs, valid, work)
+
+    def _is_final(self, trial: Trial, difference: Difference) -> bool:
+        """After a difference that is not plain, the search goes on a little."""
+        if not difference.is_plain and self._subtle is None:
+            self._subtle = trial.input, difference
+            self._last_input = self.tally.tried + _INPUTS_FOR_A_PLAINER_DIFFERENCE
+        return difference.is_plain
+
     def _try_drawn(self, inputs: Inputs) -> tuple[Input, Difference] | None:
         self._trials.inputs, tally, effort = inputs, self.tally, self._effort
         limits = [each for each in (effort.trials, inputs.total) if each is not None]
         may_fork = effort.jobs > 1 and "fork" in get_all_start_methods()
         workers, length, invalid = None, 2, 0
         with ExitStack() as cleanup:
-            while (end := min([tally.tried + length, *limits])) > tally.tried:
+            while (end := min([tally.tried + length, self._last_input, *limits])) > tally.tried:
                 if effort.trials is None and self._is_enough():
                     return None
                 if time.monotonic() > self._deadline:
@@ -188,8 +217,9 @@ class Search:
                 ):
                     tally.tried += 1
                     self._work += trial.work + WORK_OF_A_DRAW + inputs.work_of_a_draw
-                    if isinstance(trial.verdict, Difference):
-                        return trial.input, trial.verdict
+                    verdict = trial.verdict
+                    if isinstance(verdict, Difference) and self._is_final(trial, verdict):
+                        return trial.input, verdict
                     self._count(trial)
                     if tally.ran_out_of_time:
                         return None
@@ -208,7 +238,7 @@ class Search:
                 )
                 if self._needs_more_steps(too_long):
                     # The same inputs again, with room to end.
-                    self._max_steps, length = 16 * self._max_steps, 2
+                    self._max_steps, length = 16 * self._max_steps, 1
                     self._seen -= {key_of(each.input) for each in too_long}
                     tally.dropped -= Counter({TOO_LONG: len(too_long)})
                     tally.tried = first
@@ -232,7 +262,7 @@ class Search:
 
     def _needs_more_steps(self, too_long: Sequence[Trial]) -> bool:
         """Whether the budget keeps every input from being compared, or some code."""
-        if not too_long or self._max_steps >= _MOST_STEPS:
+        if not too_long or self._max_steps >= _MOST_STEPS or self._work > _MOST_WORK:
             return False
         has_new_code = any(map(self._has_new_code, too_long))
         return not self.tally.compared or (has_new_code and self._max_steps < _STEPS_FOR_NEW_CODE)
@@ -243,11 +273,13 @@ class Search:
 
     def _is_enough(self) -> bool:
         tally, spent = self.tally, self._work / self._effort.work
+        if self._work > _MOST_WORK:
+            return True
         if spent < 1 or (tally.compared < _FEWEST_COMPARED and tally.tried < 8 * _FEWEST_COMPARED):
             return False
         if not tally.compared or 2 * self._last_discovery > tally.tried:
             return spent >= _PATIENCE
-        return spent >= 2 or not any(each.never_ran() for each in self._trials.coverages)
+        return spent >= 2 or not self._trials.has_missed_code()
 
     def _count(self, trial: Trial) -> None:
         verdict, key = trial.verdict, key_of(trial.input)
@@ -260,6 +292,7 @@ class Search:
         self.tally.count(verdict)
         if isinstance(verdict, Dropped):
             return
+        self._has_loops |= trial.steps > 0
         self.tally.empty += _has_size_zero(trial.input)
         if is_new := self._has_new_code(trial):
             self._last_discovery = self.tally.tried

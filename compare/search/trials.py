@@ -63,10 +63,14 @@ class Trials:
 
     def __init__(self, original: Original, later: Callee, deadline: float) -> None:
         self._original, self._later, self._deadline = original, later, deadline
-        loaded = (each for each in (original.callee, later) if isinstance(each, LoadedFunction))
-        self.coverages = [each.loaded.coverage for each in loaded]
+        self._ours = [each for each in (original.callee, later) if isinstance(each, LoadedFunction)]
+        self.coverages = [each.loaded.coverage for each in self._ours]
         self.inputs: Inputs | None = None
         """What repairs an input."""
+
+    def has_missed_code(self) -> bool:
+        """Whether either function has a block that no compared input has reached."""
+        return any(each.loaded.coverage.has_missed(each.ops) for each in self._ours)
 
     def run(self, task: Task) -> Trial:
         """Repair the input while the original is undefined on it, and then compare."""

@@ -1,220 +1,340 @@
-"""Which ops round, and where in a program the probes of `noise` therefore go."""
+"""Puts the probes of `noise` and `sums` into a program, where its ops' `Rounding` rules say."""
 
-import re
-from collections.abc import Callable
 from functools import partial
-from math import prod
 from typing import Any
 
+import numpy as np
 from xdsl.dialects.builtin import AnyFloat, ComplexType, ModuleOp
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from ...dialects.mlir.structured import Structured, structured
-from ...dialects.types import element_type_of, is_memref, shape_of
-from ..backends.externals import declarations
+from ...dialects.types import element_type_of, is_memref
+from ...executor.boundary import is_opaque
+from ...executor.dtypes import dtype_of, storage_name
+from ...executor.registry import FOREIGN, emitter_of
+from ...semantics.functions import callee_name, function_of
+from ...semantics.loops import loops_of
+from ...semantics.rounding import Contraction, FloatBehaviour, FloatStep, Product, rounding_of
 from ..backends.probes import Probe, probe_after, probe_operand
-from .noise import ULPS, Noise
-from .values import Array
+from .fastmath import REWRITING_FLAGS, flags_of
+from .noise import ULPS, Noise, Precision, precision_of
+from .sums import Accumulation, Addition, WholeSum, unknown_terms
+from .values import Array, is_float_array, unequal
 
 _APPROXIMATE_ULPS = 1024.0
 """For a function under `fastmath<afn>`."""
+_ADDING = FloatStep.ADD, FloatStep.MULTIPLY_ADD
+_PASSING_A_SUM_ON = *_ADDING, FloatStep.MOVE, FloatStep.CONVERT, FloatStep.ACCUMULATE
 
-_ADDS = {"arith.addf", "arith.subf", "complex.add", "complex.sub"}
-_PASS_A_SUM_ON = {*_ADDS, "arith.negf", "arith.extf", "arith.truncf", "arith.select"}
-_CORRECTLY_ROUNDED = {"arith.mulf", "arith.divf", "math.sqrt"}
-_SUMS = {"vector.reduction", "vector.multi_reduction", "vector.scan", "memref.atomic_rmw"}
-_SUMS_OF_PRODUCTS = {"vector.contract", "vector.outerproduct", "vector.fma", "math.fma"}
-_EITHER_ZERO = {"arith.maxnumf", "arith.minnumf"}
-_EXACT_ARITH = {"constant", "bitcast", "cmpf", "extf", "negf", "select", "maximumf", "minimumf"}
-_EXACT_MATH = {"absf", "ceil", "floor", "trunc", "round", "roundeven", "copysign", "clampf"}
-_EXACT_COMPLEX = {"constant", "create", "re", "im", "neg", "conj", "bitcast"}
-_WITHOUT_ROOTS = {"math.exp", "math.exp2", "math.powf", "math.fpowi", "math.rsqrt", "math.cbrt"}
-_MOVE_OR_ARE_EXACT = {
-    *("affine", "arith", "bufferization", "builtin", "cf", "check", "compare", "func", "index"),
-    *("linalg", "memref", "plan", "scf", "tensor", "ub", "vector"),
-}
-"""The dialects whose ops do not round, but for those named above."""
+
+def precision_in(type: Attribute) -> Precision | None:
+    """Of the floats or complex numbers that a value of this type holds, if it holds any."""
+    element = element_type_of(element_type_of(type))
+    if isinstance(element, AnyFloat | ComplexType) and storage_name(element):
+        return precision_of(dtype_of(element))
+    return None
+
+
+def _step_of(owner: object) -> FloatBehaviour:
+    """Of the op that gives or uses a value. A block hands its arguments on."""
+    behaviour = rounding_of(owner) if isinstance(owner, Operation) else None
+    return FloatStep.MOVE if behaviour is None else behaviour
+
+
+def _ends_a_sum(owner: object) -> bool:
+    step = _step_of(owner)
+    return isinstance(step, FloatStep) and step not in _PASSING_A_SUM_ON
+
+
+def _is_alone(add: Operation) -> bool:
+    """Whether this addition is no part of a longer sum."""
+    parent = add.parent_op()
+    function = parent and function_of(parent)
+    arguments = function.args if function else ()
+    for operand in add.operands:
+        if operand not in arguments and not _ends_a_sum(operand.owner):
+            return False
+    users = (use.operation for use in add.results[0].uses)
+    return all(_ends_a_sum(user) or (function and function.is_return(user)) for user in users)
+
+
+def _is_constant(value: SSAValue) -> bool:
+    owner = value.owner
+    return isinstance(owner, Operation) and not owner.operands and not owner.regions
+
+
+def _carried_operand(op: Operation) -> int | None:
+    """The operand that is the op's own result from the iteration before, as far as shows nearby."""
+    block, loop = op.parent, op.parent_op()
+    if block is None or loop is None or loops_of(loop) is None or structured(loop):
+        return None
+    if not any(use.operation is block.last_op for use in op.results[0].uses):
+        return None
+    return next((n for n, operand in enumerate(op.operands) if operand.owner is block), None)
 
 
 def _in_place(probe: Probe, array: Array) -> None:
     array[...] = probe(array)
 
 
-def _noted(values: dict[int, Any], key: int, value: Any) -> Any:
-    values[key] = value
-    return value
+class _WrittenBuffer:
+    """The probes of a buffer that an op may write in a way that we do not know."""
+
+    def __init__(self, noise: Noise) -> None:
+        self._noise = noise
+        self._before: Array | None = None
+
+    def before(self, buffer: Any) -> Any:
+        self._before = buffer.copy() if is_float_array(buffer) else None
+        return buffer
+
+    def after(self, buffer: Any) -> Any:
+        if self._before is not None and (is_new := unequal(self._before, buffer)).any():
+            buffer[is_new] = _unknown_result(self._noise, buffer)[is_new]
+        return buffer
 
 
-def _carried_operand(op: Operation) -> int | None:
-    """The operand that is the op's own result from the iteration before, as far as shows nearby."""
-    if any(use.operation.name in ("scf.yield", "affine.yield") for use in op.results[0].uses):
-        for index, operand in enumerate(op.operands):
-            if operand.owner is op.parent:
-                return index
-    return None
-
-
-def may_round(op: Operation) -> bool:
-    """Whether the op may give a float that is only near the true result."""
-    dialect, _, name = op.name.partition(".")
-    if not any(map(_is_float, (*op.results, *op.operands))):
-        return False
-    if dialect == "arith":
-        return name not in _EXACT_ARITH
-    known = (*_CORRECTLY_ROUNDED, *_SUMS, *_SUMS_OF_PRODUCTS, "affine.parallel", "func.call")
-    return op.name in known or dialect == "linalg" or dialect not in _MOVE_OR_ARE_EXACT
-
-
-def _is_float(value: SSAValue) -> bool:
-    return isinstance(element_type_of(value.type), AnyFloat | ComplexType) or isinstance(
-        value.type, ComplexType
-    )
-
-
-def _fastmath(op: Operation) -> set[str]:
-    flags = getattr(op.get_attr_or_prop("fastmath"), "data", ())
-    return {flag.value for flag in flags}
-
-
-def _is_arithmetic(op: object) -> bool:
-    """Whether the op computes, so that no sum goes on through it."""
-    return (
-        isinstance(op, Operation)
-        and op.name.startswith(("arith.", "math."))
-        and op.name not in _PASS_A_SUM_ON
-    )
-
-
-def _is_alone(add: Operation) -> bool:
-    """Whether this addition is no part of a longer sum."""
-
-    def is_argument(value: SSAValue) -> bool:
-        function = value.block.parent_op() if isinstance(value, BlockArgument) else None
-        return (
-            function is not None
-            and function.name == "func.func"
-            and len(function.regions[0].blocks) == 1
-        )
-
-    users = [use.operation for use in add.results[0].uses]
-    return all(is_argument(v) or _is_arithmetic(v.owner) for v in add.operands) and all(
-        _is_arithmetic(user) or user.name == "func.return" for user in users
-    )
+def _unknown_result(noise: Noise, value: Any) -> Any:
+    """The result of an op that may be any function, or a sum."""
+    if not is_float_array(value):
+        return value
+    precision = precision_of(value.dtype)
+    moved = noise.approximated(precision, 2 * ULPS, True, unknown_terms(noise, precision, value))
+    return noise.either_zero(moved) if np.ndim(value) else moved
 
 
 class _Placement:
-    """Puts the probes of a `Noise` into a module."""
+    """Puts the probes of one `Noise` into a module."""
 
-    def __init__(self, noise: Noise, declared: set[str]) -> None:
-        self._noise = noise
-        self._declared = declared
+    def __init__(
+        self, noise: Noise, flags: frozenset[str], rounding_calls: frozenset[str], coarsest: float
+    ) -> None:
+        self._noise, self._flags = noise, flags
+        self._rounding_calls, self._coarsest = rounding_calls, coarsest
         self._done: set[Operation] = set()
+        """The ops in the body of a reduction that are probed from outside it."""
 
-    def _terms(self, op: Operation, length: Callable[[], int], factors: int = 0) -> None:
-        for index, operand in enumerate(op.operands):
-            if _is_float(operand) and not is_memref(operand.type):
-                power = 2 if index < factors else 1
-                probe_operand(op, index, partial(self._noise.term, length, power))
-
-    def _reduction(self, view: Structured) -> None:
-        """Leave the accumulator alone, so that the op still runs as one `matmul` or `sum`."""
-        sizes = {
-            expr.position: size
-            for operand, map in zip(view.inputs, view.maps, strict=False)
-            for expr, size in zip(map.results, shape_of(operand.type) or (), strict=False)
-            if isinstance(expr, AffineDimExpr) and view.iterators[expr.position] != "parallel"
-        }
-
-        def length() -> int:
-            return prod(max(n if n >= 0 else self._noise.longest, 1) for n in sizes.values())
-
-        for accumulator in view.body.args[len(view.inputs) :] if sizes else ():
-            for use in list(accumulator.uses):
-                step = use.operation
-                if step.name not in (*_ADDS, "arith.mulf") or step in self._done:
-                    continue
-                self._done.add(step)
-                other = step.operands[1 - use.index].owner
-                is_sum = step.name in _ADDS
-                if is_sum and isinstance(other, Operation) and other.name == "arith.mulf":
-                    self._done.add(other)
-                    self._terms(other, length, factors=2)
-                else:
-                    probe = partial(self._noise.term, length, 1 if is_sum else 2)
-                    probe_operand(step, 1 - use.index, probe)
-
-    def _result_probe(self, op: Operation) -> Probe | None:
-        noise, (dialect, _, name) = self._noise, op.name.partition(".")
-        if op.name == "arith.mulf" and any(u.operation.name in _ADDS for u in op.results[0].uses):
-            # Fused with the addition, it keeps the digits that a short result may have lost.
-            factors: dict[int, Any] = {}
-            for index in range(2):
-                probe_operand(op, index, partial(_noted, factors, index))
-            return partial(noise.rounded, factors=factors.values())
-        if op.name == "arith.mulf" and (carried := _carried_operand(op)) is not None:
-            probe_operand(op, 1 - carried, noise.factor)
-        if op.name in _CORRECTLY_ROUNDED:
-            return noise.rounded
-        if op.name == "arith.truncf":
-            return noise.converted
-        is_external = op.name == "func.call" and str(op.properties["callee"]) in self._declared
-        exact = {"math": _EXACT_MATH, "complex": _EXACT_COMPLEX}.get(dialect, ())
-        if (
-            is_external
-            or op.name == "linalg.softmax"
-            or not (dialect in _MOVE_OR_ARE_EXACT or name in exact)
-        ):
-            ulps = _APPROXIMATE_ULPS if "afn" in _fastmath(op) else 2 * ULPS
-            return partial(noise.approximated, ulps, op.name not in _WITHOUT_ROOTS)
-        return None
+    def _precision(self, value: SSAValue) -> Precision | None:
+        precision = precision_in(value.type)
+        if precision is None or precision.eps <= self._coarsest:
+            return precision
+        return Precision(self._coarsest, 0.0, precision.most)
 
     def place(self, op: Operation, is_alone: bool) -> None:
-        noise, flags, parent = self._noise, _fastmath(op), op.parent_op()
-        probes: list[Probe] = []
-        longest = max((n for v in op.operands for n in shape_of(v.type) or ()), default=1)
+        """`is_alone` is what `_is_alone` said of the op, before there were any probes."""
+        if op in self._done:
+            return
         if (view := structured(op)) is not None:
-            self._reduction(view)
-        elif op in self._done:
-            pass
-        elif is_alone:
-            probe_operand(op, 0, noise.addend)
-            probe_operand(op, 1, noise.addend)
-            probes.append(noise.rounded)
-        elif op.name in _ADDS or (
-            op.name == "affine.yield" and parent and parent.name == "affine.parallel"
-        ):
-            self._terms(op, lambda: 1)
-        elif op.name in _SUMS | _SUMS_OF_PRODUCTS:
-            if not re.search("m(in|ax)|assign", str(op.properties.get("kind"))):
-                count = 1 if op.name.endswith(("fma", "rmw", "outerproduct")) else max(longest, 1)
-                self._terms(op, lambda: count, factors=2 if op.name in _SUMS_OF_PRODUCTS else 0)
-        elif (probe := self._result_probe(op)) is not None:
-            probes.append(probe)
-            if op.name == "linalg.softmax" and not op.results:
-                probe_after(op, op.operands[1], partial(_in_place, probe))
-            elif op.dialect_name() not in (*_MOVE_OR_ARE_EXACT, "math", "complex"):
-                # An op of the user's may be a sum.
-                self._terms(op, lambda: max(longest, noise.longest))
-        floats = [index for index, operand in enumerate(op.operands) if _is_float(operand)]
-        for index in floats if flags & {"reassoc", "arcp", "contract", "afn"} else ():
-            probe_operand(op, index, noise.under_fastmath)
-        for index in floats if "nsz" in flags else ():
-            probe_operand(op, index, noise.either_zero)
-        if "nsz" in flags or op.name in _EITHER_ZERO or "numf" in str(op.properties.get("kind")):
-            probes.append(noise.either_zero)
-        for result in filter(_is_float, op.results):
-            for probe in probes if not is_memref(result.type) else ():
+            self._place_reductions(op, view)
+            return
+        behaviour = rounding_of(op)
+        if behaviour is None:
+            if emitter_of(op) is FOREIGN or (emitter_of(op) is None and op.operands):
+                self._place_unknown(op)
+                return
+            is_library = callee_name(op) in self._rounding_calls
+            behaviour = FloatStep.APPROXIMATE_WITH_ROOTS if is_library else FloatStep.MOVE
+        flags = flags_of(op)
+        if behaviour is not FloatStep.MOVE and op.operands:
+            flags |= self._flags
+        self._place_flags(op, flags)
+        self._place_results(op, behaviour, flags, is_alone)
+        self._place_operands(op, behaviour)
+
+    def _float_operands(self, op: Operation) -> list[tuple[int, Precision]]:
+        rows = ((n, self._precision(v)) for n, v in enumerate(op.operands) if not is_memref(v.type))
+        return [(number, precision) for number, precision in rows if precision is not None]
+
+    def _place_flags(self, op: Operation, flags: set[str]) -> None:
+        for number, _ in self._float_operands(op):
+            if not flags.isdisjoint(REWRITING_FLAGS):
+                probe_operand(op, number, self._noise.under_fastmath)
+            if "nsz" in flags:
+                probe_operand(op, number, self._noise.either_zero)
+        for result in op.results:
+            if "nsz" in flags and precision_in(result.type):
+                probe_after(op, result, self._noise.either_zero)
+
+    def _place_operands(self, op: Operation, behaviour: FloatBehaviour) -> None:
+        """For the ops whose noise cannot go on a result."""
+        for number, precision in self._float_operands(op):
+            if isinstance(behaviour, Product) and number in behaviour.operands:
+                probe_operand(op, number, partial(self._noise.factor, precision))
+            elif behaviour is FloatStep.ACCUMULATE:
+                accumulation = Accumulation(self._noise, precision)
+                probe_operand(op, number, accumulation.term)
+                for result in op.results:
+                    probe_after(op, result, accumulation.total)
+
+    def _place_results(
+        self, op: Operation, behaviour: FloatBehaviour, flags: set[str], is_alone: bool
+    ) -> None:
+        if behaviour in (FloatStep.APPROXIMATE, FloatStep.APPROXIMATE_WITH_ROOTS):
+            for buffer in op.operands:
+                if is_memref(buffer.type):
+                    self._place_written(op, buffer)
+        for result in op.results:
+            precision = self._precision(result)
+            if precision is None or is_memref(result.type):
+                continue
+            if behaviour in _ADDING:
+                self._place_addition(op, precision, is_alone and "reassoc" not in flags)
+            elif (probe := self._exactness_probe(op, behaviour, precision, flags)) is not None:
+                probe_after(op, result, probe, list(op.operands))
+            elif (probe := self._result_probe(behaviour, precision, flags)) is not None:
                 probe_after(op, result, probe)
 
+    def _place_addition(self, op: Operation, precision: Precision, is_alone: bool) -> None:
+        addition, operands = Addition(self._noise, precision), list(op.operands)
+        if is_alone:
+            probe_after(op, op.results[0], addition.alone, operands)
+            return
+        # With a constant, as in `x + 0.0`, a zero's sign is the very thing that a fold changes.
+        if not any(map(_is_constant, operands)):
+            probe_after(op, op.results[0], self._noise.either_zero)
+        probe = addition.step if len(operands) == 2 else addition.fused
+        probe_after(op, op.results[0], probe, operands)
 
-def with_noise(module: ModuleOp, noise: Noise) -> ModuleOp | None:
-    """A copy of the module with the probes of `noise`, or None if nothing in it rounds."""
-    copy = module.clone()
-    ops = list(copy.walk())
-    declared = {f"@{name}" for name in declarations(copy)}
-    alone = {op for op in ops if op.name in _ADDS and _is_alone(op)}
-    placement = _Placement(noise, declared)
+    def _exactness_probe(
+        self, op: Operation, behaviour: FloatBehaviour, precision: Precision, flags: set[str]
+    ) -> Probe | None:
+        """One that needs the op's operands too, to tell how far it has rounded."""
+        noise = self._noise
+        if isinstance(behaviour, Contraction):
+            return partial(WholeSum(noise, precision, behaviour.kept).contracted, behaviour)
+        if behaviour is FloatStep.MULTIPLY:
+            if (carried := _carried_operand(op)) is not None:
+                probe_operand(op, 1 - carried, partial(noise.factor, precision))
+            is_term = any(_step_of(use.operation) in _ADDING for use in op.results[0].uses)
+            return partial(noise.product_in_a_sum if is_term else noise.product, precision)
+        if behaviour is FloatStep.DIVIDE:
+            return partial(noise.quotient, precision)
+        if behaviour is FloatStep.SQUARE_ROOT and "afn" not in flags:
+            return partial(noise.square_root, precision)
+        if behaviour is FloatStep.CONVERT:
+            return partial(noise.converted, precision)
+        return None
+
+    def _result_probe(
+        self, behaviour: FloatBehaviour, precision: Precision, flags: set[str]
+    ) -> Probe | None:
+        if behaviour is FloatStep.EITHER_ZERO:
+            return self._noise.either_zero
+        has_roots = behaviour is FloatStep.APPROXIMATE_WITH_ROOTS
+        if has_roots or behaviour in (FloatStep.APPROXIMATE, FloatStep.SQUARE_ROOT):
+            ulps = _APPROXIMATE_ULPS if "afn" in flags else 2 * ULPS
+            return partial(self._noise.approximated, precision, ulps, has_roots)
+        return None
+
+    def _place_written(self, op: Operation, buffer: SSAValue) -> None:
+        written = _WrittenBuffer(self._noise)
+        probe_operand(op, list(op.operands).index(buffer), written.before)
+        probe_after(op, buffer, written.after)
+
+    def _place_unknown(self, op: Operation) -> None:
+        """An op that runs as a Python function may round, and may be a sum."""
+        if op.parent is not None and op is op.parent.last_op and not op.results:
+            return  # A terminator only hands values on.
+        for number, precision in self._float_operands(op):
+            if not is_opaque(op.operands[number].type):
+                probe_operand(op, number, partial(unknown_terms, self._noise, precision))
+        for operand in list(op.operands):
+            if is_memref(operand.type) or is_opaque(operand.type):
+                self._place_written(op, operand)
+        for result in op.results:
+            if not is_memref(result.type) and (is_opaque(result.type) or precision_in(result.type)):
+                probe_after(op, result, partial(_unknown_result, self._noise))
+
+    def _place_reductions(self, op: Operation, view: Structured) -> None:
+        """Leave each accumulator alone, so that the op still runs as one `matmul` or `sum`."""
+        accumulators = view.body.args[len(view.inputs) :]
+        for number, accumulator in enumerate(accumulators, len(view.inputs)):
+            results = view.maps[number].results
+            loops = [each.position for each in results if isinstance(each, AffineDimExpr)]
+            precision = self._precision(accumulator)
+            if precision is None or len(set(loops)) == len(view.iterators):
+                continue
+            if (step := _only_step(accumulator)) is None:
+                continue
+            kept = loops if len(set(loops)) == len(results) else None
+            probe = self._place_step(op, number, step, accumulator, precision, kept)
+            if probe is None:
+                continue
+            self._done.add(step)
+            output = op.operands[number]
+            if is_memref(output.type):
+                probe_after(op, output, partial(_in_place, probe))
+            else:
+                probe_after(op, op.results[number - len(view.inputs)], probe)
+
+    def _place_step(
+        self,
+        op: Operation,
+        output: int,
+        step: Operation,
+        accumulator: BlockArgument,
+        precision: Precision,
+        kept: list[int] | None,
+    ) -> Probe | None:
+        """Probe what the step of a reduction takes. Gives the probe of the finished result."""
+        noise, behaviour = self._noise, _step_of(step)
+        others = [number for number, each in enumerate(step.operands) if each is not accumulator]
+        if behaviour is FloatStep.EITHER_ZERO:
+            return noise.either_zero
+        if behaviour is FloatStep.MULTIPLY:
+            probe_operand(step, others[0], partial(noise.factor, precision))
+            return noise.either_zero
+        if behaviour is FloatStep.MULTIPLY_ADD and others == [0, 1]:
+            multiplication = step
+        elif behaviour is FloatStep.ADD:
+            multiplication = _only_product(step.operands[others[0]])
+        else:
+            return None
+        whole = WholeSum(noise, precision, kept)
+        probe_operand(op, output, whole.start)
+        if multiplication is None:
+            probe_operand(step, others[0], whole.term, takes_box=True)
+        else:
+            self._done.add(multiplication)
+            probe_operand(multiplication, 0, whole.first_factor)
+            probe_operand(multiplication, 1, whole.term, takes_box=True)
+        return whole.finish
+
+
+def _only_step(accumulator: BlockArgument) -> Operation | None:
+    """The op that makes an accumulator's next value of it, if nothing else sees either."""
+    uses = list(accumulator.uses)
+    if len(uses) != 1 or len((step := uses[0].operation).results) != 1:
+        return None
+    users = [use.operation for use in step.results[0].uses]
+    return step if users == [accumulator.block.last_op] else None
+
+
+def _only_product(term: SSAValue) -> Operation | None:
+    """The multiplication that gives a term, if nothing else uses it."""
+    owner = term.owner
+    if not isinstance(owner, Operation) or _step_of(owner) is not FloatStep.MULTIPLY:
+        return None
+    users = [use.operation for use in term.uses]
+    return owner if len(users) == 1 and users[0].parent is owner.parent else None
+
+
+def add_noise(
+    module: ModuleOp,
+    noise: Noise,
+    flags: frozenset[str],
+    rounding_calls: frozenset[str],
+    coarsest: float = 1.0,
+) -> bool:
+    """Put in the probes of `noise`, and say whether anything in the module needs one.
+
+    Each op is taken to have the fastmath `flags`. `rounding_calls` names the functions without a
+    body that compute floats. No op gets more noise than a type whose `eps` is `coarsest`.
+    """
+    ops = list(module.walk())
+    alone = {op for op in ops if _step_of(op) is FloatStep.ADD and _is_alone(op)}
+    placement = _Placement(noise, flags, rounding_calls, coarsest)
     for op in ops:
         placement.place(op, op in alone)
-    return copy if sum(1 for _ in copy.walk()) > len(ops) else None
+    return sum(1 for _ in module.walk()) > len(ops)

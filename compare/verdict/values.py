@@ -70,3 +70,11 @@ def literal(value: Any) -> str:
     if array.ndim:
         return f"[{', '.join(map(literal, array))}]"
     return str(array[()]).lower()
+
+
+def is_float_array(value: Any) -> bool:
+    """Whether any Python object is a NumPy array or scalar of floats or complex numbers."""
+    if not isinstance(value, np.ndarray | np.generic):
+        return False
+    dtype = cast(Array, value).dtype
+    return dtype.kind in "fc" or (dtype.kind == "V" and "float" in dtype.name)

@@ -28,9 +28,10 @@ class Region:
     def planes(self, array: Array, cells: Array) -> Array:
         """The view of `cells`, one for each grain, that lies as `array` does in memory."""
         count, size = array.itemsize // self.grain, cells.itemsize
-        if array.size == 0:
-            return np.zeros((count, *array.shape), cells.dtype)
         first = (array.ctypes.data - self.start) // self.grain
+        # The base buffer of a memref need not have an element, and then shows one from elsewhere.
+        if array.size == 0 or not 0 <= first < cells.size:
+            return np.zeros((count, *array.shape), cells.dtype)
         strides = [stride // self.grain * size for stride in array.strides]
         return np.ndarray((count, *array.shape), cells.dtype, cells, first * size, [size, *strides])
 

@@ -67,22 +67,21 @@ def test_the_watcher_tells_the_zeros_apart():
         watch(ADD, other, inputs=[-0.0])
 
 
-def test_the_watcher_lets_cancellation_pass_unless_told_otherwise():
+def test_the_watcher_lets_cancellation_pass_but_not_a_lost_term():
     text = "func.func @f(%a: f32, %b: f32, %c: f32) -> f32 {\n%s = arith.addf %a, %b : f32\n%r = arith.addf %s, %c : f32\nreturn %r : f32\n}"
     other = text.replace("%a, %b :", "%c, %b :").replace("%s, %c", "%s, %a")
     assert len(watch(text, other, inputs=[1e8, -1e8, 1]).ran) == 2
     with pytest.raises(PipelineFault):
-        watch(text, other, inputs=[1e8, -1e8, 1], rtol=0)
+        watch(text, other.replace("%s, %a", "%s, %s"), inputs=[1e8, -1e8, 1])
 
 
 def test_the_watcher_and_undefined_elements():
     filled = "func.func @f() -> tensor<1xi32> {\n%r = arith.constant dense<0> : tensor<1xi32>\nreturn %r : tensor<1xi32>\n}"
     empty = filled.replace("arith.constant dense<0>", "tensor.empty()")
     assert len(watch(empty, filled.replace("<0>", "<7>"), inputs=[]).ran) == 2
-    assert len(watch(filled, empty, inputs=[]).ran) == 2
-    with pytest.raises(PipelineFault, match="made the program fail") as raised:
-        watch(filled, empty, inputs=[], sanitize=["uninitialized"])
-    assert raised.value.errors[0].code == "uninitialized"
+    assert len(watch(filled, empty, inputs=[], sanitize=()).ran) == 2
+    with pytest.raises(PipelineFault, match="is uninitialized or poison, and was 0"):
+        watch(filled, empty, inputs=[])
 
 
 def test_the_watcher_hands_a_seam_to_the_runner():

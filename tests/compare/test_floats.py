@@ -172,16 +172,17 @@ def test_a_fused_product_keeps_digits_that_the_rounded_one_seems_not_to_have():
 
 
 @pytest.mark.parametrize(
-    ("type", "near", "far"), [("bf16", "1.008", "1.03"), ("f8E4M3FN", "1.125", "1.25")]
+    ("type", "k", "next"), [("bf16", 1.0078, 1.0156), ("f8E4M3FN", 1.125, 1.25)]
 )
-def test_a_narrow_type_gets_fewer_units_for_free(type, near, far):
-    one, *others = (scalar(f"k = {k}; r = mulf a k", type) for k in ("1.0", near, far))
-    assert [compare(one, each, inputs=[(1, 0, 0)], trials=0).status for each in others] == [0, 1]
+def test_an_input_on_which_nothing_rounds_excuses_nothing(type, k, next):
+    pair = [scalar(f"k = {each}; r = mulf a k", type) for each in (k, next)]
+    assert compare(*pair, inputs=[(2, 0, 0)], trials=0).status == 1
+    assert compare(*pair, inputs=[(k, 0, 0)], trials=0).status == 0
 
 
 def test_a_float_that_is_only_moved_must_stay_the_same():
     assert compare(scalar("r = 1.0"), scalar("r = 1.0000001"), trials=1).status == 1
-    assert compare(scalar("k = 1.0; r = math.sqrt k"), scalar("r = 1.0000001"), trials=1).ok
+    assert compare(scalar("k = 2.0; r = math.sqrt k"), scalar("r = 1.4142137"), trials=1).ok
 
 
 def test_a_tie_is_met_after_scaling():

@@ -114,7 +114,7 @@ def test_a_pass_that_changes_a_result(check):
     [
         (["-p", "no-such-pass"], 2, "bad pipeline"),
         (["-p", "cse{"], 2, "bad pipeline"),
-        (["-p", "sabotage{how=crash}"], 2, "pass 1 (sabotage) raised KeyError"),
+        (["-p", "sabotage{how=crash}"], 1, "pass 1 (sabotage) raised KeyError"),
         (["-p", "cse", "--inputs", "1"], 2, "[not-run]"),
         (["-p", "cse", "--inputs", "[1]", "1", "0"], 1, "out-of-bounds access"),
     ],

@@ -116,8 +116,9 @@ def test_a_fault_of_the_input_blames_no_pass():
 
 
 def test_a_result_may_move_within_the_tolerance():
-    assert len(watch(rescale(2.0001), inputs=inputs()).ran) == 2
-    fault = fault_of(rescale(2.0001), rescale(2.001), inputs=inputs())
+    assert len(watch(rescale(2.0001), inputs=inputs(), rtol=1e-4).ran) == 2
+    assert fault_of(rescale(2.0001), inputs=inputs()).errors[0].code == "changed-result"
+    fault = fault_of(rescale(2.0001), rescale(2.001), inputs=inputs(), rtol=1e-4)
     assert fault.summary == "pass 2 (rescale) changed a result"
     assert fault.errors[0].code == "changed-result"
     assert "+    %scale = arith.constant 2.001" in fault.diff

@@ -22,7 +22,7 @@ from ...frontend import new_context, parse
 from ...passes import PASSES
 from ...verifiers.static import Code, HasFunction
 from ..markers import markers_in, surprises
-from ..watch import PipelineFault, PipelineWatcher
+from ..watch import NotCompared, PipelineFault, PipelineWatcher
 from .inputs import CommandError, read_arguments, read_text, warn
 from .options import add_format, add_sanitize, add_skip, chosen_sanitizers
 
@@ -64,8 +64,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=lambda name: name.removeprefix("@"),
         help="the function to run",
     )
-    add("--rtol", type=float, help=f"default: {PipelineWatcher.rtol}")
-    add("--atol", type=float, help=f"default: {PipelineWatcher.atol}")
+    add("--rtol", type=float, help="as for `compare`")
+    add("--atol", type=float, help="as for `compare`")
 
 
 @dataclass
@@ -136,15 +136,14 @@ def _review_options(args: Namespace) -> None:
 
 def _compare_files(reports: Sequence[_Report]) -> None:
     """Give each report the way in which its file differs from the first."""
-    from ...compare.backends.interface import CannotRun
-
-    baseline, first = reports[0].watcher.baseline(), reports[0].file
-    for report in reports:
+    watcher, original, first = reports[0].watcher, reports[0].module, reports[0].file
+    for report in reports[1:]:
         try:
-            if report.module is not None and (error := baseline.check(report.module)):
+            assert original is not None
+            if report.module is not None and (error := watcher.difference(original, report.module)):
                 message = f"{report.file} differs from {first}: {error.message}"
                 report.errors = [replace(error, message=message)]
-        except CannotRun as reason:
+        except NotCompared as reason:
             message = f"{report.file} was not compared with {first}: {reason}"
             report.errors, report.gave_up = [Diagnostic("not-compared", message)], True
 
@@ -182,8 +181,8 @@ def _check_source(source: Source, passes: tuple[ModulePass, ...], args: Namespac
         entry=args.entry,
         skip=args.skip,
         sanitize=chosen_sanitizers(args),
-        rtol=PipelineWatcher.rtol if args.rtol is None else args.rtol,
-        atol=PipelineWatcher.atol if args.atol is None else args.atol,
+        rtol=args.rtol or 0.0,
+        atol=args.atol or 0.0,
     )
     report = _Report(source.name, source.line_offset + 1, watcher=watcher)
     context = new_context(allow_unregistered=args.allow_unregistered_dialect)
@@ -208,7 +207,8 @@ def _run_pipeline(
         for previous, following in zip((None, *passes), (*passes, None), strict=True):
             watcher(previous, module, following)
             if following is not None and (error := _apply(following, context, module, report)):
-                report.errors, report.gave_up = [error], error.code == "pass-crashed"
+                # As for `compare`, a crash is the pass's fault, and a refusal leaves us no verdict.
+                report.errors, report.gave_up = [error], error.code == "pass-failed"
                 return
         if passes and watcher.inputs is not None and (error := _lack_of_evidence(report)):
             report.errors, report.gave_up = [error], True

@@ -1,0 +1,54 @@
+"""What a run costs, in about microseconds. It is reckoned, not timed, so that a search repeats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+
+from ...dialects.mlir.structured import structured
+from ...dialects.types import shape_of
+from ...semantics.flow import edges_of
+from ...semantics.loops import is_parallel_loop, loops_of
+from .probes import ProbeOp
+
+_CALL = 200
+_SCALAR_OP, _ARRAY_OP, _OP_WITH_A_BODY, _PROBE = 1, 15, 100, 10
+_STEP, _BODY_OF_UNKNOWN_SIZE = 2, 6
+_COMPILED_STEP = 0.01
+_ITERATION_ON_ARRAYS = 0.005
+_ELEMENT_OF_AN_INPUT = 0.02
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Of one function."""
+
+    call: float
+    step: float
+    """Of one iteration of a loop, in Python."""
+
+    def of_run(self, interpreted: int, steps: int, on_arrays: int, elements: int) -> float:
+        """Of the `steps`, those that were not `interpreted` ran as compiled code."""
+        loops = interpreted * self.step + steps * _COMPILED_STEP
+        arrays = on_arrays * _ITERATION_ON_ARRAYS + elements * _ELEMENT_OF_AN_INPUT
+        return self.call + loops + arrays
+
+
+def _cost(op: Operation) -> int:
+    if isinstance(op, ProbeOp):
+        return _PROBE
+    gives_arrays = any(shape_of(value.type) is not None for value in op.results)
+    if op.regions and (gives_arrays or structured(op) is not None):
+        return _OP_WITH_A_BODY
+    return _ARRAY_OP if gives_arrays else _SCALAR_OP
+
+
+def _is_run_as_a_loop(op: Operation) -> bool:
+    return loops_of(op) is not None and (bool(edges_of(op)) or is_parallel_loop(op))
+
+
+def costs_of(ops: Sequence[Operation]) -> Costs:
+    """For a function that may run these ops."""
+    bodies = [sum(map(_cost, op.regions[0].blocks[0].ops)) for op in ops if _is_run_as_a_loop(op)]
+    body = sum(bodies) / len(bodies) if bodies else _BODY_OF_UNKNOWN_SIZE
+    return Costs(_CALL + sum(map(_cost, ops)), _STEP + body)

@@ -1,0 +1,96 @@
+"""Small facts about ops that decide on which inputs, and how, two programs can be compared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from xdsl.ir import Operation
+from xdsl.traits import OpTrait
+
+from ..dialects.types import width_of
+from .table import add_rule, rule
+
+
+@dataclass(frozen=True)
+class HoldsOneOp(OpTrait):
+    """Its region holds one op and no other, whose results are its own."""
+
+
+add_rule(HoldsOneOp(), "vector.mask")
+
+
+@dataclass(frozen=True)
+class ReadsVscale(OpTrait):
+    """Its result depends on the length of scalable vectors, though no type of it is scalable."""
+
+
+add_rule(ReadsVscale(), "vector.vscale")
+
+
+@dataclass(frozen=True)
+class Prints(OpTrait):
+    """It writes to standard output."""
+
+
+add_rule(Prints(), "vector.print printf.")
+
+
+@dataclass(frozen=True)
+class AssumesNoAlias(OpTrait):
+    """The passes on this op take it that the memrefs of distinct arguments never overlap."""
+
+
+add_rule(AssumesNoAlias(), "affine. linalg. bufferization.to_tensor memref.distinct_objects")
+
+
+class Gap(NamedTuple):
+    """A case for which MLIR states no meaning."""
+
+    what: str
+    """Such as "pads by a negative amount"."""
+    operands: tuple[int, ...]
+    is_met: Callable[..., bool]
+    """Takes the values of those operands."""
+
+
+@dataclass(frozen=True)
+class Unspecified(OpTrait):
+    """`rule(op)` lists where the op's meaning is our own choice, by which no pass is judged."""
+
+    rule: Callable[[Any], list[Gap]]
+
+
+@rule(Unspecified, "tensor.pad")
+def negative_padding(op: Any) -> list[Gap]:
+    """We crop the tensor."""
+    what = "pads by a negative amount"
+    static = (*op.static_low.get_values(), *op.static_high.get_values())
+    if any(-(1 << 63) < amount < 0 for amount in static):
+        return [Gap(what, (0,), lambda source: True)]
+    return [Gap(what, (number,), lambda n: n < 0) for number in range(1, len(op.operands))]
+
+
+@rule(Unspecified, "builtin.unrealized_conversion_cast")
+def lossy_cast(op: Operation) -> list[Gap]:
+    """We wrap an integer that its new type cannot hold."""
+    gaps: list[Gap] = []
+    for number, (source, target) in enumerate(zip(op.operand_types, op.result_types, strict=False)):
+        old, new = width_of(source), width_of(target)
+        if old and new and new < old and len(op.operands) == len(op.results):
+            half = 1 << new - 1
+            gaps.append(Gap("loses bits", (number,), lambda n, half=half: not -half <= n < half))
+    return gaps
+
+
+@rule(Unspecified, "memref.copy")
+def overlapping_copy(op: Operation) -> list[Gap]:
+    """We read all before we write, and its lowerings do not."""
+    return [Gap("copies onto its own source", (0, 1), _overlap_askew)]
+
+
+def _overlap_askew(source: Any, target: Any) -> bool:
+    """Whether two arrays share memory, but not element for element."""
+    import numpy as np  # Reading a program must not have to import it.
+
+    is_same = (source.ctypes.data, source.strides) == (target.ctypes.data, target.strides)
+    return not is_same and np.shares_memory(source, target)
