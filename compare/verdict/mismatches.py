@@ -127,9 +127,9 @@ class Mismatches:
             return has_moved
         with np.errstate(all="ignore"):
             size, spread = abs(widened(unmoved)), abs(widened(moved) - widened(unmoved))
-            # Near a pole, as in 1 / sum, a value may be anything once its first digit is unsure.
-            has_no_digit = ~np.isfinite(spread) | ((size > 0) & (spread >= size / 2))
-            return has_moved & (has_no_digit | self._is_near(name, _SPREAD_FACTOR * spread))
+            # Where noise shrinks a value this much, as in 1 / sum, it may have leapt over a pole.
+            is_unbounded = ~np.isfinite(spread) | (abs(widened(moved)) < 0.75 * size)
+            return has_moved & (is_unbounded | self._is_near(name, _SPREAD_FACTOR * spread))
 
     def keep_shared_with(self, other: "Mismatches") -> None:
         """Keep only the elements in which another pair of runs differs in about the same way."""
