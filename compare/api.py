@@ -15,21 +15,29 @@ from ..passes.insert_checks import validate_kinds
 from .backends.interface import Runner
 from .driver import Inquiry
 from .functions import Options
-from .pipeline.stages import Stage, after_pass, read
+from .pipeline.stages import Stage, after_pass, of_module, read
 from .report.comparison import Comparison
+from .verdict.fastmath import fastmath_flags
 
 Program = ModuleOp | str | os.PathLike[str]
 Later = Program | ModulePass | PassPipeline
 
 
-def _as_stage(program: Program, number: int, context: Context | None) -> Stage:
+def _as_stage(
+    program: Program, number: int, context: Context | None, ignore: Collection[str]
+) -> Stage:
     if isinstance(program, ModuleOp):
         name = f"module {number}" if number else "the original"
-        return Stage(number, name, lambda: program, is_pass=False)
+        return Stage(number, name, partial(of_module, program, ignore), is_pass=False)
     if not isinstance(cast(object, program), str | os.PathLike):
         raise TypeError(f"expected a module, a path, a pass or a PassPipeline, got {program!r}")
     path = os.fspath(program)
-    return Stage(number, path, partial(read, Path(path).read_bytes(), path, context), is_pass=False)
+    make = partial(read, Path(path).read_bytes(), path, context, ignore=ignore)
+    return Stage(number, path, make, is_pass=False)
+
+
+def _words(given: Collection[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def compare(
@@ -43,7 +51,10 @@ def compare(
     time_budget: float | None = None,
     rtol: float = 0.0,
     atol: float = 0.0,
+    fastmath: Collection[str] = (),
+    no_alias: bool = False,
     skip: Collection[str] = (),
+    ignore: Collection[str] = (),
     externals: Mapping[str, Callable[..., Any]] | None = None,
     runner: Runner | None = None,
 ) -> Comparison:
@@ -55,15 +66,16 @@ def compare(
     A program is a module or a path. A pass stands for what it makes of the program before it, and
     a `PassPipeline` for its passes. The modules stay unchanged. docs/compare.md has the options.
     """
-    skip = (skip,) if isinstance(skip, str) else tuple(skip)
+    skip, ignore, fastmath = _words(skip), _words(ignore), _words(fastmath)
+    fastmath_flags(fastmath)
     validate_kinds(skip)
-    stages = [_as_stage(original, 0, context)]
+    stages = [_as_stage(original, 0, context, ignore)]
     for each in later:
         if isinstance(each, ModulePass | PassPipeline):
             for module_pass in each.passes if isinstance(each, PassPipeline) else (each,):
-                stages.append(after_pass(stages[-1], module_pass, context or new_context()))
+                stages.append(after_pass(stages[-1], module_pass, context or new_context(), ignore))
         else:
-            stages.append(_as_stage(each, len(stages), context))
+            stages.append(_as_stage(each, len(stages), context, ignore))
     if len(stages) < 2:
         raise TypeError("compare() needs a second program, or a pass")
     options = Options(
@@ -74,7 +86,10 @@ def compare(
         time_budget=time_budget,
         rtol=rtol,
         atol=atol,
+        fastmath=fastmath,
+        no_alias=no_alias,
         skip=skip,
+        ignore=ignore,
         externals=externals or {},
         runner=runner,
     )

@@ -28,6 +28,10 @@ _SECONDS_PER_FUNCTION = 100.0
 _STEPS_FOR_EVENTS = 1 << 20
 
 
+class NoSuchEntry(ArgumentError):
+    """The program lacks the function that the user has named."""
+
+
 def _cannot_run(stage: Stage, function: str, reason: CannotRun) -> Diagnostic:
     place = f"after {stage}" if stage.is_pass else f"in {stage}"
     cause = stage.program.errors[0] if isinstance(stage.program, NoProgram) else None
@@ -179,7 +183,7 @@ class Inquiry:
             chosen = [each for each in subjects if each.title == entry]
         if not chosen:
             choices = ", ".join(f"@{each.title}" for each in subjects)
-            raise ArgumentError(
+            raise NoSuchEntry(
                 f"there is no function @{entry} with a body; the module has {choices}"
             )
         titles = [each.title for each in chosen]

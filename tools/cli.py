@@ -29,7 +29,7 @@ from ..diagnostics.positions import Source
 from ..diagnostics.render import render_report
 from ..dialects import UnsupportedRelease
 
-_COMMANDS = ("compare", "run", "check", "explain", "requires", "plan")
+_COMMANDS = ("compare", "audit", "run", "check", "explain", "requires", "plan")
 _SHOW_TRACEBACK = "XDSL_VERIFY_TRACEBACK"
 
 

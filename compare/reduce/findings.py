@@ -10,14 +10,17 @@ from string import ascii_lowercase
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, BlockArgument
 
+from ...diagnostics.errors import CommandError
 from ...executor.runtime.limits import LimitReached
+from ...semantics import functions_in
 from ..backends.interface import CannotRun
 from ..driver import Inquiry
 from ..foreign.prepare import CannotPrepare
 from ..functions import Options, Programs, Subject
 from ..pipeline.bisecting import verdict_at
 from ..pipeline.command import Command
-from ..pipeline.stages import NoProgram, Stage, of_command, read
+from ..pipeline.running import stages_of
+from ..pipeline.stages import NoProgram, Stage
 from ..report.fault import Fault
 from ..search.loop import Effort, Search
 from ..search.trials import limited_to
@@ -37,6 +40,8 @@ class Reduced:
 
     text: str
     fault: Fault
+    command: Command
+    """The blamed pass alone if that shows the fault, and else the whole command."""
     ops_before: int
     ops: int
     ran_out_of_time: bool
@@ -48,6 +53,8 @@ def reduce_fault(
     """None if the fault does not survive our printing the program."""
     assert isinstance(original.program, ModuleOp)
     options = replace(options, inputs=(), entry=fault.function)
+    if not _reads_its_input(command, options):
+        raise CommandError("the command does not take its program from standard input")
     # Most edits leave the other passes sound. Only if one has not are they run after each edit.
     for is_careful in (False, True):
         module = original.program.clone()
@@ -62,19 +69,35 @@ def reduce_fault(
             seconds=options.follow_up_seconds,
             on_progress=lambda ops: options.say(f"reducing: {ops} ops left"),
         )
-        text, input = shows_fault.text, shows_fault.input
-        inputs = [input.arguments] if input is not None and input.variant.is_plain else []
-        again = Inquiry(_stages(text, command), replace(options, inputs=inputs)).run()
-        if again.fault and again.blamed and again.blamed.number == fault.suspects[-1].number:
-            return Reduced(
-                text, again.fault, reduction.ops_before, reduction.ops, reduction.ran_out_of_time
-            )
+        text, guilty = shows_fault.text, fault.suspects[-1]
+        again = _fault_in(text, command, shows_fault.input, options)
+        if again is None or [each.number for each in again.suspects[-1:]] != [guilty.number]:
+            continue
+        if len(command.passes) > 1:
+            alone = command.with_only(guilty.number)
+            by_itself = _fault_in(text, alone, again.input, options)
+            if by_itself is not None and by_itself.kind == again.kind and by_itself.suspects:
+                again, command = by_itself, alone
+        sizes = reduction.ops_before, reduction.ops
+        return Reduced(text, again, command, *sizes, reduction.ran_out_of_time)
     return None
 
 
-def _stages(text: str, command: Command) -> list[Stage]:
-    original = Stage(0, "the reduced program", partial(read, text, "<reduced>"), is_pass=False)
-    return [original, *of_command(command, text.encode(errors="surrogateescape"))]
+def _stages(text: str, command: Command, options: Options) -> list[Stage]:
+    content = text.encode(errors="surrogateescape")
+    return stages_of(command, content, "<reduced>", ignore=options.ignore)
+
+
+def _fault_in(text: str, command: Command, input: Input | None, options: Options) -> Fault | None:
+    """By a whole comparison, which tries this input first."""
+    inputs = [input.arguments] if input is not None and input.variant.is_plain else []
+    return Inquiry(_stages(text, command, options), replace(options, inputs=inputs)).run().fault
+
+
+def _reads_its_input(command: Command, options: Options) -> bool:
+    """A script may name a file itself, and then gives the same for every candidate."""
+    made = _stages("", command, options)[-1].program
+    return isinstance(made, NoProgram) or not functions_in(made)
 
 
 class _ShowsFault:
@@ -101,7 +124,7 @@ class _ShowsFault:
         if is_miscompile and arguments is None:
             return False
         text = text_of(module, is_generic=self.is_generic)
-        stages = _stages(text, self._command)
+        stages = _stages(text, self._command, self._options)
         sound = stages[self._fault.suspects[0].number - 1]
         guilty = stages[self._fault.suspects[-1].number]
         if is_miscompile:

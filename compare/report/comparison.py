@@ -188,7 +188,13 @@ class Comparison:
             "summary": self.summary,
             **fault_as_json(self.fault),
             "faults": [
-                {"verdict": each.kind, "summary": each.summary, **fault_as_json(each)}
+                {
+                    "verdict": each.kind,
+                    "summary": each.summary,
+                    **fault_as_json(each),
+                    "errors": list(map(as_json, each.errors)),
+                    "repeat": each.repeat,
+                }
                 for each in self.faults
             ],
             "functions": [each.as_json() for each in self.functions],

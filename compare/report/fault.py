@@ -21,7 +21,7 @@ def is_short(array: Array) -> bool:
     return 0 < array.size <= _SHOWN_ELEMENTS or array.shape == (0,)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fault:
     """A pass that is at fault, or an input program that is malformed."""
 
@@ -38,6 +38,8 @@ class Fault:
     """What the pass did to the function."""
     line: int | None = None
     """Where the function stands in the original."""
+    repeat: str | None = None
+    """A command that shows it again."""
 
     @property
     def summary(self) -> str:
@@ -87,14 +89,18 @@ class Fault:
             return change
         return f"{change} ({difference.count} differ)"
 
-    def lines(self) -> Iterator[str]:
-        """The report, whose first line is the summary."""
+    def headlines(self) -> Iterator[str]:
+        """The summary, the input, and what differs on it."""
         yield printable(self.summary)
         if self.input is not None:
             given = [f"on {self.arguments}"] if self.arguments else []
             if circumstances := ", ".join([*given, *self.input.variant.remarks()]):
                 yield printable(f"  {circumstances}")
             yield printable(f"  {self.change}")
+
+    def lines(self) -> Iterator[str]:
+        """The whole report."""
+        yield from self.headlines()
         for error in self.errors[:SHOWN_ERRORS]:
             yield indent(render_text(error), "  ")
         if len(self.errors) > SHOWN_ERRORS:
@@ -109,6 +115,8 @@ class Fault:
         if self.diff:
             yield "  what changed:"
             yield indent(self.diff, "    ")
+        if self.repeat is not None:
+            yield printable(f"  to repeat: {self.repeat}")
 
 
 def fault_as_json(fault: Fault | None) -> dict[str, Any]:

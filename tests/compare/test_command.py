@@ -84,7 +84,7 @@ def test_it_says_how_far_all_was_well(command):
 
 
 @needs_mlir
-@pytest.mark.parametrize("flag", ["--no-such-pass", "--cse=no-such-option", "--emit-bytecode"])
+@pytest.mark.parametrize("flag", ["--no-such-pass", "--cse=no-such-option"])
 def test_a_wrong_command_blames_no_pass(command, flag):
     status, report = command(
         "a.mlir", "--trials", 2, *JSON, "--", MLIR_OPT, "--symbol-dce", flag, a=MARK

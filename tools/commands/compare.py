@@ -1,45 +1,39 @@
 """Find the pass that miscompiles a program, and an input that shows it."""
 
 import os
-import shlex
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from argparse import ArgumentParser, Namespace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from ...diagnostics.render import printable, render_report
-from ...frontend.outputs import replacing
-from .inputs import CommandError, read_arguments, read_text, warn
-from .options import add_format, add_skip
+from ...diagnostics.render import render_report
+from ...frontend import new_context
+from .compare_options import add_comparison_options, at_least, comparison_options
+from .inputs import CommandError, read_arguments, read_text
+from .options import add_format, parse_pipeline
 from .progress import progress
 
 if TYPE_CHECKING:
     from ...compare.backends.interface import Callee
     from ...compare.functions import Options
     from ...compare.pipeline.command import Command
+    from ...compare.pipeline.parts import Part
     from ...compare.pipeline.stages import Stage
     from ...compare.report.comparison import Comparison
-    from ...compare.report.fault import Fault
-    from ...compare.verdict.outcomes import Input
+    from ...compare.report.parts import Parts
     from ...executor import Function
 
 _TOOL_SECONDS = 600.0
-
-
-def _at_least(least: int, kind: Callable[[str], Any]) -> Callable[[str], Any]:
-    def number(text: str) -> Any:
-        if not (value := kind(text)) >= least:
-            raise ArgumentTypeError(f"'{text}' is not {least} or more")
-        return value
-
-    return number
+_FEWEST_TOOL_SECONDS = 5.0
+"""A tool must be able to start, however small the budget."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.usage = (
         "%(prog)s [OPTION...] FILE -- COMMAND...\n"
+        "       %(prog)s [OPTION...] FILE -p PIPELINE\n"
         "       %(prog)s [OPTION...] A B...\n"
         "       %(prog)s [OPTION...] [FILE] DUMP"
     )
@@ -51,6 +45,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.set_defaults(tool=None)
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="an MLIR file, a dump, or - for standard input")
+    add("-p", "--passes", metavar="PIPELINE", help="run these passes of xDSL's in this process")
+    add("--split-input-file", action="store_true", help="compare each part between `// -----`")
+    add("--part", type=at_least(1, int), metavar="LINE", help="only the part that holds this line")
     add(
         "--entry",
         metavar="NAME",
@@ -66,76 +63,141 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="also try these arguments, given as for `run`; repeat it for more inputs",
     )
     add(
-        "--seed",
-        type=_at_least(0, int),
-        default=0,
-        metavar="N",
-        help="for other inputs (default: 0)",
-    )
-    add(
-        "--trials",
-        type=_at_least(0, int),
-        metavar="N",
-        help="generate this many inputs for each function (default: by their cost and coverage)",
-    )
-    add(
         "--time-budget",
-        type=_at_least(0, float),
+        type=at_least(0, float),
         metavar="SECONDS",
-        help="give up the search after this long, with status 2 (default: 100 for each function); "
-        "shrinking and --reduce get as long again (default: 60)",
+        help="give up the search, or a run of COMMAND, after this long, with status 2 (default: "
+        "100 for each function); shrinking and --reduce get as long again (default: 60)",
     )
     add("-o", "--output", metavar="IN.npz", help="save the failing input here")
     add(
         "--reduce",
         metavar="OUT.mlir",
-        help="write the smallest program that the pass still gets wrong",
+        help="write the smallest program that the pass still gets wrong, and OUT.main.mlir, "
+        "which runs it on the failing input",
     )
-    add(
-        "--rtol",
-        type=_at_least(0, float),
-        default=0.0,
-        help="let floats differ by this share, beyond rounding",
-    )
-    add(
-        "--atol",
-        type=_at_least(0, float),
-        default=0.0,
-        help="let floats differ by this amount, beyond rounding",
-    )
-    add(
-        "-j",
-        "--jobs",
-        type=_at_least(1, int),
-        metavar="N",
-        help="processes (default: one for each core, up to 8)",
-    )
-    add_skip(parser)
+    add_comparison_options(parser)
     add_format(parser)
 
 
-def _read_stages(files: list[str]) -> "list[Stage]":
-    from ...compare.pipeline.dumps import is_dump, of_dump
+@dataclass(frozen=True)
+class _Job:
+    """The stages of a file, or of one part of it."""
+
+    stages: "list[Stage]"
+    line: int | None
+    """Where the part begins, if the file has several."""
+
+
+def _parts(content: bytes, marker: str | None, args: Namespace) -> "list[tuple[Part, int | None]]":
+    from ...compare.pipeline.flags import SPLIT_MARKER
+    from ...compare.pipeline.parts import parts_of
+
+    if marker is None and (args.split_input_file or args.part):
+        marker = SPLIT_MARKER
+    parts = parts_of(content, marker)
+    if len(parts) == 1:
+        return [(parts[0], None)]
+    if args.part is not None:
+        parts = [part for part in parts if part.line_offset < args.part][-1:] or parts[:1]
+    return [(part, part.line) for part in parts]
+
+
+def _jobs_of_command(command: "Command", args: Namespace) -> list[_Job]:
+    from ...compare.pipeline.running import stages_of
+
+    content, name = read_text(args.files[0])
+    parts = _parts(content, command.split_marker, args)
+    command.start(parts[0][0].text)
+    return [
+        _Job(stages_of(command, part.text, name, part.line_offset, args.ignore), line)
+        for part, line in parts
+    ]
+
+
+def _as_stage(part: "Part", name: str, number: int, args: Namespace) -> "Stage":
     from ...compare.pipeline.stages import Stage, read
 
+    make = partial(read, part.text, name, None, part.line_offset, args.ignore)
+    return Stage(number, name, make, is_pass=False)
+
+
+def _jobs_of_passes(args: Namespace) -> list[_Job]:
+    from ...compare.pipeline.stages import after_pass
+
+    passes = parse_pipeline(args.passes)
+    if not passes:
+        raise CommandError("there is nothing to compare with: the pipeline is empty")
+    content, name = read_text(args.files[0])
+    context = new_context(allow_unregistered=True)
+    jobs: list[_Job] = []
+    for part, line in _parts(content, None, args):
+        stages = [_as_stage(part, name, 0, args)]
+        for module_pass in passes:
+            stages.append(after_pass(stages[-1], module_pass, context, args.ignore))
+        jobs.append(_Job(stages, line))
+    return jobs
+
+
+def _jobs_of_split_files(args: Namespace) -> list[_Job]:
+    from ...compare.pipeline.flags import SPLIT_MARKER
+    from ...compare.pipeline.parts import parts_of
+
+    files = [read_text(file) for file in args.files]
+    split = [parts_of(content, SPLIT_MARKER) for content, _ in files]
+    if len({len(parts) for parts in split}) > 1:
+        counts = (f"{name} has {len(each)}" for (_, name), each in zip(files, split, strict=True))
+        raise CommandError(f"the files differ in their number of parts: {', '.join(counts)}")
+    jobs: list[_Job] = []
+    for part, line in _parts(files[0][0], None, args):
+        at = split[0].index(part)
+        stages = [_as_stage(split[n][at], name, n, args) for n, (_, name) in enumerate(files)]
+        jobs.append(_Job(stages, line))
+    return jobs
+
+
+def _job_of_files_and_dumps(args: Namespace) -> _Job:
+    from ...compare.pipeline.dump_text import is_dump, log_in_folder, log_in_text, text_of
+    from ...compare.pipeline.dumps import of_dump
+    from ...compare.pipeline.parts import Part
+
     stages: list[Stage] = []
-    for file in files:
-        previous = stages[-1] if stages else None
+    program = b""
+    for file in args.files:
         if Path(file).is_dir():
-            if not (dumped := of_dump(Path(file), file, previous)):
+            name, log = file, log_in_folder(Path(file))
+            if not log.dumps:
                 raise CommandError(f"the folder {file} holds no dump")
-            stages += dumped
-            continue
-        content, name = read_text(file)
-        if is_dump(content):
-            stages += of_dump(content, name, previous)
         else:
-            stages.append(Stage(len(stages), name, partial(read, content, name), is_pass=False))
-    if len(stages) < 2:
+            content, name = read_text(file)
+            if not is_dump(content):
+                stages.append(_as_stage(Part(content), name, len(stages), args))
+                program = content
+                continue
+            log = log_in_text(content, name)
+        stages += of_dump(log, name, stages[-1] if stages else None, text_of(program), args.ignore)
+    return _Job(stages, None)
+
+
+def _jobs_of_files(args: Namespace) -> list[_Job]:
+    is_split = args.split_input_file or args.part
+    jobs = _jobs_of_split_files(args) if is_split else [_job_of_files_and_dumps(args)]
+    if len(jobs[0].stages) < 2:
         raise CommandError(
-            "there is nothing to compare with: give a second file, or `-- COMMAND...`"
+            "there is nothing to compare with: give a second file, -p, or `-- COMMAND...`"
         )
-    return stages
+    return jobs
+
+
+def _command(args: Namespace) -> "Command | None":
+    from ...compare.pipeline.command import Command
+
+    if args.tool is None:
+        return None
+    seconds = _TOOL_SECONDS
+    if args.time_budget is not None:
+        seconds = max(args.time_budget, _FEWEST_TOOL_SECONDS)
+    return Command(args.tool, seconds, file=args.files[0])
 
 
 def _arguments(words: list[str], callee: "Callee") -> list[Any]:
@@ -143,152 +205,82 @@ def _arguments(words: list[str], callee: "Callee") -> list[Any]:
     return read_arguments(words, cast("Function", callee))
 
 
-def _options(args: Namespace, on_progress: Callable[[str], object]) -> "Options":
-    from ...compare.functions import Options
+def _compare_each(jobs: list[_Job], options: "Options") -> "dict[int | None, Comparison]":
+    """By the line of each part."""
+    from ...compare.driver import Inquiry, NoSuchEntry
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
-    return Options(
-        entry=args.entry,
-        inputs=[partial(_arguments, words) for words in args.inputs],
-        seed=args.seed,
-        trials=args.trials,
-        time_budget=args.time_budget,
-        rtol=args.rtol,
-        atol=args.atol,
-        skip=args.skip,
-        jobs=args.jobs or min(cores, 8),
-        say=on_progress,
-    )
+    if options.time_budget is not None:
+        options = replace(options, time_budget=options.time_budget / len(jobs))
+    comparisons: dict[int | None, Comparison] = {}
+    while jobs:
+        # Only the verdicts of a long file are kept, not the stages between its ends.
+        job = jobs.pop(0)
+        try:
+            comparisons[job.line] = Inquiry(job.stages, options).run()
+        except NoSuchEntry:
+            if not (comparisons or jobs):
+                raise
+    return comparisons
+
+
+def _note_what_is_not_checked(comparison: "Comparison", command: "Command | None") -> None:
+    notes = comparison.notes
+    if comparison.first.is_pass:
+        notes.append(
+            f"{comparison.first} is not checked: give the program that it got before the dump"
+        )
+    if (unseen := comparison.last.next_pass) is not None:
+        notes.append(f"the last pass ({unseen}) is not checked: the dump ends before its result")
+    if command is not None and command.target is not None:
+        notes.append(f"the target {command.target} is not checked, only the IR that it is given")
+
+
+def _print(parts: "Parts") -> None:
+    """Where the report goes to a file or a pipe, a finding is told on standard error too."""
+    print(parts, file=sys.stderr if parts.status == 2 else sys.stdout, flush=True)
+    if parts.worst.fault is not None and not _share_one_stream():
+        print(*parts.worst.fault.headlines(), sep="\n", file=sys.stderr)
+
+
+def _share_one_stream() -> bool:
+    try:
+        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except OSError:
+        return False
 
 
 def run(args: Namespace) -> int:
     if args.tool is not None and (len(args.files) != 1 or not args.tool):
         raise CommandError("give one file before `--`, and a command after it")
+    if args.passes is not None and (len(args.files) != 1 or args.tool is not None):
+        raise CommandError("-p takes one file, and no `-- COMMAND...`")
     if args.reduce is not None and args.tool is None:
         raise CommandError("--reduce needs the command that miscompiles: give `FILE -- COMMAND...`")
-    from ...compare.driver import Inquiry
-    from ...compare.pipeline.command import Command
-    from ...compare.pipeline.stages import Stage, of_command, read
 
     with progress("reading") as on_progress:
-        options, command = _options(args, on_progress), None
-        if args.tool is None:
-            stages = _read_stages(args.files)
+        # The tool starts first, and runs while we import the executor.
+        if (command := _command(args)) is not None:
+            jobs = _jobs_of_command(command, args)
+        elif args.passes is not None:
+            jobs = _jobs_of_passes(args)
         else:
-            content, name = read_text(args.files[0])
-            # The tool gets the program on standard input, since --reduce changes it.
-            words = [args.tool[0], *(word for word in args.tool[1:] if word != args.files[0])]
-            command = Command(words, max(_TOOL_SECONDS, args.time_budget or 0))
-            command.start(content)
-            stages = [Stage(0, name, partial(read, content, name), is_pass=False)]
-            stages += of_command(command, content)
-        comparison = Inquiry(stages, options).run()
-        if stages[0].is_pass:
-            comparison.notes.append(
-                f"{stages[0]} is not checked: give the program that it got before the dump"
-            )
-        if (unseen := stages[-1].next_pass) is not None:
-            comparison.notes.append(
-                f"the last pass ({unseen}) is not checked: the dump ends before its result"
-            )
-        extra = _follow_up(comparison, command, options, args)
-    if args.format == "json":
-        print(render_report(**comparison.as_json(), **extra))
-    else:
-        print(comparison, file=sys.stdout if comparison.ok else sys.stderr)
-    return comparison.status
+            jobs = _jobs_of_files(args)
+        from ...compare.report.parts import Parts
+        from .compare_outputs import follow_up
 
-
-def _follow_up(
-    comparison: "Comparison", command: "Command | None", options: "Options", args: Namespace
-) -> dict[str, Any]:
-    """Save the input and the reduced program, and say how to repeat a fault."""
-    fault, notes = comparison.fault, comparison.notes
-    extra: dict[str, Any] = {"repeat": None, "saved": None, "reduced": None}
-    if args.output is not None:
-        if fault and fault.input:
-            _save(fault.input, args.output)
-            extra["saved"] = args.output
-            notes.append(f"the input is saved in {args.output}")
-        else:
-            warn(f"there is no failing input, so {args.output} is not written")
-    if fault and fault.suspects:
-        extra["repeat"] = _repetition(fault, args.files, extra["saved"], args)
-        notes.append(f"to repeat: {extra['repeat']}")
-    if args.reduce is not None:
-        if fault and fault.suspects and command:
-            extra["reduced"] = _reduce(comparison, fault, command, options, args)
-        else:
-            warn(f"no pass is at fault, so {args.reduce} is not written")
-    return extra
-
-
-def _save(input: "Input", path: str) -> None:
-    import numpy as np
-
-    if any(each.dtype == object for each in input.arguments):
-        raise CommandError(f"cannot write {path}: a .npz file holds no integer past 64 bits")
-    # NumPy's files have no name for bf16 and f8.
-    plain = (a.view(f"V{a.itemsize}") if a.dtype.isbuiltin == 2 else a for a in input.arguments)
-    with replacing(path) as file:
-        np.savez(file, allow_pickle=False, **{f"arg{n}": array for n, array in enumerate(plain)})
-
-
-def _repetition(fault: "Fault", files: list[str], saved: str | None, args: Namespace) -> str:
-    """A command that shows the fault again: on its input if that can be given, else by its seed."""
-    from ...compare.report.fault import is_short
-    from ...compare.verdict.values import literal
-
-    words = ["xdsl-verify", "compare", *files]
-    if fault.function is not None:
-        words += ["--entry", fault.function]
-    words += [word for kind in args.skip for word in ("--skip", kind)]
-    words += [f"--{name}={value}" for name in ("rtol", "atol") if (value := getattr(args, name))]
-    if (input := fault.input) is not None and (input.arguments or not input.variant.is_plain):
-        if input.variant.is_plain and (saved or all(map(is_short, input.arguments))):
-            words += [
-                "--trials",
-                "0",
-                "--inputs",
-                *([saved] if saved else map(literal, input.arguments)),
-            ]
-        else:
-            words += ["--seed", str(args.seed)]
-            words += [] if args.trials is None else ["--trials", str(args.trials)]
-            words += [word for given in args.inputs for word in ("--inputs", *given)]
-    return shlex.join(words if args.tool is None else [*words, "--", *args.tool])
-
-
-def _reduce(
-    comparison: "Comparison",
-    fault: "Fault",
-    command: "Command",
-    options: "Options",
-    args: Namespace,
-) -> str | None:
-    from ...compare.reduce.findings import reduce_fault
-
-    if (reduced := reduce_fault(comparison.first, command, fault, options)) is None:
-        raise CommandError(
-            f"{fault.summary}, but not once we have printed the program again, "
-            f"so {args.reduce} is not written"
+        options = replace(
+            comparison_options(args),
+            entry=args.entry,
+            inputs=[partial(_arguments, words) for words in args.inputs],
+            say=on_progress,
         )
-    header = [
-        reduced.fault.summary,
-        f"command: {command}",
-        *(
-            [f"input: {reduced.fault.arguments or 'none'}", reduced.fault.change]
-            if reduced.fault.input
-            else []
-        ),
-        *(error.message for error in reduced.fault.errors[:1]),
-        f"to repeat: {_repetition(reduced.fault, [args.reduce], None, args)}",
-    ]
-    with replacing(args.reduce) as file:
-        comments = "".join(f"// {printable(line)}\n" for line in header)
-        file.write((comments + reduced.text).encode(errors="surrogateescape"))
-    late = ", as far as the time budget allowed" if reduced.ran_out_of_time else ""
-    comparison.notes.append(
-        f"reduced from {reduced.ops_before} ops to {reduced.ops}{late}: {args.reduce}"
-    )
-    return args.reduce
+        parts = Parts(_compare_each(jobs, options))
+        for comparison in parts.comparisons.values():
+            _note_what_is_not_checked(comparison, command)
+        outputs = follow_up(parts, command, options, args)
+
+    if args.format == "json":
+        print(render_report(**parts.as_json(), **outputs))
+    else:
+        _print(parts)
+    return parts.status

@@ -36,6 +36,30 @@ def read_text(file: str) -> tuple[bytes, str]:
     return (sys.stdin.buffer.read(), "<stdin>") if file == "-" else (Path(file).read_bytes(), file)
 
 
+def mlir_files_in(paths: Sequence[str]) -> list[str]:
+    """Each file once, and for a folder its .mlir files, but for hidden ones and lit's `Inputs`."""
+    files: list[str] = []
+    for path in paths:
+        if path == "-" or not Path(path).is_dir():
+            files.append(path)
+            continue
+        found = [
+            str(each)
+            for each in sorted(Path(path).rglob("*.mlir"))
+            if each.is_file() and not any(map(_is_no_test, each.relative_to(path).parts))
+        ]
+        if not found:
+            raise CommandError(f"the folder {path} holds no .mlir file")
+        files += found
+    for file in files:
+        protect(file)
+    return list(dict.fromkeys(files))
+
+
+def _is_no_test(name: str) -> bool:
+    return name.startswith(".") or name == "Inputs"
+
+
 def read_module(file: str, *, allow_unregistered: bool = False) -> ModuleOp:
     return parse(*read_text(file), allow_unregistered=allow_unregistered)
 

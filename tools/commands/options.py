@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from xdsl.passes import ModulePass
 
 
-def add_format(parser: ArgumentParser) -> None:
-    parser.add_argument("--format", choices=("text", "json"), default="text")
+def add_format(parser: ArgumentParser, *others: str) -> None:
+    parser.add_argument("--format", choices=("text", "json", *others), default="text")
 
 
 def _kinds(text: str) -> list[str]:
