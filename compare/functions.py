@@ -54,6 +54,7 @@ class Options:
     fastmath: Collection[str] = ()
     no_alias: bool = False
     skip: Collection[str] = ()
+    ignore: Collection[str] = ()
     externals: Mapping[str, Callable[..., Any]] = field(default_factory=lambda: {})
     runner: Runner | None = None
     sanitize: Collection[str] = SANITIZERS
