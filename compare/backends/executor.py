@@ -68,6 +68,8 @@ class RunOptions:
     """How each stage is run."""
 
     skip: Collection[str] = ()
+    ignore: Collection[str] = ()
+    """The codes of static errors that do not keep it from running."""
     sanitize: Collection[str] = ()
     allows_undefined_outputs: bool = True
     has_limits: bool = False
@@ -147,6 +149,7 @@ class Loaded(Backend):
             module,
             optimize=is_long,
             skip=options.skip,
+            ignore=options.ignore,
             sanitize=options.sanitize,
             externals={**unknown, **_CLOCKS, **options.externals},
             max_allocation=min(limit, DEFAULT_MAX_ALLOCATION)

@@ -11,27 +11,30 @@ from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass, PassPipeline
-from xdsl.universe import Universe
-from xdsl.utils.exceptions import ArgSpecParseError, ParseError, VerifyException
+from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import ParseError, VerifyException
 
 from ...diagnostics import Diagnostic, as_json, render_text
 from ...diagnostics.positions import Source
 from ...diagnostics.render import printable, render_report
 from ...frontend import new_context, parse
-from ...passes import PASSES
 from ...verifiers.static import Code, HasFunction
 from ..markers import markers_in, surprises
 from ..watch import NotCompared, PipelineFault, PipelineWatcher
-from .inputs import CommandError, read_arguments, read_text, warn
-from .options import add_format, add_sanitize, add_skip, chosen_sanitizers
+from .inputs import CommandError, mlir_files_in, read_arguments, read_text, warn
+from .options import add_format, add_sanitize, add_skip, chosen_sanitizers, parse_pipeline
 
 _SPLIT = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="an MLIR file, or - for standard input")
+    add(
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="an MLIR file, a folder of them, or - for standard input",
+    )
     add_format(parser)
     add("--split-input-file", action="store_true", help="check each part between `// -----` alone")
     add(
@@ -86,15 +89,17 @@ class _Report:
 
 
 def run(args: Namespace) -> int:
-    passes = _pipeline(args.passes) if args.passes else ()
+    passes = parse_pipeline(args.passes) if args.passes else ()
     if args.entry is not None and args.inputs is None:
         args.inputs = ()
     args.ignore = [code for codes in args.ignore for code in codes.split(",")]
     for code in sorted(set(args.ignore) - set(Code)):
         warn(f"--ignore {code}: none of the built-in static errors has this code")
     _review_options(args)
+    # The files of one program's stages may repeat, and are taken as they are given.
+    files = args.files if _compares_files(args) else mlir_files_in(args.files)
     reports: list[_Report] = []
-    for file in args.files:
+    for file in files:
         for report in _check_file(file, passes, args):
             reports.append(report)
             if args.format == "text":
@@ -148,13 +153,6 @@ def _compare_files(reports: Sequence[_Report]) -> None:
             report.errors, report.gave_up = [Diagnostic("not-compared", message)], True
 
 
-def _pipeline(spec: str) -> tuple[ModulePass, ...]:
-    try:
-        return PassPipeline.parse_spec(Universe.get_multiverse().all_passes | PASSES, spec).passes
-    except (ArgSpecParseError, ValueError) as problem:
-        raise CommandError(f"bad pipeline: {problem}") from None
-
-
 def _check_file(file: str, passes: tuple[ModulePass, ...], args: Namespace) -> Iterator[_Report]:
     try:
         content, name = read_text(file)
@@ -163,7 +161,10 @@ def _check_file(file: str, passes: tuple[ModulePass, ...], args: Namespace) -> I
             file, errors=[Diagnostic("file", f"{file}: {problem.strerror}")], gave_up=True
         )
         return
-    text, line_offset = TextIOWrapper(BytesIO(content), "utf-8", "surrogateescape").read(), 0
+    # Bytecode, which --read-with takes, must reach the tool with its bytes unchanged.
+    newline = "" if content.startswith(b"ML\xefR") else None
+    text = TextIOWrapper(BytesIO(content), "utf-8", "surrogateescape", newline).read()
+    line_offset = 0
     for part in _SPLIT.split(text) if args.split_input_file else [text]:
         source = Source(name, part, line_offset)
         report = _check_source(source, passes, args)
