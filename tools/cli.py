@@ -29,7 +29,7 @@ from ..diagnostics.positions import Source
 from ..diagnostics.render import render_report
 from ..dialects import UnsupportedRelease
 
-_COMMANDS = ("compare", "audit", "run", "check", "explain", "requires", "plan")
+_COMMANDS = ("compare", "audit", "hunt", "run", "check", "explain", "requires", "plan")
 _SHOW_TRACEBACK = "XDSL_VERIFY_TRACEBACK"
 
 
@@ -140,10 +140,10 @@ def _report(diagnostics: Sequence[Diagnostic], format: str) -> None:
 def _parse(words: Sequence[str]) -> Namespace:
     # Only the command that was asked for is imported.
     parser, commands = _parsers(words[:1] if words and words[0] in _COMMANDS else _COMMANDS)
-    if words and words[0] == "compare" and "--" in words:
+    if words and words[0] in ("compare", "hunt") and "--" in words:
         # All that follows is another tool's command line.
         end = words.index("--")
-        args = commands["compare"].parse_intermixed_args(words[1:end])
+        args = commands[words[0]].parse_intermixed_args(words[1:end])
         args.tool = list(words[end + 1 :])
         return args
     if words and words[0] in commands:

@@ -16,8 +16,11 @@ if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
     from ..compare import Comparison
+    from ..hunt import HuntReport
 
-__all__ = ["assert_refines", "assert_verifies", "xdsl_context"]
+__all__ = ["assert_no_findings", "assert_refines", "assert_verifies", "xdsl_context"]
+
+_PROGRAMS_IN_A_TEST = 2000
 
 
 def _module(program: "ModuleOp | str | PathLike[str]", context: "Context") -> "ModuleOp":
@@ -80,5 +83,23 @@ def assert_refines(xdsl_context: "Context") -> Callable[..., "Comparison"]:
             each if isinstance(each, ModulePass) else _module(each, xdsl_context) for each in stages
         ]
         return refines(*read, context=xdsl_context, **options)
+
+    return check
+
+
+@pytest.fixture
+def assert_no_findings(xdsl_context: "Context") -> Callable[..., "HuntReport"]:
+    """`assert_no_findings(*passes, **options)` hunts for programs that the passes get wrong.
+
+    It fails with the reduced programs, or if the passes changed none. The options are those of
+    `hunt`. By default it tries a fixed number of programs, so that the test is repeatable.
+    """
+    from ..hunt import assert_no_findings as no_findings
+
+    def check(*passes: Any, **options: Any) -> "HuntReport":
+        __tracebackhide__ = True
+        if "time_budget" not in options:
+            options.setdefault("programs", _PROGRAMS_IN_A_TEST)
+        return no_findings(*passes, context=xdsl_context, **options)
 
     return check

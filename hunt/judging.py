@@ -1,0 +1,104 @@
+"""One batch of programs through the target, and `compare`'s quick verdict on those that changed."""
+
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..compare.driver import Inquiry
+from ..compare.functions import Options
+from ..compare.report.fault import Fault
+from .changes import NO_CHANGE, Change
+from .corpus import Corpus
+from .targets import Rewrite, Target
+
+KINDS = ("wrong value", "undefined behaviour", "invalid IR", "crash")
+"""Of findings, the worst first."""
+WRONG_CODE = KINDS[:2]
+
+_TRIALS = 8
+_TRIALS_FOR_A_NEW_CHANGE = 32
+_TIMES_NEW = 3
+"""A change counts as new until that many programs with it were compared."""
+_SECONDS_PER_PROGRAM = 5.0
+_ONE_IN = 8
+"""Of the programs that are unlikely to show anything new, one in so many is judged all the same."""
+
+Status = Literal[
+    "unread", "failed", "unchanged", "skipped", "compared", "suspect", "undefined", "undecided"
+]
+
+
+@dataclass(frozen=True)
+class Judged:
+    """What came of one program."""
+
+    number: int
+    status: Status
+    change: Change = NO_CHANGE
+    remark: str = ""
+    """For a suspect, its kind. For one that is undecided, why."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Programs to try, with what the hunt knows so far."""
+
+    numbers: Sequence[int]
+    deadline: float
+    causes: Collection[Change] = ()
+    """Those of the wrong code that has been found."""
+    compared: Mapping[Change, int] | None = None
+    skips_folds: bool = False
+
+
+def kind_of(fault: Fault) -> str:
+    """One of `KINDS`."""
+    if fault.kind != "miscompiled":
+        return "invalid IR" if fault.kind == "malformed" else "crash"
+    is_defined = fault.difference is not None and fault.difference.output is not None
+    return "wrong value" if is_defined else "undefined behaviour"
+
+
+def quick_options(seed: int, trials: int) -> Options:
+    """For a verdict alone, with no time spent on making a fault plain."""
+    return Options(seed=seed, trials=trials, time_budget=_SECONDS_PER_PROGRAM, explains=False)
+
+
+def judge_batch(batch: Batch, corpus: Corpus, target: Target) -> Iterator[Judged]:
+    """As many of the programs as there is time for."""
+    texts = [corpus.text(number) for number in batch.numbers]
+    for number, rewrite in zip(batch.numbers, target.rewrite(texts, batch.deadline), strict=False):
+        change, turn = rewrite.change, number // len(corpus.foci)
+        is_dull = change.is_fold and batch.skips_folds
+        is_dull |= any(change.includes(cause) for cause in batch.causes)
+        if rewrite.fate != "changed":
+            yield Judged(number, rewrite.fate)
+        elif is_dull and (number + turn) % _ONE_IN:
+            yield Judged(number, "skipped", change)
+        else:
+            is_new = batch.compared is not None and batch.compared.get(change, 0) < _TIMES_NEW
+            yield _judge(number, rewrite, _TRIALS_FOR_A_NEW_CHANGE if is_new else _TRIALS)
+            if time.monotonic() > batch.deadline:
+                return
+
+
+def _judge(number: int, rewrite: Rewrite, trials: int) -> Judged:
+    change = rewrite.change
+    try:
+        # Each program gets inputs of its own, so that many like it add up to a long search.
+        comparison = Inquiry(rewrite.ends, quick_options(number, trials)).run()
+    except Exception as error:
+        # One program that is too much for us must not end the hunt. The report names it.
+        summary = f"internal error: {type(error).__name__}: {error}".partition("\n")[0]
+        return Judged(number, "undecided", change, summary)
+    if (fault := comparison.fault) is not None:
+        if not fault.suspects:
+            return Judged(number, "unread")
+        return Judged(number, "suspect", change, kind_of(fault))
+    if comparison.ok:
+        return Judged(number, "compared", change)
+    errors = comparison.errors
+    if errors and errors[0].code == "no-valid-input":
+        return Judged(number, "undefined", change)
+    return Judged(number, "undecided", change, errors[0].message if errors else "")

@@ -1,0 +1,216 @@
+"""What is hunted: a command, which gets programs in batches, or xDSL passes in this process."""
+
+import re
+import shlex
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Literal
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ..compare.pipeline.command import Command
+from ..compare.pipeline.running import stages_of
+from ..compare.pipeline.stages import Made, NoProgram, Stage, after_pass, parsed, verified
+from ..compare.reduce.reducer import text_of
+from ..diagnostics.errors import CommandError
+from ..frontend import mlir_context, new_context
+from ..frontend.processes import ToolStopped
+from .changes import NO_CHANGE, Change, change_between
+
+_SEPARATOR = "// -----\n"
+_SEPARATOR_LINE = re.compile(r"^// -----\n", re.MULTILINE)
+_BATCH_FLAGS = {
+    "mlir": ["--split-input-file"],
+    "xdsl": ["--split-input-file", "--parsing-diagnostics", "--verify-diagnostics"],
+    None: [],
+}
+"""With these, a tool takes each program by itself, and goes on after one that it rejects."""
+_TRIVIAL = "func.func @main() {\n  return\n}\n"
+_NAME = "<program>"
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """What became of one program."""
+
+    fate: Literal["unread", "failed", "unchanged", "changed"]
+    """The tool may not read the program at all, or may fail on it for whatever reason."""
+    change: Change = NO_CHANGE
+    ends: Sequence[Stage] = ()
+    """The program before and after, if it has changed."""
+
+
+class Target(ABC):
+    """Rewrites programs."""
+
+    context: Context
+    start_up_seconds = 0.0
+    """What each batch costs, whatever its size."""
+
+    @abstractmethod
+    def rewrite(self, texts: Sequence[str], deadline: float) -> Iterator[Rewrite]:
+        """What becomes of each program, for as many as there is time."""
+
+    @abstractmethod
+    def stages(self, text: str) -> list[Stage]:
+        """One program at each stage, just as `compare` gets it."""
+
+    @abstractmethod
+    def header(self) -> list[str]:
+        """The lines that name it in a bug report."""
+
+    @abstractmethod
+    def repetition(self, path: str, seed: int) -> str:
+        """How to see the fault in that file again."""
+
+    def original(self, text: str) -> Stage:
+        """The stage before all passes."""
+        return Stage(0, _NAME, lambda: verified(parsed(text, _NAME, self.context)), is_pass=False)
+
+
+class CommandTarget(Target):
+    """A command that reads a program on standard input and prints the result."""
+
+    def __init__(self, words: Sequence[str], timeout: float) -> None:
+        """Raises `CommandError` if it does not work on any program."""
+        self._command = command = Command(words, timeout)
+        is_mlir = command.family == "mlir"
+        self.context = mlir_context() if is_mlir else new_context(allow_unregistered=True)
+        self._flags = [flag for flag in _BATCH_FLAGS[command.family] if flag not in words]
+        start = time.monotonic()
+        probed, is_whole = self._run_once(command.words, [_TRIVIAL] * 2)
+        self.start_up_seconds = time.monotonic() - start
+        self._takes_batches = is_whole and all(probed)
+        if not self._takes_batches:
+            self._flags = []
+            made = self.stages(_TRIVIAL)[-1].program
+            if isinstance(made, NoProgram) and made.kind in ("refused", "unreadable"):
+                said = "".join(f"\n  {note.message}" for note in made.errors[0].notes)
+                raise CommandError(
+                    f"the command fails even on an empty function: {made.errors[0].message}{said}"
+                )
+
+    def __str__(self) -> str:
+        return str(self._command)
+
+    def header(self) -> list[str]:
+        version = self._command.version
+        return [*([f"tool: {version}"] if version else []), f"command: {self}"]
+
+    def repetition(self, path: str, seed: int) -> str:
+        options = ["--seed", str(seed)] if seed else []
+        return shlex.join(["xdsl-verify", "compare", path, *options, "--", *self._command.words])
+
+    def stages(self, text: str) -> list[Stage]:
+        return stages_of(self._command, text.encode(errors="surrogateescape"), _NAME)
+
+    def rewrite(self, texts: Sequence[str], deadline: float) -> Iterator[Rewrite]:
+        command = self._command
+        # A tool prints in its own way, so only its own text can tell whether a pass did anything.
+        befores: list[str | None] = list(texts)
+        if command.family is not None:
+            befores = list(self._run(command.without_passes, texts, deadline))
+        read = [text for text, before in zip(texts, befores, strict=False) if before is not None]
+        afters = self._run(command.words, read, deadline)
+
+        @cache
+        def in_generic_form() -> dict[str, str | None]:
+            printed = self._run([*command.words, *command.generic_form], read, deadline)
+            return dict(zip(read, printed, strict=False))
+
+        def result(text: str, after: str) -> Made:
+            made = parsed(after, _NAME, self.context)
+            if isinstance(made, NoProgram) and command.generic_form:
+                made = parsed(in_generic_form().get(text) or after, _NAME, self.context)
+            return verified(made)
+
+        for text, before in zip(texts, befores, strict=False):
+            if before is None:
+                yield Rewrite("unread")
+            elif (after := next(afters, "")) is None:
+                yield Rewrite("failed")
+            elif not after:
+                return
+            elif after.strip() == before.strip():
+                yield Rewrite("unchanged")
+            else:
+                last = Stage(1, command.passes[-1].name, partial(result, text, after))
+                last.knows_op = command.knows_op
+                yield Rewrite("changed", change_between(before, after), [self.original(text), last])
+
+    def _run(
+        self, words: Sequence[str], texts: Sequence[str], deadline: float
+    ) -> Iterator[str | None]:
+        """The output for each program, or None. One that kills the tool is found by halving."""
+        most = len(texts) if self._takes_batches else 1
+        size, at = most, 0
+        while at < len(texts) and (at == 0 or time.monotonic() < deadline):
+            batch = texts[at : at + size]
+            outputs, is_whole = self._run_once(words, batch)
+            if not is_whole and (len(batch) == 1 or self._command.family == "xdsl"):
+                # Python prints all that it has before it dies, so the next program is the cause.
+                outputs.append(None)
+            yield from outputs
+            at += len(outputs)
+            size = min(2 * size, most) if outputs else len(batch) // 2
+
+    def _run_once(
+        self, words: Sequence[str], texts: Sequence[str]
+    ) -> tuple[list[str | None], bool]:
+        """The outputs that are complete, and whether that is all of them."""
+        batch = _SEPARATOR.join(texts).encode(errors="surrogateescape")
+        try:
+            done = self._command.run([*words, *self._flags], batch)
+        except ToolStopped:
+            return [], False
+        chunks = _SEPARATOR_LINE.split(done.stdout.decode(errors="surrogateescape"))
+        # MLIR's tools go through the whole batch, and then exit with 1 if they rejected any of it.
+        has_ended = done.returncode == 0 or (done.returncode, self._command.family) == (1, "mlir")
+        is_whole = has_ended and len(chunks) == len(texts)
+        if not is_whole:
+            chunks = [] if has_ended else chunks[:-1][: len(texts) - 1]
+        # xDSL prints a rejection in place of the program, with a line of carets.
+        return [each if each.strip() and "^^^" not in each else None for each in chunks], is_whole
+
+
+class PassTarget(Target):
+    """xDSL passes."""
+
+    def __init__(self, passes: Sequence[ModulePass], context: Context | None) -> None:
+        self._passes = passes
+        self.context = context or new_context()
+
+    def __str__(self) -> str:
+        return ",".join(each.name for each in self._passes)
+
+    def header(self) -> list[str]:
+        return [f"passes: {self}"]
+
+    def repetition(self, path: str, seed: int) -> str:
+        arguments = [repr(path), *map(repr, self._passes), *([f"seed={seed}"] if seed else [])]
+        return f"compare({', '.join(arguments)})"
+
+    def stages(self, text: str) -> list[Stage]:
+        stages = [self.original(text)]
+        for each in self._passes:
+            stages.append(after_pass(stages[-1], each, self.context))
+        return stages
+
+    def rewrite(self, texts: Sequence[str], deadline: float) -> Iterator[Rewrite]:
+        for text in texts:
+            first, *_, last = self.stages(text)
+            if not isinstance(first.program, ModuleOp):
+                yield Rewrite("unread")
+            elif not isinstance(last.program, ModuleOp):
+                yield Rewrite("failed")
+            elif (before := text_of(first.program)) == (after := text_of(last.program)):
+                yield Rewrite("unchanged")
+            else:
+                yield Rewrite("changed", change_between(before, after), [first, last])
+            if time.monotonic() > deadline:
+                return

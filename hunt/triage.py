@@ -1,0 +1,170 @@
+"""From a suspect to a finding: reduce it, confirm it as `compare` would, and name its cause."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..compare.driver import Inquiry
+from ..compare.functions import Options
+from ..compare.pipeline.stages import NoProgram
+from ..compare.reduce.reducer import reduce, text_of
+from ..compare.reduce.structure import entry_points, size_of
+from ..compare.report.fault import Fault
+from .changes import Change, op_names
+from .judging import KINDS, WRONG_CODE, kind_of, quick_options
+from .report import HuntFinding
+from .targets import Rewrite, Target
+
+_TRIALS_TO_FIND_AGAIN = 64
+_TRIALS_WHILE_REDUCING = 16
+_SECONDS_TO_CONFIRM = 30.0
+_CANDIDATES_AT_ONCE = 48
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A program that went wrong in a batch."""
+
+    number: int
+    deadline: float
+    """For reducing it."""
+
+
+def triage(suspect: Suspect, text: str, target: Target) -> HuntFinding | None:
+    """None if the program, tried alone, shows no fault: a tool may refuse what it likes."""
+    stages = target.stages(text)
+    options = quick_options(suspect.number, _TRIALS_TO_FIND_AGAIN)
+    fault, module = Inquiry(stages, options).run().fault, stages[0].program
+    if fault is None or not fault.suspects or not isinstance(module, ModuleOp):
+        return None
+    reducer = _BatchReducer(module, fault, target, suspect)
+    reducer.run()
+    reduced = _without_module(text_of(reducer.best))
+    # The first is what `compare FILE -- COMMAND` does. The others need its `--seed`, or more ops.
+    for seed, candidate in (
+        (0, reduced),
+        (0, text),
+        (suspect.number, reduced),
+        (suspect.number, text),
+    ):
+        stages = target.stages(candidate)
+        confirmed = Inquiry(stages, Options(seed=seed, time_budget=_SECONDS_TO_CONFIRM)).run().fault
+        if confirmed and confirmed.kind == fault.kind and isinstance(stages[0].program, ModuleOp):
+            return HuntFinding(
+                kind=kind_of(confirmed),
+                verdict=confirmed.kind,
+                blamed=confirmed.suspects[-1].name,
+                summary=confirmed.summary,
+                evidence=_evidence(confirmed),
+                text=candidate,
+                ops=size_of(stages[0].program)[0] - 1,
+                number=suspect.number,
+                input_seed=seed,
+                cause=_cause(confirmed, candidate, target),
+            )
+    return None
+
+
+def _without_module(text: str) -> str:
+    """A file needs no `builtin.module` around it, and reads better without."""
+    lines = text.strip().splitlines()
+    if lines[0] != "builtin.module {" or lines[-1] != "}":
+        return text
+    return "".join(f"{line.removeprefix('  ')}\n" for line in lines[1:-1])
+
+
+def _evidence(fault: Fault) -> str:
+    if fault.input is None:
+        error = fault.errors[0]
+        said = [
+            note.message for note in error.notes if re.search("error|Error|Exception", note.message)
+        ]
+        return (said[-1] if said else error.message).partition("\n")[0]
+    change = fault.change
+    if fault.errors:
+        change = f"the new program fails: {fault.errors[0].message}"
+    given = ", ".join(filter(None, [fault.arguments, *fault.input.variant.remarks()]))
+    return f"{change}, on {given}" if given else change
+
+
+def _cause(fault: Fault, text: str, target: Target) -> Change:
+    if kind_of(fault) in WRONG_CODE:
+        return next(target.rewrite([text], float("inf"))).change
+    # There is no result to look at. The ops that it takes must do, and what the tool says.
+    message = re.sub(r"\d+|%\w+|<.*>", "", _evidence(fault))
+    says_why = "the tool died" not in message
+    return Change(frozenset(op_names(text)), frozenset([message] if says_why else []))
+
+
+class _BatchReducer:
+    """Takes the smallest of all edits that keeps the fault, again and again.
+
+    `reduce` by itself would start the tool once for each edit. Here it only proposes the edits, and
+    the tool gets them in one batch.
+    """
+
+    def __init__(self, module: ModuleOp, fault: Fault, target: Target, suspect: Suspect) -> None:
+        self.best = module
+        self._fault = fault
+        self._target = target
+        self._suspect = suspect
+        self._tried: set[str] = set()
+
+    def run(self) -> None:
+        while time.monotonic() < self._suspect.deadline:
+            for candidate, text, rewrite in self._rewritten_edits():
+                self._tried.add(text)
+                if fault := self._fault_in(candidate, text, rewrite):
+                    self.best, self._fault = candidate, fault
+                    break
+                if time.monotonic() > self._suspect.deadline:
+                    return
+            else:
+                return
+
+    def _rewritten_edits(self) -> Iterator[tuple[ModuleOp, str, Rewrite]]:
+        edits: dict[str, ModuleOp] = {}
+
+        def propose(candidate: ModuleOp) -> bool:
+            edits[text_of(candidate)] = candidate
+            return False
+
+        reduce(self.best, propose, seconds=self._suspect.deadline - time.monotonic())
+        texts = sorted(edits.keys() - self._tried, key=lambda text: (size_of(edits[text]), text))
+        for start in range(0, len(texts), _CANDIDATES_AT_ONCE):
+            batch = texts[start : start + _CANDIDATES_AT_ONCE]
+            rewrites = self._target.rewrite(batch, self._suspect.deadline)
+            for text, rewrite in zip(batch, rewrites, strict=False):
+                yield edits[text], text, rewrite
+
+    def _fault_in(self, candidate: ModuleOp, text: str, rewrite: Rewrite) -> Fault | None:
+        """One that is no milder than the fault so far."""
+        if self._fault.kind != "miscompiled":
+            if rewrite.fate in ("unread", "unchanged"):
+                return None
+            made = (rewrite.ends or self._target.stages(text))[-1].program
+            is_same = isinstance(made, NoProgram) and made.kind == self._fault.kind
+            return self._fault if is_same else None
+        if rewrite.fate != "changed":
+            return None
+        options = quick_options(self._suspect.number, _TRIALS_WHILE_REDUCING)
+        options = replace(options, inputs=self._known_input(candidate))
+        # An edit may give a program that is too much for us. That is no reason to lose the fault.
+        with suppress(Exception):
+            fault = Inquiry(rewrite.ends, options).run().fault
+            if fault and KINDS.index(kind_of(fault)) <= KINDS.index(kind_of(self._fault)):
+                return fault
+        return None
+
+    def _known_input(self, candidate: ModuleOp) -> list[list[object]]:
+        """The failing input, if the candidate has no new argument. It may be one among billions."""
+        functions = entry_points(candidate)
+        if self._fault.input is None or not functions:
+            return []
+        known = dict(zip(self._fault.argument_names, self._fault.input.arguments, strict=True))
+        names = [f"%{each.name_hint}" for each in functions[-1].regions[0].blocks[0].args]
+        return [[known[name] for name in names]] if known.keys() >= set(names) else []
