@@ -47,7 +47,7 @@ class Exchange:
             return given[0] if len(given) == 1 else given
         if isinstance(value, MemRef):
             self._memrefs.append(value)
-        elif isinstance(value, np.ndarray):
+        elif isinstance(value, np.ndarray) and not is_opaque(type):
             return cast(Array, value).copy()
         return parameter(type).release(value)
 
@@ -56,7 +56,9 @@ class Exchange:
         value = parameter(type).accept(given)
         if isinstance(value, MemRef):
             return self._in_known_buffer(given, value)
-        return cast(Array, value).copy() if isinstance(value, np.ndarray) else value
+        if isinstance(value, np.ndarray) and not is_opaque(type):
+            return cast(Array, value).copy()
+        return cast(Any, value)
 
     def _in_known_buffer(self, given: Array, memref: MemRef) -> MemRef:
         if same := [known for known in self._memrefs if known.array is given]:

@@ -28,14 +28,6 @@ add_rule(ReadsVscale(), "vector.vscale")
 
 
 @dataclass(frozen=True)
-class Prints(OpTrait):
-    """It writes to standard output."""
-
-
-add_rule(Prints(), "vector.print printf.")
-
-
-@dataclass(frozen=True)
 class AssumesNoAlias(OpTrait):
     """The passes on this op take it that the memrefs of distinct arguments never overlap."""
 

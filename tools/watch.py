@@ -171,6 +171,7 @@ class PipelineWatcher:
                 rtol=self.rtol,
                 atol=self.atol,
                 skip=self.skip,
+                ignore=self.ignore,
                 runner=self.runner,
                 sanitize=self.sanitize,
                 explains=False,

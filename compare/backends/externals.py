@@ -26,11 +26,17 @@ from xdsl.ir import Attribute, Operation
 from ...dialects.types import element_type_of, is_memref, shape_of, width_of
 from ...executor.dtypes import dtype_of, storage_name
 from ...semantics.functions import callee_name
+from ..foreign.opaque import is_opaque
+from ..inputs.elements import Constants, floats, integers
+from ..inputs.sizes import Argument
 from ..verdict.outcomes import Output
 from ..verdict.values import Array, Mask, is_integral, widened
 from .printed import note_call
 from .probes import show_before
 from .signatures import fits, laid_out
+
+_TURN_OF_EDGE_VALUES = 4
+"""In one of so many variants, the results are extreme. Most programs need plain ones to go on."""
 
 
 def declarations(module: ModuleOp) -> dict[str, func.FuncOp]:
@@ -120,7 +126,10 @@ class UnknownFunctions:
         results: list[Array] = []
         for type in outputs:
             shape = [n if n >= 0 else int(random.integers(1, 5)) for n in shape_of(type) or ()]
-            results.append(laid_out(_unknown(random, phase, type, shape), type))
+            if self._variant % _TURN_OF_EDGE_VALUES == 1:
+                results.append(laid_out(_edge_values(random, type, shape), type))
+            else:
+                results.append(laid_out(_unknown(random, phase, type, shape), type))
         return results[0] if len(results) == 1 else tuple(results)
 
     def outputs(self) -> dict[str, Output]:
@@ -130,9 +139,7 @@ class UnknownFunctions:
             if name in self._unordered:
                 calls = _in_a_fixed_order(calls)
             for number, given in enumerate(zip(*calls, strict=True)):
-                title = f"what @{name} is given"
-                if len(calls[0]) > 1:
-                    title += f" as argument {number}"
+                title = _title(self.declared[name], number)
                 outputs[title] = _joined(given)
                 if sizes := [size for each in given for size in each.array.shape]:
                     outputs[f"the sizes of {title}"] = Output(np.array(sizes))
@@ -151,6 +158,15 @@ class UnknownFunctions:
             squashed[(wide == 0) & np.signbit(wide)] = 4000
             phase += float(squashed @ (1.5 + np.cos(np.arange(wide.size) * 1.7 + number)))
         return np.random.default_rng(int.from_bytes(digest.digest()[:8])), phase
+
+
+def _title(declaration: func.FuncOp, number: int) -> str:
+    """What a report calls one argument of all its calls."""
+    name = declaration.sym_name.data
+    if is_opaque(declaration):
+        return f"operand {number} of {name.replace('(', '').replace(')', '')}"
+    has_several = len(declaration.function_type.inputs) > 1
+    return f"what @{name} is given" + (f" as argument {number}" if has_several else "")
 
 
 def _takes_the_same_values(old: func.FuncOp, new: func.FuncOp) -> bool:
@@ -190,6 +206,17 @@ def _in_a_fixed_order(calls: list[list[Output]]) -> list[list[Output]]:
         return [each.ravel().tolist() for each in numbers]
 
     return sorted(calls, key=key)
+
+
+def _edge_values(random: np.random.Generator, type: Attribute, shape: Sequence[int]) -> Array:
+    """Zeros, infinities, the ends of a range and the like."""
+    element = Argument.of(element_type_of(type))
+    if element.shape:
+        return _unknown(random, 0, type, shape)
+    with np.errstate(all="ignore"):
+        if element.bounds is None:
+            return floats(random, tuple(shape), element.dtype, "special", Constants((), ()), 0)
+        return integers(random, tuple(shape), *element.bounds, "special", ()).astype(element.dtype)
 
 
 def _unknown(

@@ -47,7 +47,7 @@ class Stopped(Exception):
         self.is_fault = is_fault
         """Whether the program is undefined on the input. If not, the stop is our doing."""
         self.is_limit = diagnostic.code in _LIMITS
-        self.is_unspecified = diagnostic.code == "unspecified"
+        self.is_unspecified = diagnostic.code in ("unspecified", "map-overflow")
         """Whether MLIR gives an op no meaning on the input."""
         self.is_endless = diagnostic.code in ("step-limit", "call-depth")
         self.values = values

@@ -72,7 +72,7 @@ def test_the_watcher_lets_cancellation_pass_but_not_a_lost_term():
     other = text.replace("%a, %b :", "%c, %b :").replace("%s, %c", "%s, %a")
     assert len(watch(text, other, inputs=[1e8, -1e8, 1]).ran) == 2
     with pytest.raises(PipelineFault):
-        watch(text, other.replace("%s, %a", "%s, %s"), inputs=[1e8, -1e8, 1])
+        watch(text, other.replace("%s, %a", "%s, %s"), inputs=[3, 0.1, 1])
 
 
 def test_the_watcher_and_undefined_elements():
