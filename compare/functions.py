@@ -165,7 +165,6 @@ class Scope:
         run_options = RunOptions(
             skip={*options.skip, "empty-slice"},
             ignore=options.ignore,
-            ignore=options.ignore,
             sanitize=options.sanitize,
             has_limits=not options.inputs,
             externals=options.externals,

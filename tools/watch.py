@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from textwrap import indent
 from typing import TYPE_CHECKING
 
@@ -156,12 +157,12 @@ class PipelineWatcher:
         # Only a watcher with inputs pays for importing the executor.
         from ..compare.driver import Inquiry
         from ..compare.functions import Options
-        from ..compare.pipeline.stages import Stage
+        from ..compare.pipeline.stages import Stage, of_module
         from ..executor import ArgumentError
 
         stages = [
-            Stage(0, "the first program", lambda: original, is_pass=False),
-            Stage(1, "this program", lambda: later, is_pass=False),
+            Stage(0, "the first program", partial(of_module, original, self.ignore), is_pass=False),
+            Stage(1, "this program", partial(of_module, later, self.ignore), is_pass=False),
         ]
         try:
             options = Options(

@@ -70,7 +70,6 @@ class RunOptions:
     skip: Collection[str] = ()
     ignore: Collection[str] = ()
     """The codes of static errors that do not keep it from running."""
-    ignore: Collection[str] = ()
     sanitize: Collection[str] = ()
     allows_undefined_outputs: bool = True
     has_limits: bool = False
@@ -150,7 +149,6 @@ class Loaded(Backend):
             module,
             optimize=is_long,
             skip=options.skip,
-            ignore=options.ignore,
             ignore=options.ignore,
             sanitize=options.sanitize,
             externals={**unknown, **_CLOCKS, **options.externals},
