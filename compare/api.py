@@ -53,12 +53,13 @@ def compare(
     atol: float = 0.0,
     fastmath: Collection[str] = (),
     no_alias: bool = False,
+    prove: bool = False,
     skip: Collection[str] = (),
     ignore: Collection[str] = (),
     externals: Mapping[str, Callable[..., Any]] | None = None,
     runner: Runner | None = None,
 ) -> Comparison:
-    """Whether each later program refines the original, on generated inputs.
+    """Whether each later program refines the original, by a proof or on generated inputs.
 
     >>> print(compare(module, CanonicalizePass(), MyPass()))
     pass 2 (my-pass) miscompiles @main ...
@@ -88,6 +89,7 @@ def compare(
         atol=atol,
         fastmath=fastmath,
         no_alias=no_alias,
+        prove=prove,
         skip=skip,
         ignore=ignore,
         externals=externals or {},

@@ -16,6 +16,7 @@ from .foreign.prepare import CannotPrepare, functions_left_out
 from .functions import Options, Programs, Subject
 from .pipeline.bisecting import blame, first_bad
 from .pipeline.stages import NoProgram, Stage
+from .proof.attempt import Attempt, attempt_proof, solved_inputs
 from .report.comparison import Compared, Comparison
 from .report.fault import Fault
 from .report.undefined import cause_of_undefined_outputs
@@ -234,6 +235,11 @@ class Inquiry:
                 continue
             if compared.last is None:
                 compared.last, compared.tally = stages[end], tally
+            elif compared.tally.is_proved and not tally.is_proved:
+                compared.tally = tally
+            compared.proved = compared.tally.is_proved
+            if self._options.prove and tally.obstacle is not None:
+                compared.problems.append(tally.obstacle)
             if tally.doubt is not None:
                 compared.problems.append(_not_cleared(subject.title, tally))
                 break
@@ -254,11 +260,37 @@ class Inquiry:
                 given.append(as_input(each(callee) if callable(each) else each, callee))
         search = Search(original, later, replace(effort, on_progress=on_progress))
         found = search.try_given(given)
-        if found is None and effort.trials != 0:
-            found = search.try_generated(subject.inputs(callee, later))
+        if found is None:
+            found = self._prove_or_test(subject, original, later, search)
         for number, dropped in search.dropped_given.items():
             cause = f": {dropped.cause.diagnostic.message}" if dropped.cause else ""
             self.result.notes.append(
                 f"your input {number + 1} was dropped, since {dropped.reason}{cause}"
             )
         return search.tally, found
+
+    def _prove_or_test(
+        self, subject: Subject, original: Original, later: Callee, search: Search
+    ) -> tuple[Input, Difference] | None:
+        options, tally = self._options, search.tally
+        # Who names a number of trials gets just those.
+        uses_solver = options.prove or options.trials is None
+        attempt = Attempt()
+        if uses_solver:
+            options.say(f"proving @{subject.title}")
+            attempt = attempt_proof(subject, original, later, options)
+            tally.obstacle = attempt.obstacle
+            if attempt.obstacle is None:
+                # The executor has confirmed the proof on one input.
+                tally.is_proved, tally.compared = True, tally.compared + 1
+                tally.left_out += attempt.left_out
+                return None
+        if attempt.found is not None and attempt.found[1].is_plain:
+            return attempt.found
+        found = None
+        if options.trials != 0:
+            found = search.try_generated(subject.inputs(original.callee, later))
+        found = found or attempt.found
+        if found is None and uses_solver and not (tally.is_exhaustive or tally.ran_out_of_time):
+            found = search.try_solved(solved_inputs(original.callee, later, options.seed))
+        return found

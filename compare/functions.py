@@ -53,6 +53,7 @@ class Options:
     atol: float = 0.0
     fastmath: Collection[str] = ()
     no_alias: bool = False
+    prove: bool = False
     skip: Collection[str] = ()
     ignore: Collection[str] = ()
     externals: Mapping[str, Callable[..., Any]] = field(default_factory=lambda: {})

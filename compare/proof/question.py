@@ -38,7 +38,7 @@ class Budget(NamedTuple):
     solver_work: int
 
 
-SMALL_BUDGET = Budget(150_000, 400)
+SMALL_BUDGET = Budget(150_000, 1000)
 LARGE_BUDGET = Budget(3_000_000, 30_000)
 
 
@@ -49,8 +49,6 @@ class Pair:
     original: ModuleOp
     later: ModuleOp
     name: str
-    skip: Collection[str] = ("empty-slice",)
-    """The kinds of check that are left out."""
     overlaps: Collection[tuple[int, int]] | None = None
     """The memref arguments that may overlap. By default all may."""
 
@@ -76,7 +74,7 @@ class _Side:
     def __init__(
         self, module: ModuleOp, pair: Pair, arguments: SymbolicArguments, budget: Budget
     ) -> None:
-        self.run = run = SymbolicRun(module, budget.steps, pair.skip)
+        self.run = run = SymbolicRun(module, budget.steps)
         self.signature = _signature(run.function(pair.name))
         self.arguments = arguments.values(run, self.signature.arguments)
         self.results: list[Value] | None = None

@@ -4,7 +4,7 @@ This serves functions that cannot be proved. The run need not be exact, since an
 suggestion: it goes on past the ops that it cannot model, and stops when its steps are spent.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from random import Random
 from typing import Any
@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from . import ops as ops
 from .arguments import SymbolicArguments
 from .regions import call
-from .run import PathEnds, SymbolicRun
+from .run import SymbolicRun
 from .solver import Solver
 from .terms import FALSE, TRUE, BitVector, both, negated, some, substituted
 from .values import NoProof
@@ -25,17 +25,16 @@ _WORK_OF_A_GOAL = 50
 _DRAWS = 4
 
 
-def reaching_inputs(
-    module: ModuleOp, name: str, skip: Collection[str], seed: int
-) -> Iterator[list[Any]]:
+def reaching_inputs(module: ModuleOp, name: str, seed: int) -> Iterator[list[Any]]:
     """Arguments on which a branch, a select or a comparison goes the rare way."""
-    run = SymbolicRun(module, _STEPS, skip, is_exact=False)
+    run = SymbolicRun(module, _STEPS, is_exact=False)
     try:
         types = run.function(name).argument_types
         arguments = SymbolicArguments(types, _STEPS, is_exact=False)
     except NoProof:
         return
-    with suppress(NoProof, PathEnds, RecursionError):
+    # Whatever ends the run, the goals that it has met so far stand.
+    with suppress(Exception):
         call(run, name, arguments.values(run, types))
 
     random, solver = Random(seed), Solver(_SOLVER_WORK)

@@ -8,7 +8,7 @@ It knows no op. A `SymbolicRule` says what one does, and undefined behaviour com
 that `insert-checks` puts before it, and from what it observes, just as in the executor.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import prod
@@ -40,6 +40,9 @@ from .values import (
     chosen_value,
     static_shape,
 )
+
+SKIPPED_CHECKS = ("empty-slice",)
+"""As in testing, where a slice without elements may start anywhere."""
 
 Step = Callable[..., Any]
 """`step(run, *operands)` gives a list with the value of each result, or None if there is none."""
@@ -74,15 +77,13 @@ class _Prepared(NamedTuple):
 
 
 class SymbolicRun:
-    """One call of a function of `module`. Checks of the kinds in `skip` are left out.
+    """One call of a function of `module`.
 
     A run that is not `is_exact` goes on past an op that it cannot model, and proves nothing.
     """
 
-    def __init__(
-        self, module: ModuleOp, steps: int, skip: Collection[str], *, is_exact: bool = True
-    ) -> None:
-        self.module, self.skip, self.is_exact = module, skip, is_exact
+    def __init__(self, module: ModuleOp, steps: int, *, is_exact: bool = True) -> None:
+        self.module, self.is_exact = module, is_exact
         self.steps_left = steps
         self.path = TRUE
         self.values: dict[SSAValue, Value] = {}
@@ -180,7 +181,7 @@ class SymbolicRun:
             self.spend(sum(1 for _ in written.op.walk()))
             copy = function_of(written.op.clone())
             assert copy is not None
-            self._unchecked.update(insert_checks(copy.op, self.skip))
+            self._unchecked.update(insert_checks(copy.op, SKIPPED_CHECKS))
             self._checked[name] = copy
         return self._checked[name]
 

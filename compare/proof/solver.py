@@ -18,7 +18,7 @@ _FUNCTIONS = {
 _RELATIONS = {"eq": "=", "slt": "bvslt", "ult": "bvult"}
 _MULTIPLYING = ("mul", "divs", "divu", "rems", "remu")
 _GATES_OF_A_UNIT = 4000
-_POLLS_OF_A_UNIT = 10
+_POLLS_OF_A_UNIT = 100
 _Z3_RESOURCES_OF_A_UNIT = 5000
 
 

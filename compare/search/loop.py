@@ -9,7 +9,7 @@ share them, and the verdict does not depend on how many there are.
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from multiprocessing import get_all_start_methods
@@ -75,6 +75,9 @@ class Tally:
     """The generated inputs, repeated ones included."""
     is_exhaustive: bool = False
     ran_out_of_time: bool = False
+    is_proved: bool = False
+    obstacle: Diagnostic | None = None
+    """What stood in the way of a proof, if one was tried."""
     left_out: list[str] = field(default_factory=list[str])
     """What was not tried, each as a sentence for the report."""
 
@@ -158,6 +161,19 @@ class Search:
             if isinstance(trial.verdict, Dropped):
                 self.dropped_given[number] = trial.verdict
             self._count(trial)
+        return None
+
+    def try_solved(self, solved: Iterable[Input]) -> tuple[Input, Difference] | None:
+        """The first of a solver's inputs that shows a difference."""
+        for input in solved:
+            trial = self._trials.run(Task(input, self._max_steps))
+            if isinstance(trial.verdict, Difference):
+                return input, trial.verdict
+            # Such an input is extreme, so one that is dropped raises no doubt.
+            if isinstance(trial.verdict, Agreement):
+                self._count(trial)
+            if time.monotonic() > self._deadline:
+                break
         return None
 
     def try_generated(self, inputs: Inputs) -> tuple[Input, Difference] | None:

@@ -58,6 +58,7 @@ def add_comparison_options(parser: ArgumentParser) -> None:
         help="judge as if every float op of the original had these flags, such as nsz,nnan",
     )
     add("--no-alias", action="store_true", help="memref arguments never overlap")
+    add("--prove", action="store_true", help="demand a proof of each function, and allow it longer")
     add(
         "--ignore",
         metavar="CODE",
@@ -95,6 +96,7 @@ def comparison_options(args: Namespace) -> "Options":
         atol=args.atol,
         fastmath=args.fastmath,
         no_alias=args.no_alias,
+        prove=args.prove,
         skip=args.skip,
         ignore=args.ignore,
         jobs=args.jobs or min(cores(), _MOST_JOBS),

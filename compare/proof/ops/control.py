@@ -16,7 +16,7 @@ from ....semantics.table import rule
 from .. import loops, memory
 from ..conditions import failure_of
 from ..regions import call, run_region, stack_scope, take_uncertain_turn
-from ..run import PathEnds, Step, SymbolicRule, SymbolicRun
+from ..run import SKIPPED_CHECKS, PathEnds, Step, SymbolicRule, SymbolicRun
 from ..terms import FALSE, TRUE, BitVector, binary, both, negated, number, some
 from ..values import NoProof, SymbolicScalar, Value
 
@@ -31,7 +31,7 @@ def require(op: RequireOp) -> Step:
     drops_the_input = op.reason.data == DIVISION_OVERFLOWS
 
     def step(run: SymbolicRun, *operands: Any) -> None:
-        if kind in run.skip:
+        if kind in SKIPPED_CHECKS:
             return
         if not drops_the_input:
             return run.undefined_if(fails(run, operands))
