@@ -10,9 +10,13 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
+from xdsl.dialects.builtin import ModuleOp
+
 from ...diagnostics import position_of
 from ...executor.runtime.limits import LimitReached, limited_to
-from ..backends.interface import CannotRun, functions_of
+from ...semantics import functions_in
+from ..backends.interface import CannotRun
+from ..foreign.prepare import scopes_of
 from ..functions import Options, Subject
 from ..reduce.input_shrinking import shrink
 from ..report.excerpts import diff
@@ -103,12 +107,13 @@ def blame(
     deadline = time.monotonic() + options.follow_up_seconds
     parting, changes = None, ""
     if options.explains:
+        written = _as_written(subject, sound), _as_written(subject, guilty)
         with suppress(Exception, LimitReached), limited_to(deadline):
             shrink(input, original.callee.signature.arguments, fails, may_go_on)
         with suppress(Exception, LimitReached), limited_to(deadline):
-            parting = divergence(original, before, after, input, difference)
+            parting = divergence(original, before, after, input, difference, written)
         with suppress(Exception):
-            changes = _changes(subject, sound, guilty)
+            changes = _changes(subject.name, *written)
     position = position_of(subject.op)
     return Fault(
         "miscompiled",
@@ -124,8 +129,14 @@ def blame(
     )
 
 
-def _changes(subject: Subject, sound: Stage, guilty: Stage) -> str:
+def _as_written(subject: Subject, stage: Stage) -> ModuleOp:
+    """The function's module with the user's own ops, not those by which we run them."""
+    source = subject.scope.programs.at(stage).source
+    return dict(scopes_of(source)).get(subject.scope.prefix, source)
+
+
+def _changes(name: str, before: ModuleOp, after: ModuleOp) -> str:
     """In the function; or if it has none, in what it uses."""
-    modules = [subject.scope.loaded(stage).module for stage in (sound, guilty)]
-    old, new = (functions_of(module).get(subject.name) for module in modules)
-    return (diff(old, new) if old and new else "") or diff(*modules)
+    old, new = functions_in(before).get(name), functions_in(after).get(name)
+    in_function = diff(old.op, new.op) if old and new else ""
+    return in_function or diff(before, after)

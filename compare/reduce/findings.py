@@ -39,6 +39,8 @@ class Reduced:
     """A small program, and the fault as it shows there."""
 
     text: str
+    is_generic: bool
+    """Whether the text is in generic form, as the tool cannot read the other."""
     fault: Fault
     command: Command
     """The blamed pass alone if that shows the fault, and else the whole command."""
@@ -79,7 +81,9 @@ def reduce_fault(
             if by_itself is not None and by_itself.kind == again.kind and by_itself.suspects:
                 again, command = by_itself, alone
         sizes = reduction.ops_before, reduction.ops
-        return Reduced(text, again, command, *sizes, reduction.ran_out_of_time)
+        return Reduced(
+            text, shows_fault.is_generic, again, command, *sizes, reduction.ran_out_of_time
+        )
     return None
 
 

@@ -245,9 +245,17 @@ def _producers(function: LoadedFunction, output: str) -> Iterator[Operation]:
 
 
 def divergence(
-    original: Original, before: Callee, after: Callee, input: Input, difference: Difference
+    original: Original,
+    before: Callee,
+    after: Callee,
+    input: Input,
+    difference: Difference,
+    written: tuple[ModuleOp, ModuleOp],
 ) -> Divergence | None:
-    """Failing a value inside the programs, the output that differs and the op that makes it."""
+    """Failing a value inside the programs, the output that differs and the op that makes it.
+
+    `written` are the two modules before their ops were expanded.
+    """
     if not (isinstance(before, LoadedFunction) and isinstance(after, LoadedFunction)):
         return None
     if difference.output is None:
@@ -265,8 +273,18 @@ def divergence(
                 for trace in traces:
                     original.outcomes_of(trace.function, input, expected)
                 old, new, change = _Walk(*traces).earliest(old, new) or (old, new, change)
-    return Divergence(change, _excerpt(old, before), _excerpt(new, after))
+    return Divergence(
+        change, _excerpt(old, before.module, written[0]), _excerpt(new, after.module, written[1])
+    )
 
 
-def _excerpt(op: Operation | None, function: LoadedFunction) -> Excerpt | None:
-    return op and Excerpt(position_of(op), OpTexts(function.module, is_generic=False).of(op))
+def _excerpt(op: Operation | None, running: ModuleOp, written: ModuleOp) -> Excerpt | None:
+    """An op of an expansion is shown as the op that the user wrote."""
+    if op is None:
+        return None
+    position = position_of(op)
+    if running is not written and position is not None:
+        for own in written.walk():
+            if position_of(own) == position:
+                return Excerpt(position, OpTexts(written, is_generic=False).of(own))
+    return Excerpt(position, OpTexts(running, is_generic=False).of(op))

@@ -4,7 +4,9 @@ import resource
 import shlex
 import time
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr
 from dataclasses import replace
+from io import StringIO
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -71,7 +73,8 @@ class Judge:
             resource.setrlimit(resource.RLIMIT_CPU, (allowed, most))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         try:
-            with TemporaryDirectory(prefix="xdsl-verify-") as folder:
+            # Warnings about one part would only be noise among thousands.
+            with TemporaryDirectory(prefix="xdsl-verify-") as folder, redirect_stderr(StringIO()):
                 return self._judge(task, Path(folder))
         except ToolStopped as stop:
             return task.result("not compared", cause=_CAUSES[stop.code], message=stop.message)
