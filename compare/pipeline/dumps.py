@@ -23,6 +23,7 @@ from .stages import Made, NoProgram, Stage, parsed, read, verified
 
 _ADVICE = "dump with --mlir-print-ir-module-scope"
 _MODULE_NAME = re.compile(r'^(?:module @|"builtin\.module"\(\) <\{sym_name = )"?([\w$.-]+)', re.M)
+_INDENTED_MODULE = re.compile(r'^[ \t]+(?:builtin\.)?module @"?([\w$.-]+)', re.M)
 _NESTED_MODULE_FOLDER = re.compile(r"builtin_module_(.*)")
 _NO_NAME = "no-symbol-name"
 
@@ -47,21 +48,20 @@ def _results_of_passes(dumps: Sequence[Dump]) -> list[Dump]:
     return results
 
 
-def _with_nested_modules(dumps: Sequence[Dump], original_text: str) -> list[Dump]:
+def _with_nested_modules(dumps: Sequence[Dump], original: Stage | None) -> list[Dump]:
     """Marks as a piece the dump of each module that is known to stand in another."""
-    nested: set[str] = set()
+    nested: set[str | None] = set()
+    if original is not None and isinstance(original.program, ModuleOp):
+        nested = {
+            _symbol_of(op) for op in _symbols_in(original.program) if isinstance(op, ModuleOp)
+        }
     marked: list[Dump] = []
-
-    def learn(text: str) -> None:
-        nested.update(re.findall(r'^[ \t]+(?:builtin\.)?module @"?([\w$.-]+)', text, re.M))
-
-    learn(original_text)
     for dump in dumps:
         name = _MODULE_NAME.search(dump.text) if dump.is_module else None
         if dump.is_module and (dump.folders or (name and name[1] in nested)):
             dump = replace(dump, is_module=False, symbol=name[1] if name else _NO_NAME)
         elif dump.is_module:
-            learn(dump.text)
+            nested.update(_INDENTED_MODULE.findall(dump.text))
         marked.append(dump)
     return marked
 
@@ -74,7 +74,7 @@ def of_dump(
     ignore: Collection[str] = (),
 ) -> list[Stage]:
     """The stages in a log. `original` is the program that the tool was given."""
-    printed = _with_nested_modules(log.dumps, original_text)
+    printed = _with_nested_modules(log.dumps, original)
     # Other threads may go on for a while after a pass has failed.
     failures = [at for at, each in enumerate(printed) if each.has_failed]
     dumps = _results_of_passes(printed[: failures[0] + 1] if failures else printed)
