@@ -1,5 +1,5 @@
 # Runs an embedding layer, lowered from ONNX, on a good input and on a bad one. Then finds a
-# bug in one of xDSL's own passes.
+# bug in one of xDSL's own passes, first in one program and then in a suite of lit tests.
 set -u
 model=examples/models/embedding
 
@@ -19,4 +19,9 @@ printf '\nWith no inputs at all, xDSL is caught moving a division above its guar
 set -- examples/safe_division.mlir -- xdsl-opt -p cse,control-flow-hoist,dce
 printf '\n$ xdsl-verify compare %s\n' "$*"
 xdsl-verify compare "$@" 2>&1
+[ $? -eq 1 ] || exit 1
+
+printf '\nThe same bug hides in a suite of lit tests, all of which pass:\n'
+printf '\n$ xdsl-verify audit examples/suite\n'
+xdsl-verify audit examples/suite
 [ $? -eq 1 ]
