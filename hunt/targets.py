@@ -12,13 +12,15 @@ from typing import Literal
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import ParseError
 
 from ..compare.pipeline.command import Command
 from ..compare.pipeline.running import stages_of
-from ..compare.pipeline.stages import Made, NoProgram, Stage, after_pass, parsed, verified
+from ..compare.pipeline.stages import Made, NoProgram, Stage, after_pass, syntax_error, verified
 from ..compare.reduce.reducer import text_of
 from ..diagnostics.errors import CommandError
-from ..frontend import mlir_context, new_context
+from ..frontend import mlir_context, new_context, register
+from ..frontend.reader import read_module
 from ..frontend.processes import ToolStopped
 from .changes import NO_CHANGE, Change, change_between
 
@@ -70,7 +72,14 @@ class Target(ABC):
 
     def original(self, text: str) -> Stage:
         """The stage before all passes."""
-        return Stage(0, _NAME, lambda: verified(parsed(text, _NAME, self.context)), is_pass=False)
+        return Stage(0, _NAME, lambda: verified(self._parsed(text)), is_pass=False)
+
+    def _parsed(self, text: str) -> Made:
+        # `parse` would register our dialects again each time, which takes a fifth of it.
+        try:
+            return read_module(self.context, text, _NAME, 0)
+        except ParseError as error:
+            return syntax_error(error)
 
 
 class CommandTarget(Target):
@@ -124,9 +133,9 @@ class CommandTarget(Target):
             return dict(zip(read, printed, strict=False))
 
         def result(text: str, after: str) -> Made:
-            made = parsed(after, _NAME, self.context)
+            made = self._parsed(after)
             if isinstance(made, NoProgram) and command.generic_form:
-                made = parsed(in_generic_form().get(text) or after, _NAME, self.context)
+                made = self._parsed(in_generic_form().get(text) or after)
             return verified(made)
 
         for text, before in zip(texts, befores, strict=False):
@@ -184,6 +193,7 @@ class PassTarget(Target):
     def __init__(self, passes: Sequence[ModulePass], context: Context | None) -> None:
         self._passes = passes
         self.context = context or new_context()
+        register(self.context)
 
     def __str__(self) -> str:
         return ",".join(each.name for each in self._passes)
