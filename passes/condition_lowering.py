@@ -133,7 +133,17 @@ class Emitter:
 
     def nested(self, *argument_types: Attribute) -> "Emitter":
         """An emitter for a new block, which may use the ops of this one."""
-        return Emitter(Block(arg_types=argument_types), None, self.known.new_child())
+        return type(self)(Block(arg_types=argument_types), None, self.known.new_child())
+
+    def decide(
+        self, known: SSAValue, goes_on_if: bool, rest: "Callable[[Emitter], SSAValue]"
+    ) -> SSAValue:
+        """The truth that `rest` computes if `known` is `goes_on_if`, and else `known` itself."""
+        decided, undecided = self.nested(), self.nested()
+        decided.add(scf.YieldOp(known))
+        undecided.add(scf.YieldOp(rest(undecided)))
+        branches = (undecided, decided) if goes_on_if else (decided, undecided)
+        return self.add(scf.IfOp(known, [i1], [branches[0].block], [branches[1].block])).results[0]
 
     def fold(
         self,
@@ -191,12 +201,9 @@ class ConditionLowering:
                 operation = arith.AndIOp if needs_all else arith.OrIOp
                 joined = self.emit.binary(operation, joined, self._group(group))
             else:
-                decided, undecided = self.emit.nested(), self.emit.nested()
-                decided.add(scf.YieldOp(joined))
-                undecided.add(scf.YieldOp(replace(self, emit=undecided)._group(group)))
-                branches = (undecided, decided) if needs_all else (decided, undecided)
-                choice = scf.IfOp(joined, [i1], [branches[0].block], [branches[1].block])
-                joined = self.emit.add(choice).results[0]
+                joined = self.emit.decide(
+                    joined, needs_all, lambda emit, at=group: replace(self, emit=emit)._group(at)
+                )
         return self.emit.constant(needs_all, 1) if joined is None else joined
 
     def _group(self, group: Sequence[Condition]) -> SSAValue:
@@ -205,8 +212,11 @@ class ConditionLowering:
         return self._compare("ult", *test) if test else self.condition(group[0])
 
     def _compare(self, predicate: str, left: Term, right: Term) -> SSAValue:
-        width = ranges.width_for((left, right), self.widths)
+        width = self._width_for((left, right))
         return self.emit.compare(predicate, self.term(left, width), self.term(right, width))
+
+    def _width_for(self, terms: Sequence[Term]) -> int:
+        return ranges.width_for(terms, self.widths)
 
     def indices(self, terms: Sequence[Term]) -> list[SSAValue]:
         return [self.term(each, ranges.INDEX_WIDTH) for each in terms]
@@ -292,7 +302,7 @@ class ConditionLowering:
         return emit.add(vector.ExtractOp(value, [lane], element)).results[0]
 
     def _function(self, function: str, left: Term, right: Term) -> SSAValue:
-        emit, width = self.emit, ranges.width_for((left, right), self.widths)
+        emit, width = self.emit, self._width_for((left, right))
         first, divisor = self.term(left, width), right.constant
         if function in ("min", "max"):
             operation = arith.MinSIOp if function == "min" else arith.MaxSIOp

@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 from ..analysis.garbage_collection import collector_paused
 from .insert_checks import InsertChecksPass
 from .lower_checks import LowerChecksPass
-from .optimize_checks import OptimizeChecksPass
+from .optimize_checks import optimize_checks
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,16 @@ class GenerateRuntimeVerificationPass(ModulePass):
     """Whether to prove checks away and hoist them."""
     keep_going: bool = False
     """For a backend whose asserts do not abort: no check or assert counts as a fact."""
+    form: str = "assert"
+    """As for `lower-checks`."""
+    index_bits: int = 64
+    """As for `lower-checks`."""
 
     @collector_paused()
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         InsertChecksPass(self.skip).apply(ctx, op)
         if self.optimize:
-            OptimizeChecksPass(self.keep_going).apply(ctx, op)
-        LowerChecksPass(self.verbose_level).apply(ctx, op)
+            # Hoisting needs `scf.if`, which the backends of the other form lack.
+            hoists = self.form == "assert"
+            optimize_checks(op, keep_going=self.keep_going, hoists=hoists)
+        LowerChecksPass(self.verbose_level, self.form, self.index_bits).apply(ctx, op)

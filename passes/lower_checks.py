@@ -21,22 +21,37 @@ from ..dialects.check.ranges import widths_of
 from ..dialects.check.terms import atoms_of, subjects
 from ..dialects.mlir.memref_ops import GenericAtomicRMWOp
 from .condition_lowering import ConditionLowering, Emitter
+from .failure_calls import call_on_failure
 from .failure_printing import FailurePrinter
 from .insert_checks import Unchecked, warn_of
+from .portable_conditions import PortableEmitter, PortableLowering
+
+_Known = ChainMap[Hashable, Operation]
 
 
 @dataclass(frozen=True)
 class _Messages:
-    """What a failed check says."""
+    """What a failed check says, and in which ops."""
 
     names_op: bool
     printer: FailurePrinter | None
+    portable_bits: int | None
+    """The width of an index, if conditions must take the portable form."""
+
+    def emitter(self, block: Block, before: Operation, known: _Known) -> Emitter:
+        return (Emitter if self.portable_bits is None else PortableEmitter)(block, before, known)
 
 
 @collector_paused()
-def lower_checks(root: Operation, *, verbose: bool = True, prints_values: bool = False) -> None:
+def lower_checks(
+    root: Operation,
+    *,
+    verbose: bool = True,
+    prints_values: bool = False,
+    portable_bits: int | None = None,
+) -> None:
     """`verbose` puts the op in each message. `prints_values` adds code that prints a failure."""
-    messages = _Messages(verbose, FailurePrinter() if prints_values else None)
+    messages = _Messages(verbose, FailurePrinter() if prints_values else None, portable_bits)
     for atomic in [op for op in root.walk() if isinstance(op, GenericAtomicRMWOp)]:
         _empty_of_checks(atomic, messages)
     _lower_regions(root, ChainMap(), messages)
@@ -51,8 +66,8 @@ def _empty_of_checks(atomic: GenericAtomicRMWOp, messages: _Messages) -> None:
     for check in [op for op in atomic.walk() if isinstance(op, RequireOp)]:
         read = (check.operands[number] for number in subjects(atoms_of(check.condition.data)))
         if check.parent_op() is atomic and not any(atomic.is_ancestor(each.owner) for each in read):
-            emit = Emitter(block, atomic, ChainMap())
-            holds = _lowering(check, emit).condition(check.condition.data)
+            emit = messages.emitter(block, atomic, ChainMap())
+            holds = _lowering(check, emit, messages).condition(check.condition.data)
             if not any(atomic.is_ancestor(each.owner) for each in check.operands):
                 _print_failure(holds, None, check, emit, messages)
             _assert(holds, check, emit, messages)
@@ -83,8 +98,8 @@ def _lower_block(block: Block, known: ChainMap[Hashable, Operation], messages: _
             if op.regions:
                 _lower_regions(op, known, messages)
             continue
-        emit = Emitter(block, op, known)
-        holds = _lowering(op, emit).condition(op.condition.data)
+        emit = messages.emitter(block, op, known)
+        holds = _lowering(op, emit, messages).condition(op.condition.data)
         if isinstance(op, HoldsOp):
             op.result.replace_all_uses_with(holds)
         else:
@@ -96,9 +111,11 @@ def _lower_block(block: Block, known: ChainMap[Hashable, Operation], messages: _
         Rewriter.erase_op(op)
 
 
-def _lowering(op: RequireOp | HoldsOp, emit: Emitter) -> ConditionLowering:
+def _lowering(op: RequireOp | HoldsOp, emit: Emitter, messages: _Messages) -> ConditionLowering:
     operands = tuple(op.operands)
     types = [operand.type for operand in operands]
+    if (bits := messages.portable_bits) is not None:
+        return PortableLowering(emit, operands, types, widths_of(types), index_bits=bits)
     return ConditionLowering(emit, operands, types, widths_of(types))
 
 
@@ -116,7 +133,7 @@ def _print_failure(
         heading = (
             f"{_position(check) or '<unknown>'}: error: {check.op_name.data}: {check.reason.data}"
         )
-        messages.printer.print_if(fails, check, heading, _lowering(check, emit))
+        messages.printer.print_if(fails, check, heading, _lowering(check, emit, messages))
 
 
 def _assert(holds: SSAValue, check: RequireOp, emit: Emitter, messages: _Messages) -> None:
@@ -140,8 +157,26 @@ class LowerChecksPass(ModulePass):
 
     verbose_level: int = 1
     """1 prints the op in each message, and 0 leaves it out. 2 also prints the values."""
+    form: str = "assert"
+    """With "call", a failure calls `@check_failed`, and only ops that small backends have are used."""
+    index_bits: int = 64
+    """The width of the target's index, for that form."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.verbose_level not in (0, 1, 2):
             raise PassFailedException(f"verbose-level must be 0, 1 or 2, not {self.verbose_level}")
-        lower_checks(op, verbose=self.verbose_level > 0, prints_values=self.verbose_level == 2)
+        if self.form not in ("assert", "call"):
+            raise PassFailedException(f"form must be assert or call, not {self.form}")
+        calls = self.form == "call"
+        if self.index_bits not in ((16, 32, 64) if calls else (64,)):
+            raise PassFailedException("index-bits must be 64, or with form=call 16 or 32")
+        if calls and self.verbose_level == 2:
+            raise PassFailedException("form=call cannot print values: use verbose-level=1")
+        lower_checks(
+            op,
+            verbose=self.verbose_level > 0,
+            prints_values=self.verbose_level == 2,
+            portable_bits=self.index_bits if calls else None,
+        )
+        if calls:
+            call_on_failure(op)

@@ -15,12 +15,14 @@ from ..dialects.check import HoldsOp, RequireOp
 
 
 @collector_paused()
-def optimize_checks(root: Operation, *, keep_going: bool = False) -> None:
+def optimize_checks(root: Operation, *, keep_going: bool = False, hoists: bool = True) -> None:
     """Erase the proved checks under `root`, and hoist others out of their loops."""
     outcomes = judge_checks(root, keep_going=keep_going)
     for check, outcome in outcomes.of.items():
         if outcome is Outcome.PROVED:
             Rewriter.erase_op(check)
+    if not hoists:
+        return
     # A test may read the results of an earlier nest, which versioning that nest replaces.
     tests = [HoldsOp(nest.operands, nest.test) for nest in outcomes.nests]
     for nest, test in zip(outcomes.nests, tests, strict=True):

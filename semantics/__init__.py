@@ -18,7 +18,15 @@ from .definedness import (
     ReadOnlyWith,
     observations_of,
 )
-from .expansions import CannotExpand, ExpandsModule, Expansion, NeverOpaque, expands_to, replace_op
+from .expansions import (
+    CannotExpand,
+    ExpandsModule,
+    Expansion,
+    NeverOpaque,
+    expands_to,
+    expansion_of,
+    replace_op,
+)
 from .external_calls import call_external
 from .flow import Edge, Flow
 from .functions import Function, NotProgram, callee_name, function_of, functions_in
@@ -53,6 +61,7 @@ __all__ = [
     "call_external",
     "callee_name",
     "expands_to",
+    "expansion_of",
     "function_of",
     "functions_in",
     "observations_of",

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.metadata import entry_points
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from xdsl.universe import Universe
 
@@ -46,6 +46,24 @@ def _refuse(misfit: UnsupportedRelease) -> NoReturn:
     raise SystemExit(f"error: {misfit}")
 
 
+def _teach_runners() -> None:
+    """Have `xdsl-run`, and tools like it, run our checks. A tool is defined before it loads us."""
+    from xdsl.tools.command_line_tool import CommandLineTool
+
+    def with_checks(register: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
+        def register_implementations(tool: Any, interpreter: Any) -> None:
+            from .interpreter_support import add_check_functions
+
+            register(tool, interpreter)
+            add_check_functions(interpreter)
+
+        return register_implementations
+
+    for tool in cast("list[Any]", CommandLineTool.__subclasses__()):
+        if "register_implementations" in vars(tool):
+            tool.register_implementations = with_checks(tool.register_implementations)
+
+
 def _plug_in() -> Universe:
     """A plugin cannot register a second `tensor` dialect, so xDSL's own factories bring ours.
 
@@ -58,6 +76,7 @@ def _plug_in() -> Universe:
     with all_or_nothing():
         from ..frontend.contexts import OWN_DIALECTS, complete
     complete(XDSL_UNIVERSE.all_dialects)
+    _teach_runners()
 
     def load(factory: Callable[[], Any]) -> Any:
         try:

@@ -18,7 +18,7 @@ class OpenInterpreter(Interpreter):
 
     def implements(self, op: Operation) -> bool:
         """Whether some `@impl` is for the op."""
-        return type(op) in self._impls._impl_dict
+        return is_implemented(self, type(op))
 
     def implements_cast(self, source: Attribute, target: Attribute) -> bool:
         """Whether some `@impl_cast` is for these types."""
@@ -27,6 +27,11 @@ class OpenInterpreter(Interpreter):
     def implements_external(self, name: str) -> bool:
         """Whether some `@impl_external` is for the function."""
         return name in self._impls._external_funcs_dict
+
+
+def is_implemented(interpreter: Interpreter, op_class: type[Operation]) -> bool:
+    """Whether the interpreter has an `@impl` for the class."""
+    return op_class in interpreter._impls._impl_dict
 
 
 def interpreter_scalar(number: int | float, type: Attribute) -> Any:

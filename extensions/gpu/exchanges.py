@@ -4,7 +4,7 @@ An exchange goes through memory: each thread stores its value, waits for the oth
 theirs. So an undefined value stays undefined on the way, as in any other buffer.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from xdsl.builder import Builder
@@ -17,6 +17,7 @@ from xdsl.utils.hints import isa
 from ...diagnostics import name_of
 from ...dialects.threads import SyncOp
 from ...semantics import standing_for
+from ..toolkit.buffers import Carried, fill_with, load, nest, store
 from ..toolkit.building import build, build_region, build_value, building_with, inline, insert
 from ..toolkit.scalars import INDEX, Scalar, constant, is_integer, minimum, poison_unless, select
 from .operands import number_of, word_of
@@ -45,23 +46,8 @@ def subgroup_size_of(ops: Sequence[Operation]) -> int:
 
 
 def _load(buffer: SSAValue, at: Scalar) -> Scalar:
-    value = insert(memref.LoadOp.get(buffer, [at.value])).results[0]
+    value = load(buffer, [at])
     return Scalar(value, value.type)
-
-
-def _store(value: SSAValue, buffer: SSAValue, at: Scalar) -> None:
-    insert(memref.StoreOp.get(value, buffer, [at.value]))
-
-
-def _loop(
-    bounds: Sequence[Scalar], starts: Sequence[SSAValue], body: Callable[..., Sequence[SSAValue]]
-) -> Sequence[SSAValue]:
-    """`body(index, *carried)` for each index of `range(*bounds)`."""
-    types = [start.type for start in starts]
-    region = build_region(
-        [INDEX, *types], "scf.yield", lambda values: body(Scalar(values[0], INDEX), *values[1:])
-    )
-    return build("scf.for", [*(each.value for each in bounds), *starts], types, [region]).results
 
 
 def _combine(op: Operation, first: SSAValue, second: SSAValue) -> SSAValue:
@@ -77,7 +63,6 @@ class Exchanges:
 
     def __init__(self, ops: Sequence[Operation], count: Scalar, lanes: int) -> None:
         self._ops, self._count, self._lanes = ops, count, lanes
-        self._zero, self._one = constant(0, INDEX), constant(1, INDEX)
         self._syncs = 0
         self._buffers: dict[Operation, tuple[SSAValue, SSAValue]] = {}
         for op in ops:
@@ -90,13 +75,8 @@ class Exchanges:
 
     def _flags(self) -> SSAValue:
         """Which threads take part in an exchange just now."""
-        flags, no = self._for_each_thread(i1), constant(0, i1).value
-
-        def clear(at: Scalar) -> Sequence[SSAValue]:
-            _store(no, flags, at)
-            return ()
-
-        _loop([self._zero, self._count, self._one], (), clear)
+        flags = self._for_each_thread(i1)
+        fill_with(constant(0, i1).value, flags)
         return flags
 
     def replace(self, thread: Scalar) -> None:
@@ -119,8 +99,8 @@ class Exchanges:
         if name == "gpu.all_reduce":
             return [self._all_reduce(op, thread)]
         values, flags = self._buffers[op]
-        _store(op.operands[0], values, thread)
-        _store(constant(1, i1).value, flags, thread)
+        store(op.operands[0], values, [thread])
+        store(constant(1, i1).value, flags, [thread])
         self._wait(op, whole_team=False)
         lane = thread % self._lanes
         if name == "gpu.subgroup_reduce":
@@ -128,27 +108,27 @@ class Exchanges:
         else:
             results = self._shuffle(op, thread - lane, lane)
         self._wait(op, whole_team=False)
-        _store(constant(0, i1).value, flags, thread)
+        store(constant(0, i1).value, flags, [thread])
         return results
 
     def _all_reduce(self, op: Operation, thread: Scalar) -> SSAValue:
         """The first thread combines all values, and leaves the total in its own place."""
         values, _ = self._buffers[op]
 
-        def step(at: Scalar, so_far: SSAValue) -> Sequence[SSAValue]:
-            return [_combine(op, so_far, _load(values, at).value)]
+        def step(position: Sequence[Scalar], so_far: Carried) -> Carried:
+            return [_combine(op, so_far[0], load(values, position))]
 
         def combine_all(_: Sequence[SSAValue]) -> Sequence[SSAValue]:
-            [total] = _loop([self._one, self._count, self._one], [op.operands[0]], step)
-            _store(total, values, self._zero)
+            [total] = nest([(1, self._count, 1)], step, op.operands)
+            store(total, values, [0])
             return ()
 
-        _store(op.operands[0], values, thread)
+        store(op.operands[0], values, [thread])
         self._wait(op, whole_team=True)
         regions = [build_region([], "scf.yield", combine_all), Region()]
         build("scf.if", [thread.equals(0).value], (), regions)
         self._wait(op, whole_team=True)
-        total = _load(values, self._zero).value
+        total = load(values, [0])
         self._wait(op, whole_team=True)
         return total
 
@@ -160,7 +140,8 @@ class Exchanges:
         start = first + (lane - lane % span) + lane % stride
         end = minimum(start + span, self._count)
 
-        def step(at: Scalar, so_far: SSAValue, has_begun: SSAValue) -> Sequence[SSAValue]:
+        def step(position: Sequence[Scalar], carried: Carried) -> Carried:
+            [at], (so_far, has_begun) = position, carried
             takes_part, value = _load(flags, at), _load(values, at)
             total = Scalar(_combine(op, so_far, value.value), value.type)
             joined = select(Scalar(has_begun, i1), total, value)
@@ -168,7 +149,7 @@ class Exchanges:
             return [kept.value, (Scalar(has_begun, i1) | takes_part).value]
 
         starts = [op.operands[0], constant(0, i1).value]
-        return _loop([start, end, constant(stride, INDEX)], starts, step)[0]
+        return nest([(start, end, stride)], step, starts)[0]
 
     def _shuffle(self, op: Operation, first: Scalar, lane: Scalar) -> list[SSAValue]:
         """The value is poison unless it comes from a lane within the width that takes part."""

@@ -11,9 +11,10 @@ from xdsl.dialects.builtin import UnrealizedConversionCastOp, i1
 from xdsl.ir import Operation, SSAValue
 
 from ...executor import executes
-from ...semantics import expands_to
-from ...verifiers import needs_no_checks
-from ..toolkit.building import build, build_region, building_with, insert, segments
+from ...semantics import Prints, expands_to
+from ...verifiers import attach, needs_no_checks
+from ..toolkit.buffers import fill_with
+from ..toolkit.building import build, building_with, insert
 from ..toolkit.scalars import constant
 from .operands import is_token, segments_of
 
@@ -63,8 +64,7 @@ def free_or_copy(op: Operation, builder: Builder) -> Sequence[SSAValue | None]:
 def memset(op: Operation, builder: Builder) -> Sequence[SSAValue | None]:
     buffer, value = _data(op)
     with building_with(builder):
-        body = build_region([value.type] * 2, "linalg.yield", lambda values: values[:1])
-        build("linalg.fill", [value, buffer], (), [body], operandSegmentSizes=segments(1, 1))
+        fill_with(value, buffer)
         return tokens_for(op)
 
 
@@ -76,3 +76,4 @@ def printf(op: Operation, *values: Any) -> None:
 
 
 needs_no_checks("gpu.printf")
+attach("gpu.printf", Prints())

@@ -1,0 +1,105 @@
+"""Lets `xdsl-run` run our checks: `cf.assert`, and the ops of their conditions that it lacks."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from xdsl.dialects import arith, cf, memref, riscv
+from xdsl.dialects.builtin import IntegerAttr, IntegerType
+from xdsl.interpreter import (
+    Interpreter,
+    InterpreterFunctions,
+    PythonValues,
+    impl,
+    impl_external,
+    register_impls,
+)
+from xdsl.interpreters.riscv import RiscvFunctions
+from xdsl.ir import Operation
+
+from ..diagnostics.render import printable
+from ..dialects.check.ranges import wrapped
+from ..dialects.compat.interpreter import interpreter_scalar, is_implemented
+from ..passes.failure_calls import HANDLER, TABLE
+
+
+def _number(value: Any) -> int:
+    return int(value.value.data if isinstance(value, IntegerAttr) else value)
+
+
+def _stop(message: str) -> SystemExit:
+    """Unlike an exception, it reaches the user without the interpreter's print of the module."""
+    return SystemExit("\n".join(map(printable, message.split("\n"))))
+
+
+def _unsigned(value: int) -> int:
+    """It orders signed numbers of any width as their bits are ordered."""
+    return value % (1 << 512)
+
+
+_ON_INTEGERS: dict[type[Operation], Callable[..., int]] = {
+    arith.ExtSIOp: int,
+    arith.TruncIOp: int,
+    arith.MinSIOp: min,
+    arith.MaxSIOp: max,
+    arith.MinUIOp: lambda a, b: min(a, b, key=_unsigned),
+}
+_ON_REGISTERS: dict[type[Operation], Callable[..., int]] = {
+    riscv.AndOp: operator.and_,
+    riscv.AndiOp: operator.and_,
+    riscv.OrOp: operator.or_,
+    riscv.OriOp: operator.or_,
+    riscv.XorOp: operator.xor,
+    riscv.XoriOp: operator.xor,
+    riscv.SraOp: lambda a, b: a >> (b & 63),
+    riscv.RemOp: lambda a, b: a - b * int(a / b) if b else a,
+}
+
+
+def _on_integers(self: Any, interpreter: Interpreter, op: Any, args: PythonValues) -> PythonValues:
+    type = op.results[0].type
+    width = type.bitwidth if isinstance(type, IntegerType) else interpreter.index_bitwidth
+    result = _ON_INTEGERS[op.__class__](*map(_number, args))
+    return (interpreter_scalar(wrapped(result, width), type),)
+
+
+def _on_registers(self: Any, interpreter: Interpreter, op: Any, args: PythonValues) -> PythonValues:
+    numbers = list(map(_number, RiscvFunctions.get_reg_values(interpreter, op.operands, args)))
+    if len(numbers) == 1:
+        numbers.append(_number(op.immediate))
+    width = interpreter.index_bitwidth
+    result = interpreter_scalar(
+        wrapped(_ON_REGISTERS[type(op)](*numbers), width), IntegerType(width)
+    )
+    return RiscvFunctions.set_reg_values(interpreter, op.results, (result,))
+
+
+def _assert(self: Any, interpreter: Interpreter, op: Any, args: PythonValues) -> PythonValues:
+    if not _number(args[0]):
+        raise _stop(op.properties["msg"].data)
+    return ()
+
+
+def _dim(self: Any, interpreter: Interpreter, op: Any, args: PythonValues) -> PythonValues:
+    return (interpreter_scalar(args[0].shape[_number(args[1])], op.results[0].type),)
+
+
+def _failed(self: Any, interpreter: Interpreter, op: Any, args: PythonValues) -> PythonValues:
+    messages: Any = interpreter.module.attributes[TABLE]
+    raise _stop(messages.data[_number(args[0])].data)
+
+
+def add_check_functions(interpreter: Interpreter) -> None:
+    """Register those that the interpreter's release does not have."""
+    functions = {
+        **dict.fromkeys(_ON_INTEGERS, _on_integers),
+        **dict.fromkeys(_ON_REGISTERS, _on_registers),
+        cf.AssertOp: _assert,
+        memref.DimOp: _dim,
+    }
+    methods: dict[str, Any] = {"failed": impl_external(HANDLER)(_failed)}
+    for op_class, function in functions.items():
+        if not is_implemented(interpreter, op_class):
+            methods[op_class.name] = impl(op_class)(function)
+    check_functions = register_impls(type("CheckFunctions", (InterpreterFunctions,), methods))
+    interpreter.register_implementations(check_functions())
