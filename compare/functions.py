@@ -22,7 +22,7 @@ from .backends.interface import (
     pick_function,
     signature_of,
 )
-from .backends.runner import RunnerBackend
+from .backends.runner import EmulatorBackend, RunnerBackend
 from .backends.signatures import Signature
 from .foreign.prepare import CannotPrepare, Prepared, prepared, scopes_of
 from .inputs.circumstances import variants_for
@@ -181,12 +181,14 @@ class Scope:
         return self._loaded[stage]
 
     def function(self, stage: Stage, name: str, original: Signature) -> Callee:
-        """As the executor runs it, or else the user's runner. Raises `CannotRun`."""
+        """As the first of the backends that can runs it. Raises `CannotRun`."""
         if stage not in self._backends:
             backends: list[Backend] = [self.loaded(stage)]
-            if self._runner is not None:
-                source = dict(scopes_of(self.programs.at(stage).source))[self.prefix]
-                is_unordered = self.options.unordered.prints
+            source = dict(scopes_of(self.programs.at(stage).source)).get(self.prefix)
+            is_unordered = self.options.unordered.prints
+            if source is not None and self._runner is None:
+                backends.insert(0, EmulatorBackend(source, is_unordered=is_unordered))
+            elif source is not None and self._runner is not None:
                 backends.append(RunnerBackend(self._runner, source, is_unordered=is_unordered))
             self._backends[stage] = backends
         return pick_function(self._backends[stage], name, original)

@@ -10,16 +10,25 @@ from .errors import (
     UnsupportedOp,
 )
 from .program import Function, Program, load
-from .registry import Executable, executes, external, register_interpreter_functions
+from .registry import (
+    Emulated,
+    Executable,
+    OutOfRange,
+    executes,
+    external,
+    register_interpreter_functions,
+)
 
 __all__ = [
     "ArgumentError",
     "CheckFailure",
+    "Emulated",
     "Executable",
     "ExecutionError",
     "ExecutorError",
     "Function",
     "MalformedProgram",
+    "OutOfRange",
     "Program",
     "UndefinedBehavior",
     "UnsupportedOp",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.traits import OpTrait
 
 from ..semantics.expansions import Meaning
@@ -99,6 +99,21 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 def executes(*op_classes: type[Operation] | str) -> Callable[[FunctionT], FunctionT]:
     """Attach the decorated function to these op classes as their `Executable` interface."""
     return attaches(Executable, *op_classes)
+
+
+@dataclass(frozen=True)
+class Emulated(OpTrait):
+    """A function op that `compare` runs whole, as `run(op, arguments, their types)`.
+
+    The arguments and their types are the original's. It returns and raises as a `Runner` does, and
+    raises `OutOfRange` for an input that its machine cannot hold.
+    """
+
+    run: Callable[[Any, Sequence[Any], Sequence[Attribute]], Any]
+
+
+class OutOfRange(Exception):
+    """An input has no counterpart on an emulated machine, so it is left out."""
 
 
 INTERPRETER_FUNCTIONS: "list[InterpreterFunctions]" = []

@@ -4,7 +4,7 @@ from collections import ChainMap
 
 from xdsl.dialects import cf, func, scf
 from xdsl.dialects.builtin import ArrayAttr, IndexType, ModuleOp, StringAttr
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import Rewriter
 from xdsl.traits import SymbolTable
 from xdsl.utils.hints import isa
@@ -12,12 +12,22 @@ from xdsl.utils.hints import isa
 from .portable_conditions import PortableEmitter
 
 HANDLER = "check_failed"
-"""The function that the user's runtime supplies. It gets an index into the table."""
+"""The user's runtime supplies it. It gets an index into the table, and must not return."""
 TABLE = "check.messages"
 """The module's attribute that holds the messages."""
 
 
-def call_on_failure(module: ModuleOp) -> None:
+def _jump_to_handler(number: int) -> list[Operation]:
+    """A call that is known not to return.
+
+    xDSL's allocator takes every register for lost at a `riscv_func.call`, and then has none left.
+    """
+    from xdsl.dialects import riscv, rv32
+
+    return [rv32.LiOp(number, rd=riscv.Registers.A0), riscv.JalOp(HANDLER)]
+
+
+def call_on_failure(module: ModuleOp, *, in_riscv: bool) -> None:
     """The call stands in a loop of one turn or none, which is the only branch that some have."""
     known = module.attributes.get(TABLE)
     messages: list[Attribute] = list(known) if isa(known, ArrayAttr) else []
@@ -28,7 +38,10 @@ def call_on_failure(module: ModuleOp) -> None:
         emit = PortableEmitter(op.parent, op, ChainMap())
         turns = emit.bit(emit.negated(op.operands[0]))
         body = emit.nested(IndexType())
-        body.add(func.CallOp(HANDLER, [body.constant(len(messages))], []))
+        if in_riscv:
+            body.block.add_ops(_jump_to_handler(len(messages)))
+        else:
+            body.add(func.CallOp(HANDLER, [body.constant(len(messages))], []))
         body.add(scf.YieldOp())
         emit.add(scf.ForOp(emit.constant(0), turns, emit.constant(1), [], body.block))
         messages.append(op.properties["msg"])
@@ -39,7 +52,7 @@ def call_on_failure(module: ModuleOp) -> None:
         scopes[scope] = None
         Rewriter.erase_op(op)
     for scope in scopes:
-        if SymbolTable.lookup_symbol(scope, StringAttr(HANDLER)) is None:
+        if not in_riscv and SymbolTable.lookup_symbol(scope, StringAttr(HANDLER)) is None:
             scope.body.block.add_op(func.FuncOp.external(HANDLER, [IndexType()], []))
     if messages:
         module.attributes[TABLE] = ArrayAttr(messages)

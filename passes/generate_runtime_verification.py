@@ -28,8 +28,6 @@ class GenerateRuntimeVerificationPass(ModulePass):
     """For a backend whose asserts do not abort: no check or assert counts as a fact."""
     form: str = "assert"
     """As for `lower-checks`."""
-    index_bits: int = 64
-    """As for `lower-checks`."""
 
     @collector_paused()
     def apply(self, ctx: Context, op: ModuleOp) -> None:
@@ -38,4 +36,4 @@ class GenerateRuntimeVerificationPass(ModulePass):
             # Hoisting needs `scf.if`, which the backends of the other form lack.
             hoists = self.form == "assert"
             optimize_checks(op, keep_going=self.keep_going, hoists=hoists)
-        LowerChecksPass(self.verbose_level, self.form, self.index_bits).apply(ctx, op)
+        LowerChecksPass(self.verbose_level, self.form).apply(ctx, op)

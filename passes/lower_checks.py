@@ -26,6 +26,8 @@ from .failure_printing import FailurePrinter
 from .insert_checks import Unchecked, warn_of
 from .portable_conditions import PortableEmitter, PortableLowering
 
+_INDEX_BITS = {"assert": None, "call": 64, "riscv": 32}
+"""For each form, the width within which its conditions must compute, if any."""
 _Known = ChainMap[Hashable, Operation]
 
 
@@ -158,25 +160,21 @@ class LowerChecksPass(ModulePass):
     verbose_level: int = 1
     """1 prints the op in each message, and 0 leaves it out. 2 also prints the values."""
     form: str = "assert"
-    """With "call", a failure calls `@check_failed`, and only ops that small backends have are used."""
-    index_bits: int = 64
-    """The width of the target's index, for that form."""
+    """With `call` or `riscv`, a failure calls `@check_failed`, and the ops suit small backends."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.verbose_level not in (0, 1, 2):
             raise PassFailedException(f"verbose-level must be 0, 1 or 2, not {self.verbose_level}")
-        if self.form not in ("assert", "call"):
-            raise PassFailedException(f"form must be assert or call, not {self.form}")
-        calls = self.form == "call"
-        if self.index_bits not in ((16, 32, 64) if calls else (64,)):
-            raise PassFailedException("index-bits must be 64, or with form=call 16 or 32")
+        if self.form not in _INDEX_BITS:
+            raise PassFailedException(f"form must be assert, call or riscv, not {self.form}")
+        calls = self.form != "assert"
         if calls and self.verbose_level == 2:
-            raise PassFailedException("form=call cannot print values: use verbose-level=1")
+            raise PassFailedException(f"form={self.form} cannot print values: use verbose-level=1")
         lower_checks(
             op,
             verbose=self.verbose_level > 0,
             prints_values=self.verbose_level == 2,
-            portable_bits=self.index_bits if calls else None,
+            portable_bits=_INDEX_BITS[self.form],
         )
         if calls:
-            call_on_failure(op)
+            call_on_failure(op, in_riscv=self.form == "riscv")

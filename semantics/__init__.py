@@ -6,6 +6,7 @@ ops; for your own, list the interface among its traits, or `attach` it.
 
 from ..dialects.names import standing_for
 from . import ops as ops
+from .conventions import AssumesNoAlias
 from .definedness import (
     Allocates,
     Elementwise,
@@ -36,6 +37,7 @@ from .symbols import Symbols
 
 __all__ = [
     "Allocates",
+    "AssumesNoAlias",
     "CannotExpand",
     "Edge",
     "Elementwise",

@@ -136,6 +136,18 @@ def rule_of(op: Operation | type[Operation], interface: type[Interface]) -> Inte
     return found[-1] if found else None
 
 
+def has_rule_by_name(name: str, interface: type[OpTrait]) -> bool:
+    """Whether ops of this name have such a rule, whatever their class."""
+    _load_rules_of(name)
+    return any(isinstance(trait, interface) for trait in _rules_by_name(name))
+
+
+def _rules_by_name(name: str) -> list[OpTrait]:
+    keys = f"{name.partition('.')[0]}.", name
+    tables = _BY_NAME, _ATTACHED_BY_NAME
+    return [trait for table in tables for key in keys for trait in table.get(key, ())]
+
+
 @lru_cache(maxsize=1 << 15)
 def _rules_of_class(
     op_class: type[Operation], traits: frozenset[OpTrait], interface: type[OpTrait]
@@ -147,11 +159,7 @@ def _rules_of_class(
         if trait in traits
     ]
     declared = sorted((trait for trait in traits if trait not in attached), key=_stable_order)
-    name = name_of_class(op_class)
-    keys = f"{name.partition('.')[0]}.", name
-    ours = [trait for key in keys for trait in _BY_NAME.get(key, ())]
-    attached_by_name = [trait for key in keys for trait in _ATTACHED_BY_NAME.get(key, ())]
-    every = (*ours, *attached_by_name, *declared, *attached)
+    every = (*_rules_by_name(name_of_class(op_class)), *declared, *attached)
     found = [trait for trait in every if isinstance(trait, interface)]
     # A rule that was given twice stands once, at its later place.
     return tuple(trait for at, trait in enumerate(found) if trait not in found[at + 1 :])

@@ -52,7 +52,7 @@ def _teach_runners() -> None:
 
     def with_checks(register: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
         def register_implementations(tool: Any, interpreter: Any) -> None:
-            from .interpreter_support import add_check_functions
+            from ..executor.interpreted_checks import add_check_functions
 
             register(tool, interpreter)
             add_check_functions(interpreter)

@@ -1,16 +1,19 @@
 """The backend that hands a stage to the user's own runner, such as an emulator."""
 
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from io import StringIO
+from typing import Any
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
 from ...diagnostics import Diagnostic
 from ...dialects.types import is_memref, is_tensor
-from ...executor import CheckFailure
+from ...executor import CheckFailure, Emulated, OutOfRange
 from ...executor.dtypes import dtype_of, storage_name
 from ...semantics.functions import functions_in
+from ...semantics.table import rule_of
 from ..verdict.outcomes import Input, Outcome, Output
 from .interface import Backend, Callee, CannotRun, RunFailed, Runner, Stopped, as_outputs, named
 from .printed import printed_numbers
@@ -37,6 +40,30 @@ class RunnerBackend(Backend):
         if signature is None:
             raise refusal or CannotRun(f"there is no function @{name}")
         return RunByUser(self, name, signature, refusal)
+
+
+class EmulatorBackend(Backend):
+    """Takes the functions whose op has an `Emulated` rule, if the original takes plain values."""
+
+    def __init__(self, module: ModuleOp, *, is_unordered: bool) -> None:
+        self._module, self._is_unordered = module, is_unordered
+        self._functions = functions_in(module)
+
+    def function(
+        self, name: str, original: Signature | None = None, refusal: CannotRun | None = None
+    ) -> Callee:
+        function = self._functions.get(name)
+        emulated = function and rule_of(function.op, Emulated)
+        if function is None or emulated is None or original is None:
+            raise CannotRun(f"nothing emulates @{name}")
+        if not all(map(storage_name, (*original.arguments, *original.results))):
+            raise CannotRun(f"@{name} takes values that we cannot make up")
+
+        def run(module: ModuleOp, name: str, arguments: Sequence[Any]) -> Any:
+            return emulated.run(function.op, arguments, original.arguments)
+
+        runner = RunnerBackend(run, self._module, is_unordered=self._is_unordered)
+        return runner.function(name, original)
 
 
 class RunByUser(Callee):
@@ -66,6 +93,8 @@ class RunByUser(Callee):
             raise CannotRun(str(self._refusal)) from self._refusal.__cause__
         except CheckFailure as failure:
             raise Stopped(failure.diagnostic, is_fault=True) from None
+        except OutOfRange as reason:
+            raise Stopped(Diagnostic("unspecified", str(reason)), is_fault=False) from None
         except RunFailed as failure:
             diagnostic = Diagnostic("run-failed", str(failure), function=self.name)
             raise Stopped(diagnostic, is_fault=True) from None

@@ -11,7 +11,7 @@ from xdsl.utils.hints import isa
 from ...diagnostics.diagnostic import name_of
 from ...dialects.types import element_type_of, is_memref
 from ...semantics.conventions import AssumesNoAlias, ReadsVscale
-from ...semantics.table import rule_of
+from ...semantics.table import has_rule_by_name, rule_of
 from ..backends.buffers import has_free_offset
 from ..backends.executor import LoadedFunction
 from ..backends.interface import Callee
@@ -64,7 +64,12 @@ def _pairs_that_may_overlap(
 
 def _first_that_assumes_no_alias(ops: Sequence[Operation]) -> Operation | None:
     on_memrefs = (op for op in ops if any(map(is_memref, op.operand_types)))
-    return next((op for op in on_memrefs if rule_of(op, AssumesNoAlias)), None)
+    return next((op for op in on_memrefs if _assumes_no_alias(op)), None)
+
+
+def _assumes_no_alias(op: Operation) -> bool:
+    """The op itself, or the one whose expansion it is a part of."""
+    return bool(rule_of(op, AssumesNoAlias)) or has_rule_by_name(name_of(op), AssumesNoAlias)
 
 
 def _may_carry_state(symbol: Operation) -> bool:

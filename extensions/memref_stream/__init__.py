@@ -17,13 +17,14 @@ from xdsl.ir.affine import (
     AffineMap,
 )
 
-from ...semantics import CannotExpand, NeverOpaque, expands_to
+from ...semantics import AssumesNoAlias, CannotExpand, NeverOpaque, expands_to
 from ...verifiers import attach
 from ..toolkit.buffers import Carried, fill_with, load, nest, store
 from ..toolkit.building import build_value, building_with, inline, insert
 from ..toolkit.scalars import INDEX, Index, Scalar, as_scalar, assert_that, constant
 
 attach("memref_stream.", NeverOpaque())
+attach("memref_stream.", AssumesNoAlias())
 
 _OpenStream = UnregisteredOp.with_name("memref_stream.open")
 """Stands for a stream until its users are expanded: of a memref, a counter, and a pattern."""

@@ -8,7 +8,6 @@ from xdsl.dialects import memref, ptr
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     MemRefType,
-    NoneAttr,
     StridedLayoutAttr,
     VectorType,
 )

@@ -10,10 +10,8 @@ from xdsl.dialects import func, stencil
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     ArrayAttr,
-    DictionaryAttr,
     FunctionType,
     MemRefType,
-    UnitAttr,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
@@ -79,16 +77,6 @@ def _as_memref(type: Attribute) -> Attribute:
 
 def _retype_signature(function: func.FuncOp) -> None:
     inputs, outputs = function.function_type.inputs.data, function.function_type.outputs.data
-    if not any(_as_memref(type) is not type for type in (*inputs, *outputs)):
-        return
-    # Stencil passes take it that two fields are two buffers.
-    given = function.arg_attrs or [DictionaryAttr({})] * len(inputs)
-    function.arg_attrs = ArrayAttr(
-        DictionaryAttr({**each.data, "llvm.noalias": UnitAttr()})
-        if isinstance(type, _GRIDS)
-        else each
-        for each, type in zip(given, inputs, strict=True)
-    )
     types = list(map(_as_memref, inputs)), list(map(_as_memref, outputs))
     function.function_type = FunctionType.from_lists(*types)
 

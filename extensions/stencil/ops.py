@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects.check import term
-from ...semantics import CannotExpand, ExpandsModule, expands_to
+from ...semantics import AssumesNoAlias, CannotExpand, ExpandsModule, expands_to
 from ...verifiers import Requirements, attach, runtime_checks
 from ..toolkit.buffers import Carried, load, nest, store
 from ..toolkit.building import build_value, building_with, inline, insert
@@ -18,6 +18,7 @@ from ..toolkit.scalars import INDEX, Index, Scalar
 from .domains import Box, axes_of, box_in, box_of, boxes_of, pieces_of, result_types_of, to_memrefs
 
 attach("stencil.", ExpandsModule(to_memrefs))
+attach("stencil.", AssumesNoAlias())
 
 _AT_A_POSITION = (stencil.AccessOp, stencil.IndexOp)
 

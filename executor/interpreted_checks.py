@@ -52,7 +52,7 @@ _ON_REGISTERS: dict[type[Operation], Callable[..., int]] = {
     riscv.XorOp: operator.xor,
     riscv.XoriOp: operator.xor,
     riscv.SraOp: lambda a, b: a >> (b & 63),
-    riscv.RemOp: lambda a, b: a - b * int(a / b) if b else a,
+    riscv.RemOp: lambda a, b: (abs(a) % abs(b) * (-1 if a < 0 else 1)) if b else a,
 }
 
 
@@ -89,6 +89,13 @@ def _failed(self: Any, interpreter: Interpreter, op: Any, args: PythonValues) ->
     raise _stop(messages.data[_number(args[0])].data)
 
 
+def _jump(self: Any, interpreter: Interpreter, op: Any, args: PythonValues) -> PythonValues:
+    if getattr(op.immediate, "data", None) != HANDLER:
+        raise NotImplementedError(f"xDSL's interpreter has no {op.name}")
+    number = RiscvFunctions.registers(interpreter)[riscv.Registers.A0.register_name]
+    return _failed(self, interpreter, op, (number,))
+
+
 def add_check_functions(interpreter: Interpreter) -> None:
     """Register those that the interpreter's release does not have."""
     functions = {
@@ -96,6 +103,7 @@ def add_check_functions(interpreter: Interpreter) -> None:
         **dict.fromkeys(_ON_REGISTERS, _on_registers),
         cf.AssertOp: _assert,
         memref.DimOp: _dim,
+        riscv.JalOp: _jump,
     }
     methods: dict[str, Any] = {"failed": impl_external(HANDLER)(_failed)}
     for op_class, function in functions.items():
