@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
 from ..analysis.contracts import (
@@ -87,7 +86,6 @@ def contract_of(
     skip = (skip,) if isinstance(skip, str) else skip
     expand_ops(module, skip)
     function = entry_of(module.walk(), entry).op
-    assert isinstance(function, func.FuncOp)
     return derive_contract(function, insert_checks(module, skip), skip=skip, least_size=least_size)
 
 

@@ -59,7 +59,7 @@ class Workers(Generic[_Task, _Result]):
         process = context.Process(target=self._serve, args=(theirs,))
         process.start()
         theirs.close()
-        self._processes[ours] = process
+        self._processes[cast("Connection", ours)] = process
 
     def _serve(self, connection: Connection) -> None:
         self._group.join()

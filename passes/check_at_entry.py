@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import func
 from xdsl.dialects.builtin import (
     ArrayAttr,
     FileLineColLoc,
@@ -24,6 +23,7 @@ from ..analysis.contracts import Contract, Source, derive_contract
 from ..analysis.contracts.text.wording import safe_to_evaluate, shown_values
 from ..dialects.check import KINDS, TRUE, Condition, Requirement, RequireOp, all_of
 from ..dialects.check.terms import map_terms, renumber, subjects
+from ..semantics.functions import Function, callee_name, function_of
 from .insert_checks import insert_checks, validate_kinds, warn_of
 
 _STATED_CONDITION = re.compile(r" \(@\S+ requires .*\)$")
@@ -34,10 +34,9 @@ def check_at_entry(
     module: Operation, entries: Collection[str] = (), skip: Collection[str] = ()
 ) -> None:
     """Insert checks, and give each of `entries` its contract; by default, each public function."""
-    functions = [
-        op for op in module.walk() if isinstance(op, func.FuncOp) and not op.is_declaration
-    ]
-    if missing := set(entries) - {function.sym_name.data for function in functions}:
+    found = (function_of(op) for op in module.walk() if op.regions)
+    functions = [each for each in found if each is not None and not each.is_declaration]
+    if missing := set(entries) - {function.name for function in functions}:
         raise ValueError(f"there is no function @{min(missing)} with a body")
     unchecked = insert_checks(module, skip)
     uses: dict[str, list[Operation]] = {}
@@ -45,16 +44,18 @@ def check_at_entry(
         for attribute in (*op.properties.values(), *op.attributes.values()):
             for name in _symbols_in(attribute):
                 uses.setdefault(name, []).append(op)
+    private: dict[str, list[Function]] = {}
     for function in functions:
-        if function.sym_name.data in entries if entries else _is_public(function):
-            # The checks go for good, so the contract must hold for empty inputs too.
-            contract = derive_contract(function, unchecked, skip=skip, least_size=0, is_native=True)
-            _replace_checks(contract, _covered_functions(contract, functions, uses))
+        if not function.is_public:
+            private.setdefault(function.name, []).append(function)
+    for function in functions:
+        is_entry = function.name in entries if entries else function.is_public
+        if not is_entry:
+            continue
+        # The checks go for good, so the contract must hold for empty inputs too.
+        contract = derive_contract(function.op, unchecked, skip=skip, least_size=0, is_native=True)
+        _replace_checks(contract, function, _covered_functions(contract, private, uses))
     warn_of(unchecked)
-
-
-def _is_public(function: func.FuncOp) -> bool:
-    return function.sym_visibility is None or function.sym_visibility.data == "public"
 
 
 def _symbols_in(attribute: Attribute) -> Iterator[str]:
@@ -65,25 +66,26 @@ def _symbols_in(attribute: Attribute) -> Iterator[str]:
 
 
 def _covered_functions(
-    contract: Contract, functions: list[func.FuncOp], uses: dict[str, list[Operation]]
-) -> list[func.FuncOp]:
+    contract: Contract, private: dict[str, list[Function]], uses: dict[str, list[Operation]]
+) -> list[Operation]:
     """The contract's function, and the private ones that run only by calls that it followed."""
     covered, calls = [contract.function], set[Operation]()
+    seen = {contract.function}
     for caller in covered:
-        calls.update(op for op in caller.walk() if op in contract.followed_calls)
-        for callee in functions:
-            users = uses.get(callee.sym_name.data)
-            if (
-                users
-                and calls.issuperset(users)
-                and not _is_public(callee)
-                and callee not in covered
-            ):
-                covered.append(callee)
+        followed = [op for op in caller.walk() if op in contract.followed_calls]
+        calls.update(followed)
+        for name in dict.fromkeys(filter(None, map(callee_name, followed))):
+            namesakes = private.get(name, [])
+            # Nested modules may each have a function of this name, and uses go by name alone.
+            if len(namesakes) != 1 or not calls.issuperset(uses[name]):
+                continue
+            if namesakes[0].op not in seen:
+                seen.add(namesakes[0].op)
+                covered.append(namesakes[0].op)
     return covered
 
 
-def _replace_checks(contract: Contract, covered: list[func.FuncOp]) -> None:
+def _replace_checks(contract: Contract, entry: Function, covered: list[Operation]) -> None:
     checks: list[RequireOp] = []
     for condition in contract.conditions:
         # A lowered check keeps only its reason, so that states the condition too.
@@ -95,7 +97,7 @@ def _replace_checks(contract: Contract, covered: list[func.FuncOp]) -> None:
         checks.append(_check(contract, fits, "the sizes are too large for any memory", source))
     for op in [op for function in covered for op in function.walk() if op in contract.implied]:
         Rewriter.erase_op(op)
-    Rewriter.insert_op(checks, InsertPoint.at_start(contract.function.body.blocks[0]))
+    Rewriter.insert_op(checks, InsertPoint.at_start(entry.body.blocks[0]))
 
 
 def _check(contract: Contract, condition: Condition, reason: str, source: Source) -> RequireOp:
@@ -114,8 +116,9 @@ def _check(contract: Contract, condition: Condition, reason: str, source: Source
     about: dict[str, Attribute] = {"op": StringAttr(source.op_name)}
     if (at := source.position) is not None:
         about["at"] = FileLineColLoc(StringAttr(at.file), IntAttr(at.line), IntAttr(at.column))
+    arguments = contract.function.regions[0].blocks[0].args
     return RequireOp.create(
-        operands=[contract.function.args[number] for number in used],
+        operands=[arguments[number] for number in used],
         properties=requirement.properties | about,
         location=source.check.location,
     )

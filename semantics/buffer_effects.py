@@ -77,12 +77,14 @@ class BufferEffects:
         }
         self.views: dict[SSAValue, View] = {}
         self.in_place_pairs: set[tuple[int, SSAValue]] = set()
+        # Pairs that would work in place under one layout: each element needs only its like.
+        self.in_step_pairs: set[tuple[int, SSAValue]] = set()
         # By operand: the one element that is accessed, the tensor result that bufferizes into it,
         # and whether it is deallocated for certain.
         self.elements: dict[int, Subscripts] = {}
         self.destinations: dict[int, SSAValue] = {}
         self.freed: dict[int, bool] = {}
-        # By operand: a block of which every element is written, as its first corner and its sizes.
+        # By operand: a block of which every element is accessed, as its first corner and its sizes.
         self.blocks: dict[int, tuple[Subscripts, list[int]]] = {}
         # For a DMA or a wait: the element that pairs the two, and the operands in transfer.
         self.tag: tuple[SSAValue, Subscripts | None] | None = None

@@ -60,6 +60,13 @@ def describe(op: Operation, effects: BufferEffects) -> bool:
     return True
 
 
+def effects_of(op: Operation) -> BufferEffects:
+    """What the op does, or what is safe to assume of it."""
+    effects = BufferEffects(op)
+    describe(op, effects)
+    return effects
+
+
 def element_size(value: SSAValue) -> int | None:
     """The bytes from one element of a tensor or memref to the next, if its type tells."""
     return _element_bytes(element_type_of(value.type))
@@ -114,8 +121,7 @@ def _reshape(op: Operation, effects: BufferEffects) -> None:
 @_rule("""
     tensor.extract tensor.concat tensor.from_elements tensor.splat
     tensor.gather tensor.parallel_insert_slice bufferization.clone check.require printf.print_format
-    vector.load vector.maskedload vector.expandload vector.gather vector.transfer_read
-    affine.vector_load
+    vector.maskedload vector.expandload vector.gather
 """)
 def _reads(op: Operation, effects: BufferEffects) -> None:
     for index in effects.accesses:
@@ -242,15 +248,25 @@ def _insert(op: Operation, effects: BufferEffects) -> None:
 
 @_rule("vector.store vector.transfer_write affine.vector_store")
 def _store_block(op: Operation, effects: BufferEffects) -> None:
+    _insert(op, effects)
+    _accesses_block(op, 1, effects)
+
+
+@_rule("vector.load vector.transfer_read affine.vector_load")
+def _load_block(op: Operation, effects: BufferEffects) -> None:
+    _reads(op, effects)
+    _accesses_block(op, 0, effects)
+
+
+def _accesses_block(op: Operation, base: int, effects: BufferEffects) -> None:
     from .vector_access import block_access  # The vector dialect is slow to import.
 
-    _insert(op, effects)
     block = block_access(op)
     corner = _subscripts(block.indices, op.get_attr_or_prop("map"))
     is_fixed = not any(axis.length.is_scalable for axis in block.axes)
     if corner is not None and is_fixed and not (block.masks or block.obstacle):
         lengths = {axis.along: axis.length.size for axis in block.axes}
-        effects.blocks[1] = corner, [lengths.get(number, 1) for number in range(len(corner))]
+        effects.blocks[base] = corner, [lengths.get(number, 1) for number in range(len(corner))]
 
 
 @_rule("memref.copy bufferization.materialize_in_destination")
@@ -359,6 +375,7 @@ def _element_for_element(
     effects: BufferEffects, index: int, operand: SSAValue, target: SSAValue
 ) -> None:
     """Each element of `target` needs only the same element of `operand`: do they coincide?"""
+    effects.in_step_pairs.add((index, target))
     is_alike = element_size(operand) and is_dense(operand)
     if is_alike and operand.type is not target.type:
         is_alike = element_size(operand) == element_size(target) and is_dense(target)

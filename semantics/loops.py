@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.traits import OpTrait
@@ -54,6 +55,23 @@ class Loops(OpTrait):
     rule: Callable[[Any], Sequence[Loop]]
     has_steps: bool = True
     """False if every step is 1, which spares looking for one to check."""
+
+
+@dataclass(frozen=True)
+class GeneratesElements(OpTrait):
+    """The op's loops go over all of its result, and its body yields the element at each place."""
+
+
+@dataclass(frozen=True)
+class AppliesMap(OpTrait):
+    """The op's result is `combine` of the results of its `map` on its operands."""
+
+    combine: Callable[[Sequence[int]], int]
+
+    def map_of(self, op: Operation) -> AffineMap:
+        attribute = op.properties["map"]
+        assert isinstance(attribute, AffineMapAttr)
+        return attribute.data
 
 
 def loops_of(op: Operation) -> Sequence[Loop] | None:

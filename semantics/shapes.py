@@ -37,6 +37,11 @@ class ResultShape(OpTrait):
     """Whether the result is new storage of these sizes, whose bytes must be fewer than 2^63."""
 
 
+@dataclass(frozen=True)
+class GivesSize(OpTrait):
+    """The op's result is the size of its first operand, in the dimension that the second names."""
+
+
 def result_shape(op: Operation, terms: Symbols | None = None) -> Shape | Like | None:
     """What the op's rule gives, if it has one."""
     trait = rule_of(op, ResultShape)

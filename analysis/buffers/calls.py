@@ -11,7 +11,10 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics.diagnostic import name_of
-from ...semantics.buffer_effects import Access, BufferEffects, Origin, is_memref
+from ...semantics.buffer_effects import Access, BufferEffects, BufferTrait, Origin, is_memref
+from ...semantics.definedness import Calls
+from ...semantics.functions import callee_name
+from ...semantics.table import rule_of
 from .record import (
     READS,
     WRITES,
@@ -27,8 +30,6 @@ from .record import (
 )
 from .recorder import Recorder
 from .timeline import Scope
-
-CALLS = ("func.call", "func.call_indirect")
 
 
 class Global(NamedTuple):
@@ -97,9 +98,17 @@ class Summary:
         caller.unsettled_call = caller.unsettled_call or self.unsettled_call
 
 
+def is_call(op: Operation) -> bool:
+    """Whether the op calls a function, in any dialect, and no rule says what it does instead."""
+    if rule_of(op, Calls) is not None:
+        return True
+    return callee_name(op) is not None and rule_of(op, BufferTrait) is None
+
+
 def call_arguments(call: Operation) -> Sequence[SSAValue]:
     """The operands of a call, without the function value of an indirect one."""
-    return call.operands[1:] if call.name == "func.call_indirect" else call.operands
+    trait = rule_of(call, Calls)
+    return call.operands if trait is None else call.operands[trait.first_argument :]
 
 
 def assumed_summary(call: Operation) -> Summary:

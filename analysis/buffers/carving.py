@@ -5,10 +5,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ...semantics.layouts import has_identity_layout
-from .extents import Constants, span_of
+from ...semantics.views import ViewKind, view_kind
+from .constants import Constants
+from .extents import SLICING, span_of
 from .record import READS, WRITES, Buffer, Storage
-
-_CARVING_OPS = ("memref.subview", "memref.reinterpret_cast")
 
 
 def carving_subviews(storage: Storage, *, has_slots: bool) -> set[SSAValue]:
@@ -22,10 +22,10 @@ def carving_subviews(storage: Storage, *, has_slots: bool) -> set[SSAValue]:
     pieces: dict[Buffer, set[SSAValue]] = {}
     for value, (buffer, _) in storage.references.items():
         op = value.owner
-        if isinstance(op, Operation) and op.name in _CARVING_OPS and _is_plain(buffer):
+        if isinstance(op, Operation) and _is_plain(buffer) and view_kind(op) in SLICING:
             source = op.operands[0]
             is_direct = storage.references[source].same_bytes and source.type == buffer.value.type
-            is_viewed = any(use.operation.name == "memref.view" for use in value.uses)
+            is_viewed = any(view_kind(use.operation) is ViewKind.BYTES for use in value.uses)
             if is_direct and not is_viewed and span_of(value, constants, packed=False):
                 pieces.setdefault(buffer, set()).add(value)
     has_plan = has_slots or any(buffer.arena_views for buffer in storage.buffers)
@@ -53,8 +53,10 @@ def _holds_temporaries(storage: Storage, buffer: Buffer, pieces: set[SSAValue]) 
             if value not in storage.references:
                 break
         if value in pieces:
-            written.update([value] if touch.access in WRITES else [])
-            read.update([value] if touch.access in READS else [])
+            if touch.access in WRITES:
+                written.add(value)
+            if touch.access in READS:
+                read.add(value)
         elif touch.access in READS:
             return False
     return len(written) >= 2 and bool(written & read)

@@ -14,7 +14,7 @@ from xdsl.ir import Operation
 
 from ...semantics.buffer_effects import Access, Origin
 from .record import READS, WRITES, Buffer, Certainty, Hold, Purpose, Storage, Touch
-from .timeline import covers
+from .timeline import covers, intersection
 
 
 def needs_earlier_contents(storage: Storage, buffer: Buffer) -> Certainty:
@@ -93,6 +93,8 @@ def follow_contents(storage: Storage, arena: Buffer) -> set[Buffer]:
         if is_for_caller and view.call is None and view not in consumers:
             readers.append(storage.end)
         _keep_output(storage, view, readers)
+        if readers or arena.origin is Origin.OUTSIDE:
+            _keep_unfinished_output(storage, view)
     return inputs
 
 
@@ -172,3 +174,19 @@ def _keep_output(storage: Storage, view: Buffer, readers: list[int]) -> None:
             barriers = [*readers, *view.definitions, *view.overwrites()]
             hold = Hold(view, Purpose.OUTPUT, last.op, is_certain=False)
             storage.keep(hold, storage.timeline.following([point], barriers))
+
+
+def _keep_unfinished_output(storage: Storage, view: Buffer) -> None:
+    """If the last write to an output is partial, what was written before belongs to it too."""
+    assert view.place
+    writes = _writes(view)
+    if view.call is not None or not view.place.is_output or not writes:
+        return
+    last = max(writes, key=lambda touch: touch.point)
+    if last.access is Access.OVERWRITE:
+        return
+    timeline = storage.timeline
+    written = timeline.following([touch.point for touch in writes], view.definitions)
+    unfinished = timeline.leading_to([last.point], view.definitions + view.overwrites())
+    hold = Hold(view, Purpose.OUTPUT, writes[0].op, is_certain=False)
+    storage.keep(hold, intersection(written, unfinished))

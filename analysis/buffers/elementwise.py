@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from xdsl.ir import Operation, SSAValue
 
-from ...semantics.buffer_effects import BufferEffects
-from ...semantics.buffer_rules import describe, element_bits, is_dense
-from .extents import Constants, sizes_of
+from ...semantics.buffer_rules import effects_of, element_bits, is_dense
+from ...semantics.memory_ops import element_access
+from .constants import Constants
+from .extents import sizes_of
 from .overwrites import Tile, loops_around
 
 
@@ -19,18 +20,18 @@ def loads_in_step(
     from `outermost` inwards comes to that position, since it holds all of their variables.
     """
     loops = loops_around(store.op, outermost)
-    is_element = store.op.name in ("memref.store", "affine.store")
+    is_element = element_access(store.op) is not None
     if not is_element or loops is None or not loops.keys() <= set(store.offsets):
         return
     if (layout := _layout(store.memref, constants, packed)) is None:
         return
     op = store.op
     while op := op.prev_op:
-        if op.name in ("memref.load", "affine.load"):
-            describe(op, effects := BufferEffects(op))
-            is_in_step = effects.elements.get(0) == store.offsets
-            if is_in_step and _layout(op.operands[0], constants, packed) == layout:
-                yield op.operands[0]
+        load = element_access(op)
+        if load is not None and load.stored is None:
+            is_in_step = store.offsets in effects_of(op).elements.values()
+            if is_in_step and _layout(load.memref, constants, packed) == layout:
+                yield load.memref
 
 
 def _layout(memref: SSAValue, constants: Constants, packed: bool) -> list[SSAValue | int] | None:

@@ -19,7 +19,11 @@ from xdsl.utils.symbol_table import SymbolTableCollection
 
 from ...semantics.buffer_effects import Access, Origin, is_memref
 from ...semantics.flow import edges_of
-from .calls import CALLS, Summary, any_of, assumed_summary, call_arguments
+from ...semantics.functions import callee_name, function_of
+from ...semantics.integer_ops import picks_a_whole_value
+from ...semantics.memory_ops import NamesFunction, NamesGlobal, element_access, only_deallocates
+from ...semantics.table import rule_of
+from .calls import Summary, any_of, assumed_summary, call_arguments, is_call
 from .carving import carving_subviews
 from .contents import follow_contents
 from .record import (
@@ -83,8 +87,9 @@ class Liveness:
         return storage
 
     def global_of(self, op: Operation) -> Operation | None:
-        """The global that a `memref.get_global` takes."""
-        return self._lookup(op, "name")
+        """The global that the op names, if it is such an op."""
+        trait = rule_of(op, NamesGlobal)
+        return None if trait is None else self._lookup(op, trait.property)
 
     def summary_of(self, call: Operation) -> Summary:
         """What `call` may do, whichever function it goes to."""
@@ -119,21 +124,24 @@ class Liveness:
 
     def callees_of(self, call: Operation) -> tuple[list[Operation], bool]:
         """The functions with a body that `call` may go to, and whether it may go to other code."""
-        source = call.operands[0].owner if call.name == "func.call_indirect" else call
-        if source is call or (isinstance(source, Operation) and source.name == "func.constant"):
-            assert isinstance(source, Operation)
-            targets = [self._lookup(source, "callee" if source is call else "value")]
+        targets: list[Operation | None]
+        if callee_name(call) is not None:
+            targets = [self._lookup(call, "callee")]
+        elif isinstance(source := call.operands[0].owner, Operation) and (
+            named := self._function_named(source)
+        ):
+            targets = [named]
         else:
             constants = self._function_constants(call.get_toplevel_object())
             fitting = (op for op in constants if op.results[0].type == call.operands[0].type)
-            targets = [None, *dict.fromkeys(self._lookup(op, "value") for op in fitting)]
-        bodies = [op for op in targets if op and op.regions and op.regions[0].first_block]
+            targets = [None, *dict.fromkeys(map(self._function_named, fitting))]
+        bodies = [op for op in targets if op is not None and _has_body_for(op, call)]
         return bodies, len(bodies) < len(targets)
 
     def is_called(self, function: Operation) -> bool:
         """Whether a call in the module may go to `function`."""
         if (top := function.get_toplevel_object()) not in self._called:
-            calls = (op for op in top.walk() if op.name in CALLS)
+            calls = (op for op in top.walk() if is_call(op))
             self._called[top] = {callee for call in calls for callee in self.callees_of(call)[0]}
         return function in self._called[top]
 
@@ -144,13 +152,13 @@ class Liveness:
         assert isinstance(top, Operation)
         by_type: dict[Attribute, dict[Operation, None]] = {}
         for constant in constants:
-            if (function := self._lookup(constant, "value")) and function.regions[0].first_block:
+            if (function := self._function_named(constant)) and function.regions[0].first_block:
                 by_type.setdefault(constant.results[0].type, {})[function] = None
         for op in top.walk():
             values = call_arguments(op)
             handed = [function for value in values for function in by_type.get(value.type, ())]
-            is_passed_on = op.name == "arith.select" or op.get_trait(IsTerminator) or edges_of(op)
-            if handed and (self.callees_of(op)[1] if op.name in CALLS else not is_passed_on):
+            is_passed_on = picks_a_whole_value(op) or op.get_trait(IsTerminator) or edges_of(op)
+            if handed and (self.callees_of(op)[1] if is_call(op) else not is_passed_on):
                 yield from ((op, function) for function in handed)
 
     def kept_after_call(self, storage: Storage) -> dict[Buffer, Operation]:
@@ -168,8 +176,12 @@ class Liveness:
         if not isinstance(top, Operation):
             return []
         if top not in self._function_values:
-            self._function_values[top] = [op for op in top.walk() if op.name == "func.constant"]
+            self._function_values[top] = [op for op in top.walk() if rule_of(op, NamesFunction)]
         return self._function_values[top]
+
+    def _function_named(self, op: Operation) -> Operation | None:
+        trait = rule_of(op, NamesFunction)
+        return None if trait is None else self._lookup(op, trait.property)
 
     def _lookup(self, op: Operation, attribute: str) -> Operation | None:
         name = op.get_attr_or_prop(attribute)
@@ -180,7 +192,7 @@ class Liveness:
         """The functions that `function` reaches and that have no summary yet, in postorder."""
 
         def callees(caller: Operation) -> Iterator[Operation]:
-            calls = (op for op in caller.walk() if op.name in CALLS)
+            calls = (op for op in caller.walk() if is_call(op))
             return (callee for call in calls for callee in self.callees_of(call)[0])
 
         order: list[Operation] = []
@@ -194,14 +206,24 @@ class Liveness:
         return order
 
 
+def _has_body_for(callee: Operation, call: Operation) -> bool:
+    """Nothing has checked that a call of an unknown dialect fits its callee."""
+    function = function_of(callee)
+    if function is None or function.is_declaration:
+        return False
+    passed = [value.type for value in call_arguments(call)]
+    takes_them = passed == [argument.type for argument in function.args]
+    return takes_them and tuple(call.result_types) == tuple(function.result_types)
+
+
 def _stores_locally(storage: Storage, op: Operation) -> bool:
     """Whether `op` stores into a memref that the function allocates, and does not hand out."""
-    if op.name not in ("memref.store", "affine.store"):
+    if (store := element_access(op)) is None:
         return False
-    roots = roots_of(storage.references[op.operands[1]].buffer)
+    roots = roots_of(storage.references[store.memref].buffer)
     touches = (t for name in reachable(roots, lambda b: b.sinks) for t in name.touches)
     is_only_stored_and_loaded = all(
-        t.op.name.endswith((".store", ".load")) and t.access is not Access.ESCAPE for t in touches
+        element_access(t.op) is not None and t.access is not Access.ESCAPE for t in touches
     )
     return is_only_stored_and_loaded and all(root.is_owner and not root.arena for root in roots)
 
@@ -323,7 +345,7 @@ def _hold_escaped(storage: Storage, buffers: list[Buffer]) -> None:
     """Once its address is stored, anything may use a buffer until it is deallocated."""
     freed_at: dict[Buffer, list[int]] = {}
     for free in storage.frees:
-        if free.op.name == "memref.dealloc":
+        if only_deallocates(free.op):
             freed_at.setdefault(storage.references[free.value].buffer, []).append(free.point)
     for buffer in buffers:
         if escapes := [touch for touch in buffer.touches if touch.access is Access.ESCAPE]:

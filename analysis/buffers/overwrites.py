@@ -6,8 +6,12 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineSymExpr
 
+from ...dialects.mlir.structured import structured
 from ...semantics.loops import AppliedMap, Bound, Loop, Size, loops_of
-from .extents import Constants, evaluate_map, is_arithmetic, sizes_of
+from ...semantics.shapes import GivesSize
+from ...semantics.table import rule_of
+from .constants import Constants, evaluate_map, inputs_of
+from .extents import sizes_of
 
 # Subscripts that are more than a loop's variable are tried for each iteration, up to this many.
 MAX_TRIED_ITERATIONS = 4096
@@ -34,7 +38,7 @@ def fills_memref(tile: Tile, outermost: Operation, constants: Constants) -> bool
     rows = zip(tile.offsets, tile.sizes, sizes_of(tile.memref), strict=True)
     for dimension, (offset, size, extent) in enumerate(rows):
         whole = _Extent(Size(tile.memref, dimension), extent, constants)
-        variables = _inputs_of(offset, size) & loops.keys()
+        variables = inputs_of(offset, size) & loops.keys()
         if not variables:
             is_covered = constants(offset) == 0 and whole.equals(size)
         else:
@@ -50,7 +54,7 @@ def loops_around(inner: Operation, outermost: Operation) -> dict[SSAValue, Loop]
     op: Operation | None = inner
     while op is not outermost:
         op = op.parent_op() if op else None
-        if op is None or op.name.startswith("linalg.") or (found := loops_of(op)) is None:
+        if op is None or structured(op) or (found := loops_of(op)) is None:
             return None
         loops.update((loop.variables[0], loop) for loop in found)
     return loops
@@ -71,7 +75,7 @@ class _Extent(NamedTuple):
             return number == self.number()
         assert isinstance(value, SSAValue)
         op = value.owner
-        if isinstance(op, Operation) and op.name == "memref.dim":
+        if isinstance(op, Operation) and rule_of(op, GivesSize):
             return (
                 value is self.given or (op.operands[0], self.constants(op.operands[1])) == self.of
             )
@@ -89,7 +93,9 @@ def _sweeps(loop: Loop, offset: SSAValue | int, size: SSAValue | int, whole: _Ex
     iterations, extent = _iterations(loop, constants), whole.number()
     if not iterations or extent is None or iterations[MAX_TRIED_ITERATIONS:]:
         return False
-    tiles = [Constants({variable: position}).of_all([offset, size]) for position in iterations]
+    tiles = [
+        constants.given({variable: position}).of_all([offset, size]) for position in iterations
+    ]
     reached = 0
     for start, length in sorted(filter(None, tiles)):
         if start <= reached:
@@ -126,15 +132,3 @@ def _plain(bound: Bound) -> SSAValue | int | None:
             return bound.operands[bound.map.num_dims + position]
         case _:
             return None
-
-
-def _inputs_of(*values: SSAValue | int) -> set[SSAValue]:
-    """The values, and all from which arithmetic computes them."""
-    found: set[SSAValue] = set()
-    pending = [value for value in values if isinstance(value, SSAValue)]
-    while pending:
-        if (value := pending.pop()) not in found:
-            found.add(value)
-            if isinstance(value.owner, Operation) and is_arithmetic(value):
-                pending += value.owner.operands
-    return found

@@ -6,17 +6,21 @@ from itertools import takewhile
 from math import prod
 
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator
 from xdsl.utils.hints import isa
 
+from ...dialects.plan import ReleaseOp
 from ...dialects.types import shape_of
 from ...semantics.buffer_effects import Access, BufferEffects, Origin, Subscripts, is_memref
 from ...semantics.buffer_rules import element_bits
+from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.layouts import has_identity_layout
+from ...semantics.views import ViewKind, made_as, slice_lists, view_kind
 from .. import control_flow
+from .constants import Constants
 from .elementwise import loads_in_step
-from .extents import RESIZING_CASTS, Constants, is_whole_view, slice_lists, span_of, static_size
+from .extents import RESIZING, SLICING, is_whole_view, span_of, static_size
 from .overwrites import Tile, fills_memref
 from .record import (
     READS,
@@ -122,8 +126,10 @@ class Recorder:
         self, effects: BufferEffects, uses: list[_Use], target: SSAValue
     ) -> tuple[Buffer, ...]:
         """The buffers of which every access agrees with writing `target` over them."""
+        if not effects.in_place_pairs:
+            return ()
         agrees: dict[Buffer, bool] = {}
-        for index, value, access in uses if effects.in_place_pairs else ():
+        for index, value, access in uses:
             if access is not Access.NONE:
                 buffer, same_bytes = self.reference(value)
                 allowed = same_bytes and (index, target) in effects.in_place_pairs
@@ -147,10 +153,9 @@ class Recorder:
                 return self.storage.self_overlaps.append(write)
 
     def _is_all_of(self, value: SSAValue, buffer: Buffer) -> bool:
-        op = value.owner
-        is_transposed = isinstance(op, Operation) and op.name == "memref.transpose"
-        whole = op.operands[0] if isinstance(op, Operation) and is_transposed else value
-        return self.reference(whole) == (buffer, True)
+        if isinstance(value, OpResult) and made_as(value) is ViewKind.TRANSPOSE:
+            value = value.op.operands[0]
+        return self.reference(value) == (buffer, True)
 
     def _results(self, effects: BufferEffects, uses: list[_Use], point: int, scope: Scope) -> None:
         op = effects.op
@@ -168,7 +173,9 @@ class Recorder:
                 buffer.is_opaque = origin is Origin.OUTSIDE
                 for alias in aliases:
                     self._alias(alias, buffer, op, point)
-        for index, result in effects.destinations.items() if self._has_tensors_in_arenas else ():
+        if not self._has_tensors_in_arenas:
+            return
+        for index, result in effects.destinations.items():
             # Bufferization puts the result where its destination is, here into an arena view.
             behind = self.reference(op.operands[index]).buffer
             if views := [root for root in roots_of(behind) if root.arena]:
@@ -180,8 +187,8 @@ class Recorder:
     def _view(
         self, value: SSAValue, source: SSAValue, op: Operation, point: int, *, same_bytes: bool
     ) -> None:
-        root = self.reference(source)
-        if op.name == "memref.view":
+        root, kind = self.reference(source), view_kind(op)
+        if kind is ViewKind.BYTES:
             base, shift = self.base_of(source), self.constants(op.operands[1])
             offset = None if base is None or shift is None else base + shift
             place = Place(root.buffer, offset, static_size(value, packed=self.packed))
@@ -189,10 +196,10 @@ class Recorder:
             place = Place(root.buffer, span[0], span[1] - span[0], is_subview=True)
         else:
             same_bytes = same_bytes and root.same_bytes
-            if op.name in ("memref.subview", "memref.reinterpret_cast"):
+            if kind in SLICING:
                 same_bytes = is_whole_view(value, root.buffer.value)
             self.storage.references[value] = Reference(root.buffer, same_bytes)
-            if op.name in RESIZING_CASTS and is_memref(value):
+            if kind in RESIZING and is_memref(value):
                 self.storage.casts.append((value, root.buffer))
             elif root.buffer.arena and not is_memref(value):
                 self._has_tensors_in_arenas = True
@@ -230,7 +237,7 @@ class Recorder:
     def _alias(self, value: SSAValue, target: Buffer, op: Operation, point: int) -> None:
         source, same_bytes = self.reference(value)
         # What an op or a callee returns may be any part of its operand.
-        is_passed_on = op.name == "arith.select" or op.get_trait(IsTerminator) is not None
+        is_passed_on = picks_a_whole_value(op) or op.get_trait(IsTerminator) is not None
         is_passed_on = is_passed_on or control_flow.is_followed(op)
         touch = Touch(point, op, value, Access.READ, Certainty.MAYBE)
         self.hand_over(Handover(source, target, touch), same_bytes=same_bytes and is_passed_on)
@@ -296,7 +303,7 @@ class Recorder:
             return
         buffer, same_bytes = self.reference(value)
         if access is Access.RELEASE:
-            events = self.storage.releases if op.name == "plan.release" else self.storage.frees
+            events = self.storage.releases if isinstance(op, ReleaseOp) else self.storage.frees
             return events.append(Touch(point, op, value, access))
         if access is Access.OVERWRITE and not same_bytes:
             access = Access.WRITE
@@ -328,7 +335,11 @@ class Recorder:
         if access is Access.OVERWRITE:
             self.written[value, None] = point
             view = value.owner
-            if isinstance(view, Operation) and view.name == "memref.subview":
+            if (
+                isinstance(view, Operation)
+                and is_memref(value)
+                and made_as(value) is ViewKind.SLICE
+            ):
                 offsets, sizes, strides = slice_lists(view)
                 if all(self.constants(stride) == 1 for stride in strides):
                     self.tiles.append(Tile(point, op, view.operands[0], offsets, sizes))

@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 
 from ...dialects.types import element_type_of, shape_of
 from ...semantics.buffer_effects import Access, Origin, is_memref
-from ...semantics.flow import exit_blocks
+from ...semantics.flow import terminators_of
 from .calls import ArgumentUse, Global, Region, Result, Route, Summary, combined
 from .contents import is_overwritten, last_write, needs_earlier_contents
 from .record import WRITES, Buffer, Certainty, Storage, reachable, roots_of
@@ -74,7 +74,7 @@ def _results(
 ) -> dict[Buffer, list[int]]:
     """Fill in the results, and return the numbers of those that each arena view may be."""
     returned_as: dict[Buffer, list[int]] = {}
-    for last in filter(None, (block.last_op for block in exit_blocks(storage.function))):
+    for last in terminators_of(storage.function):
         for number, value in enumerate(last.operands):
             if not is_memref(value) or value not in storage.references:
                 continue

@@ -7,7 +7,7 @@ uses, not on the length of the function.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 # Points from the first to the last, both included.
@@ -30,6 +30,7 @@ class Construct:
     scope: Scope
     begin: int
     end: int = 0
+    is_loop: bool = False
     entries: list[int] = field(default_factory=list[int])
     exits: list[int] = field(default_factory=list[int])
 
@@ -105,6 +106,13 @@ class Timeline:
             elif point < stops[index]:
                 segments.append((point, stops[index] - 1))
         return merged(segments)
+
+    def constructs_around(self, point: int) -> Iterator[Construct]:
+        """From the innermost on."""
+        construct = self._scopes[point].construct
+        while construct is not None:
+            yield construct
+            construct = construct.scope.construct
 
     def _construct_around(self, point: int, scope: Scope) -> Construct | None:
         """The construct of `scope` that holds `point`; None if the point is the scope's own."""

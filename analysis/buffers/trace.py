@@ -11,10 +11,13 @@ from ...diagnostics.diagnostic import name_of
 from ...dialects import plan
 from ...semantics import buffer_rules
 from ...semantics.buffer_effects import Access, BufferEffects, Origin, is_buffer, is_memref
-from ...semantics.flow import Edge, edges_of, exit_blocks
+from ...semantics.flow import Edge, edges_of, exit_blocks, is_choice, terminators_of
+from ...semantics.functions import function_of
 from ...semantics.loops import is_parallel_loop, loops_of
+from ...semantics.memory_ops import NamesFunction
+from ...semantics.table import rule_of
 from .. import control_flow
-from .calls import CALLS, Summary, record_call
+from .calls import Summary, is_call, record_call
 from .record import Certainty, Concurrency, Reference, Storage, Touch
 from .recorder import Recorder
 from .timeline import Construct, Scope
@@ -24,7 +27,9 @@ _STATEMENTS = (plan.SlotOp, plan.AssignOp, plan.ExternalOp, plan.LimitOp)
 
 def is_function(op: Operation) -> bool:
     """Whether `op` has a body that is planned apart from the ops around it."""
-    return bool(op.regions) and op.get_trait(IsolatedFromAbove) is not None
+    if not op.regions:
+        return False
+    return op.get_trait(IsolatedFromAbove) is not None or function_of(op) is not None
 
 
 class Module(Protocol):
@@ -67,7 +72,7 @@ class Tracer:
         self, op: Operation, outer: Scope, edges: Sequence[Edge], *, follows_terminators: bool
     ) -> Construct:
         before = self.recorder.moment(outer)
-        construct = Construct(outer, self.timeline.point(outer))
+        construct = Construct(outer, self.timeline.point(outer), is_loop=not is_choice(op))
         leaving: dict[Block | None, list[Edge]] = {}
         for edge in edges:
             leaving.setdefault(edge.source, []).append(edge)
@@ -132,9 +137,9 @@ class Tracer:
     def _op(self, op: Operation, scope: Scope) -> None:
         if isinstance(op, _STATEMENTS):
             pass
-        elif op.name in CALLS:
+        elif is_call(op):
             record_call(self.recorder, op, self.module.summary_of(op), scope)
-        elif op.name == "memref.get_global" and (symbol := self.module.global_of(op)):
+        elif symbol := self.module.global_of(op):
             buffer = self.recorder.global_buffer(symbol, op.results[0])
             self.storage.references[op.results[0]] = Reference(buffer, True)
         elif not op.regions:
@@ -191,7 +196,7 @@ class Tracer:
                 continue
             if inner in self.releases or any(map(is_buffer, inner.results)):
                 return None
-            if inner.name in CALLS:
+            if is_call(inner):
                 summary = self.module.summary_of(inner)
                 if _has_buffers(inner) or summary.regions or summary.globals:
                     return None
@@ -213,20 +218,21 @@ class Tracer:
     def _in_any_order(self, op: Operation, scope: Scope) -> None:
         """The regions run in any order, or at once, while operands and results are all in use."""
         recorder, edges = self.recorder, control_flow.any_order_edges(op)
-        is_forall = op.name == "scf.forall"
-        self._apply(op, scope, may_work_in_place=is_forall)
-        if is_forall:
+        # A parallel loop that states its flow updates its shared outputs in place.
+        states_flow = bool(edges_of(op))
+        self._apply(op, scope, may_work_in_place=states_flow)
+        if states_flow:
             edges = [Edge(edge.source, edge.target) for edge in edges]
         recorder.concurrent.append({})
         construct = self._construct(op, scope, edges, follows_terminators=False)
         memrefs = [buffer for buffer in recorder.concurrent.pop() if is_memref(buffer.value)]
         self.storage.concurrency.append(Concurrency(op, (construct.begin, construct.end), memrefs))
-        if is_forall:
+        if states_flow:
             return
         point = recorder.moment(scope)
         for value in filter(is_buffer, (*op.operands, *op.results)):
             recorder.touch(value, Access.READ, op, point, Certainty.NO)
-        yields = [block.last_op for block in exit_blocks(op) if block.last_op]
+        yields = terminators_of(op)
         for result in filter(is_memref, op.results):
             target = recorder.reference(result).buffer
             for value in (v for last in yields for v in last.operands if is_memref(v)):
@@ -240,4 +246,5 @@ def _has_buffers(op: Operation) -> bool:
 def _names_a_symbol(op: Operation) -> bool:
     """Whether the op may call a function, or take a global, in a way of its own."""
     attributes = (*op.properties.values(), *op.attributes.values())
-    return op.name != "func.constant" and any(type(each) is SymbolRefAttr for each in attributes)
+    has_reference = any(type(each) is SymbolRefAttr for each in attributes)
+    return has_reference and rule_of(op, NamesFunction) is None

@@ -7,7 +7,6 @@ from types import CodeType
 from typing import Any
 
 import numpy as np
-from xdsl.dialects import func
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Operation
 
@@ -19,6 +18,7 @@ from ...dialects.check import RequireOp
 from ...dialects.check.ranges import Range, wrapped
 from ...dialects.check.terms import FALSE, Atom, Condition, atoms_of
 from ...dialects.types import element_type_of, is_memref, is_tensor, shape_of, width_of
+from ...semantics.functions import Function, function_of
 from ..garbage_collection import collector_paused
 from .formulas import Signature, within
 from .sampling import Sampler
@@ -143,7 +143,7 @@ class Contract:
     in memory.
     """
 
-    function: func.FuncOp = field(repr=False)
+    function: Operation = field(repr=False)
     signature: Signature
     conditions: tuple[Precondition, ...]
     open: tuple[OpenCheck, ...]
@@ -159,7 +159,7 @@ class Contract:
 
     @property
     def name(self) -> str:
-        return self.function.sym_name.data
+        return _as_function(self.function).name
 
     def broken_by(self, *arguments: Any) -> list[Precondition]:
         """The conditions that these arguments do not meet.
@@ -177,17 +177,24 @@ class Contract:
         return Sampler(self.signature, [each.formula for each in self.conditions])
 
 
-def signature_of(function: func.FuncOp, least_size: int) -> Signature:
+def _as_function(op: Operation) -> Function:
+    function = function_of(op)
+    if function is None:
+        raise ValueError(f"{name_of(op)} is no function")
+    return function
+
+
+def signature_of(function: Function, least_size: int) -> Signature:
     names = [source_name_of(argument) for argument in function.args]
     named = [f"%arg{number}" if name == "%_" else name for number, name in enumerate(names)]
     if len(set(named)) < len(named):
         named = [f"%arg{number}" for number in range(len(named))]
-    return Signature(tuple(named), function.function_type.inputs.data, least_size)
+    return Signature(tuple(named), tuple(function.argument_types), least_size)
 
 
 @collector_paused()
 def derive_contract(
-    function: func.FuncOp,
+    function: Operation,
     unchecked: Iterable[tuple[Operation, str]] = (),
     *,
     skip: Collection[str] = (),
@@ -202,9 +209,10 @@ def derive_contract(
     """
     if least_size < 0:
         raise ValueError(f"least_size must not be negative, and is {least_size}")
-    signature = signature_of(function, least_size)
+    entry = _as_function(function)
+    signature = signature_of(entry, least_size)
     tracer, sizes = traced(
-        partial(Tracer, function, signature, dict(unchecked), skip, is_native=is_native)
+        partial(Tracer, entry, signature, dict(unchecked), skip, is_native=is_native)
     )
     solver = Solver(signature, tracer.unknowns)
     asked_by: dict[Condition, list[Operation]] = {}

@@ -6,7 +6,7 @@ from importlib import import_module
 from ...dialects.mlir import extend
 from ..table import load_on_use
 
-for _dialect in ("arith", "cf", "memref", "scf", "tensor", "definedness"):
+for _dialect in ("arith", "cf", "memref", "scf", "structure", "tensor", "definedness"):
     import_module(f".{_dialect}", __name__)
 for _dialect in ("affine", "bufferization", "linalg", "threads", "vector"):
     load_on_use(f"{__name__}.{_dialect}", f"{_dialect}.")

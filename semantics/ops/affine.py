@@ -13,13 +13,17 @@ from ...dialects.check.terms import ONE, apply
 from ...dialects.mlir.affine_bases import LinearizeIndexOp
 from ...dialects.types import INDEX_WIDTH
 from ..affine_ops import affine_loops, applied_map
+from ..choices import Chooses, Constraints
 from ..definedness import MAP_OVERFLOWS, IndexFormula, PoisonUnless
 from ..flow import Edge, Flow, loop_edges
-from ..loops import AppliedMap, Loop, Loops
+from ..loops import AppliedMap, AppliesMap, Loop, Loops
 from ..symbols import Symbols
-from ..table import rule
+from ..table import add_rule, rule
 
 Conditions = Iterator[tuple[Condition, str]]
+
+add_rule(AppliesMap(min), "affine.apply affine.min")
+add_rule(AppliesMap(max), "affine.max")
 
 
 @rule(Loops, "affine.for affine.parallel")
@@ -98,3 +102,9 @@ def linear_index_fits(op: LinearizeIndexOp, terms: Symbols) -> Conditions:
     for step in dict.fromkeys((*strides, *products, *accumulate(products))):
         if step.atom is None:
             yield _fits(step), MAP_OVERFLOWS
+
+
+@rule(Chooses, "affine.if")
+def constraints(op: affine.IfOp) -> Constraints:
+    """The first region runs if the operands lie in the integer set."""
+    return Constraints(applied_map(op), [each.kind for each in op.condition.data.constraints])

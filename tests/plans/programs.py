@@ -24,6 +24,10 @@ class Writer:
         self.lines.append(f"{(name := self.name())} = {text}")
         return name
 
+    def condition(self):
+        """One that no other branch shares, since the simulation picks each way anew."""
+        return self.define("arith.cmpf olt, %x, %x : f32")
+
     def function(self):
         values = ["%argument"]
         self.statements(values, self.chance.randint(2, 5), depth=0)
@@ -32,10 +36,11 @@ class Writer:
         self.statements(values, self.chance.randint(0, 2), depth=1)
         return "\n".join(
             [
-                f"func.func @f(%argument: {self.type}, %c: i1, %n: index, %x: f32)",
+                f"func.func @f(%argument: {self.type}, %n: index, %x: f32)",
                 f"-> {self.type} {{",
                 "%c0 = arith.constant 0 : index",
                 "%c1 = arith.constant 1 : index",
+                "%c4 = arith.constant 4 : index",
                 "%empty = tensor.empty() : tensor<4xf32>",
                 *([f"%arena = memref.alloc() : {ARENA}"] if self.kind == "arena" else []),
                 *self.hoisted,
@@ -90,18 +95,18 @@ class Writer:
             return [self.define(f"tensor.insert %x into {a}[%c0] : {type}")]
         if kind == "update":
             target = self.chance.choice([a, a, None]) or self.allocate()
-            self.lines.append(f"memref.store %x, {target}[%c0] : {type}")
+            self.lines.append(f"memref.store %x, {target}[%n] : {type}")
             return [target]
         if kind == "read":
             load = "tensor.extract" if dialect == "tensor" else "memref.load"
-            self.define(f"{load} {a}[%c0] : {type}")
+            self.define(f"{load} {a}[%n] : {type}")
             return []
         if kind == "view":
             slice = "tensor.extract_slice" if dialect == "tensor" else "memref.subview"
             view = self.chance.choice([f"{dialect}.cast {a}", f"{slice} {a}[0] [4] [1]"])
             return [self.define(f"{view} : {type} to {type}")]
         if kind == "select":
-            return [self.define(f"arith.select %c, {a}, {b} : {type}")]
+            return [self.define(f"arith.select {self.condition()}, {a}, {b} : {type}")]
         return self.structured(kind, values, depth)
 
     def structured(self, kind, values, depth):
@@ -118,19 +123,21 @@ class Writer:
             self.lines.append(f"{terminator} {yielded} : {types}" if width else terminator)
 
         if kind == "if":
-            self.lines.append(f"{head}scf.if %c {f'-> ({types})' if width else ''} {{")
+            self.lines.append(
+                f"{head}scf.if {self.condition()} {f'-> ({types})' if width else ''} {{"
+            )
             body([])
             self.lines.append("} else {")
             body([])
         elif kind == "for":
-            upper = self.chance.choice(["%n", "%c1"])
+            upper = self.chance.choice(["%n", "%c4"])
             tail = f"iter_args({inits}) -> ({types})" if width else ""
             self.lines.append(f"{head}scf.for {self.name()} = %c0 to {upper} step %c1 {tail} {{")
             body(carried)
         else:
             tail = f"({inits})" if width else ""
             self.lines.append(f"{head}scf.while {tail} : ({types}) -> ({types}) {{")
-            body(carried, "scf.condition(%c)")
+            body(carried, f"scf.condition({self.condition()})")
             arguments = [self.name() for _ in range(width)]
             self.lines.append(f"}} do {{\n^bb0({self.typed(arguments)}):")
             body(arguments)
@@ -155,9 +162,13 @@ class Writer:
 
         self.lines.append(f"cf.br {jump('head', values)}")
         head = block("head", values)
-        self.lines.append(f"cf.cond_br %c, {jump('left', head)}, {jump('right', head)}")
+        self.lines.append(
+            f"cf.cond_br {self.condition()}, {jump('left', head)}, {jump('right', head)}"
+        )
         join = block("join", head)
-        self.lines.append(f"cf.cond_br %c, {jump('head', join)}, {jump('exit', join)}")
+        self.lines.append(
+            f"cf.cond_br {self.condition()}, {jump('head', join)}, {jump('exit', join)}"
+        )
         for side in ("left", "right"):
             inner = block(side, head)
             self.lines.append(f"cf.br {jump('join', inner)}")

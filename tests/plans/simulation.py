@@ -141,7 +141,11 @@ class Run:
         is_scalar = not buffers and not any(map(is_buffer, op.results))
         if op.name in ("scf.for", "affine.for"):
             carried = op.operands[len(op.operands) - len(op.results) :]
-            for _ in range(max(self.choose(4), surely_runs(op))):
+            trips = max(self.choose(4), surely_runs(op))
+            swaps_memrefs = any(isinstance(type, MemRefType) for type in op.result_types)
+            if swaps_memrefs and op.name == "scf.for" and surely_runs(op):
+                trips = constant(op.ub) - constant(op.lb)
+            for _ in range(trips):
                 self.bind(op.body.block.args[1:], carried)
                 carried = self.block(op.body.block).operands
             self.bind(op.results, carried)

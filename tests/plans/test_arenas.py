@@ -23,8 +23,8 @@ def two_views(first, second, *, types=("!M", "!M"), arena="memref.alloc() : !A",
         linalg.fill ins(%x : f32) outs(%a : {types[0]})
         linalg.fill ins(%x : f32) outs(%b : {types[1]})
         {between}
-        %zero = arith.constant 0 : index
-        %use = memref.load %a[%zero] : {types[0]}
+        %first = affine.load %a[0] : {types[0]}
+        %last = affine.load %a[3] : {types[0]}
         return""",
         others="""memref.global "private" @pool : !A
         func.func @scratch() {

@@ -56,6 +56,6 @@ func.func @f(%n: index) -> memref<?xf32> {
 
 
 def test_every_code_is_listed():
-    source = "".join(path.read_text() for path in (ROOT / "verifiers" / "plans").glob("*.py"))
+    source = "".join(path.read_text() for path in (ROOT / "verifiers" / "plans").rglob("*.py"))
     codes = set(re.findall(r'"(plan-[a-z-]+)"', source))
     assert codes == set(re.findall(r"`(plan-[a-z-]+)`", MANUAL)) - {"plan-buffers"}

@@ -243,7 +243,7 @@ def test_packed_elements(command, tmp_path):
     assert "capacity 7" in command("plan g.mlir --create --inputs 7 -o -")[1]
     assert command("plan g.mlir --create --inputs 7 --packed -o out.mlir")[0] == 0
     assert "capacity 4" in (tmp_path / "out.mlir").read_text()
-    assert (command("run out.mlir 8")[0], command("run out.mlir 9")[0]) == (0, 1)
+    assert [command(f"run out.mlir {n} --sanitize none")[0] for n in (8, 9)] == [0, 1]
 
 
 def test_omnimalloc_solves_what_the_greedy_packer_leaves(command):

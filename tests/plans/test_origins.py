@@ -101,8 +101,13 @@ def test_access_counts_on_an_alignment(access):
         ("%n = arith.constant 16 : i8; %o = arith.index_cast %n : i8 to index", []),
         (
             "%n = arith.constant 64 : i8; %m = arith.muli %n, %n : i8; %o = arith.index_cast %m : i8 to index",
-            ["unknown-offset"],
+            ["overlap"],
         ),
+        (
+            "%n = arith.constant 13 : index; %q = arith.ceildivui %n, %c4 : index; %o = arith.muli %q, %c4 : index",
+            [],
+        ),
+        ("%o = arith.divui %c4, %c0 : index", ["unknown-offset"]),
     ],
 )
 def test_offset_is_computed_from_constants(offset, expected):

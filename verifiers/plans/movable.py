@@ -7,9 +7,13 @@ from xdsl.utils.hints import isa
 from ...analysis.buffers.record import Buffer, Purpose, Storage, roots_of
 from ...analysis.control_flow import is_followed
 from ...diagnostics.diagnostic import name_of
+from ...semantics.buffer_effects import Origin
 from ...semantics.buffer_rules import element_size
-from ...semantics.flow import exit_blocks
+from ...semantics.definedness import allocates_on
+from ...semantics.flow import terminators_of
 from ...semantics.layouts import has_identity_layout
+from ...semantics.memory_ops import Deallocates
+from ...semantics.table import rule_of
 from .create.needs import Needs
 from .names import defining_op
 
@@ -17,7 +21,12 @@ from .names import defining_op
 def allocations_of(storage: Storage) -> list[Buffer]:
     """The results of `memref.alloc`, used or not."""
     owners = (buffer for buffer in storage.buffers if buffer.is_owner and buffer.arena is None)
-    return [buffer for buffer in owners if defining_op(buffer.value).name == "memref.alloc"]
+    return [buffer for buffer in owners if _is_plain_allocation(buffer)]
+
+
+def _is_plain_allocation(buffer: Buffer) -> bool:
+    is_empty = buffer.origin is Origin.UNINITIALIZED
+    return is_empty and allocates_on(defining_op(buffer.value), "heap")
 
 
 def returned_roots(storage: Storage, terminator: Operation) -> list[list[Buffer]]:
@@ -49,11 +58,11 @@ def immovable(needs: Needs, *, is_called: bool) -> dict[Buffer, str]:
     groups: list[list[Buffer]] = []
     for free in storage.frees:
         groups.append(roots_of(storage.references[free.value].buffer))
-        if free.op.name == "bufferization.dealloc":
-            keep(groups[-1], f"{free.op.name} may deallocate it, and has to be lowered first")
-        elif free.op.name != "memref.dealloc":
+        if (trait := rule_of(free.op, Deallocates)) is None:
             keep(groups[-1], f"{name_of(free.op)} may deallocate it")
-    for last in filter(None, (block.last_op for block in exit_blocks(storage.function))):
+        elif not trait.is_certain:
+            keep(groups[-1], f"{name_of(free.op)} may deallocate it, and has to be lowered first")
+    for last in terminators_of(storage.function):
         results = returned_roots(storage, last)
         groups += results
         owned = [roots for roots in results if any(root in allocations for root in roots)]

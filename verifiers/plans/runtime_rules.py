@@ -11,6 +11,7 @@ from ...dialects.check.terms import apply, term
 from ...dialects.plan import AssignOp, ExternalOp, LimitOp, ReleaseOp, SlotOp
 from ...semantics.buffer_rules import element_bits
 from ...semantics.layouts import has_identity_layout
+from ...semantics.views import ViewKind, made_as
 from ..runtime.interface import Requirements, needs_no_checks, runtime_checks
 from .plan import ops_of
 from .sizes import is_allocated
@@ -51,7 +52,7 @@ def _fits(op: AssignOp | LimitOp, capacity: int, reason: str, require: Requireme
     shape = require.shape(value)
     needed = bytes_of(product(shape))
     fits = needed <= capacity
-    is_cast = isinstance(value.owner, Operation) and value.owner.name == "memref.reinterpret_cast"
+    is_cast = made_as(value) is ViewKind.STRIDED
     if isa(type, MemRefType) and not has_identity_layout(type) and (is_cast or is_allocated(value)):
         if (layout := require.layout(value)) is None:
             return require.cannot_check("a layout that is not strided")

@@ -8,11 +8,15 @@ from xdsl.dialects.builtin import ComplexType, IntegerAttr, MemRefType, NoneAttr
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
-from ...analysis.buffers.extents import FIRST_SIZE, bytes_of, static_size
+from ...analysis.buffers.extents import bytes_of, size_operands, static_size
 from ...dialects.mlir.structured import structured
 from ...dialects.types import element_type_of
-from ...semantics.buffer_rules import element_bits
+from ...semantics.buffer_effects import Access, BufferEffects, is_memref
+from ...semantics.buffer_rules import describe, element_bits
+from ...semantics.definedness import Allocates, allocates_on
 from ...semantics.layouts import element_bytes, has_identity_layout
+from ...semantics.table import rule_of
+from ...semantics.views import ViewKind, view_kind
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -21,15 +25,8 @@ if TYPE_CHECKING:
 SizeOracle = Callable[[SSAValue], int | None]
 
 _DEFAULT_SPACE = NoneAttr()
-# The ops whose `alignment` is that of their memref, and those whose result starts where it does.
-_ALIGNED_USES = ("memref.assume_alignment", "memref.load", "memref.store", "vector.")
-_SAME_START = (
-    "memref.assume_alignment",
-    "memref.cast",
-    "memref.collapse_shape",
-    "memref.expand_shape",
-    "vector.type_cast",
-)
+# The views that start where their operand does.
+_SAME_START = (ViewKind.SAME, ViewKind.EXPAND, ViewKind.COLLAPSE, ViewKind.VECTOR)
 
 
 def size_of(value: SSAValue, oracle: SizeOracle | None, *, packed: bool) -> int | None:
@@ -58,18 +55,27 @@ def _alignment_of(element: Attribute) -> int:
 
 def required_alignment(value: SSAValue) -> int:
     """What its elements and its allocation ask for, and the ops that count on an alignment."""
-    ops: list[Operation] = []
+    alignments: list[int] = []
+    if isinstance(value, OpResult) and allocates_on(value.op, "heap"):
+        alignments.append(stated_alignment(value.op) or 1)
     names = [value]
     for name in names:
+        alignments.append(natural_alignment(name))
         for use in name.uses:
-            if use.operation.name in _SAME_START:
-                names.append(use.operation.results[0])
-            is_stored_itself = (use.operation.name, use.index) == ("memref.store", 0)
-            if use.operation.name.startswith(_ALIGNED_USES) and not is_stored_itself:
-                ops.append(use.operation)
-    if isinstance(value.owner, Operation) and value.owner.name == "memref.alloc":
-        ops.append(value.owner)
-    return max([*map(natural_alignment, names), *(stated_alignment(op) or 1 for op in ops)])
+            op = use.operation
+            if view_kind(op) in _SAME_START and is_memref(op.results[0]):
+                names.append(op.results[0])
+            if (stated := stated_alignment(op)) and _is_of_operand(op, use.index):
+                alignments.append(stated)
+    return max(alignments)
+
+
+def _is_of_operand(op: Operation, index: int) -> bool:
+    """Whether the op's `alignment` is this operand's, not a result's or that of a store's place."""
+    effects = BufferEffects(op)
+    if not describe(op, effects) or rule_of(op, Allocates):
+        return False
+    return effects.accesses.get(index) is not Access.ESCAPE
 
 
 def check_alignment(alignment: int) -> None:
@@ -115,4 +121,4 @@ class ObservedSizes:
 
 def is_allocated(value: SSAValue) -> bool:
     """Whether `value` comes from an op that is given its sizes, and takes storage for them."""
-    return isinstance(value.owner, Operation) and value.owner.name in FIRST_SIZE
+    return size_operands(value) is not None

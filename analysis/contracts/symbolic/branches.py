@@ -18,7 +18,10 @@ from ....dialects.check.terms import (
     any_of,
 )
 from ....dialects.types import INDEX_MAX, width_of
+from ....semantics.choices import Constraints, choice_of
+from ....semantics.definedness import EndsStackBuffers
 from ....semantics.flow import edges_of
+from ....semantics.table import rule_of
 from ...bounds.control_bounds import guard_of
 from ...dominance import DominatorTree, successors
 from ..formulas import (
@@ -52,20 +55,21 @@ class BranchWalk(LoopWalk):
         self.memory.restore(state)
 
     def _guards(self, op: Operation) -> list[Condition] | None:
-        """For each region of an op that picks one, when it runs."""
-        if op.name in ("scf.if", "affine.if"):
+        """For each region or successor of an op that picks one, when it is taken."""
+        choice = choice_of(op)
+        if choice is None:
+            return None
+        if isinstance(choice, Constraints):
             guard = guard_of(cast("Any", op), self)
             return [guard, opposite(guard)]
-        if op.name == "scf.index_switch":
-            return self._cases(op)
-        return [TRUE] if op.name in ("scf.execute_region", "memref.alloca_scope") else None
-
-    def _cases(self, switch: Operation) -> list[Condition]:
-        """When a switch takes its default, then when it takes each case."""
-        value, width = self.value(switch.operands[0]), width_of(switch.operands[0].type) or 0
-        numbers: Any = switch.properties.get("cases") or switch.properties.get("case_values")
-        listed: Sequence[int] = () if numbers is None else numbers.get_values()
-        cases = [value.equals(wrapped(number, width)) for number in listed]
+        if choice.selector is None:
+            return [TRUE]
+        width = width_of(choice.selector.type) or 0
+        if width == 1 and list(choice.cases) == [0]:
+            guard = self.condition(choice.selector)
+            return [guard, opposite(guard)]
+        value = self.value(choice.selector)
+        cases = [value.equals(wrapped(number, width)) for number in choice.cases]
         return [opposite(any_of(cases)), *cases]
 
     def _walk_choice(self, op: Operation, guards: Sequence[Condition]) -> None:
@@ -79,7 +83,7 @@ class BranchWalk(LoopWalk):
                 self._walk_body(region)
                 if len(region.blocks) == 1 and (terminator := region.block.last_op):
                     outcomes.append((guard, list(map(self.parts_of, terminator.operands))))
-            if op.name == "memref.alloca_scope":
+            if rule_of(op, EndsStackBuffers):
                 self._end_stack(region, mark)
             if terminator := region.last_block and region.last_block.last_op:
                 self.memory.lose(terminator.operands)
@@ -145,14 +149,7 @@ class BranchWalk(LoopWalk):
     def _departures(self, block: Block) -> Iterator[tuple[Block, _Arrival]]:
         if (branch := block.last_op) is None or not branch.successors:
             return
-        edges = edges_of(branch)
-        if branch.name == "cf.cond_br":
-            guards = [guard := self.condition(branch.operands[0]), opposite(guard)]
-        elif branch.name == "cf.switch":
-            guards = self._cases(branch)
-        else:
-            guards = [TRUE] if branch.name == "cf.br" else []
-        for edge, guard in zip(edges, guards, strict=False):
+        for edge, guard in zip(edges_of(branch), self._guards(branch) or (), strict=False):
             assert edge.target is not None
             parts = [self.parts_of(value) for value, _ in edge.moves]
             yield edge.target, _Arrival((*self.path.guards, guard), edge.moves, parts)

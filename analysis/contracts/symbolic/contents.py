@@ -8,28 +8,21 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 from xdsl.utils.hints import isa
 
-from ....dialects.check.terms import ONE, ZERO, Term, product, term
+from ....dialects.check.terms import ONE, Term, product, term
 from ....dialects.types import INDEX_MAX, element_type_of, is_memref, is_tensor, shape_of, width_of
-from ....semantics.affine_ops import applied_map
+from ....semantics.buffer_rules import effects_of
 from ....semantics.integer_ops import integer_operation, picks_a_whole_value
 from ....semantics.layouts import has_identity_layout
+from ....semantics.memory_ops import Copies, ElementAccess, NamesGlobal, element_access
+from ....semantics.shapes import GivesSize
+from ....semantics.table import rule_of
+from ....semantics.views import Rearranges, ViewKind, kept_by, view_kind
 from ..formulas import Signature, signed_width
 from . import elements
 from .elements import Elements, Position
 from .exact import ExactFacts
-from .memory import Buffer, Memory, Slice, Storage, View, effects_of
-
-LOADS = ("memref.load", "affine.load")
-STORES = ("memref.store", "affine.store")
-_KEEP_BASE = (
-    *("memref.cast", "memref.subview", "memref.transpose", "memref.reinterpret_cast"),
-    *("memref.collapse_shape", "memref.expand_shape", "memref.extract_strided_metadata"),
-)
-_ALLOCATIONS = {
-    **dict.fromkeys(("memref.alloc", "memref.realloc", "bufferization.clone"), Storage.HEAP),
-    "memref.alloca": Storage.STACK,
-    "bufferization.to_buffer": Storage.TENSOR,
-}
+from .memory import Buffer, Memory, Slice, Storage, View, is_read_only, storage_made_by
+from .tensor_contents import TensorContents
 
 
 class Contents(ExactFacts):
@@ -117,11 +110,11 @@ class Contents(ExactFacts):
         self.origins[first:] = [of if each is None else each for each in self.origins[first:]]
         return element
 
-    def position_of(self, access: Operation) -> Position:
+    def position_of(self, access: ElementAccess) -> Position:
         """Where a load or store goes."""
-        if access.name.startswith("affine."):
-            return [self.wrap(index) for index in self.affine_map(*applied_map(access))]
-        return self.values(access.operands[1 if access.name in LOADS else 2 :])
+        if access.map is None:
+            return self.values(access.indices)
+        return [self.wrap(index) for index in self.affine_map(access.map, access.indices)]
 
     def tabulate(self, value: SSAValue, element: Callable[[Position], Term]) -> Elements:
         """Elements for `value`, from the one at a general position."""
@@ -132,62 +125,65 @@ class Contents(ExactFacts):
 
     def follow(self, op: Operation) -> None:
         """State what an op without regions does to memory, and what its results hold."""
-        if op.name in STORES:
-            return self._store(op)
-        copies = op.name in ("memref.copy", "bufferization.clone", "bufferization.to_buffer")
-        copied = self.elements_of(op.operands[0]) if copies else None
-        if op.name == "memref.reshape" and (shape := shape_of(op.results[0].type)) is not None:
-            sizes = [self.element(op.operands[1], [d]) for d in range(len(shape))]
-            self.define_shape(op.results[0], sizes)
-        around = self.contents_around(op.operands[1]) if op.name == "memref.copy" else None
-        self.memory.use(op)
-        if op.name == "memref.copy":
-            self.define_contents(op.operands[1], copied, around)
+        if (access := element_access(op)) is not None:
+            return self._follow_access(op, access)
+        # The op may free or overwrite what it copies, so that is read first.
+        is_copy = rule_of(op, Copies) is not None
+        copied = self.elements_of(op.operands[0]) if is_copy else None
         if not op.results:
+            around = self.contents_around(op.operands[1]) if is_copy else None
+            self.memory.use(op)
+            if is_copy:
+                self.define_contents(op.operands[1], copied, around)
             return
         result = op.results[0]
-        if op.name in LOADS and width_of(result.type):
-            self.define(result, self.element(op.operands[0], self.position_of(op)))
-        elif op.name in ("tensor.dim", "memref.dim"):
+        shape = shape_of(result.type)
+        if is_memref(result.type) and shape is not None and view_kind(op) is ViewKind.RESHAPE:
+            sizes = [self.element(op.operands[1], [d]) for d in range(len(shape))]
+            self.define_shape(result, sizes)
+        self.memory.use(op)
+        if rule_of(op, GivesSize):
             self.define(result, self.read("dim", op.operands[0], self.value(op.operands[1])))
-        elif storage := _ALLOCATIONS.get(op.name):
+        elif (named := rule_of(op, NamesGlobal)) is not None:
+            self.memory.allocate(result, self._global(op, named))
+        elif (storage := storage_made_by(op)) is not None:
             self._allocate(op, storage, copied)
-        elif op.name == "memref.get_global":
-            self.memory.allocate(result, self._global(op))
         elif any(operand in self.memory.views for operand in op.operands):
             self._add_views(op)
-        if (
-            is_tensor(result.type)
-            and signed_width(result.type)
-            and shape_of(result.type) is not None
-        ):
-            self._tensors[result] = self._tensor_contents(op, result)
+        if is_tensor(result.type) and signed_width(result.type) and shape is not None:
+            self._tensors[result] = self._tensor_contents(op)
 
-    def _store(self, op: Operation) -> None:
-        value, target = op.operands[:2]
-        view, width = self.memory.views.get(target), signed_width(target.type)
-        old = self.contents_around(target)
+    def _follow_access(self, op: Operation, access: ElementAccess) -> None:
+        old = self.contents_around(access.memref)
         self.memory.use(op)
-        if view and width and width_of(value.type) and (view.is_whole or view.place):
-            position = self.position_of(op)
-            position = view.place(position) if view.place else position
-            contents = elements.with_element(old, position, self.value(value), width, self)
+        if access.stored is None:
+            if width_of(op.results[0].type):
+                self.define(op.results[0], self.element(access.memref, self.position_of(access)))
+            return
+        view, width = self.memory.views.get(access.memref), signed_width(access.memref.type)
+        if view and width and (view.is_whole or view.place):
+            position = self.position_of(access)
+            if view.place:
+                position = view.place(position)
+            contents = elements.with_element(old, position, self.value(access.stored), width, self)
             self.memory.set_elements(view.buffer, contents)
 
-    def _global(self, op: Operation) -> Buffer:
-        definition = SymbolTable.lookup_symbol(op, cast("Any", op).name_)
+    def _global(self, op: Operation, named: NamesGlobal) -> Buffer:
+        definition = SymbolTable.lookup_symbol(op, cast("Any", op.properties[named.property]))
         sizes = self.row_major_sizes(op.results[0])
-        if definition is None or "constant" not in definition.properties:
+        if definition is None or not is_read_only(definition):
             return Buffer(Storage.GLOBAL, sizes=sizes)
         initial = definition.properties.get("initial_value", UnitAttr())
         contents = elements.of_constant(initial, op.result_types[0], self)
         return Buffer(Storage.CONSTANT, None, contents, is_read_only=True, sizes=sizes)
 
     def _allocate(self, op: Operation, storage: Storage, contents: Elements | None) -> None:
-        result, is_read_only = op.results[0], "read_only" in op.properties
-        sizes = None if storage is Storage.TENSOR else self.row_major_sizes(result)
-        self.memory.lose(op.operands if storage is Storage.TENSOR else ())
-        self.memory.allocate(result, Buffer(storage, op.parent, contents, is_read_only, sizes))
+        result, sizes = op.results[0], None
+        if storage is Storage.TENSOR:
+            self.memory.lose(op.operands)
+        else:
+            sizes = self.row_major_sizes(result)
+        self.memory.allocate(result, Buffer(storage, op.parent, contents, is_read_only(op), sizes))
 
     def row_major_sizes(self, value: SSAValue) -> Position | None:
         is_plain = isa(value.type, MemRefType) and has_identity_layout(value.type)
@@ -200,24 +196,25 @@ class Contents(ExactFacts):
 
     def _view(self, op: Operation, value: SSAValue, source: View) -> View:
         buffer, is_integer = source.buffer, signed_width(value.type) is not None
-        keeps_base = source.keeps_base and op.name in _KEEP_BASE
+        trait, kind = rule_of(op, Rearranges), view_kind(op)
+        keeps_base = source.keeps_base and trait is not None and trait.keeps_base
         if value is not op.results[0] or not is_integer:
             return View(buffer, keeps_base=keeps_base)
-        if op.name == "memref.reinterpret_cast" and (sizes := self.sizes_around(op)) is not None:
+        if kind is ViewKind.STRIDED and (sizes := self.sizes_around(op)) is not None:
             starts, lengths, strides = elements.slice_of(op, self)
             block = Slice(starts, lengths, [0]) if len(sizes) == 1 and strides == [ONE] else None
             return View(buffer, elements.place_by_strides(op, sizes, self), block=block)
         if (place := elements.place_in_source(op, self)) is None:
             return View(buffer, keeps_base=keeps_base)
-        if op.name in elements.KEEP_POSITIONS:
+        if kind is ViewKind.SAME:
             return source
         if (outer := source.place) is not None:
             return View(buffer, lambda position: outer(place(position)), keeps_base=keeps_base)
         block = None
-        if op.name == "memref.subview" and source.is_whole:
+        if kind is ViewKind.SLICE and is_memref(value.type) and source.is_whole:
             starts, lengths, strides = elements.slice_of(op, self)
             if all(stride == ONE for stride in strides):
-                block = Slice(starts, lengths, elements.kept_by(op, value.type))
+                block = Slice(starts, lengths, kept_by(op, value))
         return View(buffer, place if source.is_whole else None, False, block, keeps_base)
 
     def _add_views(self, op: Operation) -> None:
@@ -227,45 +224,16 @@ class Contents(ExactFacts):
         if any(is_memref(each.type) and each not in self.memory.views for each in op.results):
             self.memory.lose(op.operands)
 
-    def _tensor_contents(self, op: Operation, result: SSAValue) -> Elements | None:
-        width = signed_width(result.type) or 0
-        sources = [self.elements_of(operand) for operand in op.operands]
-        match op.name:
-            case "arith.constant":
-                return elements.of_constant(op.properties["value"], result.type, self)
-            case "tensor.from_elements":
-                return elements.listed(self.values(op.operands), shape_of(result.type) or (), self)
-            case "tensor.splat":
-                return sources[0]
-            case "bufferization.alloc_tensor" if (copy := cast("Any", op).copy) is not None:
-                return self.elements_of(copy)
-            case "tensor.insert":
-                scalar, position = self.value(op.operands[0]), self.values(op.operands[2:])
-                return elements.with_element(sources[1], position, scalar, width, self)
-            case "tensor.insert_slice":
-                offsets, sizes, strides = elements.slice_of(op, self)
-                kept, (part, whole) = elements.kept_by(op, op.operands[0].type), sources[:2]
-                part = part and part.through(lambda position: [position[d] for d in kept])
-                if all(stride == ONE for stride in strides):
-                    return elements.with_block(whole, part, offsets, sizes, width, self)
-                return None
-            case "tensor.concat":
-                return self._concatenated(op, cast("Any", op).dim.value.data, width)
-            case _ if integer_operation(op) and not picks_a_whole_value(op):
-                return self.tabulate(result, lambda position: self._on_scalars(op, position))
-            case _:
-                place = elements.place_in_source(op, self) if sources and sources[0] else None
-                return place and sources[0] and sources[0].through(place)
-
-    def _concatenated(self, op: Operation, axis: int, width: int) -> Elements | None:
-        contents, start = self.elements_of(op.operands[0]), self.dim(op.operands[0], axis)
-        for part in op.operands[1:]:
-            sizes = self.shape(part)
-            starts = [start if d == axis else ZERO for d in range(len(sizes))]
-            new = self.elements_of(part)
-            contents = elements.with_block(contents, new, starts, sizes, width, self)
-            start += sizes[axis]
-        return contents
+    def _tensor_contents(self, op: Operation) -> Elements | None:
+        if (trait := rule_of(op, TensorContents)) is not None:
+            return trait.rule(op, self)
+        if integer_operation(op) and not picks_a_whole_value(op):
+            return self.tabulate(op.results[0], lambda position: self._on_scalars(op, position))
+        source = self.elements_of(op.operands[0]) if op.operands else None
+        if source is None:
+            return None
+        place = elements.place_in_source(op, self)
+        return None if place is None else source.through(place)
 
     def _on_scalars(self, op: Operation, position: Position) -> Term:
         """One element of an elementwise op, by the rule of its scalar form."""

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from xdsl.dialects.builtin import AffineMapAttr, DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
@@ -26,7 +26,8 @@ from ....dialects.check.terms import (
 )
 from ....dialects.mlir.constants import constant_bytes, splat_bytes
 from ....dialects.types import shape_of
-from ....semantics.symbols import groups_of, kept_dimensions
+from ....semantics.symbols import groups_of
+from ....semantics.views import ViewKind, kept_by, permutation_of, view_kind
 from ..formulas import atom_of, rewrite, signed_width
 from .exact import ExactFacts
 
@@ -36,12 +37,6 @@ Place = Callable[[Position], Position]
 
 _HIGHEST_COST = 100
 _MOST_LISTED = 16
-_RESHAPES = ("tensor.reshape", "memref.reshape")
-_REGROUPS = ("collapse_shape", "expand_shape")
-KEEP_POSITIONS = (
-    *("tensor.cast", "memref.cast", "memref.memory_space_cast", "memref.assume_alignment"),
-    *("bufferization.to_tensor", "bufferization.to_buffer"),
-)
 
 
 @dataclass(frozen=True)
@@ -198,42 +193,49 @@ def slice_of(op: Operation, facts: ExactFacts) -> tuple[Position, Position, Posi
     )
 
 
-def kept_by(op: Operation, part: Attribute) -> list[int]:
-    """The dimensions of the op's slice that remain in a value of type `part`."""
-    return kept_dimensions(cast("Any", op).static_sizes.get_values(), shape_of(part) or ())
-
-
 def place_in_source(op: Operation, facts: ExactFacts) -> Place | None:
     """Where the elements of an op's result lie in its first operand, if the op is such a view."""
+    if (kind := view_kind(op)) is None:
+        return None
     source, result = op.operands[0], op.results[0]
     if shape_of(source.type) is None or shape_of(result.type) is None:
         return None
-    if op.name in KEEP_POSITIONS:
-        return lambda position: position
-    if op.name in ("tensor.extract_slice", "memref.subview"):
-        (offsets, _, strides), kept = slice_of(op, facts), kept_by(op, result.type)
+    match kind:
+        case ViewKind.SAME:
+            return lambda position: position
+        case ViewKind.SLICE:
+            return _place_of_slice(op, facts)
+        case ViewKind.TRANSPOSE:
+            order = permutation_of(op)
+            return lambda position: [position[order.index(d)] for d in range(len(order))]
+        case ViewKind.RESHAPE | ViewKind.EXPAND | ViewKind.COLLAPSE:
+            return _place_of_reshape(op, kind, facts)
+        case _:
+            return None
 
-        def in_whole(position: Position) -> Position:
-            steps = dict(zip(kept, position, strict=True))
-            return [start + steps.get(d, ZERO) * strides[d] for d, start in enumerate(offsets)]
 
-        return in_whole
-    outer, inner = facts.shape(result), facts.shape(source)
-    if op.name == "memref.transpose":
-        permutation = op.properties["permutation"]
-        assert isinstance(permutation, AffineMapAttr)
-        order = [min(each.used_dims()) for each in permutation.data.results]
-        return lambda position: [position[order.index(d)] for d in range(len(order))]
-    if op.name in _RESHAPES:
+def _place_of_slice(op: Operation, facts: ExactFacts) -> Place:
+    offsets, _, strides = slice_of(op, facts)
+    kept = kept_by(op, op.results[0])
+
+    def in_whole(position: Position) -> Position:
+        steps = dict(zip(kept, position, strict=True))
+        return [start + steps.get(d, ZERO) * strides[d] for d, start in enumerate(offsets)]
+
+    return in_whole
+
+
+def _place_of_reshape(op: Operation, kind: ViewKind, facts: ExactFacts) -> Place:
+    outer, inner = facts.shape(op.results[0]), facts.shape(op.operands[0])
+    groups = [] if kind is ViewKind.RESHAPE else groups_of(cast("Any", op).reassociation)
+    # Each pair has dimensions of the result, and those of the source with the same elements.
+    pairs: list[tuple[Sequence[int], Sequence[int]]]
+    if not groups:
         pairs = [(range(len(outer)), range(len(inner)))]
-    elif op.name.endswith(_REGROUPS):
-        groups = groups_of(cast("Any", op).reassociation)
+    elif kind is ViewKind.EXPAND:
         pairs = [(group, [number]) for number, group in enumerate(groups)]
-        if op.name.endswith("collapse_shape"):
-            pairs = [(single, group) for group, single in pairs]
-        pairs = pairs or [(range(len(outer)), range(len(inner)))]
     else:
-        return None
+        pairs = [([number], group) for number, group in enumerate(groups)]
 
     def regrouped(position: Position) -> Position:
         indices: list[Term] = []

@@ -12,7 +12,8 @@ from ....dialects.check.terms import TRUE, ZERO, Atom, Condition, Term, of_atom,
 from ....dialects.mlir.structured import Structured, structured
 from ....dialects.types import INDEX_MAX, INDEX_WIDTH, is_memref, width_of
 from ....semantics.flow import carried_values, edges_of
-from ....semantics.loops import AppliedMap, Bound, Loop, Size
+from ....semantics.loops import AppliedMap, Bound, GeneratesElements, Loop, Size
+from ....semantics.table import rule_of
 from ..formulas import Signature, atom_of, rewrite, signed_width
 from . import elements
 from .contents import Contents
@@ -122,7 +123,7 @@ class LoopWalk(Contents):
                 sweep.record(self.path.counters, self)
                 sweep.old = None
             elif sweep.old is not None and sweep.rereads(op):
-                position = sweep.position_of(op, self)
+                position = sweep.position(self)
                 if sweep.counters_by_dimension(position, self.path.counters) is not None:
                     self.define(op.results[0], sweep.old.at(position))
 
@@ -194,7 +195,7 @@ class LoopWalk(Contents):
         terminator = op.regions[0].block.last_op
         yielded = list(terminator.operands) if terminator else []
         outputs: list[tuple[SSAValue, SSAValue, Position]] = []
-        if op.name == "tensor.generate":
+        if rule_of(op, GeneratesElements):
             outputs.append((op.results[0], yielded[0], counters))
         elif view is not None and (op.results or len(view.outputs) == 1):
             rows = enumerate(

@@ -9,22 +9,24 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from math import inf
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
+from xdsl.traits import IsTerminator
 from xdsl.utils.hints import isa
 
-from ....dialects.check import Term
-from ....semantics.buffer_effects import Access, BufferEffects, is_buffer, is_memref
-from ....semantics.buffer_rules import describe
+from ....dialects.check import RequireOp, Term
+from ....semantics.buffer_effects import Access, is_buffer, is_memref
+from ....semantics.buffer_rules import effects_of
+from ....semantics.definedness import Calls, EndsStackBuffers, ReadOnlyWith, allocates_on
 from ....semantics.flow import edges_of
+from ....semantics.functions import callee_name, function_of
 from ....semantics.layouts import has_identity_layout, strided_layout
+from ....semantics.memory_ops import ExposesTensor, NamesGlobal, only_deallocates
+from ....semantics.table import rule_of
 from ..formulas import signed_width
 from .elements import Elements, Place, Position
 
 _WRITES = (Access.WRITE, Access.OVERWRITE, Access.UPDATE, Access.ESCAPE)
-_MATERIALIZE = "bufferization.materialize_in_destination"
-_EXPOSE_TENSORS = (_MATERIALIZE, "bufferization.to_buffer")
 
 
 class Storage(Enum):
@@ -37,12 +39,6 @@ class Storage(Enum):
 
 
 _OWN_STORAGE = (Storage.ARGUMENT, Storage.HEAP, Storage.STACK)
-_OTHER_BUFFERS = {
-    "memref.alloc": Storage.HEAP,
-    "memref.alloca": Storage.STACK,
-    "memref.get_global": Storage.GLOBAL,
-    "bufferization.clone": Storage.HEAP,
-}
 
 
 @dataclass(eq=False)
@@ -85,20 +81,47 @@ class View:
     """Whether its offset counts from the buffer's start, in elements of the buffer's type."""
 
 
-def effects_of(op: Operation) -> BufferEffects:
-    effects = BufferEffects(op)
-    describe(op, effects)
-    return effects
+def storage_made_by(op: Operation) -> Storage | None:
+    """Where the op's result lies, if that is a memref that is no view of another."""
+    if not op.results or not is_memref(op.results[0]):
+        return None
+    if allocates_on(op, "heap"):
+        return Storage.HEAP
+    if allocates_on(op, "stack"):
+        return Storage.STACK
+    if rule_of(op, NamesGlobal):
+        return Storage.GLOBAL
+    return Storage.TENSOR if rule_of(op, ExposesTensor) else None
+
+
+def is_read_only(op: Operation) -> bool:
+    """Whether nothing may write the memory that the op gives or defines."""
+    trait = rule_of(op, ReadOnlyWith)
+    return trait is not None and trait.property in op.properties
+
+
+def is_indirect_call(op: Operation) -> bool:
+    return rule_of(op, Calls) is not None and callee_name(op) is None
 
 
 def written_by(op: Operation) -> list[SSAValue]:
     """The memrefs that the op itself may write, apart from the ops in its regions."""
-    if op.name == _MATERIALIZE:
-        return [op.operands[1]]
-    if not any(map(is_memref, op.operands)) or edges_of(op) or op.name == "check.require":
+    exposure = rule_of(op, ExposesTensor)
+    if exposure is not None and exposure.written is not None:
+        return [op.operands[exposure.written]]
+    if not any(map(is_memref, op.operands)) or edges_of(op) or isinstance(op, RequireOp):
         return []
     accesses = effects_of(op).accesses.items()
     return [op.operands[index] for index, access in accesses if access in _WRITES]
+
+
+def _passes_to_a_frame(op: Operation) -> bool:
+    """Whether the op hands its operands to a callee, or out of what has a stack of its own."""
+    if rule_of(op, Calls) is not None:
+        return not is_indirect_call(op)
+    parent = op.parent_op()
+    is_exit = op.next_op is None and not op.successors and op.get_trait(IsTerminator) is not None
+    return is_exit and parent is not None and rule_of(parent, EndsStackBuffers) is not None
 
 
 def _may_overlap_itself(type: Attribute) -> bool:
@@ -118,9 +141,10 @@ def _may_overlap_itself(type: Attribute) -> bool:
 
 def _may_write_globals(op: Operation) -> bool:
     """Whether a module with this op has a way to write memory that a callee was not given."""
-    if op.name == "memref.global":
-        return "constant" not in op.properties
-    return op.name == "func.call_indirect" or (isinstance(op, func.FuncOp) and op.is_declaration)
+    if allocates_on(op, "global"):
+        return not is_read_only(op)
+    function = function_of(op)
+    return is_indirect_call(op) or (function is not None and function.is_declaration)
 
 
 class Memory:
@@ -144,7 +168,7 @@ class Memory:
         self.takes_arguments_apart = False
         """Whether it mattered that a memref argument overlaps no other, and no global."""
         self._exposes_tensors = any(
-            op.name in _EXPOSE_TENSORS and signed_width(op.operands[0].type) for op in module.walk()
+            rule_of(op, ExposesTensor) and signed_width(op.operands[0].type) for op in module.walk()
         )
         self._calls_change_arguments = arguments_overlap and (
             bool(without_rule) or any(map(_may_write_globals, module.walk()))
@@ -176,7 +200,9 @@ class Memory:
         while value not in self.views:
             if not isinstance(value, OpResult):
                 return None
-            if storage := _OTHER_BUFFERS.get(value.op.name):
+            storage = storage_made_by(value.op)
+            # A reallocation may keep the memory of its operand.
+            if storage and storage is not Storage.TENSOR and not effects_of(value.op).freed:
                 return Buffer(storage)
             if (view := effects_of(value.op).views.get(value)) is None:
                 return None
@@ -189,7 +215,7 @@ class Memory:
         for op in ops:
             for value in written_by(op):
                 writes.setdefault(self.buffer_of(value), []).append(op)
-            if op.name.startswith("func.call") or op in self._without_rule:
+            if rule_of(op, Calls) or op in self._without_rule:
                 for buffer in self._written_unseen():
                     writes.setdefault(buffer, []).append(op)
         return writes
@@ -262,13 +288,13 @@ class Memory:
         buffers = {n: self.views[v].buffer for n, v in enumerate(op.operands) if v in self.views}
         if any(buffer.is_freed for buffer in buffers.values()):
             self._doubt(op, "lifetime", "it uses a buffer after its end")
-        if op.name in ("func.call", "func.return", "memref.alloca_scope.return"):
+        if _passes_to_a_frame(op):
             return
         effects = effects_of(op)
         for index, access in effects.accesses.items():
             buffer = buffers.get(index)
-            if access is Access.RELEASE or op.name in ("memref.realloc", "bufferization.dealloc"):
-                self._free(op, buffer)
+            if access is Access.RELEASE or index in effects.freed:
+                self._free(op, buffer, is_certain=effects.freed.get(index, only_deallocates(op)))
             elif buffer is not None and access is Access.ESCAPE:
                 buffer.has_escaped = buffer.is_lost = True
         for value in written_by(op):
@@ -279,7 +305,10 @@ class Memory:
                 self._blind_writes.append(op)
             self.forget([view and view.buffer])
         is_last = op.parent is not None and op is op.parent.last_op
-        hands_on = is_last or edges_of(op) or op.name == "bufferization.to_tensor"
+        makes_tensor = any(
+            is_memref(view.source) and not is_memref(value) for value, view in effects.views.items()
+        )
+        hands_on = is_last or edges_of(op) or makes_tensor
         if hands_on or any(effects.aliases.get(each) for each in effects.origins):
             self.lose(op.operands)
 
@@ -288,10 +317,9 @@ class Memory:
             if (view := self.views.get(value)) is not None:
                 view.buffer.is_lost = True
 
-    def _free(self, op: Operation, buffer: Buffer | None) -> None:
-        is_plain = op.name in ("memref.dealloc", "memref.realloc")
+    def _free(self, op: Operation, buffer: Buffer | None, *, is_certain: bool) -> None:
         is_own = buffer and buffer.storage is Storage.HEAP and buffer.block is op.parent
-        if buffer and is_plain and is_own and not buffer.is_lost:
+        if buffer and is_certain and is_own and not buffer.is_lost:
             buffer.is_freed, buffer.elements = True, None
         else:
             self._doubt(op, "lifetime", "only a run tells whether the buffer may be freed here")

@@ -6,15 +6,17 @@ After it, the buffer holds what each iteration stored.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from xdsl.ir import Operation
 
 from ....dialects.check.terms import ONE, ZERO, Atom, Term, of_atom
 from ....dialects.types import width_of
 from ....semantics.loops import loops_of
+from ....semantics.memory_ops import ElementAccess, element_access
 from ..formulas import signed_width
 from . import elements
-from .contents import LOADS, STORES, Contents
+from .contents import Contents
 from .elements import Elements, Position
 from .memory import Buffer
 
@@ -31,21 +33,27 @@ class Sweep:
     first_symbol: int
     new: Elements | None = None
 
-    def rereads(self, load: Operation) -> bool:
-        """Whether the load reads the element that the same iteration stores."""
+    @cached_property
+    def _access(self) -> ElementAccess:
+        access = element_access(self.store)
+        assert access is not None
+        return access
+
+    def rereads(self, op: Operation) -> bool:
+        """Whether the op loads the element that the same iteration stores."""
+        load, store = element_access(op), self._access
         return (
-            load.name in LOADS
-            and load.parent is self.store.parent
-            and tuple(load.operands) == tuple(self.store.operands[1:])
-            and load.properties.get("map") == self.store.properties.get("map")
+            load is not None
+            and load.stored is None
+            and op.parent is self.store.parent
+            and load.memref is store.memref
+            and (tuple(load.indices), load.map) == (tuple(store.indices), store.map)
         )
 
-    def position_of(self, access: Operation, facts: Contents) -> Position:
-        """Where in the buffer the store goes, or a load that it rereads."""
-        place, position = (
-            facts.memory.views[self.store.operands[1]].place,
-            facts.position_of(access),
-        )
+    def position(self, facts: Contents) -> Position:
+        """Where in the buffer the store goes."""
+        place = facts.memory.views[self._access.memref].place
+        position = facts.position_of(self._access)
         return position if place is None else place(position)
 
     def counters_by_dimension(
@@ -69,7 +77,7 @@ class Sweep:
     def record(self, counters: Sequence[tuple[Atom, Term]], facts: Contents) -> None:
         """At the store, work out what the buffer holds after the nest."""
         value, target = self.store.operands[:2]
-        position, width = self.position_of(self.store, facts), signed_width(target.type) or 0
+        position, width = self.position(facts), signed_width(target.type) or 0
         if (found := self.counters_by_dimension(position, counters)) is None:
             return
         moving = [d for d, each in enumerate(found) if each]
@@ -90,9 +98,10 @@ class Sweep:
 
 def is_sweep(store: Operation, nest: Operation, facts: Contents) -> bool:
     """Whether the store runs on each iteration of the nest, and uses each of its variables."""
-    if store.name not in STORES or not width_of(store.operands[0].type):
+    access = element_access(store)
+    if access is None or access.stored is None or not width_of(access.stored.type):
         return False
-    view = facts.memory.views.get(store.operands[1])
+    view = facts.memory.views.get(access.memref)
     if view is None or not (view.is_whole or view.place) or view.buffer.overlaps_itself:
         return False
     loop = store

@@ -8,9 +8,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
 from ....diagnostics.diagnostic import name_of
@@ -35,7 +34,11 @@ from ....dialects.check.terms import (
 )
 from ....dialects.types import INDEX_MAX, is_memref
 from ....semantics.buffer_effects import is_buffer
+from ....semantics.definedness import Calls
+from ....semantics.functions import Function, callee_name, function_of
 from ....semantics.loops import loops_of
+from ....semantics.table import rule_of
+from ....semantics.views import ViewKind, view_kind
 from ...bounds import check_outcomes as check_outcomes  # Importing it adds the rules of the prover.
 from ...bounds.derived_facts import define_result_shapes
 from ..formulas import (
@@ -50,11 +53,12 @@ from ..formulas import (
 from . import elements
 from .branches import BranchWalk
 from .loops import Path
-from .memory import Buffer, Memory, Storage
+from .memory import Buffer, Memory, Storage, is_indirect_call
 
 _DEEPEST_CALL = 32
 _MOST_OPS_IN_REPEATED_CALLS = 50_000
 _BEYOND_ANY_MEMORY = 1 << 56
+_ENDS_THE_PROCESS = ("exit", "_exit", "_Exit", "quick_exit")
 
 
 @dataclass
@@ -88,7 +92,7 @@ class Tracer(BranchWalk):
 
     def __init__(
         self,
-        function: func.FuncOp,
+        function: Function,
         signature: Signature,
         unchecked: Mapping[Operation, str],
         skipped: Collection[str],
@@ -97,22 +101,23 @@ class Tracer(BranchWalk):
         is_native: bool,
     ) -> None:
         self.trace = Trace()
-        module = function.get_toplevel_object()
+        module = function.op.get_toplevel_object()
         assert isinstance(module, Operation)
         without_rule = {op for op, why in unchecked.items() if why == "no rule"}
         memory = Memory(module, self._doubt, without_rule, arguments_overlap=is_native)
         super().__init__(signature, memory, is_trusted=is_trusted, steps_wrap=is_native)
         self._unchecked = unchecked
         self._skipped = skipped
-        self._callers = [function]
-        self._callees: dict[tuple[Operation | None, SymbolRefAttr], Operation | None] = {}
+        self._callers = [function.op]
+        self._callees: dict[tuple[Operation | None, Attribute], Function | None] = {}
         self._called: set[Operation] = set()
         self._budget = _MOST_OPS_IN_REPEATED_CALLS
         self._asked: dict[tuple[Path, Condition], Obligation] = {}
         self._check_counters: dict[Atom, Term] = {}
+        self._has_exited: Condition = FALSE
         self._walk_entry(function)
 
-    def _walk_entry(self, function: func.FuncOp) -> None:
+    def _walk_entry(self, function: Function) -> None:
         for size in self.signature.dynamic_sizes():
             self.prover.declare(size, self.signature.range_of(size))
         for argument in function.args:
@@ -164,7 +169,7 @@ class Tracer(BranchWalk):
             self._demand(op, self.condition(op.operands[0]))
         elif isinstance(op, HoldsOp) and not _quantifies(tested := op.condition.data):
             self.define_condition(op.result, self._instantiate(tested, tuple(op.operands), ()))
-        elif op.name == "func.call":
+        elif rule_of(op, Calls) and not is_indirect_call(op):
             self._call(op)
         elif not op.regions:
             self._walk_plain(op, has_rule=why != "no rule")
@@ -180,11 +185,11 @@ class Tracer(BranchWalk):
         self._note_shapes(op.results)
 
     def _walk_plain(self, op: Operation, *, has_rule: bool) -> None:
-        if op.name == "func.call_indirect":
+        if is_indirect_call(op):
             self._doubt(op, "", "only a run tells which function it calls")
-        elif op.name == "memref.reinterpret_cast":
+        elif view_kind(op) is ViewKind.STRIDED:
             self._demand_inside(op)
-        if op.name == "func.call_indirect" or not has_rule:
+        if is_indirect_call(op) or not has_rule:
             self.memory.give_away(op.operands)
         if op.regions:
             self.memory.forget(self.memory.writes_in(op.walk()))
@@ -207,19 +212,19 @@ class Tracer(BranchWalk):
 
     def _call(self, op: Operation) -> None:
         self.memory.use(op)
-        key = self._callers[-1].parent_op(), cast("func.CallOp", op).callee
-        if key not in self._callees:
-            self._callees[key] = SymbolTable.lookup_symbol(op, key[1])
-        callee = self._callees[key]
-        if not isinstance(callee, func.FuncOp) or callee.is_declaration:
-            return self._skip_call(op, f"@{key[1].string_value()} is an external function")
-        if callee in self._callers:
-            return self._skip_call(op, f"@{callee.sym_name.data} is recursive")
-        ops = list(callee.walk())
-        self._budget -= len(ops) if callee in self._called else 0
+        callee, name = self._callee_of(op), callee_name(op)
+        if callee is None or callee.is_declaration:
+            if name in _ENDS_THE_PROCESS:
+                self._may_exit(op)
+            return self._skip_call(op, f"@{name} is an external function")
+        if callee.op in self._callers:
+            return self._skip_call(op, f"@{name} is recursive")
+        ops = list(callee.op.walk())
+        if callee.op in self._called:
+            self._budget -= len(ops)
         if self._budget < 0 or len(self._callers) >= _DEEPEST_CALL:
             return self._skip_call(op, "there are too many calls to follow each")
-        self._called.add(callee)
+        self._called.add(callee.op)
         self.trace.followed_calls.add(op)
         regions = [region for each in ops for region in each.regions]
         self._walked.difference_update(regions)
@@ -228,17 +233,35 @@ class Tracer(BranchWalk):
         for operand, argument in zip(op.operands, callee.args, strict=True):
             self.hand_on(operand, argument)
         mark = self.memory.mark()
-        self._callers.append(callee)
+        self._callers.append(callee.op)
         self._walk_body(callee.body)
         self._callers.pop()
         self._end_stack(callee.body, mark)
-        exits = [each for each in ops if each.name == "func.return" and each.parent_op() is callee]
+        exits = [each for each in ops if callee.is_return(each)]
         if len(callee.body.blocks) == 1 and exits:
             for returned, result in zip(exits[0].operands, op.results, strict=True):
                 self.hand_on(returned, result)
             self.memory.move(mark, callee.body.block, op.parent)
         else:
             self.memory.lose(value for each in exits for value in each.operands)
+
+    def _callee_of(self, call: Operation) -> Function | None:
+        key = self._callers[-1].parent_op(), call.properties["callee"]
+        if key not in self._callees:
+            symbol = SymbolTable.lookup_symbol(call, cast("SymbolRefAttr", key[1]))
+            self._callees[key] = None if symbol is None else function_of(symbol)
+        return self._callees[key]
+
+    def _may_exit(self, call: Operation) -> None:
+        """A check that comes after the end of the process asks nothing of the input."""
+        flag = self.unknown(1)
+        self.unknown_guards[atom_of(flag)] = call
+        self._has_exited = flag < 0
+        # The next iteration of a loop comes after it too.
+        loop_counters = {each for each, _ in self.path.counters}
+        for obligation in self.trace.obligations:
+            if not loop_counters.isdisjoint(obligation.limits):
+                obligation.condition |= self._has_exited
 
     def _skip_call(self, op: Operation, why: str) -> None:
         self._doubt(op, "", why)
@@ -290,7 +313,7 @@ class Tracer(BranchWalk):
             earlier.checks.append(check)
         elif (unproved := self.prover.unproved_part(condition, simplifies=False)) is not TRUE:
             limits = {**dict(self.path.counters), **(counters or {})}
-            unless = opposite(all_of(self.path.guards))
+            unless = opposite(all_of(self.path.guards)) | self._has_exited
             formula = self.closed_condition(unless | map_terms(unproved, self.prover.resolve))
             closed = {each: self.closed(limit) for each, limit in limits.items()}
             obligation = self._asked[self.path, condition] = Obligation([check], closed, formula)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
+from ....analysis.buffers.calls import is_call
 from ....analysis.buffers.contents import is_private, needs_earlier_contents
 from ....analysis.buffers.record import Buffer, Certainty, Purpose, reachable
 from ....diagnostics import Diagnostic, Note
@@ -116,7 +117,7 @@ def _handovers(placement: Placement) -> Iterator[Note]:
             (touch.point, touch.op)
             for producer in (view.place.producers if view.place else ())
             for touch in producer.touches
-            if touch.point < reads and (producer.place or touch.op.name.startswith("func."))
+            if touch.point < reads and (producer.place or is_call(touch.op))
         ]
         if producers:
             _, op = max(producers, key=lambda pair: pair[0])

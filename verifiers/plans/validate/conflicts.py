@@ -9,11 +9,13 @@ from ....analysis.buffers.liveness import roots_by
 from ....analysis.buffers.record import Buffer, Purpose, Write, WriteKind, roots_of
 from ....analysis.buffers.timeline import covers
 from ....semantics.buffer_effects import is_memref
+from .evidence import Evidence, Harm
 from .memory import UNBOUNDED, Cell, Space
 from .placement import Placement
 
 # These holds keep bytes of the arena, whichever instance of a view shows them.
 _CONTENTS = (Purpose.INPUT, Purpose.STATE, Purpose.OUTPUT)
+_MOST_UNDECIDED_KEPT = 20
 
 
 class Conflict(NamedTuple):
@@ -27,11 +29,13 @@ class Conflict(NamedTuple):
     writer: Buffer | None
     victim: Buffer
     holder: Buffer
+    is_seen: bool = True
+    """False if it is not known whether the victim is read where it was hit."""
 
     @property
     def is_certain(self) -> bool:
         """False if the victim's contents are only needed for all that we know."""
-        return self.holder.hold is None or self.holder.hold.is_certain
+        return self.is_seen and (self.holder.hold is None or self.holder.hold.is_certain)
 
 
 def find_conflicts(placement: Placement) -> list[Conflict]:
@@ -56,6 +60,7 @@ class _Sweep:
         self.roots = roots_by(placement.storage, self._key)
         self.sliced = self._sliced_roots()
         self.conflicts: dict[frozenset[Buffer | None], Conflict] = {}
+        self.evidence = Evidence(placement)
         self.now = 0
         self.starting: dict[int, list[Buffer]] = {}
         self.ended: dict[int, list[Buffer]] = {}
@@ -144,15 +149,23 @@ class _Sweep:
                 if holder is write.buffer or (coincides and _gives_way(holder, write)):
                     continue
                 is_meant = writer is victim or (victim.place and writer in victim.place.producers)
-                if not (is_meant and _holds_contents(holder)):
-                    self._report(cell, Conflict(write.point, write.op, writer, victim, holder))
+                if is_meant and _holds_contents(holder):
+                    continue
+                harm = self.evidence.judge(write, writer, victim, holder)
+                if harm is not Harm.NONE:
+                    is_seen = harm is Harm.SEEN
+                    self._report(
+                        cell, Conflict(write.point, write.op, writer, victim, holder, is_seen)
+                    )
 
     def _report(self, cell: Cell, conflict: Conflict) -> None:
         pair = frozenset((conflict.writer, conflict.victim))
         if pair not in self.conflicts or conflict.is_certain > self.conflicts[pair].is_certain:
             self.conflicts[pair] = conflict
         # Its data is gone. Forgetting it keeps n values in one slot from giving n * n errors.
-        cell.drop(conflict.victim, conflict.holder)
+        # But a conflict that we cannot decide should not hide a later one that we can.
+        if conflict.is_seen or len(self.conflicts) > _MOST_UNDECIDED_KEPT:
+            cell.drop(conflict.victim, conflict.holder)
 
 
 def _gives_way(holder: Buffer, write: Write) -> bool:

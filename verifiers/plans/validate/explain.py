@@ -26,9 +26,11 @@ _HOLDS = {
 
 def explain(conflict: Conflict, placement: Placement) -> Diagnostic:
     """The error for a conflict, with the code of its most specific kind."""
-    point, op, writer, victim, holder = conflict
+    point, op, writer, victim, holder, _ = conflict
     if holder.hold:
         return _explain_hold(conflict, holder.hold, placement)
+    if not conflict.is_seen:
+        return _explain_doubt(conflict, placement)
     name, where = value_name(victim.value), placement.cells[victim].space.name
     reads = [touch for touch in holder.touches if touch.access in READS] or holder.touches
     reads = [touch for touch in reads if touch.point >= point] or reads
@@ -73,11 +75,28 @@ def explain(conflict: Conflict, placement: Placement) -> Diagnostic:
     return Diagnostic.at(op, code, message, notes)
 
 
+def _explain_doubt(conflict: Conflict, placement: Placement) -> Diagnostic:
+    victim = conflict.victim
+    assert conflict.writer is not None
+    name, where = value_name(victim.value), placement.cells[victim].space.name
+    message = (
+        f"cannot validate {name_of(conflict.op)}: {_described(conflict.writer, placement)} is "
+        f"written to {where} while {_described(victim, placement)} may be live there: it is not "
+        "known whether those bytes are read before they are written again"
+    )
+    notes = [Note.at(defining_op(victim.value), f"{name} is defined here")]
+    reads = [touch for touch in conflict.holder.touches if touch.access in READS]
+    if reads:
+        read = next((touch for touch in reads if touch.point >= conflict.point), reads[0])
+        notes.append(Note.at(read.op, "it may be read here"))
+    return Diagnostic.at(conflict.op, "plan-unknown-contents", message, notes)
+
+
 def _explain_hold(conflict: Conflict, hold: Hold, placement: Placement) -> Diagnostic:
-    _, op, writer, victim, _ = conflict
+    _, op, writer, victim, _, _ = conflict
     name, where = value_name(victim.value), placement.cells[victim].space.name
     reason, remark = _HOLDS[hold.purpose]
-    state = "is live" if hold.is_certain else "may be live"
+    state = "is live" if conflict.is_certain else "may be live"
     needed = f"{_described(victim, placement)} {state} there: {reason}"
     code = "plan-overlap"
     if writer is None:
@@ -87,7 +106,7 @@ def _explain_hold(conflict: Conflict, hold: Hold, placement: Placement) -> Diagn
         message = f"{name} takes its place in {where} again while an earlier {needed}"
     else:
         message = f"{_described(writer, placement)} is written to {where} while {needed}"
-    if not hold.is_certain:
+    if not conflict.is_certain:
         code, message = "plan-unknown-contents", f"cannot validate {name_of(op)}: {message}"
     notes = [
         Note.at(defining_op(victim.value), f"{name} is defined here"),

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Operation
 
-from ....analysis.buffers.calls import CALLS, Global, Region
+from ....analysis.buffers.calls import Global, Region, is_call
 from ....analysis.buffers.contents import is_private, needs_earlier_contents
 from ....analysis.buffers.liveness import Liveness, is_made_within
 from ....analysis.buffers.record import READS, WRITES, Buffer, Certainty, Storage
 from ....diagnostics import Diagnostic, Note
 from ....diagnostics.diagnostic import name_of, symbol_around
+from ....semantics.functions import function_of
 from ....semantics.loops import is_parallel_loop
 from ..names import defining_op, value_name
 from .assumptions import address_keeper
@@ -22,7 +23,7 @@ def self_overlaps(storage: Storage) -> Iterator[Diagnostic]:
         if write.buffer.arena is None:
             continue
         op, name = write.op, value_name(write.buffer.value)
-        if op.name in CALLS:
+        if is_call(op):
             message = (
                 f"cannot validate {name_of(op)}: {name} is both an input and an output, "
                 "and the callee may not work in place"
@@ -38,7 +39,9 @@ def races(placement: Placement) -> Iterator[Diagnostic]:
     storage = placement.storage
     seen: set[Buffer] = set()
     for loop, (begin, _), buffers in storage.concurrency:
-        for buffer in buffers if is_parallel_loop(loop) else ():
+        if not is_parallel_loop(loop):
+            continue
+        for buffer in buffers:
             cell = placement.cells.get(buffer)
             if cell is None or not cell.space.is_arena or not is_made_within(buffer, begin):
                 continue
@@ -97,9 +100,7 @@ def shared_global_errors(storages: Sequence[Storage], liveness: Liveness) -> Ite
                 break
     functions = (storage.function for storage in storages)
     entries = [
-        f
-        for f in functions
-        if f.name == "func.func" and not liveness.is_called(f) and not is_private(f)
+        f for f in functions if function_of(f) and not liveness.is_called(f) and not is_private(f)
     ]
     if len(entries) > 1:
         yield from _lost_state({entry: liveness.summary(entry).regions for entry in entries})

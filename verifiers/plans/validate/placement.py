@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ....analysis.buffers.extents import Constants, span_of, static_size
+from ....analysis.buffers.constants import Constants
+from ....analysis.buffers.extents import span_of, static_size
 from ....analysis.buffers.record import WRITES, Buffer, Place, Storage, reachable, roots_of
 from ....diagnostics import Diagnostic, Note
 from ....semantics.buffer_effects import Access, Origin
+from ....semantics.views import ViewKind, view_kind
 from ..names import defining_op, value_name
 from ..plan import StatedPlan, limit_of
 from ..sizes import (
@@ -173,7 +175,7 @@ class Placement:
             )
             return self._error(op, "plan-unknown-offset", message)
         size = self._bounded_size(op, view.value) if place.size is None else place.size
-        source = op.operands[0] if op.name == "memref.view" else place.parent.value
+        source = op.operands[0] if view_kind(op) is ViewKind.BYTES else place.parent.value
         parent = place.parent.place
         base = (parent.offset or 0) if parent and not parent.is_subview else 0
         room = self._size(source)
@@ -233,7 +235,7 @@ class Placement:
         op, cell, size = defining_op(cast), self.cells[owner], self.sizes[owner]
         is_subview = owner.place is not None and owner.place.is_subview
         if span is None or size is None:
-            if op.name != "memref.reinterpret_cast" or not cell.space.is_arena:
+            if view_kind(op) is not ViewKind.STRIDED or not cell.space.is_arena:
                 return  # The op's own run-time checks keep it within its operand.
             if not is_subview:
                 return self.dynamic_casts.append((cast, owner))
@@ -242,7 +244,7 @@ class Placement:
                 "is only known at run time"
             )
             return self._error(op, "plan-unknown-offset", message)
-        is_absolute = is_subview and op.name == "memref.reinterpret_cast"
+        is_absolute = is_subview and view_kind(op) is ViewKind.STRIDED
         first, end = (byte - cell.start for byte in span) if is_absolute else span
         if span != (0, 0) and (first < 0 or end > size):
             message = (

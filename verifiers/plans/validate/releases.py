@@ -18,7 +18,8 @@ from ....analysis.buffers.record import (
 from ....analysis.buffers.timeline import Segment, covers
 from ....diagnostics import Diagnostic, Note
 from ....semantics.buffer_effects import Origin
-from ....semantics.flow import exit_blocks, is_choice
+from ....semantics.definedness import allocates_on
+from ....semantics.flow import is_choice, terminators_of
 from ..movable import returned_roots
 from ..names import defining_op, value_name
 from .placement import Placement
@@ -60,9 +61,9 @@ def returned_stack_views(storage: Storage) -> Iterator[Diagnostic]:
     """An arena that is a `memref.alloca` ends with its function, so no result may lie in it."""
     if not any(buffer.arena_views for buffer in storage.buffers):
         return
-    for last in filter(None, (block.last_op for block in exit_blocks(storage.function))):
+    for last in terminators_of(storage.function):
         for view in (root for roots in returned_roots(storage, last) for root in roots):
-            if view.arena and defining_op(view.arena.value).name == "memref.alloca":
+            if view.arena and allocates_on(defining_op(view.arena.value), "stack"):
                 message = (
                     f"the view {value_name(view.value)} outlives its source "
                     f"{value_name(view.arena.value)}, which is on the stack"

@@ -77,13 +77,17 @@ def _counts(buffer: Buffer) -> bool:
     return buffer.hold is None or buffer.hold.is_certain
 
 
-def measure(placement: Placement) -> Usage:
+def measure(placement: Placement, *, is_valid: bool) -> Usage:
     """The figures of one function's plan."""
     sizes = own_sizes(placement)
     used = sum(placement.plan.slots.values())
     used += sum(
         bytes_in(arena) for key, arena in placement.arenas.items() if key not in placement.cells
     )
+    peak = peak_of(placement.storage, sizes).size
+    if is_valid:
+        # Buffers that are live at once may share the bytes that one of them no longer needs.
+        peak = min(peak, used)
     return Usage(
         symbol_around(placement.storage.function),
         len(sizes),
@@ -91,7 +95,7 @@ def measure(placement: Placement) -> Usage:
         len(placement.arenas),
         used,
         sum(sizes.values()),
-        peak_of(placement.storage, sizes).size,
+        peak,
     )
 
 

@@ -12,8 +12,8 @@ Invariants, by error code:
 - plan-over-capacity: the plan takes no more bytes than the device has.
 - plan-unknown-contents, plan-unknown-effect: nothing that matters is beyond the analysis.
 
-Known gaps: every branch counts as possible, and a slice keeps all of its root alive. What else the
-verdict rests on is in the report's notes.
+Every branch on data counts as possible, and a slice of a tensor keeps all of its root alive. What
+else the verdict rests on is in the report's notes.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -170,12 +170,14 @@ def _validate(
         errors += [explain(conflict, placement) for conflict in conflicts]
         errors += [*early_releases(placement), *kept_after_call(placement, liveness)]
         errors += [*returned_stack_views(storage), *self_overlaps(storage), *races(placement)]
-        errors += unfollowed(placement) if has_plan else ()
-        errors += () if capacity is None else capacity_errors(placement, capacity)
+        if has_plan:
+            errors += unfollowed(placement)
+        if capacity is not None:
+            errors += capacity_errors(placement, capacity)
     report.errors += sorted(errors, key=_place_in_text)
     if has_plan:
         report.notes += [*placement.notes, *assumptions(placement)]
-        report.usage.append(measure(placement))
+        report.usage.append(measure(placement, is_valid=not errors))
         report.layouts.append((placement, conflicts))
         for limit, is_unknown in _size_limits(placement):
             report.size_limits.append(limit)
