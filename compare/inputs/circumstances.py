@@ -18,7 +18,7 @@ from ..backends.interface import Callee
 from ..backends.signatures import has_free_strides
 from .variants import Variants
 
-_MOST_OVERLAPPING = 16
+MOST_OVERLAPPING = 16
 """Of the memref arguments. There are about as many pairs as its square."""
 
 
@@ -58,7 +58,7 @@ def _pairs_that_may_overlap(
     attributes = op.arg_attrs.data if op.arg_attrs else ()
     promised = {n for n, each in enumerate(attributes) if any("noalias" in k for k in each.data)}
     free = [n for n, type in enumerate(types) if is_memref(type) and n not in promised]
-    pairs = permutations(free[:_MOST_OVERLAPPING], 2)
+    pairs = permutations(free[:MOST_OVERLAPPING], 2)
     return tuple((a, b) for a, b in pairs if element_type_of(types[a]) == element_type_of(types[b]))
 
 

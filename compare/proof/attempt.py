@@ -10,7 +10,7 @@ from ...executor import ArgumentError
 from ..backends.executor import LoadedFunction
 from ..backends.interface import Callee, as_input
 from ..functions import SANITIZERS, Options, Subject
-from ..inputs.circumstances import variants_for
+from ..inputs.circumstances import MOST_OVERLAPPING, variants_for
 from ..verdict.outcomes import Difference, Input
 from ..verdict.refinement import UNDEFINED, Agreement, Dropped, Original, Verdict
 from .question import LARGE_BUDGET, SMALL_BUDGET, Budget, Decision, Pair, decide
@@ -50,7 +50,11 @@ def attempt_proof(subject: Subject, original: Original, later: Callee, options: 
     if options.skip or set(options.sanitize) != set(SANITIZERS):
         return _failed(subject, NoProof("proofs need the usual checks and sanitizers"))
     variants = variants_for(subject.op, callee, later, no_alias=options.no_alias)
-    pair = Pair(callee.module, later.module, callee.name, variants.overlaps)
+    overlaps = variants.overlaps
+    if overlaps and len(callee.signature.arguments) > MOST_OVERLAPPING:
+        # Testing has left out some pairs, and a proof may not.
+        overlaps = None
+    pair = Pair(callee.module, later.module, callee.name, overlaps)
     budget = LARGE_BUDGET if options.prove else SMALL_BUDGET
     decision = _decided(pair, budget, options.seed)
     obstacle = decision.obstacle or NoProof("it differs")

@@ -143,3 +143,7 @@ _NOT_ON_FLOATS = {
     *("arith.select", "arith.constant", "index.constant", "index.bool.constant", "index.sizeof"),
 }
 add_rule(ScalarSemantics(on_floats), *({op.name for op in ARITHMETIC_OPS} - _NOT_ON_FLOATS))
+add_rule(
+    ScalarSemantics(on_floats, commutes=True),
+    "arith.addf arith.mulf arith.maximumf arith.minimumf arith.maxnumf arith.minnumf",
+)

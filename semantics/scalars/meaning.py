@@ -54,6 +54,8 @@ class ScalarSemantics(OpTrait):
     rule: Callable[..., ScalarMeaning]
     may_be_undefined: bool = False
     """Whether the meaning has preconditions."""
+    commutes: bool = False
+    """For an op on floats, whether its two operands may change places."""
 
 
 def bits_of(value: SSAValue) -> int:

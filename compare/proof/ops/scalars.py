@@ -37,7 +37,8 @@ def _float_function(op: Operation, position: int) -> tuple[str, int]:
 
 def on_elements(op: Operation) -> Callable[..., list[SymbolicScalar]]:
     """The op's step for one element of each operand."""
-    meaning = meaning_of(op)
+    semantics, meaning = rule_of(op, ScalarSemantics), meaning_of(op)
+    assert semantics is not None
     assert meaning is not None
     is_float = any(formula.operator == "float" for formula in meaning.values)
     floats = [_float_function(op, each.index) for each in op.results] if is_float else []
@@ -54,7 +55,10 @@ def on_elements(op: Operation) -> Callable[..., list[SymbolicScalar]]:
             # Testing follows such a value bit by bit, which this run does not.
             if operand.unwritten is not FALSE:
                 run.inexact_if(operand.unwritten, _MAY_BE_UNWRITTEN)
-        terms = evaluate([operand.value for operand in operands])
+        inputs = [operand.value for operand in operands]
+        if semantics.commutes and inputs[0].order > inputs[1].order:
+            inputs.reverse()
+        terms = evaluate(inputs)
         if len(terms) > first_poison:
             poison = either(poison, some(terms[first_poison:first_precondition]))
             for holds in terms[first_precondition:]:
