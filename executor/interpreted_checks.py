@@ -1,6 +1,5 @@
 """Lets `xdsl-run` run our checks: `cf.assert`, and the ops of their conditions that it lacks."""
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,7 @@ from xdsl.interpreter import (
     register_impls,
 )
 from xdsl.interpreters.riscv import RiscvFunctions
-from xdsl.ir import Operation
+from xdsl.ir import Attribute
 
 from ..diagnostics.render import printable
 from ..dialects.check.ranges import wrapped
@@ -37,29 +36,45 @@ def _unsigned(value: int) -> int:
     return value % (1 << 512)
 
 
-_ON_INTEGERS: dict[type[Operation], Callable[..., int]] = {
-    arith.ExtSIOp: int,
-    arith.TruncIOp: int,
-    arith.MinSIOp: min,
-    arith.MaxSIOp: max,
-    arith.MinUIOp: lambda a, b: min(a, b, key=_unsigned),
+def _least_unsigned(left: int, right: int) -> int:
+    return min(left, right, key=_unsigned)
+
+
+def _shifted(value: int, amount: int) -> int:
+    return value >> (amount & 63)
+
+
+def _remainder(dividend: int, divisor: int) -> int:
+    """It has the sign of the dividend, and RISC-V makes that the remainder by zero."""
+    if divisor == 0:
+        return dividend
+    magnitude = abs(dividend) % abs(divisor)
+    return -magnitude if dividend < 0 else magnitude
+
+
+_ON_INTEGERS: dict[str, Callable[..., int]] = {
+    "arith.extsi": int,
+    "arith.trunci": int,
+    "arith.minsi": min,
+    "arith.maxsi": max,
+    "arith.minui": _least_unsigned,
 }
-_ON_REGISTERS: dict[type[Operation], Callable[..., int]] = {
-    riscv.AndOp: operator.and_,
-    riscv.AndiOp: operator.and_,
-    riscv.OrOp: operator.or_,
-    riscv.OriOp: operator.or_,
-    riscv.XorOp: operator.xor,
-    riscv.XoriOp: operator.xor,
-    riscv.SraOp: lambda a, b: a >> (b & 63),
-    riscv.RemOp: lambda a, b: (abs(a) % abs(b) * (-1 if a < 0 else 1)) if b else a,
+_ON_REGISTERS: dict[str, Callable[..., int]] = {
+    "riscv.and": int.__and__,
+    "riscv.andi": int.__and__,
+    "riscv.or": int.__or__,
+    "riscv.ori": int.__or__,
+    "riscv.xor": int.__xor__,
+    "riscv.xori": int.__xor__,
+    "riscv.sra": _shifted,
+    "riscv.rem": _remainder,
 }
 
 
 def _on_integers(self: Any, interpreter: Interpreter, op: Any, args: PythonValues) -> PythonValues:
-    type = op.results[0].type
-    width = type.bitwidth if isinstance(type, IntegerType) else interpreter.index_bitwidth
-    result = _ON_INTEGERS[op.__class__](*map(_number, args))
+    type: Attribute = op.results[0].type
+    width: int = getattr(type, "bitwidth", interpreter.index_bitwidth)
+    result = _ON_INTEGERS[op.name](*map(_number, args))
     return (interpreter_scalar(wrapped(result, width), type),)
 
 
@@ -69,7 +84,7 @@ def _on_registers(self: Any, interpreter: Interpreter, op: Any, args: PythonValu
         numbers.append(_number(op.immediate))
     width = interpreter.index_bitwidth
     result = interpreter_scalar(
-        wrapped(_ON_REGISTERS[type(op)](*numbers), width), IntegerType(width)
+        wrapped(_ON_REGISTERS[op.name](*numbers), width), IntegerType(width)
     )
     return RiscvFunctions.set_reg_values(interpreter, op.results, (result,))
 
@@ -101,13 +116,14 @@ def add_check_functions(interpreter: Interpreter) -> None:
     functions = {
         **dict.fromkeys(_ON_INTEGERS, _on_integers),
         **dict.fromkeys(_ON_REGISTERS, _on_registers),
-        cf.AssertOp: _assert,
-        memref.DimOp: _dim,
-        riscv.JalOp: _jump,
+        "cf.assert": _assert,
+        "memref.dim": _dim,
+        "riscv.jal": _jump,
     }
     methods: dict[str, Any] = {"failed": impl_external(HANDLER)(_failed)}
-    for op_class, function in functions.items():
-        if not is_implemented(interpreter, op_class):
-            methods[op_class.name] = impl(op_class)(function)
+    for dialect in (arith.Arith, cf.Cf, memref.MemRef, riscv.RISCV):
+        for op_class in dialect.operations:
+            if op_class.name in functions and not is_implemented(interpreter, op_class):
+                methods[op_class.name] = impl(op_class)(functions[op_class.name])
     check_functions = register_impls(type("CheckFunctions", (InterpreterFunctions,), methods))
     interpreter.register_implementations(check_functions())

@@ -20,8 +20,8 @@ from ..compare.pipeline.stages import Made, NoProgram, Stage, after_pass, syntax
 from ..compare.reduce.reducer import text_of
 from ..diagnostics.errors import CommandError
 from ..frontend import mlir_context, new_context, register
-from ..frontend.reader import read_module
 from ..frontend.processes import ToolStopped
+from ..frontend.reader import read_module
 from .changes import NO_CHANGE, Change, change_between
 
 _SEPARATOR = "// -----\n"

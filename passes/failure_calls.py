@@ -23,8 +23,9 @@ def _jump_to_handler(number: int) -> list[Operation]:
     xDSL's allocator takes every register for lost at a `riscv_func.call`, and then has none left.
     """
     from xdsl.dialects import riscv, rv32
+    from xdsl.dialects.riscv.ops import JalOp
 
-    return [rv32.LiOp(number, rd=riscv.Registers.A0), riscv.JalOp(HANDLER)]
+    return [rv32.LiOp(number, rd=riscv.Registers.A0), JalOp(HANDLER)]
 
 
 def call_on_failure(module: ModuleOp, *, in_riscv: bool) -> None:

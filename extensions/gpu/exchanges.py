@@ -30,8 +30,15 @@ SYNCHRONIZING = (
     "gpu.rotate",
 )
 _USUAL_LANES, _MOST_LANES = 32, 64
-_ON_INTEGERS = {"add": "addi", "mul": "muli", "min": "minsi", "max": "maxsi"}
-_ON_INTEGERS |= {"and": "andi", "or": "ori", "xor": "xori"}
+_ON_INTEGERS = {
+    "add": "addi",
+    "mul": "muli",
+    "min": "minsi",
+    "max": "maxsi",
+    "and": "andi",
+    "or": "ori",
+    "xor": "xori",
+}
 _ON_FLOATS = {"add": "addf", "mul": "mulf", "min": "minimumf", "max": "maximumf"}
 
 

@@ -90,7 +90,9 @@ def generic(op: memref_stream.GenericOp, builder: Builder) -> None:
     """
     outer, inner = op.get_static_loop_ranges()
     is_interleaved = memref_stream.IteratorTypeAttr.interleaved() in op.iterator_types
-    turns = [[n] for n in range(op.bounds.data[-1].value.data)] if is_interleaved else [[]]
+    turns: list[list[int]] = [[]]
+    if is_interleaved:
+        turns = [[number] for number in range(op.bounds.data[-1].value.data)]
     maps = [each.data for each in op.indexing_maps]
     count = len(op.inputs)
     inputs = [(each, maps[n], turn) for n, each in enumerate(op.inputs) for turn in turns]

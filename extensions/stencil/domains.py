@@ -67,10 +67,11 @@ def to_memrefs(root: Operation) -> None:
 
 def _as_memref(type: Attribute) -> Attribute:
     if isinstance(type, stencil.ResultType):
-        return type.elem
+        return cast(Any, type).elem
     if not isinstance(type, _GRIDS):
         return type
-    grid, box = cast(Any, type), box_of(type)
+    grid = cast(Any, type)
+    box = box_of(grid)
     shape = [DYNAMIC_INDEX] * grid.get_num_dims() if box is None else [b - a for a, b in box]
     return MemRefType(grid.element_type, shape)
 
@@ -100,7 +101,7 @@ def _infer_bounds(ops: Sequence[Operation]) -> None:
             if box_of(each.type) is None:
                 unused = [(0, 0)] * cast(Any, each.type).get_num_dims()
                 element = cast(Any, each.type).element_type
-                type = stencil.TempType(needed.get(each, unused), element)
+                type = stencil.TempType(needed.get(each) or unused, element)
                 Rewriter.replace_value_with_new_type(each, type)
         for operand, box in _reads_of(op):
             need(operand, box)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.hints import isa
 
 from .building import build, build_region, build_value, segments
 from .scalars import INDEX, Index, Scalar, as_scalar
@@ -16,7 +17,7 @@ def load(buffer: SSAValue, position: Sequence[Index], type: Attribute | None = N
     """An element, or with a vector `type` the lanes that start there."""
     element: Attribute = getattr(buffer.type, "element_type")  # noqa: B009
     operands = [buffer, *(as_scalar(index).value for index in position)]
-    if isinstance(type, VectorType) and type != element:
+    if isa(type, VectorType) and type != element:
         return build_value("vector.load", operands, type)
     return build_value("memref.load", operands, element)
 
