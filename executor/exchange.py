@@ -46,6 +46,7 @@ class Exchange:
             given = tuple(map(self.give, value.values, value.types))
             return given[0] if len(given) == 1 else given
         if isinstance(value, MemRef):
+            value.require_inside()
             self._memrefs.append(value)
         elif isinstance(value, np.ndarray) and not is_opaque(type):
             return cast(Array, value).copy()

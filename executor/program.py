@@ -42,7 +42,7 @@ from .runtime.aliases import freed
 from .runtime.copying import contiguous_copy
 from .runtime.elementwise import Array
 from .runtime.limits import LimitReached, Steps
-from .runtime.memrefs import MemRef
+from .runtime.memrefs import MemRef, share_buffers
 from .runtime.tensors import Memory
 from .sanitizers import DEFAULT_SANITIZERS, kinds_of
 from .scalable import fix_vscale
@@ -101,6 +101,9 @@ class Function:
         buffers = [argument.index for argument in op.args if is_memref(argument.type)]
         self._written_tensors = [t.index for t in tensors if compiled.unit.ownership.is_wanted(t)]
         self._may_overlap = [(tensor.index, buffer) for tensor in tensors for buffer in buffers]
+        self._may_free_an_alias = (
+            len(buffers) > 1 and "lifetime" not in compiled.unit.skipped_checks
+        )
         self._returned_tensors = [
             number
             for number, type in enumerate(self.result_types)
@@ -139,6 +142,8 @@ class Function:
 
     def _call(self, arguments: tuple[Any, ...], *, with_masks: bool) -> "tuple[Any, Masks | None]":
         values = self._enter(arguments) or self._accept(arguments)
+        if self._may_free_an_alias:
+            share_buffers(values)
         if steps := self._compiled.steps:
             steps.taken = steps.on_arrays = 0
         try:
@@ -167,6 +172,9 @@ class Function:
                 else freed(result)
             ):
                 self._compiled.reporter.fail(site, note)
+        if any(isinstance(result, MemRef) and result.overhangs for result in results):
+            message = f"@{self.name} returns a view that reaches outside its buffer"
+            raise ExecutionError(Diagnostic.at(self._op, "unsupported", message))
         results = list(map(Parameter.release, self._results, results))
         seen: set[int] = set()
         for number in self._returned_tensors:

@@ -52,6 +52,12 @@ class Emitter(OpTrait):
     """Whether it touches the elements of its memref operands, or else of which."""
     elementwise: bool = False
     """Whether each element of a result is computed from the same element of each operand."""
+    overhangs: bool = False
+    """Whether its result may reach outside its buffer. See `sanitizers/overhangs.py`."""
+    position: Callable[[Any, "Writer"], list[str]] | None = None
+    """Gives the indices, if it accesses one element of a memref."""
+    rows: Callable[[Any, "Writer"], str] | None = None
+    """For a vector access, gives the argument of `MemRef.first_rows`."""
     frees: Callable[[Any, "Writer"], str] | None = None
     """Gives an expression for the buffers that it deallocates."""
 

@@ -26,6 +26,7 @@ from ..semantics.functions import NotProgram, function_of
 from ..semantics.table import rule_of
 from ..verifiers import requirements_of
 from ..verifiers.runtime import Requirements
+from .code_motion import protect_checks
 from .expand import expand, refusal_of
 
 Unchecked = list[tuple[Operation, str]]
@@ -193,4 +194,5 @@ class InsertChecksPass(ModulePass):
             validate_kinds(self.skip)
         except ValueError as error:
             raise PassFailedException(str(error)) from None
+        protect_checks()
         warn_of(insert_checks(op, self.skip))

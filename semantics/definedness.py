@@ -24,6 +24,7 @@ from .table import rule_of
 
 DIVISOR = "is a divisor"
 INDEX = "is an index or a size"
+MASK = "is a mask"
 DECIDES = "decides the control flow"
 MAP_OVERFLOWS = "the affine map overflows"
 DIVISION_OVERFLOWS = "division operand overflows"

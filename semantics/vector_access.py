@@ -40,6 +40,8 @@ class BlockAccess:
     """Where `base` holds vectors, these are only the dimensions outside one element."""
     masks: Sequence[SSAValue]
     """A lane is accessed if all of them set it. Their dimensions are `mask_axes`."""
+    may_cross_rows: bool = False
+    """Whether a lane past the end of its row lies in the next, where those are contiguous."""
 
     @property
     def mask_axes(self) -> list[Axis]:
@@ -80,4 +82,6 @@ def block_access(op: Operation) -> BlockAccess:
         rank = len(ranked_shape(base))
         outer = len(dimensions) - len(dimensions_of(element_of(base)))
         axes = list(map(Axis, range(rank - outer, rank), dimensions))
-    return BlockAccess(base, indices, value, axes, masks_of(op))
+    is_transfer = isinstance(op, vector.TransferReadOp | vector.TransferWriteOp)
+    may_cross_rows = not is_transfer and len(ranked_shape(base)) > 1
+    return BlockAccess(base, indices, value, axes, masks_of(op), may_cross_rows)

@@ -85,6 +85,16 @@ def _plug_in() -> Universe:
         except UnsupportedRelease as misfit:
             _refuse(misfit)
 
+    def with_protected_checks(factory: Callable[[], Any]) -> Any:
+        """Its input may hold the checks of an earlier run."""
+        from ..passes.code_motion import protect_checks
+
+        protect_checks()
+        return factory()
+
+    stock_passes = XDSL_UNIVERSE.all_passes
+    for name in stock_passes.keys() & {"licm", "control-flow-hoist"}:
+        stock_passes[name] = partial(with_protected_checks, stock_passes[name])
     passes: Factories = {name: partial(load, factory) for name, factory in PASSES.items()}
     return _YieldingUniverse(all_dialects=OWN_DIALECTS, all_passes=passes)
 

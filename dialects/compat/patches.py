@@ -3,8 +3,10 @@
 A patch holds for the whole process. `tests/reading/patches.txt` lists them all.
 """
 
+import sys
 from abc import ABCMeta
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from inspect import getattr_static
 from itertools import takewhile
 from typing import Any, TypeVar, cast
@@ -352,3 +354,14 @@ def compared_as(*classes: OpClass) -> Callable[[View], View]:
         return view
 
     return install
+
+
+@contextmanager
+def speculating_by(motion: type, test: Callable[[Operation], bool]) -> Generator[None]:
+    """Have one of xDSL's passes ask `test`, where it would ask `is_speculatable`."""
+    names = vars(sys.modules[motion.__module__])
+    stock, names["is_speculatable"] = names["is_speculatable"], test
+    try:
+        yield
+    finally:
+        names["is_speculatable"] = stock

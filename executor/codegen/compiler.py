@@ -34,6 +34,7 @@ from ..runtime.limits import Steps
 from ..runtime.workspace import Workspace
 from ..sanitizers import sanitizers_for
 from ..sanitizers.lifetime import Lifetime, can_end_a_buffer
+from ..sanitizers.overhangs import Overhangs, overhanging_values
 from ..sanitizers.read_only import ReadOnly, makes_read_only
 from .hooks import Sanitizer
 from .numba.tiers import Nest, first_turns
@@ -91,6 +92,8 @@ class Compiled:
         if not any(map(can_end_a_buffer, ops)):
             skipped.add("lifetime")
         sanitizers: list[Sanitizer] = [] if "lifetime" in skipped else [Lifetime()]
+        if overhanging := overhanging_values(ops):
+            sanitizers.append(Overhangs(overhanging))
         if any(map(makes_read_only, ops)):
             sanitizers.append(ReadOnly())
         self.reporter = Reporter(

@@ -4,7 +4,7 @@ A hook runs once, when the code is written, and adds lines of its own. So a run 
 the sanitizers that are on, and Numba compiles their lines with the rest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -125,6 +125,13 @@ class Sanitizer:
     def is_needless(self, nest: Operation, w: "Writer") -> str | None:
         """A condition under which it can find nothing in a nest for Numba, and may be left out."""
         return None
+
+    def needs_python(self, nest: Operation, w: "Writer") -> str | None:
+        """A condition under which the loops must not run as a nest for Numba."""
+        return None
+
+    def entering_compiled_code(self, values: Iterable[SSAValue], w: "Writer") -> None:
+        """These values are about to be passed to a nest for Numba."""
 
     def native_arguments(self, value: SSAValue, w: "Writer") -> dict[str, str]:
         """What a nest for Numba needs to know of a memref: parameters, with their values."""

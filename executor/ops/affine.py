@@ -91,21 +91,31 @@ def apply(op: Operation, w: Writer) -> None:
     w.compute(op.results[0], _extreme(op.name.removeprefix("affine."), applied_map(op), w))
 
 
-@emits("affine.load", native=True, lanes=True, accesses=True)
+def _position(op: Operation, w: Writer) -> list[str]:
+    return _results(applied_map(op), w, wraps=False)
+
+
+def _rows(op: Operation, w: Writer) -> str:
+    from .vector.memory import rows_of_block
+
+    return rows_of_block(op, _position(op, w))
+
+
+@emits("affine.load", native=True, lanes=True, accesses=True, position=_position)
 def load(op: affine.LoadOp, w: Writer) -> None:
-    load_element(op.result, op.memref, _results(applied_map(op), w, wraps=False), w)
+    load_element(op.result, op.memref, _position(op, w), w)
 
 
-@emits("affine.store", native=True, accesses=True)
+@emits("affine.store", native=True, accesses=True, position=_position)
 def store(op: affine.StoreOp, w: Writer) -> None:
-    w.write(Access.element(op.memref, _results(applied_map(op), w, wraps=False)), w.name(op.value))
+    w.write(Access.element(op.memref, _position(op, w)), w.name(op.value))
 
 
-@emits("affine.vector_load", "affine.vector_store", accesses=True)
+@emits("affine.vector_load", "affine.vector_store", accesses=True, rows=_rows)
 def vector_access(op: Operation, w: Writer) -> None:
     from .vector.memory import access_block
 
-    access_block(op, _results(applied_map(op), w, wraps=False), w)
+    access_block(op, _position(op, w), w)
 
 
 def _ranges(op: affine.ForOp | affine.ParallelOp, w: Writer) -> list[str]:

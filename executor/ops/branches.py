@@ -118,6 +118,8 @@ class _Dispatch:
         for name, value in carried.items():
             if name not in live:
                 w.line(f"{name} = {_zero(value, w)}")
+        for sanitizer in w.unit.sanitizers:
+            sanitizer.entering_compiled_code(_read_from_outside(loop), w)
         w.line(f"{turn} = 0")
         with w.under(f"while {is_inside}:"):
             w.line(f"{turn}, {variables} = {function}.sized(0)({', '.join(arguments.values())})")
@@ -200,15 +202,13 @@ def _choices(branch: Operation, w: Writer) -> list[tuple[str | None, tuple[Block
             return [(f"if {w.name(branch.cond)}:", targets[0]), ("else:", targets[1])]
         case cf.SwitchOp() if branch.case_values is not None:
             width = width_of(branch.flag.type) or 64
-            flag, values = signed(branch.flag, w, False), branch.case_values.get_values()
-            headers = [
-                f"{'elif' if n else 'if'} {flag} == {wrapped(int(v), width)}:"
-                for n, v in enumerate(values)
-            ]
-            return [
-                *zip(headers, targets[1:], strict=True),
-                ("else:" if headers else None, targets[0]),
-            ]
+            values = [wrapped(int(value), width) for value in branch.case_values.get_values()]
+            # Of two cases with one value, the first counts.
+            numbers = {value: number for number, value in reversed(list(enumerate(values, 1)))}
+            table, case = w.unit.bind("cases", numbers), w.fresh("case")
+            w.line(f"{case} = {table}.get({signed(branch.flag, w, False)}, 0)")
+            # Python nests each `elif` in the one before, and cannot compile thousands of them.
+            return [(f"if {case} == {number}:", target) for number, target in enumerate(targets)]
         case cf.BranchOp() | cf.SwitchOp():
             return [(None, targets[0])]
         case _:

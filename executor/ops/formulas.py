@@ -172,7 +172,11 @@ class FormulaWriter:
             return f"{value} != {value}"
         if formula.operator == "is_infinite":
             return f"np.isinf({value})"
-        count = 2.0**formula.number
-        low = -count / 2 if formula.operator == "fits_signed" else 0.0
+        is_signed = formula.operator == "fits_signed"
+        magnitude = formula.number - is_signed
+        # An integer may be so wide that every finite float fits.
+        end = repr(2.0**magnitude) if magnitude < 1024 else "np.inf"
         whole = f"np.trunc({value}.astype(f64))" if self._on_arrays else f"np.trunc(f64({value}))"
-        return f"({whole} >= {low}) & ({whole} < {low + count})"
+        if not is_signed:
+            return f"({whole} >= 0.0) & ({whole} < {end})"
+        return f"({whole} {'>' if magnitude >= 1024 else '>='} -{end}) & ({whole} < {end})"

@@ -1,6 +1,7 @@
 """The memref dialect, and the accesses that tensors share with it."""
 
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr
@@ -76,17 +77,23 @@ def rank(op: Operation, w: Writer) -> None:
     w.define(op.results[0], f"{w.array(op.operands[0])}.ndim")
 
 
-@emits("memref.load", native=True, lanes=True, accesses=True)
+def _indices(op: memref.LoadOp, w: Writer) -> list[str]:
+    return w.names(op.indices)
+
+
+@emits("memref.load", native=True, lanes=True, accesses=True, position=_indices)
 def load(op: memref.LoadOp, w: Writer) -> None:
     load_element(op.res, op.memref, w.names(op.indices), w)
 
 
-@emits("memref.store", native=True, accesses=True)
+@emits("memref.store", native=True, accesses=True, position=_indices)
 def store(op: memref.StoreOp, w: Writer) -> None:
     w.write(Access.element(op.memref, w.names(op.indices)), w.name(op.value))
 
 
-@emits("memref.atomic_rmw", "memref.generic_atomic_rmw", native=True, accesses=True)
+@emits(
+    "memref.atomic_rmw", "memref.generic_atomic_rmw", native=True, accesses=True, position=_indices
+)
 def atomic(op: memref.AtomicRMWOp | GenericAtomicRMWOp, w: Writer) -> None:
     """Its result is the old value."""
     element = Access.element(op.memref, w.names(op.indices), is_atomic=True)
@@ -170,9 +177,17 @@ def copy(op: Operation, w: Writer) -> None:
     w.write(Access.part(op.operands[1]), w.read(Access.part(op.operands[0])))
 
 
-@emits(
-    "memref.cast", "memref.memory_space_cast", "memref.assume_alignment", "memref.distinct_objects"
-)
+def _are_distinct(op: Operation, w: Writer) -> None:
+    for first, second in combinations(range(len(op.operands)), 2):
+        arrays = ", ".join(w.array(op.operands[number]) for number in (first, second))
+        detail = f"operands {first} and {second} share an element"
+        w.check(
+            f"not lanes.share_an_element({arrays})", "layout", "memrefs are not distinct", detail
+        )
+
+
+@emits("memref.cast", "memref.memory_space_cast", "memref.assume_alignment")
+@emits("memref.distinct_objects", guards=_are_distinct)
 def same_memref(op: Operation, w: Writer) -> None:
     for result, operand in zip(op.results, op.operands, strict=True):
         w.alias(result, w.name(operand))
@@ -206,22 +221,9 @@ def _layout_of(op: memref.ReinterpretCastOp, w: Writer) -> str:
     return f"{offsets[0]}, {tuple_of(sizes)}, {tuple_of(strides)}"
 
 
-def _stays_in_buffer(op: memref.ReinterpretCastOp, w: Writer) -> None:
-    source, layout = w.name(op.source), _layout_of(op, w)
-    w.check(
-        f"{source}.can_reinterpret({layout})",
-        "bounds",
-        "view runs outside its buffer",
-        "bytes {start} to {end} of a buffer of {size} bytes",
-        start=f"{source}.span({layout})[0]",
-        end=f"{source}.span({layout})[1]",
-        size=f"{source}.buffer.bytes.size",
-    )
-
-
-@emits("memref.reinterpret_cast", guards=_stays_in_buffer)
+@emits("memref.reinterpret_cast", overhangs=True)
 def reinterpret_cast(op: memref.ReinterpretCastOp, w: Writer) -> None:
-    w.define(op.result, f"{w.name(op.source)}.reinterpret({_layout_of(op, w)})")
+    w.define(op.result, f"{w.name(op.source)}.reinterpret({_layout_of(op, w)}, may_overhang=True)")
 
 
 @emits("memref.expand_shape")

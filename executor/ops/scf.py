@@ -180,11 +180,13 @@ def if_else(op: scf.IfOp, w: Writer) -> None:
 
 @emits("scf.index_switch", native=True)
 def index_switch(op: scf.IndexSwitchOp, w: Writer) -> None:
-    cases = enumerate(zip(op.cases.get_values(), op.case_regions, strict=True))
+    flag, cases = w.name(op.arg), op.cases.get_values()
+    # Python nests each `elif` in the one before, and cannot compile thousands of them.
     arms = [
-        (f"{'elif' if n else 'if'} {w.name(op.arg)} == {case}:", body) for n, (case, body) in cases
+        (f"if {flag} == {case}:", body) for case, body in zip(cases, op.case_regions, strict=True)
     ]
-    branches(op, w, [*arms, ("else:" if arms else "if True:", op.default_region)])
+    is_default = " and ".join(f"{flag} != {case}" for case in cases) or "True"
+    branches(op, w, [*arms, (f"if {is_default}:", op.default_region)])
 
 
 @emits("scf.execute_region")

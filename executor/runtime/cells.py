@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from .elementwise import Array
-from .memrefs import Buffer, MemRef
+from .memrefs import Buffer, MemRef, overlapping
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,15 @@ class Region:
         # The base buffer of a memref need not have an element, and then shows one from elsewhere.
         if array.size == 0 or not 0 <= first < cells.size:
             return np.zeros((count, *array.shape), cells.dtype)
+        if not 0 <= first < len(cells):
+            # It is a stand-in for a view outside the buffer, which nothing accesses.
+            return np.ndarray(
+                (count, *array.shape),
+                cells.dtype,
+                np.zeros(1, cells.dtype),
+                0,
+                [0] * (array.ndim + 1),
+            )
         strides = [stride // self.grain * size for stride in array.strides]
         return np.ndarray((count, *array.shape), cells.dtype, cells, first * size, [size, *strides])
 
@@ -58,18 +67,8 @@ class Cells:
 
     def join_overlapping(self, arguments: Iterable[Any]) -> None:
         """A caller can pass one array twice, or two views of it. Their cells must be the same."""
-        memrefs = (each for each in arguments if isinstance(each, MemRef) and each.array.size)
-        groups: list[list[MemRef]] = []
-        end = 0
-        for memref in sorted(memrefs, key=lambda each: byte_bounds(each.array)):
-            low, high = byte_bounds(memref.array)
-            if low >= end:
-                groups.append([])
-            groups[-1].append(memref)
-            end = max(end, high)
-        for group in groups:
-            if len(group) > 1:
-                self._share(group)
+        for group in overlapping(arguments):
+            self._share(group)
 
     def _share(self, memrefs: list[MemRef]) -> Region:
         lows, highs = zip(*(byte_bounds(each.buffer.bytes) for each in memrefs), strict=True)

@@ -57,6 +57,11 @@ def overlap(first: Array, second: Array) -> bool:
     return np.may_share_memory(first, second, max_work=_OVERLAP_EFFORT)  # pyright: ignore[reportArgumentType]
 
 
+def share_an_element(first: Array, second: Array) -> bool:
+    """As `overlap`, but sure, whatever the effort."""
+    return np.shares_memory(first, second)
+
+
 def overlap_askew(first: Array, second: Array) -> bool:
     """Whether they overlap, but not element for element."""
     return (

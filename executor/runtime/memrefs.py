@@ -1,16 +1,19 @@
-"""Memrefs: strided views of a buffer. A view that leaves its buffer cannot be made."""
+"""Memrefs: strided views of a buffer. No array of a view ever leaves its buffer."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from math import prod
 from operator import mul
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 from numpy.typing import DTypeLike
 
 from .elementwise import Array
+from .limits import LimitReached
 from .scalars import wrap
 from .tensors import Memory, Shape, restrided
 
@@ -74,6 +77,8 @@ class MemRef:
     """The byte of the buffer at which offset 0 lies."""
     offset: int
     strides: tuple[int, ...]
+    overhangs: bool = False
+    """Whether it reaches outside its buffer. If so, `array` has only its sizes and its type."""
 
     @property
     def pointer(self) -> int:
@@ -91,9 +96,14 @@ class MemRef:
         start, end = self.span(offset, shape, strides)
         return start >= 0 and end <= self.buffer.bytes.size
 
-    def reinterpret(self, offset: int, shape: Shape, strides: Shape) -> "MemRef":
+    def reinterpret(
+        self, offset: int, shape: Shape, strides: Shape, *, may_overhang: bool = False
+    ) -> "MemRef":
         if not self.can_reinterpret(offset, shape, strides):
-            raise IndexError("the view reaches outside its buffer")
+            if not (may_overhang or self.overhangs):
+                raise IndexError("the view reaches outside its buffer")
+            stand_in = self._repeated(np.zeros((), self.array.dtype), shape)
+            return MemRef(stand_in, self.buffer, self.base, offset, tuple(strides), overhangs=True)
         width, is_empty = self.array.itemsize, 0 in shape
         steps = [
             s * width if n > 1 and not is_empty else 0 for n, s in zip(shape, strides, strict=True)
@@ -104,18 +114,74 @@ class MemRef:
             array.flags.writeable = False
         return MemRef(array, self.buffer, self.base, offset, tuple(strides))
 
+    def _repeated(self, element: Array, shape: Shape) -> Array:
+        """An array of this shape, whose elements are all that one."""
+        if prod(shape) * element.itemsize >= 1 << 63:
+            raise MemoryError(f"NumPy cannot describe an array of the shape {list(shape)}")
+        array = np.ndarray(shape, element.dtype, element, 0, [0] * len(shape))
+        if not self.array.flags.writeable:
+            array.flags.writeable = False
+        return array
+
+    def own_span(self) -> tuple[int, int]:
+        return self.span(self.offset, self.array.shape, self.strides)
+
+    def _offset_of(self, position: Shape) -> int:
+        return self.offset + sum(map(mul, position, self.strides))
+
+    def element_span(self, position: Shape) -> tuple[int, int]:
+        return self.span(self._offset_of(position), (), ())
+
+    def has_element(self, position: Shape) -> bool:
+        """Whether that element lies in the buffer."""
+        return self.can_reinterpret(self._offset_of(position), (), ())
+
+    def element(self, position: Shape, may_have_failed: bool) -> "MemRef":
+        """For a memref that overhangs: the same, but each element of its array is this one."""
+        if not self.has_element(position):
+            if may_have_failed:
+                return self
+            raise IndexError("the element lies outside its buffer")
+        element = self.reinterpret(self._offset_of(position), (), ()).array
+        return replace(self, array=self._repeated(element, self.array.shape))
+
+    def first_rows(self, needed: int | None) -> "MemRef":
+        """For a memref that overhangs: its rows up to the first that does, if those are enough.
+
+        `needed` is their least number, and None stands for all.
+        """
+        count, *row = self.array.shape or (0,)
+        fitting = bisect_left(
+            range(1, count + 1),
+            True,
+            key=lambda rows: not self.can_reinterpret(self.offset, [rows, *row], self.strides),
+        )
+        if not fitting or needed is None or fitting < needed:
+            self.require_inside()
+        return self.reinterpret(self.offset, [fitting, *row], self.strides)
+
+    def require_inside(self) -> None:
+        """For a use of which we cannot tell which elements it touches."""
+        if self.overhangs:
+            raise LimitReached(
+                "unsupported", "cannot follow a view that reaches outside its buffer"
+            )
+
     def subview(
         self, memory: Memory, offsets: Shape, sizes: Shape, strides: Shape, kept: Shape
     ) -> "MemRef":
+        offset = self._offset_of(offsets)
+        steps = tuple([wrap(strides[d] * self.strides[d]) for d in kept])
+        if self.overhangs:
+            return self.reinterpret(wrap(offset), [sizes[d] for d in kept], steps)
         array = memory.strided(self.array, offsets, sizes, strides)
         array = array[(*(slice(None) if d in kept else 0 for d in range(array.ndim)), ...)]
-        offset = self.offset + sum(map(mul, offsets, self.strides))
-        steps = tuple([wrap(strides[d] * self.strides[d]) for d in kept])
         return MemRef(array, self.buffer, self.base, wrap(offset), steps)
 
     def transpose(self, order: Shape) -> "MemRef":
         strides = tuple(self.strides[dimension] for dimension in order)
-        return MemRef(self.array.transpose(order), self.buffer, self.base, self.offset, strides)
+        array = self.array.transpose(order)
+        return MemRef(array, self.buffer, self.base, self.offset, strides, self.overhangs)
 
     def expand(self, groups: Sequence[Shape], shape: Shape) -> "MemRef":
         strides = [
@@ -139,7 +205,7 @@ class MemRef:
     def view(self, shift: int, shape: Shape, dtype: DTypeLike) -> "MemRef":
         start = MemRef(np.zeros(0, dtype), self.buffer, self.base + self.offset + shift, 0, (1,))
         start.array.flags.writeable = self.array.flags.writeable
-        return start.reshape(shape)
+        return start.reinterpret(0, shape, row_major(shape), may_overhang=self.overhangs)
 
     def base_buffer(self) -> "MemRef":
         """It has rank 0 even where the buffer has no element to show."""
@@ -192,6 +258,31 @@ def borrowed(array: Array, offset: int | None, strides: Shape) -> MemRef:
     before = -reach(array.shape, array.strides)[0] if array.size else 0
     offset = before // array.itemsize if offset is None else offset
     return MemRef(array, Buffer(array), before - offset * array.itemsize, offset, tuple(strides))
+
+
+def share_buffers(arguments: Sequence[object]) -> None:
+    """Give a caller's arrays that overlap one buffer, so that to free one of them ends them all."""
+    for group in overlapping(arguments):
+        lowest = min(group, key=lambda each: byte_bounds(each.buffer.bytes))
+        start = lowest.buffer.bytes.ctypes.data
+        end = max(byte_bounds(each.buffer.bytes)[1] for each in group)
+        shared = Buffer(restrided(lowest.buffer.bytes, [end - start], [1]))
+        for memref in group:
+            memref.base, memref.buffer = memref.pointer - start, shared
+
+
+def overlapping(values: Iterable[object]) -> list[list[MemRef]]:
+    """The groups of memrefs among the values whose ranges of addresses meet."""
+    memrefs = (each for each in values if isinstance(each, MemRef) and each.array.size)
+    groups: list[list[MemRef]] = []
+    end = 0
+    for memref in sorted(memrefs, key=lambda each: byte_bounds(each.array)):
+        low, high = byte_bounds(memref.array)
+        if low >= end:
+            groups.append([])
+        groups[-1].append(memref)
+        end = max(end, high)
+    return [group for group in groups if len(group) > 1]
 
 
 def within(source: MemRef, array: Array, offset: int | None) -> MemRef:

@@ -6,14 +6,15 @@ All of it works on any dtype, since the sanitizers apply the same functions to t
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from math import gcd
-from operator import add
+from operator import add, mul
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .elementwise import Array, indices, narrow
-from .memrefs import MemRef
+from .memrefs import MemRef, row_major
+from .scalars import wrap
 from .tensors import Shape
 
 Index = tuple[Any, ...]
@@ -32,12 +33,19 @@ class Block:
 
     Dimension `k` of the vector runs along dimension `along[k]` of the array, or is a broadcast
     where that is None. A mask has the other dimensions, in the order of the array. Lanes past the
-    end of a `padded` dimension are left out, like those that the mask leaves out.
+    end of a `padded` dimension are left out, like those that the mask leaves out. If it
+    `may_cross_rows`, a lane outside its dimension is the element at that row-major position.
     """
 
     def __init__(
-        self, along: Sequence[int | None], shape: Shape, rank: int, padded: Collection[int | None]
+        self,
+        along: Sequence[int | None],
+        shape: Shape,
+        rank: int,
+        padded: Collection[int | None],
+        may_cross_rows: bool = False,
     ) -> None:
+        self._may_cross_rows = may_cross_rows
         self._padded = padded
         self._shape = tuple(shape)
         lengths = dict(zip(along, shape, strict=True))
@@ -68,6 +76,12 @@ class Block:
             raise IndexError("a lane lies outside its dimension")
         return lanes
 
+    def _scattered(self, array: Array, mask: Array | None) -> tuple[Array, Array]:
+        """Each lane's row-major distance from the first, and whether it is set."""
+        steps = np.array(row_major(array.shape), np.int64)
+        distances = np.tensordot(steps, np.indices(self._extents), 1).reshape(self._shape)
+        return distances, filled(self._shape, True if mask is None else self.as_vector(mask), bool)
+
     def as_vector(self, block: Array) -> Array:
         """What is laid out like the array, as a mask is, in the shape of the vector."""
         if self._is_in_order:
@@ -78,6 +92,8 @@ class Block:
     def read(self, array: Array, starts: Shape, mask: Array | None, otherwise: Any) -> Array:
         """The vector, with `otherwise` in the lanes that are left out."""
         window, part = self._window(array, starts)
+        if part is not None and self._may_cross_rows:
+            return gather(array, starts, *self._scattered(array, mask), otherwise)
         if part is not None:
             window = replaced(np.zeros(self._extents, array.dtype), part, window)
             mask = self._accessed(array, starts, part, mask)
@@ -88,6 +104,8 @@ class Block:
     def write(self, array: Array, starts: Shape, mask: Array | None, source: Any) -> None:
         """Store the lanes of `source` that are not left out."""
         window, part = self._window(array, starts)
+        if part is not None and self._may_cross_rows:
+            return scatter(array, starts, *self._scattered(array, mask), source)
         block = np.empty(self._extents, array.dtype)
         block.transpose(self._order).reshape(self._shape)[...] = source
         if part is not None:
@@ -98,22 +116,26 @@ class Block:
             window[...] = block
 
 
-def _in_row(starts: Shape, distances: Array, mask: Array) -> Index:
-    return (*starts[:-1], indices(distances[mask]) + starts[-1])
+def _places(array: Array, starts: Shape, distances: Array) -> Index:
+    """The elements at these row-major distances from `starts`."""
+    first = wrap(sum(map(mul, starts, row_major(array.shape))))
+    return np.unravel_index(indices(distances) + first, array.shape)
 
 
 def gather(array: Array, starts: Shape, distances: Array, mask: Array, otherwise: Any) -> Array:
-    """Each lane that is set comes from `starts`, moved along the last dimension."""
+    """Each lane that is set comes from `starts`, moved on in row-major order."""
     lanes = filled(mask.shape, otherwise, array.dtype)
     if mask.any():
-        lanes[mask] = array[_in_row(starts, distances, mask)]
+        lanes[mask] = array[_places(array, starts, distances[mask])]
     return lanes
 
 
 def scatter(array: Array, starts: Shape, distances: Array, mask: Array, source: Any) -> None:
     """The inverse of `gather`."""
     if mask.any():
-        array[_in_row(starts, distances, mask)] = filled(mask.shape, source, array.dtype)[mask]
+        array[_places(array, starts, distances[mask])] = filled(mask.shape, source, array.dtype)[
+            mask
+        ]
 
 
 @lru_cache(maxsize=1024)

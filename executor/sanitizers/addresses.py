@@ -29,7 +29,7 @@ from .undefined import Undefined
 
 @dataclass(slots=True)
 class _UndefinedMemRef(MemRef):
-    state: int
+    state: int = 0
 
 
 def may_be_undefined(op: Operation) -> bool:

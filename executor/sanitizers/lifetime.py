@@ -14,7 +14,7 @@ from ...semantics.buffer_effects import BufferEffects
 from ...semantics.buffer_rules import describe
 from ...semantics.definedness import EndsStackBuffers, allocates_on
 from ...semantics.flow import exit_blocks
-from ...semantics.functions import function_of
+from ...semantics.functions import Calls, function_of
 from ...semantics.table import rule_of
 from ..codegen.buffered import VIEW_OPS
 from ..codegen.hooks import Sanitizer
@@ -24,6 +24,7 @@ from ..dtypes import storage_name
 from ..ops.foreign import released_operands
 from ..registry import accessed_operands, emitter_of, has_own_emitter
 from ..reports import Place
+from .observed import accesses_nothing
 
 
 def can_end_a_buffer(op: Operation) -> bool:
@@ -58,7 +59,11 @@ class Lifetime(Sanitizer):
             _require_freeable(f"[{', '.join(f'{name}.buffer' for name in w.names(freed))}]", w)
         else:
             memrefs = [each for each in accessed_operands(op, w) if is_memref(each.type)]
-            require_live([*memrefs, *_tensors_read(op, w)], w)
+            require_live([*memrefs, *_tensors_read(op, w)], w, unless=accesses_nothing(op, w))
+        if (call := rule_of(op, Calls)) is not None and call.first_argument:
+            # A function of the program checks its own accesses, but an external one cannot.
+            is_ours = f"getattr({w.name(op.operands[0])}, '__globals__', None) is globals()"
+            require_live((each for each in op.operands if is_memref(each.type)), w, unless=is_ours)
 
     def leaving(self, terminator: Operation, w: Writer) -> None:
         """A tensor that is copied on its way out is read."""
@@ -113,10 +118,12 @@ def _freed(value: SSAValue, w: Writer) -> str:
     )
 
 
-def require_live(values: Iterable[SSAValue], w: Writer) -> None:
-    """Check that none of these memrefs and tensors has ended."""
+def require_live(values: Iterable[SSAValue], w: Writer, unless: str | None = None) -> None:
+    """Check that none of these memrefs and tensors has ended, `unless` a condition holds."""
     if flags := list(dict.fromkeys(_freed(value, w) for value in values)):
         are_live = " and ".join(f"not {flag}" for flag in flags)
+        if unless is not None:
+            are_live += f" or {unless}"
         lanes = w.lanes
         if lanes and lanes.failures is None:
             # The body has no other check, so one for all of its iterations will do.

@@ -10,6 +10,7 @@ from ...dialects.mlir.structured import structured
 from ...dialects.types import element_type_of, is_memref
 from ...semantics.definedness import (
     DIVISOR,
+    MASK,
     AccessesElement,
     Elementwise,
     Observation,
@@ -54,13 +55,21 @@ def runner_function(op: Operation, w: Writer) -> RunnerFunction | None:
 def prints(op: Operation, w: Writer) -> bool:
     """Whether the op prints the elements of its operands."""
     function = runner_function(op, w)
-    return rule_of(op, Prints) is not None or (function is not None and function.does == "print")
+    if function is not None:
+        return function.does == "print"
+    return rule_of(op, Prints) is not None and has_own_emitter(op)
 
 
 def observed_by(op: Operation) -> Sequence[Observation]:
     """An op that runs as a user's function observes only what a rule of its own says."""
     is_known = has_own_emitter(op) or op.successors or rule_of(op, Observes)
     return observations_of(op) if is_known else ()
+
+
+def accesses_nothing(op: Operation, w: Writer) -> str | None:
+    """For an access with masks, the condition that they set no lane."""
+    masks = [each.value for each in observed_by(op) if each.role == MASK]
+    return f"not ({' & '.join(w.names(masks))}).any()" if masks and not w.is_native else None
 
 
 def about_to_run(op: Operation, w: Writer) -> Operation | None:

@@ -16,6 +16,7 @@ from ..codegen.hooks import Sanitizer
 from ..codegen.tensor_graph import MATERIALIZE
 from ..codegen.writer import Writer
 from ..registry import has_own_emitter
+from .observed import accesses_nothing
 
 _WRITES = (Access.WRITE, Access.OVERWRITE, Access.UPDATE)
 
@@ -38,6 +39,8 @@ class ReadOnly(Sanitizer):
         for value in _written(op, w):
             if self._may_be_read_only(value):
                 name = f"{w.name(value)}_writable" if w.is_native else _is_writable(value, w)
+                if (is_masked_off := accesses_nothing(op, w)) is not None:
+                    name += f" or {is_masked_off}"
                 detail = "it is a constant global, or comes from a read_only to_buffer"
                 w.check(name, "read-only", "write to read-only memory", detail)
 

@@ -32,7 +32,7 @@ class ResultStates(States):
         self._kinds = kinds
         self._unit = unit
         self.origins = Origins()
-        self._name = unit.bind("origins", self.origins)
+        self._record = unit.bind("origins", self.origins)
         self._integers = unit.bind("integers", self.origins.integers)
         self._floats = unit.bind("floats", self.origins.floats)
         unit.namespace |= {"shadows": shadows, "poison": poison}
@@ -50,12 +50,12 @@ class ResultStates(States):
     def _attach(self, values: Sequence[SSAValue], w: Writer) -> None:
         for value in values:
             if is_memref(value.type):
-                self.attach(value, f"{self._name}.planes({w.name(value)})", w)
+                self.attach(value, f"{self._record}.planes({w.name(value)})", w)
 
     def undefine(self, value: SSAValue, state: int, w: Writer) -> None:
         """Give all elements of a new value this state."""
         if is_memref(value.type):
-            w.line(f"{self._name}.undefine({w.name(value)}, {state})")
+            w.line(f"{self._record}.undefine({w.name(value)}, {state})")
             self._attach([value], w)
         else:
             self.spread(value, str(state), w)
@@ -99,7 +99,7 @@ class ResultStates(States):
         for cause, condition in conditions if on_arrays else ():
             operands = ", ".join(map(w.typed, op.operands[:MOST_OPERANDS]))
             origin = self.origin(op, "poison", cause)
-            state = f"{self._name}.make_poison({state or 0}, {condition}, {origin}, {operands})"
+            state = f"{self._record}.make_poison({state or 0}, {condition}, {origin}, {operands})"
         for result in results if state or conditions else ():
             if conditions and not on_arrays:
                 self._make_scalar_poison(op, self.set(result, state, w), conditions, w)
@@ -180,10 +180,6 @@ class ResultStates(States):
         """Where the emitter has not said how elements flow, each result depends on all of them."""
         if rule_of(op, ReadsNoElements):
             return
-        if rule_of(op, IsPoison):
-            if op in self.beginnings:
-                self.undefine(op.results[0], self.origin(op, "poison"), w)
-            return
         emitter = emitter_of(op)
         accesses = emitter is not None and emitter.accesses
         read = [value for value in op.operands if accesses or not is_memref(value.type)]
@@ -192,10 +188,12 @@ class ResultStates(States):
         for result in op.results:
             if worst and not is_memref(result.type) and not self.is_explained(result, w):
                 self.spread(result, worst, w)
-        self._make_other_poison(op, w)
+        self.make_own_poison(op, w)
 
-    def _make_other_poison(self, op: Operation, w: Writer) -> None:
+    def make_own_poison(self, op: Operation, w: Writer) -> None:
         """Of an op that is not elementwise: in some lanes, or in the whole of its results."""
+        if op in self.beginnings and rule_of(op, IsPoison):
+            return self.undefine(op.results[0], self.origin(op, "poison"), w)
         conditions = self._open_conditions(op, w)
         if (trait := rule_of(op, PoisonUnless)) is not None and trait.observes:
             return

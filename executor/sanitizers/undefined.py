@@ -44,7 +44,7 @@ class Undefined(ResultStates):
 
     def __init__(self, kinds: Collection[str], module: ModuleOp, unit: Unit) -> None:
         super().__init__(kinds, module, unit)
-        self._python_ops = PythonOps(self, self._name, unit)
+        self._python_ops = PythonOps(self, self._record, unit)
         self._has_globals = any(function_of(op) is None for op in unit.symbols.values())
         self._called = {symbol for op in module.walk() for symbol in self._symbols_named_by(op)}
 
@@ -94,11 +94,11 @@ class Undefined(ResultStates):
         self._attach(values, w)
         for value in values:
             if value in w.unit.ownership.buffered.tensors and (name := w.name(value)) != "None":
-                self.set(value, f"{self._name}.in_buffer({name}, {self.of(name)})", w)
+                self.set(value, f"{self._record}.in_buffer({name}, {self.of(name)})", w)
 
     def _receive(self, values: Sequence[SSAValue], call: str, w: Writer) -> None:
         states = ["_" if is_memref(each.type) else f"{w.name(each)}_state" for each in values]
-        call = f"{self._name}.{call.format(', '.join(w.names(values)))}"
+        call = f"{self._record}.{call.format(', '.join(w.names(values)))}"
         w.line(f"[{', '.join(states)}] = {call}")
 
     def _handed_over(self, op: Operation, start: int, w: Writer) -> str:
@@ -125,7 +125,7 @@ class Undefined(ResultStates):
             self._observe_library_call(op, w)
         elif call is not None:
             passed = self._handed_over(op, call.first_argument, w)
-            w.line(f"{self._name}.passed, {self._name}.returned = {passed}, None")
+            w.line(f"{self._record}.passed, {self._record}.returned = {passed}, None")
         elif not has_own_emitter(op):
             self._python_ops.start(op, w, has_memory=self.beginnings.reach_memory)
 
@@ -137,7 +137,7 @@ class Undefined(ResultStates):
         if (function := function_of(owner)) is not None and function.is_return(terminator):
             site = self._unit.reporter.add_finding(Place(terminator, ()), 2, self._describe_result)
             returned = self._handed_over(terminator, 0, w)
-            w.line(f"{self._name}.exit, {self._name}.returned = {site}, {returned}")
+            w.line(f"{self._record}.exit, {self._record}.returned = {site}, {returned}")
         elif terminator.successors or rule_of(terminator, Observes):
             if about_to_run(terminator, w):
                 for observation in observed_by(terminator):
@@ -166,13 +166,13 @@ class Undefined(ResultStates):
         if is_shaped(value.type) and not w.lanes:
             if masks:
                 state = f"shadows.where({' & '.join(w.names(masks))}, {state}, 0)"
-            state = w.let("state", f"{self._name}.look({state}{part})")
+            state = w.let("state", f"{self._record}.look({state}{part})")
         self._report(op, value, role, state, w)
 
     def _observe_prints(self, op: Operation, w: Writer) -> None:
         for value in op.operands:
             state = self.elements_of(value, w) or 0
-            first = w.let("state", f"{self._name}.print({w.array(value)}, {state})")
+            first = w.let("state", f"{self._record}.print({w.array(value)}, {state})")
             self._report(op, value, "is printed", first, w)
 
     def _observe_library_call(self, op: Operation, w: Writer) -> None:
@@ -205,6 +205,7 @@ class Undefined(ResultStates):
             return
         if not has_own_emitter(op):
             self._python_ops.finish(op, w)
+            self.make_own_poison(op, w)
         elif external_callee(op, w):
             self._after_external(op, w)
         elif rule_of(op, Calls):
@@ -219,7 +220,7 @@ class Undefined(ResultStates):
         for definition in self._symbols_named_by(op):
             if definition in self.beginnings.unwritten:
                 state = self.origin(definition, "uninitialized")
-                w.line(f"{self._name}.undefine({w.name(op.results[0])}, {state})")
+                w.line(f"{self._record}.undefine({w.name(op.results[0])}, {state})")
 
     def _after_external(self, op: Operation, w: Writer) -> None:
         """Its results depend on its scalar operands. What it does with arrays, we cannot see."""
@@ -227,7 +228,7 @@ class Undefined(ResultStates):
         memrefs = [value for value in op.operands if is_memref(value.type)]
         may_write = function is None or function.does == "write"
         if memrefs and may_write and self.beginnings.reach_memory:
-            w.line(f"{self._name}.written({', '.join(w.names(memrefs))})")
+            w.line(f"{self._record}.written({', '.join(w.names(memrefs))})")
         scalars = [value for value in op.operands if not is_shaped(value.type)]
         state = self.computed_from(self.merged(scalars, w, on_arrays=False), on_arrays=False)
         for result in op.results:

@@ -14,6 +14,7 @@ from ..definedness import (
     IsPoison,
     Observation,
     Observes,
+    Prints,
     ReadOnlyWith,
     ReadsNoElements,
     indices_among,
@@ -45,6 +46,7 @@ add_rule(AccessesElement(1, "write"), "memref.store affine.store")
 add_rule(AccessesElement(1, "atomic"), "memref.atomic_rmw")
 add_rule(AccessesElement(0, "atomic"), "memref.generic_atomic_rmw")
 
+add_rule(Prints(), "vector.print printf.")
 add_rule(IsPoison(), "ub.poison")
 add_rule(Elementwise(), "arith. complex. index. math.")
 add_rule(

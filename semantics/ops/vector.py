@@ -8,14 +8,13 @@ from xdsl.ir import Operation
 from ...dialects.check import Condition
 from ...dialects.mlir.shapes import ranked_shape
 from ...dialects.mlir.vector.memory import GatherOp, ScatterOp
-from ..definedness import Observation, Observes, PoisonUnless, Prints, indices_among
+from ..definedness import MASK, Observation, Observes, PoisonUnless, indices_among
 from ..flow import Edge, Flow, edge
 from ..shapes import like_operand
 from ..symbols import Symbols
 from ..table import add_rule, rule
 from ..vector_access import BLOCK_READS, BLOCK_WRITES, masks_of
 
-add_rule(Prints(), "vector.print")
 add_rule(like_operand(1), "vector.transfer_write")
 add_rule(like_operand(0), "vector.scatter")
 
@@ -47,7 +46,7 @@ def indexed_access(op: GatherOp | ScatterOp) -> list[Observation]:
 
 
 def _masks(op: Operation) -> list[Observation]:
-    return [Observation(mask, "is a mask") for mask in masks_of(op)]
+    return [Observation(mask, MASK) for mask in masks_of(op)]
 
 
 @rule(PoisonUnless, "vector.extract vector.insert")

@@ -185,7 +185,7 @@ def test_a_view_cannot_leave_its_buffer(skip):
     )
     assert run(middle, 2, -2).tolist() == [5, 3]
     for offset, stride in [(2, 1), (1, -2), (0, 2**61), (-(2**63), 0)]:
-        with pytest.raises(ExecutionError if skip else CheckFailure, match="outside its buffer"):
+        with pytest.raises(ExecutionError, match="returns a view that reaches outside its buffer"):
             run(middle, offset, stride)
 
 

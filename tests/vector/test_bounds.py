@@ -101,33 +101,52 @@ def test_transfers(seed):
 
 @pytest.mark.parametrize("mask", ["%any", "%box"])
 @pytest.mark.parametrize("op", ["maskedstore", "compressstore", "scatter"])
-def test_stores_along_a_row(op, mask):
+def test_stores_run_on_only_into_a_contiguous_row(op, mask):
     ids, ids_type = ("[%ids]", "vector<3xi8>, ") if op == "scatter" else ("", "")
+    base = "memref<?x?xi32, strided<[?, 1]>>"
     text = f"""func.func @f(
-        %m: memref<?x?xi32>, %any: vector<3xi1>, %ids: vector<3xi8>, %i: index, %j: index, %n: index) {{
+        %m: {base}, %any: vector<3xi1>, %ids: vector<3xi8>, %i: index, %j: index, %n: index) {{
       %box = vector.create_mask %n : vector<3xi1>
       %v = arith.constant dense<[1, 2, 3]> : vector<3xi32>
-      vector.{op} %m[%i, %j]{ids}, {mask}, %v : memref<?x?xi32>, {ids_type}vector<3xi1>, vector<3xi32>
+      vector.{op} %m[%i, %j]{ids}, {mask}, %v : {base}, {ids_type}vector<3xi1>, vector<3xi32>
       return
     }}"""
     rng, functions = random.Random(0), executed_and_lowered(text)
     for _ in range(200):
-        row, column = rng.choice((-1, 0, 1, 1, 1, 2)), rng.choice((-1, 0, 1, 2, 3, 4, *HUGE))
+        row, column = rng.choice((-1, 0, 0, 1, 1, 2)), rng.choice((-1, 0, 1, 2, 3, 4, 5, *HUGE))
         count, flags = rng.randint(-1, 4), [rng.random() < 0.5 for _ in range(3)]
-        distances = [rng.randint(-1, 2) for _ in range(3)]
+        distances, pitch = [rng.randint(-1, 2) for _ in range(3)], rng.choice((4, 5))
         lanes = [k for k in range(3) if (flags[k] if mask == "%any" else k < count)]
         steps = {
             "maskedstore": lanes,
             "compressstore": range(len(lanes)),
             "scatter": [distances[k] for k in lanes],
         }[op]
-        written = {(row, column + step): lane + 1 for step, lane in zip(steps, lanes, strict=True)}
+        places = [(row, column + step) for step in steps]
+        if pitch == 4:
+            places = [divmod(4 * i + j, 4) for i, j in places]
+        written = {place: lane + 1 for place, lane in zip(places, lanes, strict=True)}
         is_valid = len(written) == len(lanes) and all(0 <= i < 2 and 0 <= j < 4 for i, j in written)
         for function in functions:
-            memory = np.zeros((2, 4), np.int32)
-            got = outcome(function, memory, flags, distances, row, column, count)
+            memory = np.zeros((2, pitch), np.int32)
+            got = outcome(function, memory[:, :4], flags, distances, row, column, count)
             assert got is None if is_valid else got.op_name == f"vector.{op}"
             assert {at: n for at, n in np.ndenumerate(memory) if n} == (written if is_valid else {})
+
+
+def test_a_block_may_cross_rows_but_not_the_end():
+    text = """func.func @f(%m: memref<?x3xi32>, %i: index, %j: index) -> vector<2x2xi32> {
+      %r = vector.load %m[%i, %j] : memref<?x3xi32>, vector<2x2xi32>
+      return %r : vector<2x2xi32>
+    }"""
+    memory = np.arange(12, dtype=np.int32).reshape(4, 3)
+    for function in executed_and_lowered(text):
+        for row, column in product(range(-1, 5), range(-2, 9)):
+            first, got = 3 * row + column, outcome(function, memory, row, column)
+            if 0 <= first <= 7:
+                assert got.tolist() == [[first, first + 1], [first + 3, first + 4]]
+            else:
+                assert got.op_name == "vector.load"
 
 
 @pytest.mark.parametrize(

@@ -198,20 +198,6 @@ def test_fma_rounds_once():
     ("arguments", "body", "passing", "failing", "message"),
     [
         (
-            "%v: vector<2x4xi32>, %i: index",
-            "%r = vector.extract %v[1, %i] : i32 from vector<2x4xi32>",
-            [ints(2, 4), 3],
-            [ints(2, 4), 4],
-            "lane 4 in dimension 1 of size 4",
-        ),
-        (
-            "%v: vector<4xi32>, %x: i32, %i: index",
-            "%r = vector.insert %x, %v[%i] : i32 into vector<4xi32>",
-            [ints(4), 0, -1],
-            [ints(4), 0, -2],
-            "lane -2 in dimension 0",
-        ),
-        (
             "%v: vector<2x4xi32>",
             "%r = arith.divui %v, %v : vector<2x4xi32>",
             [ints(2, 4) + 1],
@@ -346,10 +332,10 @@ def test_a_vector_fills_only_elements_of_its_type(buffer):
         function(f"%v: {V}, %m: {buffer}", f"linalg.fill ins(%v : {V}) outs(%m : {buffer})")
 
 
-def test_a_gather_stays_in_its_row():
+def test_a_gather_counts_on_across_rows():
     body = f"""%k = vector.constant_mask [4] : vector<4xi1>
       %r = vector.gather %t[%c0, %c0] [%at], %k, %at : tensor<2x4xi32>, {V}, vector<4xi1>, {V} into {V}"""
     gather = function(f"%t: tensor<2x4xi32>, %at: {V}", body, V)
-    assert gather(ints(2, 4), [3, 2, 1, 0]).tolist() == [3, 2, 1, 0]
-    with pytest.raises(CheckFailure, match=r"lane 1 is at index 4 .* into another row"):
-        gather(ints(2, 4), [3, 4, 1, 0])
+    assert gather(ints(2, 4), [3, 7, 4, 0]).tolist() == [3, 7, 4, 0]
+    with pytest.raises(CheckFailure, match="lane 1 is at index 8"):
+        gather(ints(2, 4), [3, 8, 1, 0])

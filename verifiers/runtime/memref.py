@@ -1,12 +1,14 @@
 """Run-time rules of the memref and bufferization dialects."""
 
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnrankedMemRefType
+from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...dialects.check import any_of, product
+from ...dialects.check import TRUE, Condition, Term, any_of, product
 from ...dialects.check.terms import term
 from ...dialects.mlir.memref_ops import AssumeAlignmentOp, GenericAtomicRMWOp
 from ...dialects.types import element_type_of
@@ -32,6 +34,7 @@ add_rule(
     "bufferization.dealloc_tensor",
 )
 
+_NOT_CONTIGUOUS = "collapsed dimensions are not contiguous"
 Access = memref.LoadOp | memref.StoreOp | memref.AtomicRMWOp | GenericAtomicRMWOp
 
 
@@ -40,8 +43,38 @@ Access = memref.LoadOp | memref.StoreOp | memref.AtomicRMWOp | GenericAtomicRMWO
     "memref.load memref.store memref.atomic_rmw memref.generic_atomic_rmw",
 )
 def access(op: Access, require: Requirements) -> None:
-    """0 <= index < size, in every dimension."""
+    """0 <= index < size, in every dimension; the address has the op's alignment."""
     require.in_bounds(op.indices, require.shape(op.memref), OUT_OF_BOUNDS)
+    if "alignment" in op.properties:
+        require_alignment(op, op.memref, require.values(op.indices), require)
+
+
+def require_alignment(
+    op: Operation,
+    base: SSAValue,
+    indices: Sequence[Term],
+    require: Requirements,
+    where_accessed: Callable[[Condition], Condition] | None = None,
+) -> None:
+    """The address of `base[indices]` is a multiple of the op's alignment, if it has one."""
+    given = op.properties.get("alignment")
+    if not isa(given, IntegerAttr):
+        return
+    layout, width = require.layout(base), element_bytes(element_type_of(base.type))
+    if layout is None or width is None:
+        return require.cannot_check("the alignment, in a layout that is not strided")
+    (offset, strides), alignment = layout, given.value.data
+    element = sum((index * stride for index, stride in zip(indices, strides, strict=True)), offset)
+    excess = (require.read("pointer", base) + element * width) % alignment
+    is_aligned = excess.equals(0)
+    require.that(
+        is_aligned if where_accessed is None else where_accessed(is_aligned),
+        f"access is not aligned to {alignment}",
+        "the address is {excess} bytes past a multiple of {alignment}",
+        kind="layout",
+        excess=excess,
+        alignment=alignment,
+    )
 
 
 @rule(RuntimeVerifiable, "memref.cast")
@@ -99,22 +132,30 @@ def collapse_contiguous(op: memref.CollapseShapeOp, require: Requirements) -> No
     shape, strides = require.shape(op.src), layout[1]
     is_empty = any_of(size <= 0 for size in shape)
     for group in groups_of(op.reassociation):
-        for outer, inner in combinations(group, 2):
-            # A dimension between the two that is longer than 1 has its own pairs with both.
-            excused = any_of(shape[between] > 1 for between in range(outer + 1, inner))
-            expected = strides[inner] * product(shape[outer + 1 : inner + 1])
+        for outer, inner in pairwise(group):
+            is_excused = is_empty | (shape[outer] <= 1)
+            expected = strides[inner] * shape[inner]
             require.that(
-                is_empty
-                | (shape[outer] <= 1)
-                | (shape[inner] <= 1)
-                | excused
-                | strides[outer].equals(expected),
-                "collapsed dimensions are not contiguous",
+                is_excused | (shape[inner] <= 1) | strides[outer].equals(expected),
+                _NOT_CONTIGUOUS,
                 "stride {stride} in dimension {dimension}, expected {expected}",
                 kind="layout",
                 stride=strides[outer],
                 dimension=outer,
                 expected=expected,
+            )
+            # Past a dimension of size 1, the next one that is longer decides.
+            follows = TRUE
+            for later in reversed(range(inner + 1, group[-1] + 1)):
+                is_next = strides[outer].equals(strides[later] * shape[later])
+                follows = ((shape[later] > 1) & is_next) | ((shape[later] <= 1) & follows)
+            require.that(
+                is_excused | (shape[inner] > 1) | follows,
+                _NOT_CONTIGUOUS,
+                "stride {stride} in dimension {dimension}",
+                kind="layout",
+                stride=strides[outer],
+                dimension=outer,
             )
 
 

@@ -128,10 +128,17 @@ def as_nest(
         finally:
             unit.sanitizers = everyone
 
-    if needless:
-        writer.either(op.results, f"if {' and '.join(needless.values())}:", with_fewer, with_all)
+    def compiled() -> None:
+        if needless:
+            header = f"if {' and '.join(needless.values())}:"
+            writer.either(op.results, header, with_fewer, with_all)
+        else:
+            with_all()
+
+    if obstacles := [test for each in everyone if (test := each.needs_python(op, writer))]:
+        writer.either(op.results, f"if {' or '.join(obstacles)}:", lambda: emit(writer), compiled)
     else:
-        with_all()
+        compiled()
 
 
 class _Work:

@@ -48,7 +48,8 @@ def access_block(op: Operation, starts: Sequence[str], w: Writer) -> None:
     rank, inner = len(starts), len(shape_of(element_of(access.base)) or ())
     along = [*(axis.along for axis in access.axes), *range(rank, rank + inner)]
     padded = [axis.along for axis in access.axes if axis.is_padded]
-    block = w.unit.bind("block", Block(along, ranked_shape(access.vector), rank + inner, padded))
+    shape = ranked_shape(access.vector)
+    block = w.unit.bind("block", Block(along, shape, rank + inner, padded, access.may_cross_rows))
     where = f"{{array}}, {tuple_of([*starts, *['0'] * inner])}, {mask_of(op, w)}"
     load, store = f"{block}.read({where}, {{otherwise}})", f"{block}.write({where}, {{source}})"
     if access.vector not in op.results:
@@ -64,14 +65,35 @@ def access_block(op: Operation, starts: Sequence[str], w: Writer) -> None:
     w.define(access.vector, text)
 
 
-@emits(BLOCK_READS, accesses=True, guards=within_limit)
-@emits(BLOCK_WRITES, accesses=True, updates=1)
+def rows_of_block(op: Operation, starts: Sequence[str]) -> str:
+    """How many rows an access needs. In one dimension, each lane is tested as it is used."""
+    access = block_access(op)
+    if not starts or shape_of(element_of(access.base)) is not None:
+        return "None"
+    if len(starts) == 1 and not any(axis.is_padded for axis in access.axes):
+        return "0"
+    lengths = [axis.length.size for axis in access.axes if axis.along == 0]
+    return f"{starts[0]} + {sum(lengths) or 1}"
+
+
+def _rows(op: Operation, w: Writer) -> str:
+    return rows_of_block(op, w.names(block_access(op).indices))
+
+
+def _rows_along_a_row(op: GatherOp, w: Writer) -> str:
+    return "0" if len(ranked_shape(op.base)) == 1 else "None"
+
+
+@emits(BLOCK_READS, accesses=True, guards=within_limit, rows=_rows)
+@emits(BLOCK_WRITES, accesses=True, updates=1, rows=_rows)
 def block(op: Operation, w: Writer) -> None:
     access_block(op, w.names(block_access(op).indices), w)
 
 
-@emits("vector.gather vector.expandload vector.compressstore", accesses=True)
-@emits("vector.scatter", accesses=True, updates=0)
+@emits(
+    "vector.gather vector.expandload vector.compressstore", accesses=True, rows=_rows_along_a_row
+)
+@emits("vector.scatter", accesses=True, rows=_rows_along_a_row, updates=0)
 def along_a_row(op: GatherOp | ScatterOp | ExpandLoadOp | CompressStoreOp, w: Writer) -> None:
     """Each lane that is set has a distance of its own along the last dimension."""
     mask = mask_of(op, w)

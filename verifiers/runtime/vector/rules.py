@@ -1,27 +1,26 @@
-"""Run-time rules of the vector dialect: each lane that is accessed lies inside its dimension."""
+"""Run-time rules of the vector dialect: each accessed lane lies among the base's elements."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation, SSAValue
-from xdsl.utils.hints import isa
 
-from ....dialects.check import Condition, Term, all_of, any_of, for_all
+from ....dialects.check import FALSE, Condition, Term, all_of, any_of, for_all
 from ....dialects.check.terms import ONE, ZERO, apply
-from ....dialects.mlir.shapes import element_of, ranked_shape
+from ....dialects.mlir.shapes import ranked_shape
 from ....dialects.mlir.vector.dimensions import Dimension, dimensions_of
 from ....dialects.mlir.vector.memory import CompressStoreOp, ExpandLoadOp, GatherOp, ScatterOp
 from ....dialects.mlir.vector.positions import ScalableExtractOp, ScalableInsertOp
 from ....dialects.types import is_memref
 from ....semantics.affine_ops import applied_map
-from ....semantics.layouts import element_bytes
 from ....semantics.table import add_rule, rule
 from ....semantics.vector_access import BLOCK_READS, BLOCK_WRITES, block_access, masks_of
 from ..arith import named_lane
 from ..interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
+from ..memref import require_alignment
 from ..shaped import OUT_OF_BOUNDS
 from .lanes import Lanes, lengths
+from .rows import stays_among_elements
 
 add_rule(
     CANNOT_FAIL,
@@ -43,7 +42,6 @@ def _lane_fits(
     dimension: int,
     size: Term,
     require: Requirements,
-    remark: str = "",
 ) -> None:
     """Require `condition`. If it fails, `lane` is at `index`, outside a dimension of `size`."""
     shown, numbers = named_lane(lane)
@@ -51,7 +49,7 @@ def _lane_fits(
     require.that(
         condition,
         OUT_OF_BOUNDS,
-        subject + "index {index} in dimension {dimension} of size {size}" + remark,
+        subject + "index {index} in dimension {dimension} of size {size}",
         kind="bounds",
         **numbers,
         index=index,
@@ -84,6 +82,16 @@ def block(op: Operation, require: Requirements) -> None:
             ZERO if axis.along is None else position[numbers[axis.along]] for axis in access.axes
         ]
 
+    def index_of(position: Sequence[Term]) -> list[Term]:
+        return [at + position[numbers[d]] if d in numbers else at for d, at in enumerate(starts)]
+
+    last_lane = [limit - 1 for limit in lanes.limits()]
+    all_cross = lane_crosses = FALSE
+    if access.may_cross_rows:
+        all_cross = stays_among_elements(access.base, starts, index_of(last_lane), require)
+        lane_index = index_of(lanes.position())
+        lane_crosses = stays_among_elements(access.base, lane_index, lane_index, require)
+    is_excused = lanes.is_empty | all_cross
     for dimension, (start, size) in enumerate(zip(starts, sizes, strict=True)):
         number = numbers.get(dimension)
         bounds = [ONE] if number is None else lanes.bounds[number]
@@ -93,14 +101,17 @@ def block(op: Operation, require: Requirements) -> None:
         if lanes.masks:
             index = start if number is None else start + lanes.position()[number]
             all_fit = (start >= 0) & ends_inside
-            fits(all_fit | lanes.each(index.is_index_of(size)), in_vector(lanes.position()), index)
+            each_fits = lanes.each(index.is_index_of(size) | lane_crosses)
+            fits(all_fit | each_fits, in_vector(lanes.position()), index)
         elif number is None:
-            fits(start.is_index_of(size) | lanes.is_empty, (), start)
+            fits(start.is_index_of(size) | is_excused, (), start)
         else:
             lane = [ZERO] * len(dimensions)
-            fits((start >= 0) | lanes.is_empty, in_vector(lane), start)
-            lane[number] = apply("max", size - start, ZERO)
-            fits(ends_inside | lanes.is_empty, in_vector(lane), start + lane[number])
+            fits((start >= 0) | is_excused, in_vector(lane), start)
+            # The first lane past the end of a row may well lie in the next.
+            past_the_end = apply("max", size - start, ZERO)
+            lane[number] = last_lane[number] if access.may_cross_rows else past_the_end
+            fits(ends_inside | is_excused, in_vector(lane), start + lane[number])
     _aligned(op, access.base, starts, lanes, require)
 
 
@@ -108,39 +119,17 @@ def _aligned(
     op: Operation, base: SSAValue, indices: Sequence[Term], lanes: Lanes, require: Requirements
 ) -> None:
     """The address of `base[indices]` is a multiple of the op's alignment, if it has one."""
-    given = op.properties.get("alignment")
-    if not isa(given, IntegerAttr) or not is_memref(base.type):
-        return
-    layout, width = require.layout(base), element_bytes(element_of(base))
-    if layout is None or width is None:
-        return require.cannot_check("the alignment, in a layout that is not strided")
-    (offset, strides), alignment = layout, given.value.data
-    element = sum((index * stride for index, stride in zip(indices, strides, strict=True)), offset)
-    excess = (require.read("pointer", base) + element * width) % alignment
-    is_aligned = excess.equals(0)
     is_indexed = isinstance(op, GatherOp | ScatterOp)
-    require.that(
-        lanes.each(is_aligned) if is_indexed else is_aligned | lanes.none_is_accessed,
-        f"access is not aligned to {alignment}",
-        "the address is {excess} bytes past a multiple of {alignment}",
-        kind="layout",
-        excess=excess,
-        alignment=alignment,
-    )
+
+    def where_accessed(is_aligned: Condition) -> Condition:
+        return lanes.each(is_aligned) if is_indexed else is_aligned | lanes.none_is_accessed
+
+    if is_memref(base.type):
+        require_alignment(op, base, indices, require, where_accessed)
 
 
 def _lanes_of(op: Operation, mask: SSAValue, require: Requirements) -> Lanes:
     return Lanes(lengths(op, dimensions_of(mask.type), require), masks_of(op), require)
-
-
-def _rows_fit(
-    starts: Sequence[Term], sizes: Sequence[Term], lanes: Lanes, require: Requirements
-) -> None:
-    """Unless no lane is accessed, every index but the last is in range."""
-    for dimension, (start, size) in enumerate(zip(starts[:-1], sizes, strict=False)):
-        _lane_fits(
-            start.is_index_of(size) | lanes.none_is_accessed, (), start, dimension, size, require
-        )
 
 
 @rule(RuntimeVerifiable, "vector.gather vector.scatter")
@@ -152,12 +141,15 @@ def indexed(op: GatherOp | ScatterOp, require: Requirements) -> None:
     lanes = _lanes_of(op, op.mask, require)
     lane = lanes.position()
     index = starts[-1] + require.element(op.indices, lane)
-    _rows_fit(starts, sizes, lanes, require)
-    is_inside = lanes.each(index.is_index_of(sizes[-1]))
-    # MLIR's own vectorizer counts on across rows, so a user may well expect that to be allowed.
-    remark = "; a lane may not run on into another row" if len(starts) > 1 else ""
-    _lane_fits(is_inside, lane, index, len(starts) - 1, sizes[-1], require, remark)
-    _aligned(op, op.base, [*starts[:-1], index], lanes, require)
+    place = [*starts[:-1], index]
+    crosses = stays_among_elements(op.base, place, place, require)
+    for dimension, (at, size) in enumerate(zip(place, sizes, strict=True)):
+        each_fits = lanes.each(at.is_index_of(size) | crosses)
+        if dimension == len(place) - 1:
+            _lane_fits(each_fits, lane, at, dimension, size, require)
+        else:
+            _lane_fits(at.is_index_of(size) | each_fits, (), at, dimension, size, require)
+    _aligned(op, op.base, place, lanes, require)
     if isinstance(op, ScatterOp):
         other = lanes.position(len(lane))
         is_distinct = (
@@ -193,9 +185,12 @@ def packed(op: ExpandLoadOp | CompressStoreOp, require: Requirements) -> None:
     else:
         [count] = lanes.limits()
     start, size = starts[-1], sizes[-1]
-    _rows_fit(starts, sizes, lanes, require)
+    crosses = stays_among_elements(op.base, starts, [*starts[:-1], start + count - 1], require)
+    is_excused = (count <= 0) | lanes.is_empty | crosses
+    for dimension, (row, rows) in enumerate(zip(starts[:-1], sizes, strict=False)):
+        _lane_fits(row.is_index_of(rows) | is_excused, (), row, dimension, rows, require)
     require.that(
-        ((start >= 0) & (start + count <= size)) | (count <= 0) | lanes.is_empty,
+        ((start >= 0) & (start + count <= size)) | is_excused,
         OUT_OF_BOUNDS,
         "{count} set lanes from index {index} in dimension {dimension} of size {size}",
         kind="bounds",
