@@ -2,12 +2,22 @@
 
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from xdsl.dialects.builtin import AnyFloat
 
 from ..compare.driver import Inquiry
 from ..compare.functions import Options
+from ..compare.pipeline.stages import Made, NoProgram, Stage
+from ..compare.proof.question import Budget, Decision, Pair, decide
+from ..compare.report.comparison import Comparison
 from ..compare.report.fault import Fault
+from ..dialects.types import element_type_of
+from ..executor import ArgumentError
+from ..semantics import functions_in
+from ..semantics.conventions import AssumesNoAlias
+from ..semantics.table import rule_of
 from .changes import NO_CHANGE, Change
 from .corpus import Corpus
 from .targets import Rewrite, Target
@@ -21,6 +31,7 @@ _TRIALS_FOR_A_NEW_CHANGE = 32
 _TIMES_NEW = 3
 """A change counts as new until that many programs with it were compared."""
 _SECONDS_PER_PROGRAM = 5.0
+_PROOF_BUDGET = Budget(steps=3000, solver_work=30)
 _ONE_IN = 8
 """Of the programs that are unlikely to show anything new, one in so many is judged all the same."""
 
@@ -60,9 +71,41 @@ def kind_of(fault: Fault) -> str:
     return "wrong value" if is_defined else "undefined behaviour"
 
 
-def quick_options(seed: int, trials: int) -> Options:
-    """For a verdict alone, with no time spent on making a fault plain."""
-    return Options(seed=seed, trials=trials, time_budget=_SECONDS_PER_PROGRAM, explains=False)
+def quick_comparison(
+    stages: Sequence[Stage], seed: int, trials: int, inputs: Sequence[Sequence[object]] = ()
+) -> Comparison | None:
+    """A verdict alone, with no time spent on making a fault plain. None if a proof clears it."""
+    decision = _decision(stages[0].program, stages[-1].program)
+    if decision.status == "proved":
+        return None
+    if decision.arguments is not None:
+        inputs = [*inputs, decision.arguments]
+    options = Options(
+        seed=seed, trials=trials, inputs=inputs, time_budget=_SECONDS_PER_PROGRAM, explains=False
+    )
+    try:
+        return Inquiry(stages, options).run()
+    except ArgumentError:
+        return Inquiry(stages, replace(options, inputs=())).run()
+
+
+def _decision(before: Made, after: Made) -> Decision:
+    """A small proof costs a fifth of loading both programs, and misses no rare input."""
+    if isinstance(before, NoProgram) or isinstance(after, NoProgram):
+        return Decision("open")
+    functions = functions_in(before).values()
+    public = [each.name for each in functions if each.is_public and not each.is_declaration]
+    ops = list(before.walk())
+    # Floats that are computed in another way are never proved, and the attempt is slow.
+    types = (element_type_of(result.type) for op in ops for result in op.results)
+    if len(public) != 1 or any(isinstance(each, AnyFloat) for each in types):
+        return Decision("open")
+    overlaps = () if any(rule_of(op, AssumesNoAlias) for op in ops) else None
+    try:
+        return decide(Pair(before, after, public[0], overlaps), _PROOF_BUDGET)
+    except Exception:
+        # Testing can still give the verdict.
+        return Decision("open")
 
 
 def judge_batch(batch: Batch, corpus: Corpus, target: Target) -> Iterator[Judged]:
@@ -87,17 +130,17 @@ def _judge(number: int, rewrite: Rewrite, trials: int) -> Judged:
     change = rewrite.change
     try:
         # Each program gets inputs of its own, so that many like it add up to a long search.
-        comparison = Inquiry(rewrite.ends, quick_options(number, trials)).run()
+        comparison = quick_comparison(rewrite.ends, number, trials)
     except Exception as error:
         # One program that is too much for us must not end the hunt. The report names it.
         summary = f"internal error: {type(error).__name__}: {error}".partition("\n")[0]
         return Judged(number, "undecided", change, summary)
+    if comparison is None or comparison.ok:
+        return Judged(number, "compared", change)
     if (fault := comparison.fault) is not None:
         if not fault.suspects:
             return Judged(number, "unread")
         return Judged(number, "suspect", change, kind_of(fault))
-    if comparison.ok:
-        return Judged(number, "compared", change)
     errors = comparison.errors
     if errors and errors[0].code == "no-valid-input":
         return Judged(number, "undefined", change)

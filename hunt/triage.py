@@ -2,20 +2,20 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ..compare.driver import Inquiry
 from ..compare.functions import Options
-from ..compare.pipeline.stages import NoProgram
+from ..compare.pipeline.stages import NoProgram, Stage
 from ..compare.reduce.reducer import reduce, text_of
 from ..compare.reduce.structure import entry_points, size_of
 from ..compare.report.fault import Fault
 from .changes import Change, op_names
-from .judging import KINDS, WRONG_CODE, kind_of, quick_options
+from .judging import KINDS, WRONG_CODE, kind_of, quick_comparison
 from .report import HuntFinding
 from .targets import Rewrite, Target
 
@@ -37,8 +37,7 @@ class Suspect:
 def triage(suspect: Suspect, text: str, target: Target) -> HuntFinding | None:
     """None if the program, tried alone, shows no fault: a tool may refuse what it likes."""
     stages = target.stages(text)
-    options = quick_options(suspect.number, _TRIALS_TO_FIND_AGAIN)
-    fault, module = Inquiry(stages, options).run().fault, stages[0].program
+    fault, module = _quick_fault(stages, suspect, _TRIALS_TO_FIND_AGAIN), stages[0].program
     if fault is None or not fault.suspects or not isinstance(module, ModuleOp):
         return None
     reducer = _BatchReducer(module, fault, target, suspect)
@@ -66,6 +65,16 @@ def triage(suspect: Suspect, text: str, target: Target) -> HuntFinding | None:
                 input_seed=seed,
                 cause=_cause(confirmed, candidate, target),
             )
+    return None
+
+
+def _quick_fault(
+    stages: Sequence[Stage], suspect: Suspect, trials: int, inputs: Sequence[Sequence[object]] = ()
+) -> Fault | None:
+    # An edit may give a program that is too much for us. That is no reason to lose the fault.
+    with suppress(Exception):
+        if (comparison := quick_comparison(stages, suspect.number, trials, inputs)) is not None:
+            return comparison.fault
     return None
 
 
@@ -151,13 +160,10 @@ class _BatchReducer:
             return self._fault if is_same else None
         if rewrite.fate != "changed":
             return None
-        options = quick_options(self._suspect.number, _TRIALS_WHILE_REDUCING)
-        options = replace(options, inputs=self._known_input(candidate))
-        # An edit may give a program that is too much for us. That is no reason to lose the fault.
-        with suppress(Exception):
-            fault = Inquiry(rewrite.ends, options).run().fault
-            if fault and KINDS.index(kind_of(fault)) <= KINDS.index(kind_of(self._fault)):
-                return fault
+        inputs = self._known_input(candidate)
+        fault = _quick_fault(rewrite.ends, self._suspect, _TRIALS_WHILE_REDUCING, inputs)
+        if fault and KINDS.index(kind_of(fault)) <= KINDS.index(kind_of(self._fault)):
+            return fault
         return None
 
     def _known_input(self, candidate: ModuleOp) -> list[list[object]]:
