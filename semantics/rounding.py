@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 from xdsl.traits import OpTrait
 
@@ -125,8 +126,16 @@ def atomic_update(op: Any) -> FloatBehaviour:
 def parallel_reduction(op: Operation) -> FloatBehaviour:
     """What the iterations of an `affine.parallel` yield is combined."""
     parent = op.parent_op()
-    is_combined = parent is not None and "reductions" in parent.properties
-    return FloatStep.ACCUMULATE if is_combined else FloatStep.MOVE
+    reductions: Any = parent and parent.properties.get("reductions")
+    kinds = [
+        each.data if isinstance(each, StringAttr) else ATOMIC_KINDS[each.value.data]
+        for each in reductions or ()
+    ]
+    # Of several kinds, the one that rounds most stands for all.
+    for kind in ("addf", "mulf"):
+        if kind in kinds:
+            return _by_kind(kind, FloatStep.ACCUMULATE, range(len(op.operands)))
+    return FloatStep.MOVE
 
 
 def _lanes(op: Any, contraction: Contraction) -> FloatBehaviour:

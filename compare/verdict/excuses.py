@@ -20,7 +20,7 @@ from .outcomes import Difference, Input, Outcome, Tolerance
 from .rounding import add_noise, precision_in
 from .widening import Widening
 
-MAY_OVERFLOW = "a sum in the original may overflow"
+MAY_OVERFLOW = "a sum or product in the original may overflow"
 FASTMATH = "fastmath allows another result"
 ROUNDING_DECIDES = "rounding decides whether the original is defined"
 
@@ -129,10 +129,12 @@ class Excuses:
     def _why_unsure(self, input: Input, has_non_finite: bool) -> str | None:
         """After a survey: why the input may prove nothing."""
         # A huge constant, as in a model's attention mask, must not excuse every difference.
-        if not has_non_finite and all(map(is_tame, input.arguments)):
+        is_extreme = not all(map(is_tame, input.arguments))
+        if not (has_non_finite or is_extreme):
             return None
         survey = self._noisy.noise.survey
-        if survey.may_overflow:
+        # The survey does not see the start value of a running product.
+        if survey.may_overflow or (is_extreme and survey.exponents):
             return MAY_OVERFLOW
         return FASTMATH if survey.fastmath_is_free else None
 

@@ -178,15 +178,19 @@ class Noise:
             is_exact = is_exact & (abs(given) < 2.0**53)
         return self.rounded(precision, value, is_exact)
 
-    def factor(self, precision: Precision, value: Any) -> Any:
+    def running_factor(self, precision: Precision, value: Any) -> Any:
         """One of a running product, which overflows or not by the order, as a sum does."""
-        numbers = wide(value)
         if self.is_surveying:
-            sizes = np.atleast_1d(size_of(numbers))
+            sizes = np.atleast_1d(size_of(wide(value)))
             exponents, sums = np.log2(sizes[sizes > 0]), self.survey.exponents
             for is_large in (False, True):
                 sums[is_large] += int(np.ceil(abs(exponents[(exponents > 0) == is_large].sum())))
             self.survey.may_overflow |= max(sums.values()) >= math.log2(precision.most) - 2
+        return value
+
+    def factor(self, precision: Precision, value: Any) -> Any:
+        """One of a running product whose steps we do not see, so that the noise must go here."""
+        numbers = wide(self.running_factor(precision, value))
         is_exact = fits_in_digits(abs(numbers), 1) | _is_special(numbers, numbers)
         return self.rounded(precision, value, is_exact)
 

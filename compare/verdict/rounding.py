@@ -69,9 +69,15 @@ def _carried_operand(op: Operation) -> int | None:
     block, loop = op.parent, op.parent_op()
     if block is None or loop is None or loops_of(loop) is None or structured(loop):
         return None
-    if not any(use.operation is block.last_op for use in op.results[0].uses):
-        return None
-    return next((n for n, operand in enumerate(op.operands) if operand.owner is block), None)
+    users = [use.operation for use in op.results[0].uses]
+    stored_in = {each for user in users for each in user.operands if is_memref(each.type)}
+    for number, operand in enumerate(op.operands):
+        owner = operand.owner
+        is_yielded = owner is block and block.last_op in users
+        is_loaded = isinstance(owner, Operation) and not stored_in.isdisjoint(owner.operands)
+        if is_yielded or is_loaded:
+            return number
+    return None
 
 
 def _in_place(probe: Probe, array: Array) -> None:
@@ -205,7 +211,7 @@ class _Placement:
             return partial(WholeSum(noise, precision, behaviour.kept).contracted, behaviour)
         if behaviour is FloatStep.MULTIPLY:
             if (carried := _carried_operand(op)) is not None:
-                probe_operand(op, 1 - carried, partial(noise.factor, precision))
+                probe_operand(op, 1 - carried, partial(noise.running_factor, precision))
             is_term = any(_step_of(use.operation) in _ADDING for use in op.results[0].uses)
             return partial(noise.product_in_a_sum if is_term else noise.product, precision)
         if behaviour is FloatStep.DIVIDE:

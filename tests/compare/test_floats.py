@@ -220,3 +220,138 @@ def test_a_product_that_overflows_in_one_order_proves_nothing():
     pair = folded("mulf", "f32", 3), folded("mulf", "f32", 3, "2 - %i")
     comparison = compare(*pair, inputs=[[[0, 1e30, 1e30]], [[2, 3, 5]]], trials=0)
     assert (comparison.ok, comparison.functions[0].tally.compared) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "flags"),
+    [
+        ("k = 0.0; r = subf k a", "r = negf a", "nsz"),
+        ("s = subf a b; r = mulf s c", "x = mulf a c; y = mulf b c; r = subf x y", "fast"),
+        ("r = subf a a", "r = 0.0", "nnan,ninf"),
+    ],
+)
+def test_fastmath_can_be_granted_to_a_whole_program(before, after, flags):
+    pair = scalar(before), scalar(after)
+    assert compare(*pair).status == 1
+    assert compare(*pair, fastmath=[flags], trials=3 * TRIALS).ok
+    assert compare(pair[0], scalar("r = addf a b"), fastmath=[flags]).status == 1
+
+
+def test_no_zero_has_a_sign_with_atol():
+    assert compare(
+        scalar("k = 0.0; r = subf k a"), scalar("r = negf a"), atol=1e-9, trials=TRIALS
+    ).ok
+
+
+def test_a_plainer_difference_is_preferred():
+    before, after = scalar("r = maximumf a b"), scalar("r = minnumf a b")
+    assert compare(before, after).fault.difference.is_plain
+    assert not compare(before, scalar("r = maxnumf a b")).fault.difference.is_plain
+
+
+def test_a_rounding_mode_is_exact_even_where_other_ops_round():
+    text = """func.func @f(%x: f32) -> (bf16, f32) {
+      %r = arith.truncf %x downward : f32 to bf16
+      %e = math.exp %x : f32
+      return %r, %e : bf16, f32
+    }"""
+    assert compare(parse(text), parse(text.replace("downward", "upward"))).status == 1
+
+
+def summing(term, accumulator):
+    """Adds up dense terms that are widened or narrowed to the accumulator's type."""
+    there, back = ("truncf", "extf") if accumulator == "f16" else ("bitcast", "bitcast")
+    return parse(f"""func.func @f(%x: tensor<768xf32>) -> f32 {{
+      %zero = arith.constant dense<0.0> : tensor<{accumulator}>
+      %e = math.{term} %x : tensor<768xf32>
+      %t = arith.{there} %e : tensor<768xf32> to tensor<768x{accumulator}>
+      %s = linalg.reduce {{arith.addf}} ins(%t : tensor<768x{accumulator}>)
+        outs(%zero : tensor<{accumulator}>) dimensions = [0]
+      %v = tensor.extract %s[] : tensor<{accumulator}>
+      %r = arith.{back} %v : {accumulator} to f32
+      return %r : f32
+    }}""")
+
+
+@pytest.mark.parametrize("flags", [(), ["fast"]])
+def test_precision_that_is_given_away_is_seen(flags):
+    assert compare(summing("absf", "f32"), summing("absf", "f16"), fastmath=flags).status == 1
+    assert compare(summing("absf", "f16"), summing("absf", "f16"), trials=4).ok
+
+
+def test_an_unstable_form_is_seen_though_it_is_the_same_over_the_reals():
+    square = "s = subf a b; r = mulf s s"
+    expanded = "x = mulf a a; y = mulf b b; p = mulf a b; q = addf p p; s = addf x y; r = subf s q"
+    assert (
+        compare(scalar(square), scalar(expanded), inputs=[(1000.1, 1000, 0)], trials=0).status == 1
+    )
+
+
+def test_a_start_value_is_a_term():
+    def loop(reverse):
+        index = "1 - %k" if reverse else "%k"
+        return parse(f"""func.func @f(%a: memref<2xf32>, %c: memref<f32>) {{
+          affine.for %k = 0 to 2 {{
+            %x = affine.load %a[{index}] : memref<2xf32>
+            %s = affine.load %c[] : memref<f32>
+            %t = arith.addf %s, %x : f32
+            affine.store %t, %c[] : memref<f32>
+          }}
+          return
+        }}""")
+
+    whole = parse("""func.func @f(%a: memref<2xf32>, %c: memref<f32>) {
+      linalg.reduce {arith.addf} ins(%a : memref<2xf32>) outs(%c : memref<f32>) dimensions = [0]
+      return
+    }""")
+    inputs = [[np.float32([1024, -1024]), np.array(0.001, np.float32)]]
+    assert compare(whole, loop(False), inputs=inputs, trials=TRIALS).ok
+    assert compare(loop(False), loop(True), inputs=inputs, trials=TRIALS).ok
+
+
+def lanes(op, type, reverse=False):
+    """An op on vectors of 8 lanes, which may come in the opposite order."""
+    order = ", ".join(map(str, range(7, -1, -1) if reverse else range(8)))
+    vector = f"vector<8x{type}>"
+    ops = {
+        "add": f"vector.reduction <add>, %p, %s : {vector} into {type}",
+        "mul": f"vector.reduction <mul>, %p, %s : {vector} into {type}",
+        "multi": f"vector.multi_reduction <add>, %p, %s [0] : {vector} to {type}",
+        "contract": f"""vector.contract {{iterator_types = ["reduction"], indexing_maps = [
+          affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>]}}
+          %p, %q, %s : {vector}, {vector} into {type}""",
+        "masked": f"vector.mask %n {{ vector.reduction <add>, %p, %s : {vector} into {type} }} : vector<8xi1> -> {type}",
+    }
+    return f"""func.func @f(%x: {vector}, %y: {vector}, %s: {type}, %m: vector<8xi1>) -> {type} {{
+      %p = vector.shuffle %x, %x [{order}] : {vector}, {vector}
+      %q = vector.shuffle %y, %y [{order}] : {vector}, {vector}
+      %n = vector.shuffle %m, %m [{order}] : vector<8xi1>, vector<8xi1>
+      %r = {ops[op]}
+      return %r : {type}
+    }}"""
+
+
+@pytest.mark.parametrize("type", ["bf16", "f32"])
+@pytest.mark.parametrize("op", ["add", "mul", "multi", "contract", "masked"])
+def test_the_lanes_of_a_vector_come_in_any_order(op, type):
+    before, after = parse(lanes(op, type)), lanes(op, type, reverse=True)
+    comparison = compare(before, parse(after), trials=TRIALS)
+    assert comparison.ok, str(comparison)
+    assert compare(before, parse(after.replace("%x [7, 6", "%x [6, 6"))).status == 1
+
+
+@pytest.mark.parametrize("kind", ["addf", "mulf"])
+def test_atomic_and_parallel_sums_come_in_any_order(kind):
+    def program(index):
+        return parse(f"""func.func @f(%m: memref<6xf32>, %total: memref<f32>) -> f32 {{
+          %r = affine.parallel (%i) = (0) to (6) reduce ("{kind}") -> f32 {{
+            %x = affine.load %m[{index}] : memref<6xf32>
+            %old = memref.atomic_rmw {kind} %x, %total[] : (f32, memref<f32>) -> f32
+            affine.yield %x : f32
+          }}
+          return %r : f32
+        }}""")
+
+    comparison = compare(program("%i"), program("5 - %i"), trials=TRIALS)
+    assert comparison.ok, str(comparison)
+    assert compare(program("%i"), program("%i floordiv 2")).status == 1

@@ -67,3 +67,76 @@ def test_a_function_that_has_left_the_func_dialect_is_named(caplog):
     comparison = compare(parse(CALLING), lowered)
     assert (comparison.status, caplog.text) == (2, "")
     assert "@f is a 'llvm.func' there" in str(comparison)
+
+
+def reduction(combiner, type, length, start):
+    return parse(f"""func.func @f(%x: tensor<{length}x{type}>) -> tensor<{type}> {{
+      %start = arith.constant dense<{start}> : tensor<{type}>
+      %r = linalg.reduce {{arith.{combiner}}} ins(%x : tensor<{length}x{type}>)
+        outs(%start : tensor<{type}>) dimensions = [0]
+      return %r : tensor<{type}>
+    }}""")
+
+
+@pytest.mark.parametrize(
+    ("combiner", "type", "right", "wrong"),
+    [
+        ("maxsi", "i8", -128, 0),
+        ("maximumf", "f32", "0xFF800000", 0.0),
+        ("muli", "i32", 1, 0),
+        ("mulf", "f16", 1.0, 2.0),
+    ],
+)
+def test_the_inputs_show_a_wrong_start_value(combiner, type, right, wrong):
+    pair = (reduction(combiner, type, 300, start) for start in (right, wrong))
+    assert compare(*pair).verdict == "miscompiled"
+
+
+def test_two_arguments_are_sometimes_equal():
+    text = """func.func @f(%x: vector<64xi32>, %y: vector<64xi32>) -> i1 {
+      %same = arith.cmpi eq, %x, %y : vector<64xi32>
+      %start = arith.constant true
+      %r = vector.reduction <and>, %same, %start : vector<64xi1> into i1
+      return %r : i1
+    }"""
+    assert compare(parse(text), parse(text.replace("true", "false")), trials=30).status == 1
+
+
+def test_a_constant_comes_with_high_bits_set():
+    text = """func.func @f(%x: i64) -> i1 {
+      %k = arith.constant 1000 : i64
+      %short = arith.trunci %x : i64 to i32
+      %cut = arith.extsi %short : i32 to i64
+      %r = arith.cmpi eq, %x, %k : i64
+      vector.print %r : i1
+      return %r : i1
+    }"""
+    assert compare(parse(text), parse(text.replace("eq, %x", "eq, %cut"))).status == 1
+
+
+def test_a_cheap_loop_gets_a_long_run():
+    text = """func.func @f(%n: i32) -> i32 {
+      %c0 = arith.constant 0 : i32
+      %c1 = arith.constant 1 : i32
+      %r = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %c0) -> i32 : i32 {
+        %next = arith.addi %sum, %i : i32
+        scf.yield %next : i32
+      }
+      return %r : i32
+    }"""
+    assert (
+        compare(parse(text), parse(text.replace("%i : i32", "%i overflow<nsw> : i32"))).status == 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("size", "said"), [(1 << 14, "268,435,456 elements"), (1 << 12, "68,719,476,736 iterations")]
+)
+def test_huge_static_shapes_are_refused_at_once(size, said):
+    type = f"memref<{size}x{size}xf32>"
+    module = parse(f"""func.func @f(%a: {type}) {{
+      linalg.matmul ins(%a, %a : {type}, {type}) outs(%a : {type})
+      return
+    }}""")
+    comparison = compare(module, module.clone())
+    assert (comparison.status, said in str(comparison)) == (2, True)
