@@ -50,6 +50,8 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# TOSA's reference model pins an older NumPy, which it does not need. Its tests skip without it.
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]' $(PINS)
+	-$(BIN)/pip install --quiet --no-deps tosa-tools==2026.11.0
 	touch $@ $(VENV)/.base

@@ -2,9 +2,11 @@
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.utils.exceptions import ParseError
 
 from . import hooks as hooks
 from .contexts import new_context, register
+from .lexer import decode
 from .printed import mlir_context, parse_printed
 from .reader import read_module
 from .reading_tool import READ_WITH
@@ -35,4 +37,12 @@ def parse(
     if allow_unregistered and not context.allow_unregistered:
         context = context.clone()
         context.allow_unregistered = True
-    return read_module(context, text, name, line_offset)
+    try:
+        return read_module(context, text, name, line_offset)
+    except ParseError:
+        from .jaxlib import first_op_for_jaxlib, read_with_jaxlib
+
+        text = decode(text, name)
+        if first_op_for_jaxlib(text) is None:
+            raise
+    return read_with_jaxlib(text, name, context, line_offset)

@@ -4,7 +4,7 @@ import re
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
-from xdsl.dialects.builtin import UNKNOWN_LOC, ModuleOp
+from xdsl.dialects.builtin import UNKNOWN_LOC, CallSiteLoc, ModuleOp
 from xdsl.ir import Operation
 
 from ..diagnostics.positions import Source, origin_of, position_in, record_position
@@ -15,7 +15,8 @@ from .contexts import add_missing_dialects, new_context, register
 from .lexer import decode
 from .reader import read_module
 
-_STANDARD_INPUT = "<stdin>"
+_STANDARD_INPUT = ("<stdin>", "-")
+"""What tools call the text that they are given, and what MLIR's Python bindings do."""
 _VALUE_NAME = re.compile(r"%([A-Za-z_][\w$.-]*)")
 _WHOLE_IN_XDSL = {*EXTENDED_DIALECTS, "ub"} - {"amdgpu", "gpu"}
 
@@ -71,12 +72,13 @@ def _point_into(source: Source, line_starts: list[int], op: Operation) -> None:
     for argument in (arg for region in op.regions for block in region.blocks for arg in block.args):
         # Older releases of xDSL keep no location for an argument.
         at = position_in(getattr(argument, "location", None) or UNKNOWN_LOC)
-        if at is not None and at.file == _STANDARD_INPUT:
+        if at is not None and at.file in _STANDARD_INPUT:
             written = _VALUE_NAME.match(source.text, offset(at.line, at.column) or 0)
             if written and argument.is_valid_name(written[1]):
                 argument.name_hint = written[1]
     at = origin_of(op)
-    if at is None or at.file != _STANDARD_INPUT or (name := offset(at.line, at.column)) is None:
+    if at is None or at.file not in _STANDARD_INPUT or (name := offset(at.line, at.column)) is None:
         return
-    op.location = UNKNOWN_LOC
+    # A reader may keep the location that the text states, as the caller of the position.
+    op.location = op.location.caller if isinstance(op.location, CallSiteLoc) else UNKNOWN_LOC
     record_position(op, source, line_starts[at.line - 1], name, line_starts[at.line] - 1)

@@ -267,6 +267,6 @@ def op_class(
         define = prop_def if key == attribute else opt_prop_def
         # Some, such as `name`, are called like a member of every op.
         fields[f"{key}_property"] = define(Attribute, prop_name=key)
-    words = name.partition(".")[2].split("_")
+    words = re.split("[_-]", name.partition(".")[2])
     title = "".join(word.capitalize() for word in words) + "Op"
     return irdl_op_definition(type(title, (base,), fields))

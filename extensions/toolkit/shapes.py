@@ -97,6 +97,15 @@ def like_first(op: Operation, require: Requirements) -> Sizes:
     return require.shape(op.operands[0])
 
 
+def static_result(op: Operation) -> Sizes:
+    """The sizes in the type of the result, for an op that has them from nowhere else."""
+    result = op.results[-1]
+    if not isinstance(result.type, ShapedType) or DYNAMIC_INDEX in shape_of(result):
+        message = f"the result of '{name_of(op)}' must have static sizes, but is {result.type}"
+        raise Violation(Code.SHAPE_MISMATCH, message)
+    return [term(size) for size in shape_of(result)]
+
+
 def best_known(sizes: Sizes, equal: Sizes) -> list[Term]:
     """Of two lists of the same sizes, the static one for each dimension."""
     pairs = zip(sizes, equal, strict=True)

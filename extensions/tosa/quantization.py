@@ -135,6 +135,6 @@ def apply_scale(op: Operation, *operands: Tensor | SSAValue) -> Tensor | Scalar:
 
 refuses(
     "tosa.matmul_t_block_scaled tosa.cast_from_block_scaled tosa.cast_to_block_scaled",
-    "Block-scaled formats are not supported",
+    "block-scaled formats are not supported",
     "block_size",
 )

@@ -1,0 +1,89 @@
+"""`stablehlo.sort`, as a bitonic network.
+
+Each of the network's log(n)^2 / 2 rounds compares disjoint pairs, so it runs on whole arrays. What
+moves is each element's first position, which also breaks ties, so the sort is always stable.
+"""
+
+from xdsl.dialects.builtin import i1, i64
+from xdsl.ir import Operation
+
+from ...verifiers import Requirements
+from ..toolkit.attributes import integer
+from ..toolkit.control import repeat
+from ..toolkit.regions import expect_region, expect_types
+from ..toolkit.scalars import INDEX, Scalar, as_scalar, constant, maximum, select
+from ..toolkit.shapes import Sizes, alike, element_of, expect_axes, rank_of
+from ..toolkit.tensors import Tensor, elementwise, generate, generate_all, position, positions
+from .bodies import run_body, scalar_types
+from .common import operation
+
+
+def _axis(op: Operation) -> int:
+    axis = integer(op, "dimension", -1)
+    return axis + rank_of(op.operands[0]) if axis < 0 else axis
+
+
+def _sort_shape(op: Operation, require: Requirements) -> Sizes:
+    sizes = alike(op, require)
+    expect_axes(op, [_axis(op)], len(sizes))
+    expect_types(op, "its results", op.result_types, op.operand_types)
+    pairs = scalar_types([element_of(each) for each in op.operands for _ in range(2)])
+    expect_region(op, 0, pairs, scalar_types([i1]), "stablehlo.return")
+    return sizes
+
+
+@operation("sort", "_ _* -> _*", _sort_shape, "dimension? is_stable?", regions=1)
+def sort(op: Operation, *operands: Tensor) -> list[Tensor]:
+    axis, sizes, comparator = _axis(op), operands[0].sizes, op.regions[0]
+    length = as_scalar(sizes[axis])
+
+    def along(tensor: Tensor, index: Scalar) -> Scalar:
+        place = positions(len(sizes))
+        place[axis] = index
+        return tensor.at(*place)
+
+    def keys(origin: Scalar) -> list[Scalar]:
+        """An operand that the comparator ignores is not looked up."""
+        arguments = comparator.block.args
+        return [
+            along(each, origin)
+            if arguments[2 * number].first_use or arguments[2 * number + 1].first_use
+            else constant(0, each.element)
+            for number, each in enumerate(operands)
+        ]
+
+    def is_less(first: list[Scalar], second: list[Scalar]) -> Scalar:
+        return run_body(comparator, *(x for pair in zip(first, second, strict=True) for x in pair))[
+            0
+        ]
+
+    def exchange(order: Tensor, mask: Scalar) -> Tensor:
+        """Order each pair of positions that differ in the bits of `mask`."""
+
+        def kept(own: Scalar) -> Scalar:
+            here = position(axis)
+            partner = here ^ mask
+            other = along(order, select(partner < length, partner, here))
+            own_keys, other_keys = keys(own), keys(other)
+            is_before, is_after = is_less(own_keys, other_keys), is_less(other_keys, own_keys)
+            goes_first = select(is_before.equals(is_after), own < other, is_before)
+            return select(goes_first.equals(here < partner), own, other)
+
+        return elementwise(kept, order)
+
+    def merge(stage: Scalar, order: Tensor) -> list[Tensor]:
+        """Merge runs of 2 ** stage: each against the next one mirrored, and then by halves."""
+        run = stage.like(1) << stage
+
+        def halve(step: Scalar, order: Tensor) -> list[Tensor]:
+            return [exchange(order, run >> (step + 1))]
+
+        return repeat(stage, [exchange(order, run * 2 - 1)], halve)
+
+    stages = 64 - maximum(length - 1, 0).to(i64).apply("math.ctlz")
+    [order] = repeat(stages.to(INDEX), [generate(sizes, lambda: position(axis))], merge)
+
+    def sorted_elements(origin: Scalar) -> list[Scalar]:
+        return [along(each, origin) for each in operands]
+
+    return generate_all(sizes, sorted_elements, order)
