@@ -5,14 +5,17 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ..compare.driver import Inquiry
 from ..compare.functions import Options
 from ..compare.pipeline.stages import NoProgram, Stage
-from ..compare.reduce.reducer import reduce, text_of
-from ..compare.reduce.structure import entry_points, size_of
+from ..compare.reduce import edits
+from ..compare.reduce.edits import Edit
+from ..compare.reduce.reducer import edits_of_op, text_of
+from ..compare.reduce.structure import entry_points, is_unused, plain_ops, size_of, unused_symbols
 from ..compare.report.fault import Fault
 from .changes import Change, op_names
 from .judging import KINDS, WRONG_CODE, kind_of, quick_comparison
@@ -22,7 +25,7 @@ from .targets import Rewrite, Target
 _TRIALS_TO_FIND_AGAIN = 64
 _TRIALS_WHILE_REDUCING = 16
 _SECONDS_TO_CONFIRM = 30.0
-_CANDIDATES_AT_ONCE = 48
+_CANDIDATES_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -109,11 +112,32 @@ def _cause(fault: Fault, text: str, target: Target) -> Change:
     return Change(frozenset(op_names(text)), frozenset([message] if says_why else []))
 
 
+def _edited_copies(module: ModuleOp) -> Iterator[ModuleOp]:
+    """Each smaller program that one edit makes. Those that are not valid the target will reject."""
+    choices: list[Edit] = [lambda _: True, edits.drop_dead_ops]
+    choices += (partial(edits.drop_symbols, [at]) for at in range(len(unused_symbols(module))))
+    for at, function in enumerate(entry_points(module)):
+        end = edits.only_exit(function)
+        results = range(len(end.operands) if end else 0)
+        choices += (partial(edits.drop_results, at, [result]) for result in results)
+    for number, op in enumerate(plain_ops(module)):
+        if is_unused(op):
+            choices.append(partial(edits.drop_ops, [number], sweeps=True))
+        choices += edits_of_op(number, op)
+    size = size_of(module)
+    for edit in choices:
+        copy = module.clone()
+        if edit(copy):
+            edits.drop_unused_arguments(copy)
+            if size_of(copy) < size and entry_points(copy):
+                yield copy
+
+
 class _BatchReducer:
     """Takes the smallest of all edits that keeps the fault, again and again.
 
-    `reduce` by itself would start the tool once for each edit. Here it only proposes the edits, and
-    the tool gets them in one batch.
+    `reduce` is made for large programs, and would start the tool once for each edit. These are so
+    small that the tool can get all their edits in one batch.
     """
 
     def __init__(self, module: ModuleOp, fault: Fault, target: Target, suspect: Suspect) -> None:
@@ -136,19 +160,15 @@ class _BatchReducer:
                 return
 
     def _rewritten_edits(self) -> Iterator[tuple[ModuleOp, str, Rewrite]]:
-        edits: dict[str, ModuleOp] = {}
-
-        def propose(candidate: ModuleOp) -> bool:
-            edits[text_of(candidate)] = candidate
-            return False
-
-        reduce(self.best, propose, seconds=self._suspect.deadline - time.monotonic())
-        texts = sorted(edits.keys() - self._tried, key=lambda text: (size_of(edits[text]), text))
-        for start in range(0, len(texts), _CANDIDATES_AT_ONCE):
-            batch = texts[start : start + _CANDIDATES_AT_ONCE]
-            rewrites = self._target.rewrite(batch, self._suspect.deadline)
-            for text, rewrite in zip(batch, rewrites, strict=False):
-                yield edits[text], text, rewrite
+        candidates = sorted(_edited_copies(self.best), key=size_of)
+        for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
+            batch = {
+                text_of(each): each for each in candidates[start : start + _CANDIDATES_AT_ONCE]
+            }
+            texts = [text for text in batch if text not in self._tried]
+            rewrites = self._target.rewrite(texts, self._suspect.deadline)
+            for text, rewrite in zip(texts, rewrites, strict=False):
+                yield batch[text], text, rewrite
 
     def _fault_in(self, candidate: ModuleOp, text: str, rewrite: Rewrite) -> Fault | None:
         """One that is no milder than the fault so far."""

@@ -16,6 +16,7 @@ from hashlib import blake2b
 from io import StringIO
 
 from xdsl.dialects.builtin import Builtin, ModuleOp
+from xdsl.ir import Operation
 from xdsl.printer import Printer
 
 from ...diagnostics.diagnostic import name_of
@@ -68,6 +69,16 @@ def text_of(module: ModuleOp, *, is_generic: bool = False) -> str:
     printer.print_op(module)
     printer.print_metadata([Builtin])
     return stream.getvalue() + "\n"
+
+
+def edits_of_op(number: int, op: Operation) -> list[Edit]:
+    """The ways to do without one of the `plain_ops`."""
+    return [
+        *(partial(edits.unwrap, number, each) for each in range(len(op.regions))),
+        partial(edits.return_results_of, number),
+        *(partial(edits.forward, number, each) for each in range(len(op.operands))),
+        partial(edits.as_arguments, number),
+    ]
 
 
 class _OutOfTime(Exception):
@@ -209,14 +220,7 @@ class _Reducer:
     def _edit_each_op(self) -> None:
         number = len(plain_ops(self.best)) - 1
         while number >= 0:
-            op = plain_ops(self.best)[number]
-            choices: list[Edit] = [
-                *(partial(edits.unwrap, number, each) for each in range(len(op.regions))),
-                partial(edits.return_results_of, number),
-                *(partial(edits.forward, number, each) for each in range(len(op.operands))),
-                partial(edits.as_arguments, number),
-            ]
-            for edit in choices:
+            for edit in edits_of_op(number, plain_ops(self.best)[number]):
                 if self._try(edit):
                     break
             number = min(number, len(plain_ops(self.best))) - 1

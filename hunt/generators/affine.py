@@ -89,7 +89,8 @@ def _bounds(draft: Draft) -> tuple[str, Value]:
     outer = _variables(draft)
     first, last = 0, draft.between(0, _LAST - 1)
     lower, upper = "0", str(last + 1)
-    match draft.weighted("lower bound"):
+    lower_kind, upper_kind, step = draft.loop_form()
+    match lower_kind:
         case "constant":
             first = draft.between(1, 2)
             lower = str(first)
@@ -99,7 +100,7 @@ def _bounds(draft: Draft) -> tuple[str, Value]:
             lower = f"{affine_map(1, [0])}({draft.pick(outer)})"
         case _:
             pass
-    match draft.weighted("upper bound"):
+    match upper_kind:
         case "dynamic" if draft.flip():
             last, upper = _LAST - 2, str(draft.small(1 - _LAST, _LAST - 1))
         case "outer" if outer:
@@ -112,7 +113,6 @@ def _bounds(draft: Draft) -> tuple[str, Value]:
             upper = "0"
         case _:
             pass
-    step = draft.weighted("step")
     variable = replace(draft.fresh(INDEX, (first, max(first, last))), is_affine_loop=True)
     return f"{lower} to {upper}" + (f" step {step}" if step > 1 else ""), variable
 

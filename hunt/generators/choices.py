@@ -28,6 +28,7 @@ class Choices:
         self.usual_integer: str = self.weighted("integer type")
         self.usual_float: str = self.weighted("float type")
         self.prefers_floats = self.chance("floats")
+        self.has_plain_loops = self.chance("plain loops")
 
     def weighted(self, choice: str) -> Any:
         """One of the alternatives that `WEIGHTS` lists."""
@@ -56,6 +57,12 @@ class Choices:
     def axes(self, rank: int, least: int = 1) -> list[int]:
         """Some of the dimensions, in order."""
         return sorted(self.random.sample(range(rank), self.between(least, rank)))
+
+    def loop_form(self) -> tuple[str, str, int]:
+        """The kinds of a loop's lower and upper bound, and its step."""
+        if self.has_plain_loops:
+            return "zero", "constant", 1
+        return self.weighted("lower bound"), self.weighted("upper bound"), self.weighted("step")
 
     def size(self) -> int:
         return self.weighted("size")

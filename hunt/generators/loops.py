@@ -37,12 +37,13 @@ def _range(draft: Draft, type: ValueType = INDEX, *, may_be_negative: bool = Tru
             return draft.small(least, _LAST, type)
         return draft.constant(type, constant if kind in ("constant", "outer") else 0)
 
-    lower = bound(draft.weighted("lower bound"), draft.between(max(least, -2), 3))
-    upper = bound(draft.weighted("upper bound"), draft.between(1, BUFFER_SIZE))
+    lower_kind, upper_kind, stride = draft.loop_form()
+    lower = bound(lower_kind, draft.between(max(least, -2), 3))
+    upper = bound(upper_kind, draft.between(1, BUFFER_SIZE))
     if draft.chance("another type"):
         step = draft.small(1, 3, type)
     else:
-        step = draft.constant(type, draft.weighted("step"))
+        step = draft.constant(type, stride)
     assert lower.bounds is not None
     assert upper.bounds is not None
     first = lower.bounds[0]

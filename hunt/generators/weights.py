@@ -15,9 +15,9 @@ WEIGHTS: dict[str, dict[Any, float]] = {
     "integer constant": {"neutral": 5, "small": 4, "extreme": 3, "power of two": 2, "any": 1},
     "overflow flags": {"": 6, "nsw": 3, "nuw": 2, "nsw, nuw": 1},
     "fastmath flags": {"": 24, "fast": 1, "contract": 2, "nnan": 1, "nsz": 1, "nnan,ninf": 1},
-    "step": {1: 6, 2: 2, 3: 2, 4: 1},
-    "lower bound": {"zero": 6, "constant": 2, "dynamic": 2, "outer": 2},
-    "upper bound": {"constant": 5, "dynamic": 4, "outer": 1.5, "empty": 0.5},
+    "step": {1: 4, 2: 2, 3: 2, 4: 1},
+    "lower bound": {"zero": 4, "constant": 2, "dynamic": 2, "outer": 2},
+    "upper bound": {"constant": 3, "dynamic": 4, "outer": 1.5, "empty": 0.5},
     "carried values": {0: 3, 1: 5, 2: 1},
     "nest depth": {1: 4, 2: 5, 3: 0.5},
     "subscript": {
@@ -44,6 +44,7 @@ CHANCES = {
     "same buffer": 0.6,
     "dynamic position": 0.35,
     "exact flag": 0.1,
+    "plain loops": 0.35,  # From 0 to a constant by 1, which is all that many passes take.
     "integer loop": 0.15,
     "mask": 0.35,
     "buffers for linalg": 0.25,
