@@ -1,23 +1,30 @@
-"""The text of a function that calls another on fixed arguments, and prints all that comes of it."""
+"""A function that calls another on fixed arguments, and prints all that comes of it."""
 
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
 import numpy as np
+from xdsl.builder import Builder
+from xdsl.dialects import arith, complex, func, memref, scf, tensor, vector
 from xdsl.dialects.builtin import (
     ComplexType,
+    IndexType,
     MemRefType,
     NoneAttr,
-    SymbolRefAttr,
+    StridedLayoutAttr,
+    StringAttr,
     TensorType,
+    UnitAttr,
     VectorType,
 )
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.parser import Parser
+from xdsl.rewriter import InsertPoint
 from xdsl.utils.hints import isa
 
 from ...dialects.types import element_type_of, is_memref, is_tensor, shape_of
 from ...executor.dtypes import storage_name
+from ...frontend import new_context
 from ...semantics import Function
 from ...semantics.layouts import has_identity_layout, strided_layout
 from ..verdict.values import Array, is_integral
@@ -27,27 +34,19 @@ class NoDriver(Exception):
     """Why no such function can be written."""
 
 
-def main_function(name: str, function: Function, arguments: Sequence[Array]) -> str:
-    """With the globals that hold the contents of memref arguments. Raises `NoDriver`."""
+def main_function(name: str, function: Function, arguments: Sequence[Array]) -> list[Operation]:
+    """It, after the globals that hold the contents of memref arguments. Raises `NoDriver`."""
     for type in (*function.argument_types, *function.result_types):
         if not storage_name(type):
             raise NoDriver(f"we cannot make or print a value of type {type}")
-    writer = _MainWriter()
+    body = Block()
+    writer = _MainWriter(body)
     values = list(map(writer.argument, arguments, function.argument_types))
-
-    results = [f"%result{number}" for number in range(len(function.result_types))]
-    inputs = ", ".join(map(str, function.argument_types))
-    outputs = ", ".join(map(str, function.result_types))
-    call = f"func.call {SymbolRefAttr(function.name)}({', '.join(values)})"
-    assignment = f"{', '.join(results)} = " if results else ""
-    writer.lines.append(f"{assignment}{call} : ({inputs}) -> ({outputs})")
-
-    for value, type in zip(results, function.result_types, strict=True):
-        writer.print(value, type)
-    for value, type in zip(values, function.argument_types, strict=True):
-        if is_memref(type):
-            writer.print(value, type)
-    return "\n".join([*writer.globals, f"func.func @{name}() {{", *writer.lines, "return", "}"])
+    call = writer.builder.insert(func.CallOp(function.name, values, function.result_types))
+    for value in (*call.results, *(each for each in values if is_memref(each.type))):
+        writer.print(value)
+    body.add_op(func.ReturnOp())
+    return [*writer.globals, func.FuncOp(name, ((), ()), Region(body))]
 
 
 def _complex_parts(number: Any) -> tuple[Array, Array]:
@@ -70,103 +69,125 @@ def _literal(array: Array) -> str:
     return np.format_float_scientific(float(array), trim="0")
 
 
-def _shaped(kind: str, shape: Sequence[int], element: Attribute, layout: str = "") -> str:
-    return f"{kind}<{''.join(f'{size}x' for size in shape)}{element}{layout}>"
+def _attribute(array: Array, type: Attribute) -> Attribute:
+    """The parser knows how each element type is stored."""
+    if shape_of(type) is not None:
+        text = f"dense<{_literal(array)}> : {type}"
+    elif array.dtype.kind == "b":
+        text = _literal(array)
+    else:
+        text = f"{_literal(array)} : {type}"
+    return Parser(new_context(), text).parse_attribute()
 
 
 class _MainWriter:
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self.globals: list[str] = []
-        self._numbers = count()
+    def __init__(self, body: Block) -> None:
+        self.builder = Builder(InsertPoint.at_end(body))
+        self.globals: list[Operation] = []
 
-    def _value(self, op: str) -> str:
-        name = f"%{next(self._numbers)}"
-        self.lines.append(f"{name} = {op}")
-        return name
+    def _value(self, op: Operation) -> SSAValue:
+        return self.builder.insert(op).results[0]
 
-    def _cast(self, dialect: str, value: str, source: str, target: Attribute) -> str:
-        if source == str(target):
+    def _constant(self, array: Array, type: Attribute) -> SSAValue:
+        properties = {"value": _attribute(array, type)}
+        return self._value(arith.ConstantOp.create(result_types=[type], properties=properties))
+
+    def _index(self, number: int) -> SSAValue:
+        return self._value(arith.ConstantOp.from_int_and_width(number, IndexType()))
+
+    def _cast(self, value: SSAValue, type: Attribute) -> SSAValue:
+        if value.type == type:
             return value
-        return self._value(f"{dialect}.cast {value} : {source} to {target}")
+        cast = memref.CastOp if is_memref(type) else tensor.CastOp
+        return self._value(cast.create(operands=[value], result_types=[type]))
 
-    def argument(self, array: Array, type: Attribute) -> str:
-        element, literal = element_type_of(type), _literal(array)
+    def argument(self, array: Array, type: Attribute) -> SSAValue:
         if is_memref(type):
-            return self._buffer(array, type)
+            return self._cast(self._buffer(array, type), type)
         if is_tensor(type):
-            static = _shaped("tensor", array.shape, element)
-            constant = self._value(f"arith.constant dense<{literal}> : {static}")
-            return self._cast("tensor", constant, static, type)
-        if isa(type, VectorType):
-            return self._value(f"arith.constant dense<{literal}> : {type}")
+            static = TensorType(element_type_of(type), array.shape)
+            return self._cast(self._constant(array, static), type)
         if isa(type, ComplexType):
-            parts = _complex_parts(array)
-            real, imaginary = (self.argument(part, type.element_type) for part in parts)
-            return self._value(f"complex.create {real}, {imaginary} : {type}")
-        if array.dtype.kind == "b":
-            return self._value(f"arith.constant {literal}")
-        return self._value(f"arith.constant {literal} : {type}")
+            parts = [self._constant(part, type.element_type) for part in _complex_parts(array)]
+            return self._value(complex.CreateOp.create(operands=parts, result_types=[type]))
+        if isa(type, VectorType) and any(type.get_scalable_dims()):
+            raise NoDriver(f"we cannot write a constant of type {type}")
+        return self._constant(array, type)
 
-    def _buffer(self, array: Array, type: Attribute) -> str:
+    def _buffer(self, array: Array, type: Attribute) -> SSAValue:
+        """On the heap, since the function may free it."""
         element = element_type_of(type)
+        plain = MemRefType(element, array.shape)
         if isa(type, MemRefType) and not isinstance(type.memory_space, NoneAttr):
             raise NoDriver(f"we cannot allocate a {type}")
-        static = plain = _shaped("memref", array.shape, element)
         if isa(type, MemRefType) and not has_identity_layout(type):
-            buffer, static = self._strided_buffer(array.shape, type)
+            buffer = self._strided_buffer(array.shape, type)
         else:
-            buffer = self._value(f"memref.alloc() : {plain}")
+            buffer = self._value(memref.AllocOp([], [], plain))
         if array.size:
-            name = f"@driver_input{len(self.globals)}"
-            self.globals.append(
-                f'memref.global "private" constant {name} : {plain} = dense<{_literal(array)}>'
-            )
-            contents = self._value(f"memref.get_global {name} : {plain}")
-            self.lines.append(f"memref.copy {contents}, {buffer} : {plain} to {static}")
-        return self._cast("memref", buffer, static, type)
+            name = f"driver_input{len(self.globals)}"
+            properties = {
+                "sym_name": StringAttr(name),
+                "sym_visibility": StringAttr("private"),
+                "constant": UnitAttr(),
+                "type": plain,
+                "initial_value": _attribute(array, TensorType(element, array.shape)),
+            }
+            self.globals.append(memref.GlobalOp.create(properties=properties))
+            contents = self._value(memref.GetGlobalOp(name, plain))
+            self.builder.insert(memref.CopyOp(contents, buffer))
+        return buffer
 
-    def _strided_buffer(self, shape: Sequence[int], type: MemRefType[Any]) -> tuple[str, str]:
-        """One with the strides and the offset that the type states, and its static type."""
+    def _strided_buffer(self, shape: Sequence[int], type: MemRefType[Any]) -> SSAValue:
+        """One with the strides and the offset that the type states."""
         if (layout := strided_layout(type)) is None:
             raise NoDriver(f"we cannot allocate a {type}")
-        offset, strides, extent = layout[0] or 0, list[int](), 1
-        for size, stated in zip(reversed(shape), reversed(layout[1]), strict=True):
+        offset, stated_strides = layout[0] or 0, layout[1]
+        strides: list[int] = []
+        extent = 1
+        for size, stated in zip(reversed(shape), reversed(stated_strides), strict=True):
             strides.insert(0, extent if stated is None else stated)
             extent = max(extent, strides[0] * size)
         if min([offset, *strides]) < 0:
             raise NoDriver(f"we cannot allocate a {type}")
-        length = offset + 1 + sum(s * max(n - 1, 0) for s, n in zip(strides, shape, strict=True))
-        flat = _shaped("memref", [length], type.element_type)
-        static = _shaped(
-            "memref", shape, type.element_type, f", strided<{strides}, offset: {offset}>"
-        )
-        storage = self._value(f"memref.alloc() : {flat}")
-        place = f"offset: [{offset}], sizes: {list(shape)}, strides: {strides}"
-        view = self._value(f"memref.reinterpret_cast {storage} to {place} : {flat} to {static}")
-        return view, static
 
-    def print(self, value: str, type: Attribute) -> None:
+        last = sum(stride * max(size - 1, 0) for stride, size in zip(strides, shape, strict=True))
+        flat = MemRefType(type.element_type, [offset + last + 1])
+        storage = self._value(memref.AllocOp([], [], flat))
+        strided = MemRefType(type.element_type, shape, StridedLayoutAttr(strides, offset))
+        view = memref.ReinterpretCastOp.from_dynamic(storage, [offset], shape, strides, strided)
+        return self._value(view)
+
+    def print(self, value: SSAValue) -> None:
         """An element to a line."""
+        type = value.type
         if isa(type, ComplexType):
-            for part in ("re", "im"):
-                self.print(self._value(f"complex.{part} {value} : {type}"), type.element_type)
-            return
-        if not (is_memref(type) or is_tensor(type)):
-            self.lines.append(f"vector.print {value} : {type}")
-            return
-        if (shape := shape_of(type)) is None:
-            raise NoDriver(f"we cannot print a value of type {type}")
-        is_value = isa(type, TensorType)
-        dialect = "tensor" if is_value else "memref"
-        zero, one = (self._value(f"arith.constant {number} : index") for number in (0, 1))
-        positions: list[str] = []
+            for part in (complex.ReOp, complex.ImOp):
+                op = part.create(operands=[value], result_types=[type.element_type])
+                self.print(self._value(op))
+        elif is_memref(type) or is_tensor(type):
+            self._print_elements(value)
+        else:
+            self.builder.insert(vector.PrintOp.create(operands=[value]))
+
+    def _print_elements(self, value: SSAValue) -> None:
+        if (shape := shape_of(value.type)) is None:
+            raise NoDriver(f"we cannot print a value of type {value.type}")
+        dim, access = memref.DimOp, memref.LoadOp
+        if is_tensor(value.type):
+            dim, access = tensor.DimOp, tensor.ExtractOp
+
+        outside = self.builder
+        zero, one = self._index(0), self._index(1)
+        positions: list[SSAValue] = []
         for dimension in range(len(shape)):
-            number = self._value(f"arith.constant {dimension} : index")
-            size = self._value(f"{dialect}.dim {value}, {number} : {type}")
-            positions.append(f"%{next(self._numbers)}")
-            self.lines.append(f"scf.for {positions[-1]} = {zero} to {size} step {one} {{")
-        access = "extract" if is_value else "load"
-        element = self._value(f"{dialect}.{access} {value}[{', '.join(positions)}] : {type}")
-        self.print(element, element_type_of(type))
-        self.lines += ["}"] * len(shape)
+            operands = [value, self._index(dimension)]
+            size = self._value(dim.create(operands=operands, result_types=[IndexType()]))
+            end = scf.YieldOp()
+            body = Block([end], arg_types=[IndexType()])
+            self.builder.insert(scf.ForOp(zero, size, one, [], body))
+            self.builder = Builder(InsertPoint.before(end))
+            positions.append(body.args[0])
+        element = element_type_of(value.type)
+        self.print(self._value(access.create(operands=[value, *positions], result_types=[element])))
+        self.builder = outside

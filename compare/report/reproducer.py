@@ -13,7 +13,7 @@ from ...diagnostics.render import printable
 from ...semantics import NotProgram, functions_in
 from ...semantics.table import rule_of
 from ..pipeline.running import stages_of
-from ..pipeline.stages import NoProgram, parsed, verified
+from ..pipeline.stages import NoProgram, verified
 from ..reduce.findings import Reduced
 from ..reduce.reducer import text_of
 from .main_function import NoDriver, main_function
@@ -89,17 +89,12 @@ def with_driver(reduced: Reduced, path: str) -> str:
     name = "main"
     while name in functions_in(module):
         name += "_driver"
-    driver = parsed(main_function(name, function, fault.input.arguments), path)
-    if not isinstance(driver, NoProgram):
-        for op in list(driver.ops):
-            op.detach()
-            module.body.block.add_op(op)
-        driver = verified(module)
-    if isinstance(driver, NoProgram):
+    module.body.block.add_ops(main_function(name, function, fault.input.arguments))
+    if isinstance(driver := verified(module), NoProgram):
         raise NoDriver(f"we cannot call @{fault.function}: {driver.errors[0].message}")
 
     runner = f"mlir-runner -e {name} -entry-point-result=void -shared-libs={_runner_library()}"
-    lowering = list(_LOWERING)
+    lowering: list[str] = list(_LOWERING)
     if any(rule_of(op, NotProgram) for op in module.walk()):
         lowering.insert(0, "--test-transform-dialect-erase-schedule")
     header = [

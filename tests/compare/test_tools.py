@@ -3,10 +3,16 @@
 import json
 import shlex
 
+import numpy as np
 import pytest
+from ml_dtypes import bfloat16
 
 from support import MLIR_BIN, mlir_opt, needs_mlir, run
+from xdsl_verify.compare.driver import Inquiry
 from xdsl_verify.compare.pipeline.command import Command
+from xdsl_verify.compare.report.main_function import main_function
+from xdsl_verify.frontend import parse
+from xdsl_verify.semantics import functions_in
 from xdsl_verify.tools.cli import main
 
 MLIR_OPT = MLIR_BIN / "mlir-opt"
@@ -161,8 +167,6 @@ def test_a_finding_outlives_a_file_that_cannot_be_written(command, type, output)
 
 
 def test_an_error_of_ours_hides_no_other_functions_fault(command, monkeypatch):
-    from xdsl_verify.compare.driver import Inquiry
-
     examine = Inquiry._examine
     monkeypatch.setattr(
         Inquiry, "_examine", lambda s, f, *a: 1 / 0 if f.name == "same" else examine(s, f, *a)
@@ -238,13 +242,6 @@ def test_a_reduced_file_has_the_pass_alone_and_a_driver(command, tmp_path, monke
 
 
 def test_a_driver_passes_each_type_to_the_last_bit(tmp_path, capsys):
-    import numpy as np
-    from ml_dtypes import bfloat16
-
-    from xdsl_verify.compare.report.main_function import main_function
-    from xdsl_verify.frontend import parse
-    from xdsl_verify.semantics import functions_in
-
     types = "tensor<?x2xf32>, memref<?xi8>, tensor<?xi1>, bf16, complex<f32>, i1, vector<2xindex>"
     arguments = ", ".join(f"%a{n}: {type}" for n, type in enumerate(types.split(", ")))
     values = ", ".join(f"%a{n}" for n in range(7))
@@ -258,8 +255,9 @@ def test_a_driver_passes_each_type_to_the_last_bit(tmp_path, capsys):
         np.array(True),
         np.array([7, -1]),
     ]
-    driver = main_function("main", functions_in(parse(text))["f"], arrays)
-    (tmp_path / "a.mlir").write_text(text + driver)
+    module = parse(text)
+    module.body.block.add_ops(main_function("main", functions_in(module)["f"], arrays))
+    (tmp_path / "a.mlir").write_text(str(module))
     assert main(["run", str(tmp_path / "a.mlir")]) == 0
     printed = capsys.readouterr().out.split("\n")
     assert printed[:7] == ["1e-05", "-inf", "-128", "-0", "1", "-2", "1"]

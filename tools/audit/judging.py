@@ -144,7 +144,7 @@ def _told(error: Diagnostic) -> str:
 
 def _left_out(comparison: Comparison) -> tuple[str, ...]:
     sentences = [text for each in comparison.functions for text in each.tally.left_out]
-    sentences += (f"{each.position}: {each.message}" for each in comparison.never_ran)
+    sentences += (f"{each.message} ({each.position})" for each in comparison.never_ran)
     return tuple(dict.fromkeys(sentences))
 
 

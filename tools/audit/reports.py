@@ -57,6 +57,8 @@ class Audit:
         if counts["cleared"]:
             yield counts["proved"], "  proved for all inputs"
             yield counts["cleared"] - counts["proved"], "  tested"
+        if with_gaps := sum(bool(each.left_out) for each in self.results):
+            yield with_gaps, "  of all these, with code or inputs left out (-v says which)"
         yield counts["blamed"], "blamed"
         if counts["known"]:
             yield counts["known"], "  in the baseline"
@@ -83,9 +85,12 @@ class Audit:
         return "\n".join(lines)
 
     def reasons(self) -> Iterator[str]:
-        """A line for each part that was not compared."""
+        """A line for each part that was not compared, and for all that was left out of another."""
         for each in self._having("not compared"):
             yield printable(f"{each.file}:{each.line}: not compared: {each.message}")
+        for each in self._having("cleared"):
+            for sentence in each.left_out:
+                yield printable(f"{each.file}:{each.line}: cleared, but {sentence}")
 
     def as_json(self) -> dict[str, Any]:
         """The fields of the JSON report."""

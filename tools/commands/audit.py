@@ -48,7 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--junit", metavar="OUT.xml", help="write a test case for each part")
     add("--baseline", metavar="IN.json", help="fail only on blames that are not in this file")
     add("--write-baseline", metavar="OUT.json", help="save all blames as known")
-    add("-v", "--verbose", action="store_true", help="say of each part why it was not compared")
+    add("-v", "--verbose", action="store_true", help="say what was not compared, part by part")
     add(
         "--time-budget",
         type=at_least(0, float),

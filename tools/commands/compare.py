@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 from ...diagnostics.render import render_report
 from ...frontend import new_context
 from .compare_options import add_comparison_options, at_least, comparison_options
-from .inputs import CommandError, read_arguments, read_text
+from .inputs import CommandError, read_arguments, read_text, warn
 from .options import add_format, parse_pipeline
 from .progress import progress
 
@@ -209,17 +210,26 @@ def _compare_each(jobs: list[_Job], options: "Options") -> "dict[int | None, Com
     """By the line of each part."""
     from ...compare.driver import Inquiry, NoSuchEntry
 
-    if options.time_budget is not None:
-        options = replace(options, time_budget=options.time_budget / len(jobs))
+    budget, start = options.time_budget, time.monotonic()
     comparisons: dict[int | None, Comparison] = {}
-    while jobs:
-        # Only the verdicts of a long file are kept, not the stages between its ends.
-        job = jobs.pop(0)
+    errors: list[Exception] = []
+    for number, job in enumerate(jobs):
+        if budget is not None:
+            left = budget - (time.monotonic() - start)
+            seconds = max(left / (len(jobs) - number), budget / len(jobs))
+            options = replace(options, time_budget=seconds)
         try:
             comparisons[job.line] = Inquiry(job.stages, options).run()
-        except NoSuchEntry:
-            if not (comparisons or jobs):
-                raise
+        except Exception as error:
+            errors.append(error)
+
+    # An error in one part must not lose the fault of another. Nor need each part have the entry.
+    grave = [error for error in errors if not isinstance(error, NoSuchEntry)]
+    has_fault = any(each.faults for each in comparisons.values())
+    if not comparisons or (grave and not has_fault):
+        raise (grave or errors)[0]
+    for error in grave:
+        warn(f"a part was not compared: {type(error).__name__}: {error}")
     return comparisons
 
 

@@ -142,6 +142,8 @@ def _words_for_input(fault: "Fault", args: Namespace, saved: str | None) -> list
     words = ["--seed", str(args.seed)]
     if args.trials is not None:
         words += ["--trials", str(args.trials)]
+    if args.prove:
+        words.append("--prove")
     for given in getattr(args, "inputs", ()):
         words += ["--inputs", *given]
     return words
