@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 from ...diagnostics.render import render_report
 from ...frontend import new_context
@@ -17,14 +17,12 @@ from .options import add_format, parse_pipeline
 from .progress import progress
 
 if TYPE_CHECKING:
-    from ...compare.backends.interface import Callee
     from ...compare.functions import Options
     from ...compare.pipeline.command import Command
     from ...compare.pipeline.parts import Part
     from ...compare.pipeline.stages import Stage
     from ...compare.report.comparison import Comparison
     from ...compare.report.parts import Parts
-    from ...executor import Function
 
 _TOOL_SECONDS = 600.0
 _FEWEST_TOOL_SECONDS = 5.0
@@ -201,11 +199,6 @@ def _command(args: Namespace) -> "Command | None":
     return Command(args.tool, seconds, file=args.files[0])
 
 
-def _arguments(words: list[str], callee: "Callee") -> list[Any]:
-    # Of a function, `read_arguments` needs only the name and the types of the arguments.
-    return read_arguments(words, cast("Function", callee))
-
-
 def _compare_each(jobs: list[_Job], options: "Options") -> "dict[int | None, Comparison]":
     """By the line of each part."""
     from ...compare.driver import Inquiry, NoSuchEntry
@@ -281,7 +274,7 @@ def run(args: Namespace) -> int:
         options = replace(
             comparison_options(args),
             entry=args.entry,
-            inputs=[partial(_arguments, words) for words in args.inputs],
+            inputs=[partial(read_arguments, words) for words in args.inputs],
             say=on_progress,
         )
         parts = Parts(_compare_each(jobs, options))

@@ -18,6 +18,7 @@ from ...frontend import parse
 from ...frontend.outputs import protect
 
 if TYPE_CHECKING:
+    from ...compare.backends.interface import Callee
     from ...executor import Function
     from ...executor.runtime.elementwise import Array
 
@@ -160,7 +161,7 @@ def _in_order(given: Sequence[tuple[int | None, Any]]) -> list[Any]:
     return [placed[number] if number in placed else next(others) for number in range(len(given))]
 
 
-def read_arguments(words: Sequence[str], function: "Function") -> list[Any]:
+def read_arguments(words: Sequence[str], function: "Function | Callee") -> list[Any]:
     """The values that the words of a command line give for the arguments of `function`."""
     from ...executor.boundary import Mismatch, Parameter
 
