@@ -48,6 +48,10 @@ class Emitter(OpTrait):
     """The operand that it writes into, in place if nobody else sees that tensor."""
     guards: Callable[[Any, "Writer"], None] | None = None
     """Emits the checks that only the executor can make."""
+    splits_elements: bool = False
+    """Whether it can view any buffer in elements of another size, down to its bytes."""
+    ends_buffers: bool = False
+    """Whether it can end buffers that are not among its operands."""
     accesses: bool | Callable[[Any, "Writer"], Sequence[SSAValue]] = False
     """Whether it touches the elements of its memref operands, or else of which."""
     elementwise: bool = False

@@ -38,7 +38,9 @@ from ..dialects.mlir.verbatim import VerbatimAttr, VerbatimType
 
 Result = TypeVar("Result")
 _WIDEST_INTEGER = (1 << 24) - 1
-_PLAIN_SHAPED_TYPE = re.compile(r"(?:tensor|memref|vector)<[\w?*]+>", re.ASCII)
+_PLAIN_SHAPED_TYPE = re.compile(
+    r"(?:tensor|memref|vector)<[\w?*]+>|!llvm\.struct<\((?:[\w ,]|<[\w ]*>)*\)>", re.ASCII
+)
 _PLAIN_MAP = re.compile(r"affine_map<\([\w, ]*\) -> \([\w, ]*\)>", re.ASCII)
 _NAMELESS_BODY = re.compile(r"<\s*[^a-zA-Z_\s]")
 _BLOB = re.compile(r'"0x[0-9a-fA-F]{8,}"')

@@ -60,28 +60,34 @@ def needs_expanding(root: Operation) -> bool:
 @collector_paused()
 def expand(root: Operation, before: Callable[[Operation], object] | None = None) -> None:
     """Expand all ops under `root`, in place. `before` sees each op just before it is replaced."""
-    one_of_each = {type(op): op for op in root.walk()}
-    for op in {rule_of(op, ExpandsModule): op for op in one_of_each.values()}.values():
-        _rewrite_module(op, root)
     expander = Expander(before)
-    for region in root.regions:
-        expander.run([op for block in region.blocks for op in block.ops])
+    is_rewritten = False
+    for is_last in (False, True):
+        is_rewritten = _rewrite_module(root, is_last=is_last)
+        if is_rewritten or not is_last:
+            for region in root.regions:
+                expander.run([op for block in region.blocks for op in block.ops])
     for module in [op for op in root.walk() if isinstance(op, ModuleOp)]:
         _use_func_dialect(module)
         declare_externals(module)
-    if expander.count:
+    if expander.count or is_rewritten:
         for error in verify(root, allow_unregistered=True):
             # Only what stands for an op is ours to judge: a stage may have been let through.
             if error.op is not None and stands_for(error.op):
                 raise ExpansionError(error.op, f"is malformed: {error.message}")
 
 
-def _rewrite_module(op: Operation, root: Operation) -> None:
-    if (trait := rule_of(op, ExpandsModule)) is not None:
+def _rewrite_module(root: Operation, *, is_last: bool) -> bool:
+    """Apply each `ExpandsModule` whose turn it is, and say whether there was any."""
+    one_of_each = {type(op): op for op in root.walk()}
+    traits = {rule_of(op, ExpandsModule): op for op in one_of_each.values()}
+    due = {trait: op for trait, op in traits.items() if trait and trait.is_last == is_last}
+    for trait, op in due.items():
         try:
             trait.rewrite(root)
         except Exception as error:
             raise ExpansionError(op, f"raised {type(error).__name__}: {error}") from error
+    return bool(due)
 
 
 @dataclass(frozen=True)

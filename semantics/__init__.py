@@ -20,6 +20,7 @@ from .definedness import (
     observations_of,
 )
 from .expansions import (
+    LOWERED_FROM,
     CannotExpand,
     ExpandsModule,
     Expansion,
@@ -36,6 +37,7 @@ from .shapes import Like, ResultShape
 from .symbols import Symbols
 
 __all__ = [
+    "LOWERED_FROM",
     "Allocates",
     "AssumesNoAlias",
     "CannotExpand",

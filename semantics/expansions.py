@@ -36,10 +36,16 @@ class Expansion(Meaning):
 class ExpandsModule(OpTrait):
     """For ops that cannot be expanded one by one, such as a launch of another module's kernel.
 
-    `rewrite(root)` runs once on a module that holds such an op, before any `Expansion`.
+    `rewrite(root)` runs once on a module that holds such an op, before any `Expansion`. One that
+    `is_last` runs after them, so expansions may make its ops.
     """
 
     rewrite: Callable[[Any], None]
+    is_last: bool = False
+
+
+LOWERED_FROM = "check.lowered_from"
+"""`compare` gives a symbol with `ExpandsModule` this attribute: its type in the original."""
 
 
 class CannotExpand(Exception):

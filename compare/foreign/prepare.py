@@ -24,6 +24,7 @@ from .module_level import (
     wrap_module_level_ops,
 )
 from .opaque import OpaqueCalls, Unmatched, Vocabulary
+from .origins import mark_origins
 from .tokens import meaningless_types, replace_by_tokens
 from .unknown import identity_of, is_unknown
 
@@ -76,6 +77,10 @@ def prepared(
         return Prepared(source, source)
     result = Prepared(source, source.clone(), vocabularies)
     drop_schedules(result.module)
+    earlier = {} if original is None else dict(scopes_of(original.module))
+    for prefix, module in scopes_of(result.module):
+        if prefix in earlier:
+            mark_origins(module, earlier[prefix])
     try:
         expand_with_checks(result.module, skip)
         if runs_unknown_ops:

@@ -48,8 +48,9 @@ class Region:
 class Cells:
     """The region of each buffer. `make(count)` gives new cells, when a buffer first needs them."""
 
-    def __init__(self, make: Callable[[int], Array]) -> None:
+    def __init__(self, make: Callable[[int], Array], *, by_bytes: bool = False) -> None:
         self._make = make
+        self._by_bytes = by_bytes
         self._regions: WeakKeyDictionary[Buffer, Region] = WeakKeyDictionary()
 
     def __contains__(self, memref: MemRef) -> bool:
@@ -74,6 +75,8 @@ class Cells:
         lows, highs = zip(*(byte_bounds(each.buffer.bytes) for each in memrefs), strict=True)
         start = min(lows)
         grain = gcd(*(_grain(each.array) for each in memrefs), *(low - start for low in lows))
+        if self._by_bytes:
+            grain = 1
         region = Region(start, grain, self._make((max(highs) - start) // grain + 1))
         self._regions.update({each.buffer: region for each in memrefs})
         return region

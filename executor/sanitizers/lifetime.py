@@ -29,6 +29,8 @@ from .observed import accesses_nothing
 
 def can_end_a_buffer(op: Operation) -> bool:
     """Whether a module with this op needs the checks."""
+    if (emitter := emitter_of(op)) is not None and emitter.ends_buffers:
+        return True
     return _frees(op) is not None or _leaves_its_scope(op) or bool(released_operands(op))
 
 

@@ -31,8 +31,16 @@ def is_elementwise(op: Operation) -> bool:
     return rule_of(op, Elementwise) is not None or (emitter is not None and emitter.elementwise)
 
 
+def splits_elements(op: Operation) -> bool:
+    """Whether, with this op in a module, each byte of its buffers needs a record of its own."""
+    emitter = emitter_of(op)
+    return emitter is not None and emitter.splits_elements
+
+
 def changes_element_size(op: Operation) -> bool:
     """Whether the op gives a view of which one element can cover several of its buffer."""
+    if splits_elements(op):
+        return True
     if not (op.operands and op.results and has_own_emitter(op)) or rule_of(op, Calls):
         return False
     source, view = op.operands[0].type, op.results[0].type

@@ -37,9 +37,9 @@ class Origin:
 class Origins:
     """The run-time half of `uninitialized` and `poison`, which generated code calls."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, by_bytes: bool) -> None:
         self._origins: list[Origin] = []
-        self._cells = Cells(lambda count: np.zeros(count, shadows.DTYPE))
+        self._cells = Cells(lambda count: np.zeros(count, shadows.DTYPE), by_bytes=by_bytes)
         self.integers = np.zeros((RECORDS, MOST_OPERANDS + 1), np.int64)
         """For each record, the operands that made poison. The very last word of row 0 counts."""
         self.floats = self.integers.view(np.float64)

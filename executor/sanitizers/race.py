@@ -37,7 +37,7 @@ from ..runtime.cells import Cells
 from ..runtime.elementwise import Array
 from ..runtime.memrefs import Buffer, MemRef
 from .independence import are_apart, independent_memrefs
-from .observed import changes_element_size, is_elementwise, prints
+from .observed import changes_element_size, is_elementwise, prints, splits_elements
 from .shared_tensors import SharedTensor
 
 _VERBS = ("reads", "atomically updates", "writes")
@@ -56,7 +56,8 @@ class Races(Sanitizer):
         calls = (op for op in ops if rule_of(op, Calls))
         self._calls_in_parallel = any(_is_in_parallel(op.parent_op()) for op in calls)
         self._has_planes = any(map(changes_element_size, ops))
-        self._cells = Cells(lambda count: np.zeros((count, 3), np.int64))
+        by_bytes = any(map(splits_elements, ops))
+        self._cells = Cells(lambda count: np.zeros((count, 3), np.int64), by_bytes=by_bytes)
         self._counting = np.arange(0)
         self._around: list[Operation] = []
         """The parallel loops around the code that is being written."""
@@ -100,7 +101,7 @@ class Races(Sanitizer):
         return f"not {self._clock_name}[1] and {w.unit.bind('are_apart', are_apart)}({arrays})"
 
     def before(self, op: Operation, w: Writer) -> None:
-        if changes_element_size(op):
+        if changes_element_size(op) and not splits_elements(op):
             # The first memref to ask sets the size of a buffer's cells, so the narrower one must.
             w.line(f"{self._name}.stamps({w.name(op.operands[0])})")
         is_computed = is_elementwise(op) and not picks_a_whole_value(op)

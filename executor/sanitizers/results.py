@@ -20,7 +20,7 @@ from ..runtime.shadows import RECORDS, UNREPORTED
 from . import poison
 from .beginnings import Beginnings
 from .bitwise import Bitwise, is_followed
-from .observed import changes_element_size
+from .observed import changes_element_size, splits_elements
 from .origins import MOST_OPERANDS, STOPS_AT_OVERFLOW, Origin, Origins
 from .states import States, greatest
 
@@ -31,7 +31,7 @@ class ResultStates(States):
     def __init__(self, kinds: Collection[str], module: ModuleOp, unit: Unit) -> None:
         self._kinds = kinds
         self._unit = unit
-        self.origins = Origins()
+        self.origins = Origins(by_bytes=any(map(splits_elements, module.walk())))
         self._record = unit.bind("origins", self.origins)
         self._integers = unit.bind("integers", self.origins.integers)
         self._floats = unit.bind("floats", self.origins.floats)

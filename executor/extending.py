@@ -1,0 +1,14 @@
+"""For an extension whose ops need more than `executes`: to keep state, or to make views of buffers.
+
+An emitter writes Python for its op through a `Writer`, as those in `ops/` do.
+"""
+
+from .codegen.hooks import Access
+from .codegen.writer import Writer
+from .errors import unsupported
+from .registry import emits
+from .reports import Place
+from .runtime.limits import LimitReached
+from .runtime.memrefs import Buffer, MemRef
+
+__all__ = ["Access", "Buffer", "LimitReached", "MemRef", "Place", "Writer", "emits", "unsupported"]

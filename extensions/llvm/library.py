@@ -1,0 +1,155 @@
+"""The functions of the C library and of MLIR's runner library that take or give pointers."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ComplexType,
+    FunctionType,
+    UnitAttr,
+    UnrankedMemRefType,
+    bf16,
+    f16,
+    f32,
+    f64,
+    i8,
+    i16,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, SSAValue
+
+from .code import INDEX, Code, Leaves
+from .enums import OVERFLOW_FLAGS
+from .heap_ops import heap_op
+from .memory import BYTES, copy_bytes, fill_bytes, load
+from .types import POINTER, struct_of
+
+_ANY_BYTES = UnrankedMemRefType.from_type(i8)
+
+
+class LibraryFunction(NamedTuple):
+    parameters: str
+    """A letter for each: `p` for a pointer, `l` for an i64, `i` for an i32."""
+    build: Callable[..., Leaves | None]
+    """`build(code, *arguments)` gives the result, if there is one."""
+
+
+LIBRARY: dict[str, LibraryFunction] = {}
+Build = Callable[..., Leaves | None]
+
+
+def _provides(names: str, parameters: str) -> Callable[[Build], Build]:
+    def register(build: Build) -> Build:
+        LIBRARY.update(dict.fromkeys(names.split(), LibraryFunction(parameters, build)))
+        return build
+
+    return register
+
+
+@_provides("malloc _mlir_memref_to_llvm_alloc mlirAlloc", "l")
+def malloc(code: Code, size: SSAValue) -> Leaves:
+    made = code.add(memref.AllocOp.get(i8, None, [DYNAMIC_INDEX], [code.resize(size, INDEX)]))
+    return heap_op(code, "addresses", made.results, i64, i64)[:1]
+
+
+@_provides("aligned_alloc _mlir_memref_to_llvm_aligned_alloc mlirAlignedAlloc", "ll")
+def aligned_alloc(code: Code, alignment: SSAValue, size: SSAValue) -> Leaves | None:
+    """Every allocation starts a page."""
+    return malloc(code, size)
+
+
+@_provides("calloc", "ll")
+def calloc(code: Code, count: SSAValue, size: SSAValue) -> Leaves:
+    length = code.arith("muli", count, size, OVERFLOW_FLAGS["nsw"])
+    [pointer] = malloc(code, length) or ()
+    fill_bytes(code, pointer, code.constant(0, i8), length)
+    return [pointer]
+
+
+def _free(code: Code, pointer: SSAValue, before: Callable[[SSAValue], None] | None = None) -> None:
+    """`before` gets the size of the allocation, unless the pointer is null."""
+
+    def release() -> None:
+        [whole] = heap_op(code, "whole", [pointer], BYTES)
+        if before is not None:
+            before(code.op("memref.dim", whole, code.constant(0, INDEX)))
+        code.make("memref.dealloc", [whole])
+        heap_op(code, "forget", [pointer])
+
+    code.branch(code.compare("ne", pointer, 0), release)
+
+
+@_provides("free _mlir_memref_to_llvm_free mlirFree mlirAlignedFree", "p")
+def free(code: Code, pointer: SSAValue) -> None:
+    _free(code, pointer)
+
+
+@_provides("realloc", "pl")
+def realloc(code: Code, old: SSAValue, size: SSAValue) -> Leaves:
+    [new] = malloc(code, size) or ()
+
+    def keep_contents(length: SSAValue) -> None:
+        copy_bytes(code, new, old, code.arith("minsi", length, code.resize(size, INDEX)))
+
+    _free(code, old, keep_contents)
+    return [new]
+
+
+@_provides("memcpy memmove", "ppl")
+def memcpy(code: Code, target: SSAValue, source: SSAValue, length: SSAValue) -> Leaves:
+    copy_bytes(code, target, source, length)
+    return [target]
+
+
+@_provides("memset", "pil")
+def memset(code: Code, target: SSAValue, byte: SSAValue, length: SSAValue) -> Leaves:
+    fill_bytes(code, target, code.resize(byte, i8), length)
+    return [target]
+
+
+@_provides("memrefCopy", "lpp")
+def memref_copy(code: Code, width: SSAValue, source: SSAValue, target: SSAValue) -> None:
+    """Each pointer leads to a rank and a pointer to a descriptor."""
+    memrefs = [
+        heap_op(code, "unranked", [*load(code, each, struct_of(i64, POINTER)), width], _ANY_BYTES)[
+            0
+        ]
+        for each in (source, target)
+    ]
+    heap_op(code, "copy", memrefs)
+
+
+@_provides("printString", "p")
+def print_string(code: Code, text: SSAValue) -> Leaves:
+    return heap_op(code, "print", [text], i32)
+
+
+@_provides("puts", "p")
+def puts(code: Code, text: SSAValue) -> Leaves:
+    return heap_op(code, "print", [text], i32, ends_line=UnitAttr())
+
+
+@_provides("printf", "p")
+def printf(code: Code, *arguments: SSAValue) -> Leaves:
+    return heap_op(code, "print", arguments, i32, is_format=UnitAttr())
+
+
+@_provides("abort", "")
+def abort(code: Code) -> None:
+    code.fail("the program aborts")
+
+
+_ELEMENTS: dict[str, Attribute] = {
+    **{"I8": i8, "I16": i16, "I32": i32, "I64": i64, "Ind": INDEX},
+    **{"F16": f16, "BF16": bf16, "F32": f32, "F64": f64},
+    **{"C32": ComplexType(f32), "C64": ComplexType(f64)},
+}
+RUNNER_TYPES = {
+    f"{stem}{suffix}": FunctionType.from_lists([UnrankedMemRefType.from_type(element)], [])
+    for stem in ("printMemref", "printMemrefShape")
+    for suffix, element in _ELEMENTS.items()
+}
+"""The types that these functions had before they were lowered. The executor has them."""

@@ -1,0 +1,272 @@
+"""The functions and globals of a module, as the bodies that use them see them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from math import prod
+from typing import Any, cast
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    FunctionType,
+    IntegerAttr,
+    MemRefType,
+    ModuleOp,
+    StringAttr,
+    SymbolRefAttr,
+    TensorType,
+    UnitAttr,
+    VectorType,
+    i1,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.utils.hints import isa
+
+from ...dialects.mlir.constants import splat
+from ...dialects.types import element_type_of, shape_of
+from ...semantics import LOWERED_FROM, CannotExpand
+from .code import Code, Leaves, numbers_of, words_of
+from .constants import bytes_of, dense
+from .conventions import Convention, convention_from, grouped, has_pointers
+from .descriptors import from_leaves, lowered, to_leaves
+from .heap_ops import heap_op
+from .layout import as_ours, bits_of, is_llvm_type, layout_of, leaf_types
+from .library import LIBRARY, RUNNER_TYPES
+from .types import ArrayType, SignatureType
+
+C_INTERFACE = "_mlir_ciface_"
+_LETTERS: dict[str, Attribute] = {"p": i64, "l": i64, "i": i32}
+
+
+def symbol_name(op: Operation, key: str = "sym_name") -> str:
+    name = op.get_attr_or_prop(key)
+    if isinstance(name, SymbolRefAttr):
+        return name.string_value()
+    if not isinstance(name, StringAttr):
+        raise CannotExpand(f"it has no `{key}`")
+    return name.data
+
+
+def is_visible(op: Operation) -> bool:
+    """Whether another module can use the symbol."""
+    is_private = op.get_attr_or_prop("sym_visibility") not in (None, StringAttr("public"))
+    return not is_private and not {"private", "internal"} & set(words_of(op, "linkage"))
+
+
+@dataclass
+class Routine:
+    """An `llvm.func` or a `func.func`."""
+
+    op: Operation
+    name: str
+    inputs: Sequence[Attribute]
+    outputs: Sequence[Attribute]
+    is_external: bool
+    called_as: str
+    """The name of the function that takes and gives its leaves."""
+
+    @property
+    def body(self) -> Region:
+        return self.op.regions[0]
+
+    @property
+    def lowered_from(self) -> FunctionType | None:
+        old = self.op.attributes.get(LOWERED_FROM)
+        return old if isinstance(old, FunctionType) else None
+
+    @cached_property
+    def imported_as(self) -> Convention | None:
+        """For an external one: the function of builtin types that is called in its place."""
+        if (old := self.lowered_from or RUNNER_TYPES.get(self.name)) is not None:
+            return convention_from(old, self.inputs, self.outputs, is_ours=False)
+        if has_pointers([*self.inputs, *self.outputs]):
+            raise CannotExpand(f"@{self.name} has no body, and takes or gives a pointer")
+        return None
+
+    @property
+    def is_in_library(self) -> bool:
+        if not self.is_external or self.name not in LIBRARY:
+            return False
+        return leaf_types(*self.inputs) == [
+            _LETTERS[each] for each in LIBRARY[self.name].parameters
+        ]
+
+
+def _routine(op: Operation) -> Routine | None:
+    type = op.get_attr_or_prop("function_type")
+    if op.name not in ("llvm.func", "func.func") or type is None:
+        return None
+    type = as_ours(type)
+    if not isinstance(type, SignatureType | FunctionType):
+        return None
+    name, is_external = symbol_name(op), op.regions[0].first_block is None
+    return Routine(op, name, list(type.inputs), list(type.outputs), is_external, name)
+
+
+def _memref_type(variable: Operation, type: Attribute) -> MemRefType | None:
+    """That of a global which holds numbers of one type, with nothing between them."""
+    shape: list[int] = []
+    element = as_ours(type)
+    while isinstance(element, ArrayType):
+        shape.append(element.length.data)
+        element = as_ours(element.element)
+    size = layout_of(type).size
+    old = variable.attributes.get(LOWERED_FROM)
+    if isa(old, MemRefType) and not isinstance(old.element_type, VectorType):
+        old_size = prod(old.get_shape()) * layout_of(lowered(old.element_type)).size
+        if old_size == size:
+            return MemRefType(old.element_type, old.shape)
+    if is_llvm_type(element):
+        return None
+    shape += shape_of(element) or ()
+    element = element_type_of(element)
+    is_dense = prod(shape) * layout_of(element).size == size and bits_of(element) <= 64
+    return MemRefType(element, shape) if is_dense else None
+
+
+def _as_memref_global(variable: Operation) -> memref.GlobalOp | None:
+    """None if it has contents that only code can give it."""
+    type, value = variable.get_attr_or_prop("global_type"), variable.get_attr_or_prop("value")
+    if type is None:
+        return None
+    steps = [op.name for op in variable.regions[0].walk()]
+    filler = steps[0] if len(steps) == 2 else value and value.name
+    is_zero = filler in ("llvm.mlir.zero", "llvm.zero")
+    is_unwritten = filler in ("llvm.mlir.undef", "llvm.mlir.poison", "llvm.undef", "llvm.poison")
+    held = _memref_type(variable, type)
+    if held is None:
+        return None
+    properties: dict[str, Attribute] = {
+        "sym_name": StringAttr(symbol_name(variable)),
+        "sym_visibility": StringAttr("public" if is_visible(variable) else "private"),
+        "type": held,
+    }
+    tensor = TensorType(held.element_type, held.shape)
+    if is_zero:
+        properties["initial_value"] = splat(tensor, bytes(held.element_type.compile_time_size))
+    elif is_unwritten or not (value or steps or "external" in words_of(variable, "linkage")):
+        properties["initial_value"] = UnitAttr()
+    elif value or steps:
+        data = value and bytes_of(value)
+        if isa(value, IntegerAttr | FloatAttr) and not held.shape:
+            data = DenseIntOrFPElementsAttr.from_list(
+                TensorType(value.type, []), [value.value.data]
+            ).data.data
+        if data is None or len(data) != layout_of(type).size:
+            return None
+        properties["initial_value"] = dense(tensor, data)
+    if variable.get_attr_or_prop("constant") is not None and not is_unwritten:
+        properties["constant"] = UnitAttr()
+    return memref.GlobalOp.create(properties=properties, location=variable.location)
+
+
+class Symbols:
+    """What is directly in one module."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        routines = filter(None, map(_routine, module.ops))
+        self.functions = {each.name: each for each in routines}
+        for name, function in self.functions.items():
+            # Such a function only passes its arguments on to the external one, in another form.
+            interface = self.functions.get(C_INTERFACE + name)
+            function.is_external |= interface is not None and interface.is_external
+        self.variables = {symbol_name(op): op for op in module.ops if op.name == "llvm.mlir.global"}
+        self.memrefs: dict[str, memref.GlobalOp] = {}
+        """The globals that become those of the core. The others get a function that makes them."""
+        for name, variable in self.variables.items():
+            try:
+                if made := _as_memref_global(variable):
+                    self.memrefs[name] = made
+            except CannotExpand:
+                continue  # Its function will say why.
+        self.constructors = _constructors(module)
+        ops = [op for each in module.ops if not isinstance(each, ModuleOp) for op in each.walk()]
+        taken = (symbol_name(op, "global_name") for op in ops if op.name == "llvm.mlir.addressof")
+        self.address_taken = [
+            self.functions[n] for n in dict.fromkeys(taken) if n in self.functions
+        ]
+
+    def address_of(self, code: Code, name: str) -> SSAValue:
+        if name in self.functions:
+            return static(code, f"@{name}", 0)[0]
+        if name in self.memrefs:
+            whole = code.add(memref.GetGlobalOp(name, self.memrefs[name].type))
+            return heap_op(code, "addresses", whole.results, i64, i64)[1]
+        if name not in self.variables:
+            raise CannotExpand(f"@{name} is neither a function nor an llvm.mlir.global")
+        return code.add(func.CallOp(address_function(name), [], [i64])).results[0]
+
+    def call(self, code: Code, callee: Routine, leaves: Leaves) -> Leaves:
+        """The leaves of the results."""
+        results = leaf_types(*callee.outputs)
+        if callee.is_in_library:
+            # MLIR declares `puts` without its result.
+            return (LIBRARY[callee.name].build(code, *leaves) or ())[: len(results)]
+        if callee.is_external and (convention := callee.imported_as):
+            pairs = zip(
+                grouped(leaves, convention.lowered_inputs()), convention.type.inputs, strict=True
+            )
+            arguments = [from_leaves(code, each, type) for each, type in pairs]
+            call = code.add(func.CallOp(callee.name, arguments, convention.type.outputs.data))
+            is_bare = convention.has_bare_results
+            return [
+                leaf for each in call.results for leaf in to_leaves(code, each, is_bare=is_bare)
+            ]
+        if "llvm.byval" in str(callee.op.get_attr_or_prop("arg_attrs")):
+            raise CannotExpand(f"@{callee.name} takes a copy of what a pointer points to")
+        fixed = leaves[: len(leaf_types(*callee.inputs))]
+        return code.add(func.CallOp(callee.called_as, fixed, results)).results
+
+    def call_through(self, code: Code, op: Operation, pointer: SSAValue, leaves: Leaves) -> Leaves:
+        """Call whichever function of the right type has this address."""
+        inputs, outputs = leaf_types(*op.operand_types[1:]), leaf_types(*op.result_types)
+        results = [code.constant(0, type) for type in outputs]
+        is_found = code.compare("ne", pointer, pointer)
+        for callee in self.address_taken:
+            if (leaf_types(*callee.inputs), leaf_types(*callee.outputs)) == (inputs, outputs):
+                is_it = code.compare("eq", pointer, self.address_of(code, callee.name))
+                is_found = code.arith("ori", is_found, is_it)
+                results = code.branch(
+                    is_it, partial(self.call, code, callee, leaves), partial(list, results)
+                )
+        code.require(is_found, "the pointer is not to a function of this type")
+        return results
+
+    def string_at(self, pointer: SSAValue) -> str | None:
+        """The text of the constant to whose start the pointer, as written, points."""
+        op = pointer.owner
+        if isinstance(op, Operation) and op.name == "llvm.getelementptr":
+            if not any(numbers_of(op, "rawConstantIndices")):
+                return self.string_at(op.operands[0])
+        elif isinstance(op, Operation) and op.name == "llvm.mlir.addressof":
+            variable = self.variables.get(symbol_name(op, "global_name"))
+            if variable and variable.get_attr_or_prop("constant") is not None:
+                value = variable.get_attr_or_prop("value")
+                data = value and bytes_of(value)
+                return data and data.partition(b"\0")[0].decode(errors="backslashreplace")
+        return None
+
+
+def address_function(name: str) -> str:
+    return f"{name}.address"
+
+
+def static(code: Code, name: str, size: int) -> Leaves:
+    """The address of the memory with this name, and whether this is its first use."""
+    return heap_op(code, "static", [code.constant(size, i64)], i64, i1, name=StringAttr(name))
+
+
+def _constructors(module: ModuleOp) -> list[str]:
+    """In the order in which they run."""
+    rows: list[tuple[int, str]] = []
+    for op in module.ops:
+        if op.name == "llvm.mlir.global_ctors":
+            priorities, names = (cast(Any, op.get_attr_or_prop(k)) for k in ("priorities", "ctors"))
+            rows += (
+                (p.value.data, n.string_value()) for p, n in zip(priorities, names, strict=True)
+            )
+    return [name for _, name in sorted(rows, key=lambda row: row[0])]
