@@ -45,7 +45,8 @@ def variants_for(op: func.FuncOp, original: Callee, later: Callee, *, no_alias: 
         globals=not symbols.isdisjoint(options.state) and not is_renamed,
         gaps=gaps,
         offset=offset,
-        vscale=any(map(_depends_on_vscale, ops)) and not any(map(_is_scalable, types)),
+        vscale=any(map(_depends_on_vscale, ops))
+        and not any(map(_is_scalable, op.function_type.inputs)),
         overlaps=pairs,
         earlier_calls=any(map(_may_carry_state, definitions)),
         left_out=left_out,
