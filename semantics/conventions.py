@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
@@ -52,14 +53,26 @@ class Unspecified(OpTrait):
     rule: Callable[[Any], list[Gap]]
 
 
+def _always(source: object) -> bool:
+    return True
+
+
+def _is_negative(amount: int) -> bool:
+    return amount < 0
+
+
+def _exceeds(width: int, number: int) -> bool:
+    return not -(1 << width - 1) <= number < 1 << width - 1
+
+
 @rule(Unspecified, "tensor.pad")
 def negative_padding(op: Any) -> list[Gap]:
     """We crop the tensor."""
     what = "pads by a negative amount"
     static = (*op.static_low.get_values(), *op.static_high.get_values())
     if any(-(1 << 63) < amount < 0 for amount in static):
-        return [Gap(what, (0,), lambda source: True)]
-    return [Gap(what, (number,), lambda n: n < 0) for number in range(1, len(op.operands))]
+        return [Gap(what, (0,), _always)]
+    return [Gap(what, (number,), _is_negative) for number in range(1, len(op.operands))]
 
 
 @rule(Unspecified, "builtin.unrealized_conversion_cast")
@@ -69,8 +82,7 @@ def lossy_cast(op: Operation) -> list[Gap]:
     for number, (source, target) in enumerate(zip(op.operand_types, op.result_types, strict=False)):
         old, new = width_of(source), width_of(target)
         if old and new and new < old and len(op.operands) == len(op.results):
-            half = 1 << new - 1
-            gaps.append(Gap("loses bits", (number,), lambda n, half=half: not -half <= n < half))
+            gaps.append(Gap("loses bits", (number,), partial(_exceeds, new)))
     return gaps
 
 

@@ -119,7 +119,7 @@ def _by_kind(kind: str, adding: FloatBehaviour, operands: Sequence[int]) -> Floa
 @rule(Rounding, "memref.atomic_rmw")
 def atomic_update(op: Any) -> FloatBehaviour:
     """The total is in memory."""
-    return _by_kind(ATOMIC_KINDS[op.kind.value.data], FloatStep.ACCUMULATE, [0])
+    return _by_kind(ATOMIC_KINDS[int(op.kind.value.data)], FloatStep.ACCUMULATE, [0])
 
 
 @rule(Rounding, "affine.yield")
@@ -127,8 +127,8 @@ def parallel_reduction(op: Operation) -> FloatBehaviour:
     """What the iterations of an `affine.parallel` yield is combined."""
     parent = op.parent_op()
     reductions: Any = parent and parent.properties.get("reductions")
-    kinds = [
-        each.data if isinstance(each, StringAttr) else ATOMIC_KINDS[each.value.data]
+    kinds: list[str] = [
+        each.data if isinstance(each, StringAttr) else ATOMIC_KINDS[int(each.value.data)]
         for each in reductions or ()
     ]
     # Of several kinds, the one that rounds most stands for all.

@@ -42,6 +42,7 @@ _FEWEST_COMPARED = 8
 _PATIENCE = 4
 """The search takes this many times as long while it finds new code, or no valid input."""
 _REDRAWS = 2
+_INPUTS_BEFORE_THE_CONTRACT = 5
 _MOST_KEPT = 32
 _LONGEST_ROUND = 32
 _FIRST_ELEMENTS, _MOST_ELEMENTS = 1 << 12, 1 << 16
@@ -242,7 +243,9 @@ class Search:
                     invalid += trial.was_invalid
                     if isinstance(trial.verdict, Dropped) and trial.verdict.reason == TOO_LONG:
                         too_long.append(trial)
-                if 2 * invalid > tally.tried or 4 * tally.dropped[UNDEFINED] > tally.tried:
+                # While repairs do the job, a short search is spared the cost of the contract.
+                needs_repairs = 2 * invalid > tally.tried > _INPUTS_BEFORE_THE_CONTRACT
+                if needs_repairs or 4 * tally.dropped[UNDEFINED] > tally.tried:
                     inputs.use_contract()
                 spent = self._work - start
                 if may_fork and workers is None and spent > _WORTH_A_PROCESS:

@@ -210,7 +210,7 @@ class Noise:
     def either_zero(self, value: Any) -> Any:
         """A value whose sign, if it is zero, is not specified."""
         if value.dtype.kind == "c":
-            parts = np.array(value)
+            parts: Any = np.array(value)
             parts.real, parts.imag = self.either_zero(parts.real), self.either_zero(parts.imag)
             return like(value, parts)
         numbers = wide(value)

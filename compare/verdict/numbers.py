@@ -22,10 +22,10 @@ def wide(value: Any) -> Any:
 
 def like(original: Any, values: Any) -> Any:
     """The values, in the type that the program has for `original`."""
-    if isinstance(values, float) and isinstance(original, np.generic):
-        return type(original)(values)  # pyright: ignore
-    array = np.asarray(values).astype(original.dtype)
-    return array if isinstance(original, np.ndarray) else array[()]
+    if isinstance(values, float) and original.__class__ is not np.ndarray:
+        return original.dtype.type(values)
+    array: Any = np.asarray(values).astype(original.dtype)
+    return array if original.__class__ is np.ndarray else array[()]
 
 
 def choose(condition: Any, if_true: Any, if_false: Any) -> Any:

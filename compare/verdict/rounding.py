@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from ...dialects.mlir.structured import Structured, structured
-from ...dialects.types import element_type_of, is_memref
+from ...dialects.types import element_type_of, is_memref, width_of
 from ...executor.boundary import is_opaque
 from ...executor.dtypes import dtype_of, storage_name
 from ...executor.registry import FOREIGN, emitter_of
@@ -31,7 +31,7 @@ _PASSING_A_SUM_ON = *_ADDING, FloatStep.MOVE, FloatStep.CONVERT, FloatStep.ACCUM
 def precision_in(type: Attribute) -> Precision | None:
     """Of the floats or complex numbers that a value of this type holds, if it holds any."""
     element = element_type_of(element_type_of(type))
-    if isinstance(element, AnyFloat | ComplexType) and storage_name(element):
+    if storage_name(element) and width_of(element) is None:
         return precision_of(dtype_of(element))
     return None
 
