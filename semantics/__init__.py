@@ -33,6 +33,7 @@ from .external_calls import call_external
 from .flow import Edge, Flow
 from .functions import Function, NotProgram, callee_name, function_of, functions_in
 from .loops import Loop, Loops, Size
+from .rounding import FloatStep, Rounding
 from .shapes import Like, ResultShape
 from .symbols import Symbols
 
@@ -46,6 +47,7 @@ __all__ = [
     "EndsStackBuffers",
     "ExpandsModule",
     "Expansion",
+    "FloatStep",
     "Flow",
     "Function",
     "IsPoison",
@@ -60,6 +62,7 @@ __all__ = [
     "Prints",
     "ReadOnlyWith",
     "ResultShape",
+    "Rounding",
     "Size",
     "Symbols",
     "call_external",

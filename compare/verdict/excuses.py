@@ -198,7 +198,7 @@ class Excuses:
         """The original in `f64`, without noise and with that of its own types but for the order."""
         if self._coarsest < 2.0**-50 or (wide := self._widened(self._original)) is None:
             return None
-        noise = Noise(is_widened=True)
+        noise = Noise(widened_from=self._coarsest)
 
         def edit(module: ModuleOp) -> bool:
             has_probes = self._add_noise(self._original, noise, 1.0, module)

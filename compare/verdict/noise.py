@@ -12,7 +12,7 @@ The first run with probes is a survey: it moves nothing, and finds out whether a
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -98,8 +98,10 @@ class Survey:
 class Noise:
     """The state that the probes of one program share, and the probes of single operations."""
 
-    def __init__(self, *, is_widened: bool = False) -> None:
-        self.is_widened = is_widened
+    def __init__(self, widened_from: float = 0.0) -> None:
+        """`widened_from` is the `eps` of the narrowest type, if all have been made `f64`."""
+        self._widened_from = widened_from
+        self.is_widened = widened_from > 0
         """Whether the program runs in double precision, where the order of a sum does not show."""
         self.survey = Survey()
         self.is_surveying = False
@@ -118,6 +120,11 @@ class Noise:
         self.is_surveying, self._sample = False, sample
         self._random = np.random.default_rng(sample)
         self.run += 1
+
+    def precision_for(self, value: Any) -> Precision:
+        """For a value whose type we know only now that the program runs."""
+        precision = precision_of(value.dtype)
+        return replace(precision, eps=max(precision.eps, self._widened_from))
 
     def draw(self, numbers: Any) -> Any:
         """A factor from -1 to 1 for each of the numbers."""

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import AnyFloat, ComplexType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
@@ -105,7 +105,7 @@ def _unknown_result(noise: Noise, value: Any) -> Any:
     """The result of an op that may be any function, or a sum."""
     if not is_float_array(value):
         return value
-    precision = precision_of(value.dtype)
+    precision = noise.precision_for(value)
     moved = noise.approximated(precision, 2 * ULPS, True, unknown_terms(noise, precision, value))
     return noise.either_zero(moved) if np.ndim(value) else moved
 

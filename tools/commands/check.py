@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from io import BytesIO, TextIOWrapper
-from typing import Any
+from typing import Any, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -194,7 +194,8 @@ def _check_source(source: Source, passes: tuple[ModulePass, ...], args: Namespac
         report.errors, report.gave_up = [Diagnostic("syntax", problem.msg, position)], True
         return report
     if args.inputs is not None:
-        watcher.inputs = lambda function: read_arguments(args.inputs, function)
+        # Of a function, `read_arguments` needs only the name and the types of the arguments.
+        watcher.inputs = lambda callee: read_arguments(args.inputs, cast(Any, callee))
     _run_pipeline(report, context, module, passes)
     report.module = module if _compares_files(args) else None
     return report
