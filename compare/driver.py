@@ -158,6 +158,7 @@ class Inquiry:
 
     def _subjects(self, stages: Sequence[Stage]) -> list[Subject]:
         """The public functions of the first stage that has any, the shortest first."""
+        left_out: dict[str, Diagnostic] = {}
         for stage in stages:
             if isinstance(stage.program, NoProgram):
                 continue
@@ -167,13 +168,17 @@ class Inquiry:
                 self.result.problems.append(Diagnostic("not-compared", f"{stage}: {reason}"))
                 return []
             self.result.opaque = programs.original.opaque_names
-            self.result.problems += functions_left_out(programs.original.module)
+            left_out |= functions_left_out(programs.original.module)
             if subjects := programs.subjects():
+                # A function that a later stage has in a callable form is examined like any other.
+                for subject in subjects:
+                    left_out.pop(subject.name, None)
+                if self._options.entry is None:
+                    self.result.problems += left_out.values()
                 chosen = self._chosen(subjects)
                 return sorted(chosen, key=lambda subject: sum(1 for _ in subject.op.walk()))
-        self.result.problems.append(
-            Diagnostic("no-function", f"{stages[0]} has no function with a body to compare")
-        )
+        nothing = Diagnostic("no-function", f"{stages[0]} has no function with a body to compare")
+        self.result.problems += left_out.values() or [nothing]
         return []
 
     def _chosen(self, subjects: list[Subject]) -> list[Subject]:

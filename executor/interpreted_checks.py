@@ -105,7 +105,7 @@ def _failed(self: Any, interpreter: Interpreter, op: Any, args: PythonValues) ->
 
 
 def _jump(self: Any, interpreter: Interpreter, op: Any, args: PythonValues) -> PythonValues:
-    if getattr(op.immediate, "data", None) != HANDLER:
+    if getattr(op.value, "data", None) != HANDLER:
         raise NotImplementedError(f"xDSL's interpreter has no {op.name}")
     number = RiscvFunctions.registers(interpreter)[riscv.Registers.A0.register_name]
     return _failed(self, interpreter, op, (number,))
@@ -118,7 +118,7 @@ def add_check_functions(interpreter: Interpreter) -> None:
         **dict.fromkeys(_ON_REGISTERS, _on_registers),
         "cf.assert": _assert,
         "memref.dim": _dim,
-        "riscv.jal": _jump,
+        "riscv.directive": _jump,
     }
     methods: dict[str, Any] = {"failed": impl_external(HANDLER)(_failed)}
     for dialect in (arith.Arith, cf.Cf, memref.MemRef, riscv.RISCV):

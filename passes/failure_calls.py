@@ -21,11 +21,12 @@ def _jump_to_handler(number: int) -> list[Operation]:
     """A call that is known not to return.
 
     xDSL's allocator takes every register for lost at a `riscv_func.call`, and then has none left.
+    Its `riscv.jal` has no effects, and would be erased. A directive is printed as it stands.
     """
     from xdsl.dialects import riscv, rv32
-    from xdsl.dialects.riscv.ops import JalOp
+    from xdsl.dialects.riscv.ops import DirectiveOp
 
-    return [rv32.LiOp(number, rd=riscv.Registers.A0), JalOp(HANDLER)]
+    return [rv32.LiOp(number, rd=riscv.Registers.A0), DirectiveOp("call", HANDLER)]
 
 
 def call_on_failure(module: ModuleOp, *, in_riscv: bool) -> None:

@@ -102,7 +102,8 @@ def _check_op(
         unchecked += ((op, gap) for gap in requirements.gaps)
         _insert(requirements, op, before, nested, present, skip)
     if (refusal := refusal_of(op)) is not None:
-        unchecked.append((op, refusal))
+        if requirements is None:
+            unchecked.append((op, refusal))
     elif expansion_of(op):
         # Checks that are there already come from an earlier run of this pass.
         if not present and before is op and not _is_structure(op):

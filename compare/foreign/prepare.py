@@ -16,6 +16,7 @@ from ...passes.insert_checks import expand_with_checks
 from ...semantics import NotProgram, function_of, functions_in
 from ...semantics.functions import callee_name
 from ...semantics.table import rule_of
+from ...verifiers import needs_no_checks
 from .module_level import (
     MODULE_LEVEL,
     drop_schedules,
@@ -29,6 +30,7 @@ from .tokens import meaningless_types, replace_by_tokens
 from .unknown import identity_of, is_unknown
 
 _UNRUNNABLE = UnregisteredOp.with_name("compare.unknown")
+needs_no_checks("compare.unknown")
 
 
 class CannotPrepare(Exception):
@@ -95,9 +97,9 @@ def prepared(
     return result
 
 
-def functions_left_out(module: ModuleOp) -> list[Diagnostic]:
-    """Those with a body that have not become a `func.func` of a module, and so are not compared."""
-    problems: list[Diagnostic] = []
+def functions_left_out(module: ModuleOp) -> dict[str, Diagnostic]:
+    """By name, those with a body that have not become a `func.func` of a module."""
+    problems: dict[str, Diagnostic] = {}
     for op in module.walk():
         function = function_of(op) if op.regions else None
         if function is None or function.is_declaration:
@@ -105,7 +107,7 @@ def functions_left_out(module: ModuleOp) -> list[Diagnostic]:
         if not (isinstance(op, func.FuncOp) and isinstance(op.parent_op(), ModuleOp)):
             reason = refusal_of(op) or f"we cannot call this {name_of(op)}"
             message = f"@{function.name} was not compared: {reason}"
-            problems.append(Diagnostic.at(op, "not-compared", message))
+            problems[function.name] = Diagnostic.at(op, "not-compared", message)
     return problems
 
 

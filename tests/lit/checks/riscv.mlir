@@ -14,7 +14,7 @@
 
 // CHECK: pick:
 // CHECK: mv a0, zero
-// CHECK-NEXT: jal {{.*}}check_failed
+// CHECK-NEXT: call check_failed
 // CHECK: lw
 
 // FINE: result: 30
