@@ -140,7 +140,7 @@ def test_the_report_names_the_opaque_ops():
 @needs_mlir
 def test_what_only_the_tool_knows_of_an_op_blames_no_pass(tmp_path):
     (path := tmp_path / "a.mlir").write_text("""func.func @f() -> i1 {
-      %id = nvvm.read.ptx.sreg.tid.x range <i32, 0, 32> : i32
+      %id = test.with_bounds {umin = 0 : i32, umax = 9 : i32, smin = 0 : i32, smax = 9 : i32} : i32
       %limit = arith.constant 32 : i32
       %r = arith.cmpi ult, %id, %limit : i32
       "my.keep"(%id) : (i32) -> ()

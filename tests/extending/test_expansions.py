@@ -1,6 +1,7 @@
 """A user's ops are first class: checked, sanitized, given contracts and compared."""
 
 import runpy
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import UnregisteredOp, i64
 
-from support import BIN, run
+from support import BIN, ROOT, run
 from xdsl_verify.compare import compare
 from xdsl_verify.executor import CheckFailure, UnsupportedOp, executes, load
 from xdsl_verify.executor.contracts import contract_of
@@ -218,3 +219,10 @@ def test_the_command_loads_a_dialect_and_its_external_functions(tmp_path):
     refused = run(*command, "--load", broken)
     assert refused.returncode == 2
     assert "broken.py:2: ModuleNotFoundError" in refused.stderr
+
+
+def test_the_manuals_first_op_does_what_it_shows():
+    page = (ROOT / "docs/your-own-dialect.md").read_text()
+    command, shown = page.partition("```text\n$ xdsl-verify ")[2].split("\n")[:2]
+    done = run(BIN / "xdsl-verify", *shlex.split(command), cwd=ROOT)
+    assert (done.returncode, done.stderr.splitlines()[0]) == (1, shown)

@@ -97,7 +97,7 @@ def test_the_walkthrough_shows_what_the_compiler_prints(compiler, capsys, sessio
 
 
 def test_the_walkthrough_quotes_the_example():
-    source = "".join(map(Path.read_text, [*EXAMPLE.glob("*.py"), *EXAMPLE.glob("*.mlir")]))
+    source = "".join(map(Path.read_text, [*EXAMPLE.parent.rglob("*.py"), *EXAMPLE.glob("*.mlir")]))
     quotes = blocks("your-own-dialect.md", "(?:python|mlir)")
     assert quotes
     assert [quote for quote in quotes if quote not in source] == []
