@@ -62,11 +62,11 @@ def test_empty_inputs_alone_clear_nothing():
     assert compare(*pair, inputs=given[:1], trials=0).ok
 
 
-def test_a_function_that_has_left_the_func_dialect_is_named(caplog):
+def test_a_function_that_has_left_the_func_dialect_is_compared(caplog):
     lowered = parse("llvm.func @f(%x: i32) -> i32 {\nllvm.return %x : i32\n}")
     comparison = compare(parse(CALLING), lowered)
-    assert (comparison.status, caplog.text) == (2, "")
-    assert "@f is a 'llvm.func' there" in str(comparison)
+    assert (comparison.status, caplog.text) == (1, "")
+    assert compare(parse("func.func @f(%x: i32) -> i32 {\nreturn %x : i32\n}"), lowered).ok
 
 
 def reduction(combiner, type, length, start):
