@@ -316,6 +316,7 @@ def load(
     vscale: int = 1,
     sanitize: Collection[str] = DEFAULT_SANITIZERS,
     ignore: Collection[str] = (),
+    in_place: bool = False,
 ) -> Program:
     """Compile the functions of a file or module, with checks, to Python over NumPy.
 
@@ -323,7 +324,8 @@ def load(
     >>> program["main"](np.array([3, 50]))
     CheckFailure: model.mlir:6:8: error: tensor.extract: out-of-bounds access: index 50 in ...
 
-    docs/running.md describes the options. A module that is passed in stays unchanged.
+    docs/running.md describes the options. A module that is passed in stays unchanged, unless
+    `in_place` says that it is a verified copy which nobody else needs.
     """
     skip = (skip,) if isinstance(skip, str) else tuple(skip)
     validate_kinds(skip)
@@ -336,10 +338,10 @@ def load(
         module = source
     else:
         module = parse(Path(source).read_bytes(), os.fspath(source))
-    if diagnostics := verify(module, allow_unregistered=True, ignore=ignore):
+    if not in_place and (diagnostics := verify(module, allow_unregistered=True, ignore=ignore)):
         raise MalformedProgram(diagnostics)
     copies: dict[SSAValue, SSAValue] = {}
-    if module is source:
+    if module is source and not in_place:
         module = module.clone(copies)
     expand_ops(module, skip if checks else KINDS)
     fix_vscale(module, vscale)

@@ -118,8 +118,7 @@ class Campaign:
                 continue
             numbers = self._steering.choose(int(min(self._batch_size, self._programs_left)))
             self._programs_left -= len(numbers)
-            steering = self._steering
-            yield Batch(numbers, deadline, self._causes(), steering.compared, steering.skips_folds)
+            yield Batch(numbers, deadline, self._causes(), self._steering.compared)
 
     def _causes(self) -> list[Change]:
         """Those to steer away from. One that needs a `--seed` may yet get a better report."""

@@ -16,6 +16,11 @@ class Focus:
     name: str
     family: str
 
+    @property
+    def is_idiom(self) -> bool:
+        """Whether it is several ops. So is a function of the user's."""
+        return "/" in self.name or self.family == SEED_FAMILY
+
 
 class Corpus:
     """Program `n` has the focus `foci[n % len(foci)]`."""

@@ -33,7 +33,7 @@ _TIMES_NEW = 3
 _SECONDS_PER_PROGRAM = 5.0
 _PROOF_BUDGET = Budget(steps=3000, solver_work=30)
 _ONE_IN = 8
-"""Of the programs that are unlikely to show anything new, one in so many is judged all the same."""
+"""Of the programs that are rewritten as in a finding, one in so many is judged all the same."""
 
 Status = Literal[
     "unread", "failed", "unchanged", "skipped", "compared", "suspect", "undefined", "undecided"
@@ -60,7 +60,6 @@ class Batch:
     causes: Collection[Change] = ()
     """Those of the wrong code that has been found."""
     compared: Mapping[Change, int] | None = None
-    skips_folds: bool = False
 
 
 def kind_of(fault: Fault) -> str:
@@ -113,11 +112,10 @@ def judge_batch(batch: Batch, corpus: Corpus, target: Target) -> Iterator[Judged
     texts = [corpus.text(number) for number in batch.numbers]
     for number, rewrite in zip(batch.numbers, target.rewrite(texts, batch.deadline), strict=False):
         change, turn = rewrite.change, number // len(corpus.foci)
-        is_dull = change.is_fold and batch.skips_folds
-        is_dull |= any(change.includes(cause) for cause in batch.causes)
+        is_known = any(change.includes(cause) for cause in batch.causes)
         if rewrite.fate != "changed":
             yield Judged(number, rewrite.fate)
-        elif is_dull and (number + turn) % _ONE_IN:
+        elif is_known and (number + turn) % _ONE_IN:
             yield Judged(number, "skipped", change)
         else:
             is_new = batch.compared is not None and batch.compared.get(change, 0) < _TIMES_NEW

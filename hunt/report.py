@@ -13,7 +13,7 @@ _SHOWN_OPS = 8
 _LONGEST_EVIDENCE = 150
 _NOT_COMPARED: dict[Status, str] = {
     "unchanged": "came back unchanged",
-    "skipped": "were merely folded, or rewritten as in a finding",
+    "skipped": "were rewritten as in a finding, and skipped",
     "unread": "could not be read by the tool, or by us",
     "failed": "made the tool fail",
     "undefined": "had no valid input",

@@ -15,11 +15,12 @@ from .judging import Judged
 
 _EXPLORING = 0.15
 """The share of programs that are chosen blindly, since a pass may need a rare form of an op."""
-_REWARD_FOR_A_FOLD = 0.2
+_REWARD_FOR_A_FOLD = 0.35
 _PRIOR, _PRIOR_IF_NAMED = 0.05, 0.4
 _TRIES_FOR_A_FAILURE = 3
 """A failure costs another start of the tool."""
-_ENOUGH_REWRITES = 20
+_WEIGHT_OF_AN_IDIOM = 5
+"""An idiom has far more forms than a single op, and rewrites go wrong on few of them."""
 
 
 class Steering:
@@ -32,21 +33,15 @@ class Steering:
         self._tries = [0] * len(foci)
         self._rewards = [0.0] * len(foci)
         self.compared = Counter[Change]()
-        self._real_rewrites = 0
         # A pass is often named after what it rewrites, which is a fair first guess.
         named = set(_words(target))
         self._priors = [_PRIOR + _PRIOR_IF_NAMED * _likeness(focus, named) for focus in foci]
         self._untried = self._random.sample(range(len(foci)), len(foci))
         self._untried.sort(key=lambda at: self._priors[at])
 
-    @property
-    def skips_folds(self) -> bool:
-        """Whether the target does enough else that its folds are a waste of time."""
-        return self._real_rewrites >= _ENOUGH_REWRITES
-
     def choose(self, count: int) -> list[int]:
         """The numbers of new programs."""
-        chosen = [self._untried.pop() for _ in range(min(count // 2, len(self._untried)))]
+        chosen = [self._untried.pop() for _ in range(min(count // 3, len(self._untried)))]
         everything = range(len(self._foci))
         if not self._untried:
             chosen += self._random.choices(everything, k=round(count * _EXPLORING))
@@ -68,7 +63,7 @@ class Steering:
             of_family = family_rewards[focus.family] / (family_tries[focus.family] + 5)
             rate = (self._rewards[at] + self._priors[at] + of_family) / (self._tries[at] + 1)
             # Squared, or the hundreds of foci that rarely pay would outweigh the few that do.
-            weights.append(rate**2)
+            weights.append(rate**2 * (_WEIGHT_OF_AN_IDIOM if focus.is_idiom else 1))
         return weights
 
     def learn(self, judged: Judged) -> None:
@@ -78,7 +73,6 @@ class Steering:
         if judged.status != "compared":
             return
         self.compared[change] += 1
-        self._real_rewrites += not change.is_fold
         reward = _REWARD_FOR_A_FOLD if change.is_fold else 1.0
         # A rewrite that has often been right is less likely to be wrong next time.
         self._rewards[at] += reward * (1 + self.compared[change] ** -0.5) / 2

@@ -158,6 +158,7 @@ class Loaded(Backend):
             max_steps=1,
             vscale=vscale,
             jit=None if is_long else False,
+            in_place=True,
         )
 
     def function(

@@ -14,7 +14,7 @@ from random import Random
 
 from .choices import Choices
 from .values import DYNAMIC, INDEX, Value, ValueType, declared, listed, typed, types_of
-from .weights import DEEPEST_REGION
+from .weights import DEEPEST_REGION, LONG_PROGRAM
 
 _NAME = re.compile(r"%\w+")
 
@@ -70,6 +70,7 @@ class Draft(Choices):
         self._bodies = [Body()]
         self._unused: dict[str, Value] = {}
         self._is_scalar = False
+        self._length = 0
 
     # Writing ops
 
@@ -85,6 +86,7 @@ class Draft(Choices):
         for name in _NAME.findall(text):
             self._unused.pop(name, None)
         self._bodies[-1].lines.append(text)
+        self._length += 1
 
     def let_all(self, text: str, types: Sequence[ValueType]) -> list[Value]:
         """Write an op with any number of results."""
@@ -156,7 +158,8 @@ class Draft(Choices):
             and not (each.has_regions and self.depth >= DEEPEST_REGION)
         ]
         for _ in range(self.weighted(steps) if allowed else 0):
-            self.pick(allowed).write(self)
+            if self._length < LONG_PROGRAM:
+                self.pick(allowed).write(self)
 
     # Finding operands
 

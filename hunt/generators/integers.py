@@ -144,8 +144,9 @@ def _cast_to(draft: Draft, value: Value, element: str) -> Value:
 def chain_of_casts(draft: Draft, op: str) -> None:
     names = "i1 i8 i16 i32 i64" if op == "arith.trunci" else "i8 i32 i64 index index"
     start = draft.value(draft.lanes.of(draft.word(names)))
-    middle = _cast_to(draft, start, draft.word(names))
-    _cast_to(draft, middle, start.type.element if draft.flip() else draft.word(names))
+    others = [name for name in names.split() if name != start.type.element]
+    middle = _cast_to(draft, start, draft.pick(others))
+    _cast_to(draft, middle, draft.word(names) if draft.chance("odd form") else start.type.element)
 
 
 @feature("arith.extsi/computed-wide")
@@ -168,10 +169,13 @@ def chain_with_constants(draft: Draft, op: str) -> None:
     """Two ops in a row, whose constants a folder merges."""
     related = {"arith.addi": "arith.addi arith.subi", "arith.xori": _PLAIN}.get(op, op)
     value = draft.variable(_type(draft))
+    # A merged op keeps only the flags that both have.
+    flags = draft.overflow_flags() if op != "arith.xori" else ""
     for _ in range(2):
         operands = [value, draft.constant(value.type)]
         draft.random.shuffle(operands)
-        value = _binary(draft, draft.word(related), *operands)
+        text = f"{draft.word(related)} {operands[0]}, {operands[1]}{flags} : {value.type}"
+        value = draft.let(text, value.type)
 
 
 @feature("arith.subi/undone")

@@ -78,7 +78,7 @@ def _generic(
 
 
 def _any_body(draft: Draft, type: ValueType, rank: int) -> Value:
-    if rank and draft.chance("odd body"):
+    if rank and draft.chance("odd form"):
         draft.let(f"linalg.index {draft.between(0, rank - 1)} : index", INDEX)
     draft.grow()
     return outcome(draft, type)
@@ -114,7 +114,7 @@ def parallel_generic(draft: Draft, op: str) -> None:
     first = draft.shaped(container(draft))
     for _ in range(draft.between(1, 2)):
         rank = first.type.rank
-        order = draft.permutation(rank) if draft.chance("odd body") else list(range(rank))
+        order = draft.permutation(rank) if draft.chance("odd form") else list(range(rank))
         others = [_input_over(draft, first.type, first.shape) for _ in range(draft.between(0, 1))]
         type = first.type.shaped(first.shape[axis] for axis in order)
         output = destination(draft, type, is_read=False)
@@ -175,7 +175,7 @@ def sum_of_products(draft: Draft, op: str) -> None:
     subscripts: list[list[object]]
     if draft.between(0, 2):
         axes = [[0, 2], [2, 1], [0, 1]]
-        if draft.chance("odd body"):
+        if draft.chance("odd form"):
             draft.pick(axes).reverse()
         shapes = [[(m, n, k)[axis] for axis in each] for each in axes]
         subscripts, reduced = [[*each] for each in axes], [False, False, True]
@@ -186,7 +186,7 @@ def sum_of_products(draft: Draft, op: str) -> None:
 
     def compute(elements: list[Value], total: Value) -> Value:
         left, right = elements
-        if draft.chance("odd body"):
+        if draft.chance("odd form"):
             left = draft.op(
                 draft.word("math.absf arith.negf") if like.is_float else "math.absi", left
             )

@@ -40,10 +40,8 @@ def _range(draft: Draft, type: ValueType = INDEX, *, may_be_negative: bool = Tru
     lower_kind, upper_kind, stride = draft.loop_form()
     lower = bound(lower_kind, draft.between(max(least, -2), 3))
     upper = bound(upper_kind, draft.between(1, BUFFER_SIZE))
-    if draft.chance("another type"):
-        step = draft.small(1, 3, type)
-    else:
-        step = draft.constant(type, stride)
+    is_dynamic = draft.chance("another type")
+    step = draft.small(1, 3, type) if is_dynamic else draft.constant(type, stride)
     assert lower.bounds is not None
     assert upper.bounds is not None
     first = lower.bounds[0]

@@ -55,7 +55,7 @@ def _tensor(draft: Draft, element: str, shape: Sequence[int] | None = None) -> V
 def _beside(draft: Draft, first: Value, element: str | None = None) -> Value:
     """Another operand, which may have to be broadcast."""
     type = first.type.of(element or first.type.element)
-    if draft.chance("odd body"):
+    if draft.chance("odd form"):
         type = type.shaped(draft.pick((size, 1)) for size in first.shape)
     return _constant(draft, type) if draft.chance("shaped constant") else _of_type(draft, type)
 
@@ -75,7 +75,7 @@ def _array(numbers: Sequence[int], element: str = "i64") -> str:
 
 
 def _nan_mode(draft: Draft, source: Value) -> dict[str, object]:
-    return {"nan_mode": "IGNORE"} if source.type.is_float and draft.chance("odd body") else {}
+    return {"nan_mode": "IGNORE"} if source.type.is_float and draft.chance("odd form") else {}
 
 
 def _element_for(draft: Draft, op: str) -> str:

@@ -18,7 +18,7 @@ def _transfer(draft: Draft, op: str, base: Value, vector: Value | None = None) -
     rank, is_read = base.type.rank, op == "vector.transfer_read"
     count = draft.between(1, rank) if vector is None else vector.type.rank
     axes = list(range(rank - count, rank))
-    if vector is None and draft.chance("odd body"):
+    if vector is None and draft.chance("odd form"):
         axes = draft.permutation(rank)[:count]
     inside = [draft.flip() for _ in axes]
     lanes = [

@@ -199,7 +199,7 @@ def reduction(draft: Draft, op: str) -> None:
 @feature("multi_reduction")
 def multi_reduction(draft: Draft, op: str) -> None:
     source = draft.shaped("vector")
-    axes = draft.axes(source.type.rank, 0 if draft.chance("odd body") else 1)
+    axes = draft.axes(source.type.rank, 0 if draft.chance("odd form") else 1)
     type = _or_scalar(source.type, without(source.shape, axes))
     text = f"{op} {_kind(draft, type)}, {source}, {draft.value(type)} {axes}"
     text += f" : {source.type} to {type}"
@@ -239,7 +239,7 @@ def contract(draft: Draft, op: str) -> None:
     operands = [draft.value(_or_scalar(like, tuple(sizes[at] for at in each))) for each in axes]
     maps = listed(affine_map(len(sizes), each) for each in axes)
     iterators = listed(['"parallel"'] * len(axes[2]) + ['"reduction"'])
-    kind = _kind(draft, like) if draft.chance("odd body") else "<add>"
+    kind = _kind(draft, like) if draft.chance("odd form") else "<add>"
     text = f"{op} {{indexing_maps = [{maps}], iterator_types = [{iterators}], "
     text += f"kind = #vector.kind{kind}}} {listed(operands)} : "
     text += f"{operands[0].type}, {operands[1].type} into {operands[2].type}"

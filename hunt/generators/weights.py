@@ -48,11 +48,13 @@ CHANCES = {
     "integer loop": 0.15,
     "mask": 0.35,
     "buffers for linalg": 0.25,
-    "odd body": 0.35,
+    "odd form": 0.35,
 }
 """For each thing that may happen or not, how likely it is."""
 
 DEEPEST_REGION = 2
 """Past this depth, a region holds no further one."""
+LONG_PROGRAM = 8
+"""With this many ops a program takes no more companions. Many short ones find more bugs."""
 BUFFER_SIZE = 8
 """Of each dimension of a buffer that loops run over. Loops stay below it."""
