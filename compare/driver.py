@@ -14,6 +14,7 @@ from .backends.interface import Callee, CannotRun, Stopped, as_input, is_public
 from .foreign.doubts import doubt_about
 from .foreign.prepare import CannotPrepare, functions_left_out
 from .functions import Options, Programs, Subject
+from .inputs.limits import TooLarge
 from .pipeline.bisecting import blame, first_bad
 from .pipeline.stages import NoProgram, Stage
 from .proof.attempt import Attempt, attempt_proof, solved_inputs
@@ -225,6 +226,11 @@ class Inquiry:
                 continue
             try:
                 tally, found = self._search(subject, original, subject.at(stages[end]), effort)
+            except TooLarge as reason:
+                # So is every other stage.
+                message = f"@{subject.title} is too large: {reason}"
+                compared.problems.append(Diagnostic("too-large", message, function=subject.title))
+                break
             except CannotRun as reason:
                 problem = _cannot_run(stages[end], subject.title, reason)
                 if end == len(stages) - 1:

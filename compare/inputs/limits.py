@@ -26,12 +26,16 @@ def _at_least(size: int) -> int:
     return 1 if size < 0 else size
 
 
+class TooLarge(CannotRun):
+    """The function was never meant to run on inputs that we make up."""
+
+
 def require_modest_size(callee: Callee) -> None:
-    """Raises `CannotRun`."""
+    """Raises `TooLarge`."""
     shapes = (shape_of(type) or () for type in callee.argument_types)
     elements = sum(prod(map(_at_least, shape)) for shape in shapes)
     if elements > _MOST_ELEMENTS_IN_ARGUMENTS:
-        raise CannotRun(f"its arguments have {elements:,} elements, too many to make up; {_ADVICE}")
+        raise TooLarge(f"its arguments have {elements:,} elements, too many to make up; {_ADVICE}")
     for op in callee.ops:
         if op.regions and (iterations := _static_iterations(op)) >= _MOST_ITERATIONS:
-            raise CannotRun(f"{name_of(op)} has {iterations:,} iterations, too many; {_ADVICE}")
+            raise TooLarge(f"{name_of(op)} has {iterations:,} iterations, too many; {_ADVICE}")

@@ -15,6 +15,7 @@ from ...compare.driver import Inquiry
 from ...compare.functions import Options
 from ...compare.pipeline.command import Command
 from ...compare.pipeline.running import stages_of
+from ...compare.pipeline.stages import NoProgram
 from ...compare.report.comparison import Comparison
 from ...compare.report.fault import Fault
 from ...diagnostics import Diagnostic
@@ -39,6 +40,7 @@ _CAUSES = {
     "pass-failed": _TOOL_FAILS,
     "killed": _TOOL_FAILS,
     "output-limit": _TOOL_FAILS,
+    "too-large": "it is too large to run",
     "timeout": _OUT_OF_TIME,
     "internal": "an internal error",
 }
@@ -155,6 +157,8 @@ def _cause_of(error: Diagnostic, comparison: Comparison) -> str:
         return _OUT_OF_TIME
     if error.code != "not-compared":
         return "our verifier rejects what the tool accepts"
+    if isinstance(comparison.last.program, NoProgram):
+        return "we cannot read its result"
     if error.op_name is not None:
         return f"we cannot run one of its {error.op_name.partition('.')[0]} ops"
     return "the two ends cannot be matched"
