@@ -39,7 +39,7 @@ def on_indices(operator: str) -> Callable[[BitVector, BitVector], BitVector]:
     else:
         formula = left.apply(operator, right)
     evaluate = Evaluator([formula])
-    return lambda *operands: evaluate(operands)[0]
+    return lambda first, second: evaluate((first, second))[0]
 
 
 def extreme(which: str) -> Callable[[BitVector, BitVector], BitVector]:

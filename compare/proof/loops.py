@@ -78,7 +78,7 @@ def run_parallel(op: Operation, run: SymbolicRun, turn: Callable[[Sequence[Value
 
 def run_counted(op: Operation, run: SymbolicRun, carried: list[Value]) -> list[Value]:
     """The results of a single loop, whose body takes the position and the carried values."""
-    [loop] = loops_of(op) or ()
+    [loop] = list(loops_of(op) or ())
     body, bounds = op.regions[0].block, _bounds(run, loop)
     variable: SSAValue = body.args[0]
     width = width_of(variable.type) or 64

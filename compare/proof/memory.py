@@ -16,7 +16,7 @@ from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
 from ...semantics.layouts import has_identity_layout
-from .terms import FALSE, TRUE, BitVector, binary, both, number
+from .terms import FALSE, TRUE, BitVector, binary, both, either, number, unknown_function
 from .values import (
     Elements,
     NoProof,
@@ -80,6 +80,10 @@ def address(memref: SymbolicMemRef, position: Sequence[BitVector | int]) -> BitV
     return binary("add", varying, number(fixed, 64))
 
 
+def as_term(cell: BitVector | int) -> BitVector:
+    return number(cell, 64) if isinstance(cell, int) else cell
+
+
 def touch(
     run: SymbolicRun, buffer: SymbolicBuffer, cell: BitVector | int | None, *, writes: bool
 ) -> None:
@@ -92,11 +96,13 @@ def touch(
     else:
         cells = range(len(buffer.cells))
         is_outside = cell is not None and not cells
-        run.spend(len(cells))
+        run.spend(len(cells) // 16 if cell is None else 6 * len(cells))
     if is_outside:
         run.inexact_if(TRUE, "an access may lie outside its buffer")
     if writes and buffer.origin == "constant":
         raise NoProof("it writes to a constant")
+    if run.accesses is not None and buffer.overlapping is not None:
+        raise NoProof("the iterations of a parallel loop may race")
     if writes:
         buffer.is_written = True
     else:
@@ -118,6 +124,11 @@ def load(
     memref = as_memref(run, source)
     buffer, cell = memref.buffer, address(memref, position)
     touch(run, buffer, cell, writes=False)
+    if buffer.overlapping is not None:
+        # All that is known is that a cell keeps its value from one write to the next.
+        name = f"argument {buffer.overlapping} after {len(run.overlapping_writes)} writes"
+        width = buffer.cells[0].value.width
+        return SymbolicScalar(unknown_function(name, width, [as_term(cell)]))
     if isinstance(cell, int):
         return buffer.cells[cell]
     element = buffer.cells[0]
@@ -136,6 +147,11 @@ def store(
     """Write one element, on the inputs that take the run's path."""
     buffer, cell = memref.buffer, address(memref, position)
     touch(run, buffer, cell, writes=True)
+    if buffer.overlapping is not None:
+        write = buffer.overlapping, run.path, as_term(cell), element.value
+        run.inexact_if(either(element.poison, element.unwritten), "it may store an undefined value")
+        run.overlapping_writes.append(write)
+        return
     # On any other path the buffer does not exist.
     happens = TRUE if run.path is buffer.born else run.path
     if isinstance(cell, int):
@@ -161,8 +177,8 @@ def store_all(run: SymbolicRun, memref: SymbolicMemRef, elements: Elements) -> N
         raise NoProof("two shapes that must agree do not")
     run.spend(elements.size)
     touch_lifetime(run, memref)
-    for at in np.ndindex(memref.shape):
-        store(run, memref, at, elements[at])
+    for at, element in zip(np.ndindex(memref.shape), elements.flat, strict=True):
+        store(run, memref, at, element)
 
 
 def touch_lifetime(run: SymbolicRun, memref: SymbolicMemRef) -> None:

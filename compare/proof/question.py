@@ -14,18 +14,15 @@ from typing import Any, Literal, NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
-from ...dialects.types import element_type_of, is_memref, is_shaped, shape_of, width_of
-from ...executor.dtypes import storage_name
-from ...semantics.functions import Function, functions_in
-from ..backends.signatures import Home, Signature, matchings
-from . import memory
-from . import ops as ops
+from ...dialects.types import element_type_of, is_memref, width_of
+from ...semantics.functions import functions_in
+from ..backends.signatures import Home, matchings
 from .arguments import SymbolicArguments
-from .regions import call
-from .run import PathEnds, SymbolicRun
+from .calls import FinishedCall, expect_same_call, expect_same_memory, holds_the_same, signature_of
+from .run import PathEnds
 from .solver import Solver
 from .terms import FALSE, TRUE, BitVector, binary, both, either, negated, some, substituted
-from .values import Elements, NoProof, SymbolicMemRef, Unmodelled, Value, as_array
+from .values import Elements, NoProof
 
 _MOST_MATCHINGS = 4
 
@@ -38,7 +35,7 @@ class Budget(NamedTuple):
     solver_work: int
 
 
-SMALL_BUDGET = Budget(150_000, 1000)
+SMALL_BUDGET = Budget(150_000, 600)
 LARGE_BUDGET = Budget(3_000_000, 30_000)
 
 
@@ -64,106 +61,56 @@ class Decision:
     """If it is open, what stood in the way."""
 
 
-def _signature(function: Function) -> Signature:
-    return Signature(function.argument_types, function.result_types)
-
-
-class _Side:
-    """One function, after its run."""
-
-    def __init__(
-        self, module: ModuleOp, pair: Pair, arguments: SymbolicArguments, budget: Budget
-    ) -> None:
-        self.run = run = SymbolicRun(module, budget.steps)
-        self.signature = _signature(run.function(pair.name))
-        self.arguments = arguments.values(run, self.signature.arguments)
-        self.results: list[Value] | None = None
-        """None if no input gets to the end."""
-        with suppress(PathEnds):
-            self.results = call(run, pair.name, self.arguments)
-
-    def elements(self, value: Value) -> Elements:
-        """What the caller sees of a result or an argument."""
-        if isinstance(value, Unmodelled):
-            raise NoProof(value.reason)
-        if not isinstance(value, SymbolicMemRef):
-            return as_array(value)
-        if value.buffer.freed is not FALSE:
-            raise NoProof("it may return a buffer that is freed")
-        return memory.load_all(self.run, value)
-
-
-def _holds_the_same(old: Attribute, new: Attribute) -> bool:
-    """Whether the bits of an element mean the same in both, and the sizes can agree."""
-    first, second = element_type_of(old), element_type_of(new)
-    is_alike = width_of(first) == width_of(second) and storage_name(old) == storage_name(new)
-    return is_alike and is_shaped(old) == is_shaped(new) and (is_memref(new) or not is_memref(old))
-
-
-def _expect_same_call(old: Signature, new: Signature) -> None:
-    for first, second in zip(old.arguments, new.arguments, strict=False):
-        if not _holds_the_same(first, second) or shape_of(first) != shape_of(second):
-            raise NoProof("the types of its arguments have changed")
-        # The caller could lay it out in a way that the new type does not allow.
-        if is_memref(first) and first != second:
-            raise NoProof("the types of its arguments have changed")
-
-
-def _expect_no_overlap(side: _Side, pair: Pair, old: Signature) -> None:
-    """The run gave each argument a buffer of its own, which is right unless one sees a write."""
-    buffers = {
-        at: value.buffer
-        for at, (value, type) in enumerate(zip(side.arguments, old.arguments, strict=False))
-        if isinstance(value, SymbolicMemRef) and is_memref(type)
-    }
-    for first, second in permutations(buffers, 2):
-        if pair.overlaps is not None and (first, second) not in pair.overlaps:
-            continue
-        if buffers[first].is_written and (buffers[second].is_read or buffers[second].is_written):
-            raise NoProof(f"the memref arguments {first} and {second} may overlap")
-
-
-def _expect_same_memory(old: _Side, new: _Side, found: Sequence[Value]) -> None:
-    """A returned memref is fresh in both, or the same part of the same argument."""
-
-    def place(side: _Side, value: Value, results: Sequence[Value]) -> object:
-        assert isinstance(value, SymbolicMemRef)
-        buffers = [getattr(each, "buffer", None) for each in (*side.arguments, *results)]
-        owner = buffers.index(value.buffer)
-        if owner >= len(side.arguments):
-            owner -= len(side.arguments) - len(old.arguments)
-        is_shared = buffers.count(value.buffer) > 1
-        return value.buffer.origin, owner, is_shared and (value.offset, value.strides)
-
-    assert old.results is not None
-    for expected, value in zip(old.results, found, strict=True):
-        if not isinstance(expected, SymbolicMemRef):
-            continue
-        is_memory = isinstance(value, SymbolicMemRef)
-        if not is_memory or place(old, expected, old.results) != place(new, value, found):
-            raise NoProof("a returned memref may lie elsewhere than before")
-
-
 class _Question:
     """Both runs, and the conditions that follow from them."""
 
-    def __init__(self, pair: Pair, budget: Budget, seed: int) -> None:
+    def __init__(
+        self, pair: Pair, budget: Budget, seed: int, overlapping: Collection[int] = ()
+    ) -> None:
         old, new = (functions_in(each).get(pair.name) for each in (pair.original, pair.later))
         if old is None or new is None:
             raise NoProof("the function is gone")
-        old, new = _signature(old), _signature(new)
+        old, new = signature_of(old), signature_of(new)
         self._matchings = [each for each in matchings(old, new) if len(each) == len(old.results)]
         if not self._matchings:
             raise NoProof("the types of its results have changed")
-        _expect_same_call(old, new)
+        expect_same_call(old, new)
+        self.argument_types = old.arguments
         # What an out-parameter holds before the call is an input too.
         types = [*old.arguments, *new.arguments[len(old.arguments) :]]
         self._arguments = SymbolicArguments(types, budget.steps // 8, is_exact=True)
-        self._old = _Side(pair.original, pair, self._arguments, budget)
-        self._new = _Side(pair.later, pair, self._arguments, budget)
-        for side in (self._old, self._new):
-            _expect_no_overlap(side, pair, old)
+        self._old, self._new = (
+            FinishedCall(module, pair.name, self._arguments, budget.steps, overlapping)
+            for module in (pair.original, pair.later)
+        )
+        self._takes_overlap = bool(overlapping)
         self._solver, self._random = Solver(budget.solver_work), Random(seed)
+
+    def overlaps_that_matter(
+        self, possible: Collection[tuple[int, int]] | None
+    ) -> list[tuple[int, int]]:
+        """The pairs of arguments for which it matters that each had a buffer of its own."""
+        return [
+            pair
+            for pair in permutations(self._old.buffers, 2)
+            if possible is None or pair in possible
+            if self._old.would_see_overlap(*pair) or self._new.would_see_overlap(*pair)
+        ]
+
+    def _other_writes(self) -> Iterator[BitVector]:
+        """Where arguments may overlap in any way, both must make the same writes in one order.
+
+        Then the same memory stands behind the loads of both, up to the first write that differs.
+        """
+        old, new = self._old.run.overlapping_writes, self._new.run.overlapping_writes
+        is_aligned = [write[0] for write in old] == [write[0] for write in new]
+        # What the later function drops after that write would follow from loads that are not real.
+        if not is_aligned or self._new.run.dropped is not FALSE:
+            raise NoProof("it writes in another order")
+        for (_, path, *old_terms), (_, new_path, *new_terms) in zip(old, new, strict=True):
+            yield binary("xor", path, new_path)
+            for was, now in zip(old_terms, new_terms, strict=True):
+                yield both(path, negated(binary("eq", was, now)))
 
     def decide(self) -> Decision:
         """A result may have gone to any of several places, and one of those must be right."""
@@ -184,10 +131,10 @@ class _Question:
         found = [(new.arguments if h.is_argument else new.results)[h.number] for h in homes]
         for at, (type, home) in enumerate(zip(old.signature.results, homes, strict=True)):
             types = new.signature.arguments if home.is_argument else new.signature.results
-            if not _holds_the_same(type, types[home.number]):
+            if not holds_the_same(type, types[home.number]):
                 raise NoProof("the types of its results have changed")
             yield type, old.elements(old.results[at]), new.elements(found[at])
-        _expect_same_memory(old, new, found)
+        expect_same_memory(old, new, found)
         for at, type in enumerate(old.signature.arguments):
             if is_memref(type):
                 yield type, old.elements(old.arguments[at]), new.elements(new.arguments[at])
@@ -206,6 +153,8 @@ class _Question:
                 is_lost = both(defined_outputs[-1], either(now.poison, now.unwritten))
                 is_other = both(defined_outputs[-1], negated(binary("eq", was.value, now.value)))
                 differences |= {is_lost: True, is_other: is_integer}
+        if self._takes_overlap:
+            differences |= dict.fromkeys(self._other_writes(), True)
         differences.pop(FALSE, None)
 
         old_ends = negated(either(some(old.faults), old.dropped))
@@ -265,10 +214,24 @@ class _Question:
         return self._arguments.concrete(model, self._random)[: len(self._old.arguments)]
 
 
+def _decide_with_overlap(pair: Pair, budget: Budget, seed: int) -> Decision:
+    disjoint = _Question(pair, budget, seed)
+    overlaps = disjoint.overlaps_that_matter(pair.overlaps)
+    decision = disjoint.decide()
+    if decision.status != "proved" or not overlaps:
+        return decision
+    with suppress(NoProof):
+        memrefs = [at for at, type in enumerate(disjoint.argument_types) if is_memref(type)]
+        if _Question(pair, budget, seed, memrefs).decide().status == "proved":
+            return decision
+    first, second = sorted(overlaps[0])
+    raise NoProof(f"the memref arguments {first} and {second} may overlap")
+
+
 def decide(pair: Pair, budget: Budget = SMALL_BUDGET, seed: int = 0) -> Decision:
     """Prove or refute that the later function refines the original, without running either."""
     try:
-        return _Question(pair, budget, seed).decide()
+        return _decide_with_overlap(pair, budget, seed)
     except NoProof as obstacle:
         return Decision("open", obstacle=obstacle)
     except PathEnds:

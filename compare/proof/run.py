@@ -99,6 +99,8 @@ class SymbolicRun:
         """The buffers that end with the innermost function or scope."""
         self.accesses: list[tuple[SymbolicBuffer, Iterable[int], bool]] | None = None
         """In a parallel loop, the cells that this iteration has touched, and whether it wrote."""
+        self.overlapping_writes: list[tuple[int, BitVector, BitVector, BitVector]] = []
+        """Each write to an argument that may overlap: its number, the path, the cell, the value."""
         self.positions: dict[SSAValue, int] = {}
         """The results of ops that give a loop's position, as `linalg.index` does."""
         self.globals: dict[str, Value] = {}

@@ -84,7 +84,7 @@ def sliced(op: SliceOp, run: SymbolicRun, whole: SymbolicMemRef, part: SSAValue)
     kept = kept_dimensions(op.static_sizes.get_values(), shape_of(part.type) or ())
     return SymbolicMemRef(
         whole.buffer,
-        number(offset, 64) if isinstance(offset, int) else offset,
+        memory.as_term(offset),
         tuple(sizes[dimension] for dimension in kept),
         tuple(steps[dimension] * whole.strides[dimension] for dimension in kept),
     )

@@ -88,16 +88,19 @@ def _unsigned_less(left: int, right: int, width: int) -> bool:
 _DIVISIONS = ("divs", "divu", "rems", "remu")
 _FOLDS: dict[str, Callable[[int, int, int], int]] = {
     **{name: _without_width(getattr(operator, name)) for name in ("add", "sub", "mul", "xor")},
-    "and": _without_width(operator.and_),
-    "or": _without_width(operator.or_),
+    "and": _without_width(int.__and__),
+    "or": _without_width(int.__or__),
     "eq": _without_width(operator.eq),
     "slt": _without_width(operator.lt),
     "ult": _unsigned_less,
     **{name: getattr(scalars, name) for name in ("shl", "shrs", "shru", *_DIVISIONS)},
 }
 _COMMUTING = frozenset(("add", "mul", "and", "or", "xor", "eq"))
-_NEUTRAL = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "shrs": 0, "shru": 0, "and": -1}
-_NEUTRAL |= {"mul": 1, "divs": 1, "divu": 1}
+_NEUTRAL = {
+    **dict.fromkeys(("add", "sub", "or", "xor", "shl", "shrs", "shru"), 0),
+    **dict.fromkeys(("mul", "divs", "divu"), 1),
+    "and": -1,
+}
 _ABSORBING = {"and": 0, "mul": 0, "or": -1}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 from typing import Any, Literal, TypeAlias
 
@@ -56,6 +57,8 @@ class SymbolicBuffer:
     freed: BitVector = FALSE
     is_read: bool = False
     is_written: bool = False
+    overlapping: int | None = None
+    """Its number among the arguments, in a run that takes it to overlap others in any way."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,7 +170,7 @@ def chosen_value(condition: BitVector, first: Value, second: Value) -> Value:
         return chosen_scalar(condition, first, second)
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
         if first.shape == second.shape:
-            return elementwise(lambda a, b: chosen_scalar(condition, a, b), first, second)
+            return elementwise(partial(chosen_scalar, condition), first, second)
     elif isinstance(first, SymbolicMemRef) and first == second:
         return first
     return Unmodelled("the input decides which buffer a value is, or what size it has")

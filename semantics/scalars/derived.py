@@ -50,8 +50,10 @@ def _count_ones(value: Bits) -> Bits:
     return reduce(Bits.__add__, (_one_if(bit, value.width) for bit in _bits_of(value)))
 
 
-def _zeros_before_a_one(bits: list[Bits]) -> Bits:
-    width = len(bits)
+def _zeros_before_a_one(value: Bits, *, from_the_top: bool) -> Bits:
+    bits, width = _bits_of(value), value.width
+    if from_the_top:
+        bits.reverse()
     count = constant(width, width)
     for position in reversed(range(width)):
         count = select(bits[position], constant(position, width), count)
@@ -94,8 +96,8 @@ DERIVED: dict[str, Callable[..., Bits]] = {
     "ceildivu": _ceil_divide_unsigned,
     "abs": _absolute,
     "ctpop": _count_ones,
-    "cttz": lambda value: _zeros_before_a_one(_bits_of(value)),
-    "ctlz": lambda value: _zeros_before_a_one(_bits_of(value)[::-1]),
+    "cttz": partial(_zeros_before_a_one, from_the_top=False),
+    "ctlz": partial(_zeros_before_a_one, from_the_top=True),
     "ipowi": _power,
     "mulhs": partial(_high_half, is_signed=True),
     "mulhu": partial(_high_half, is_signed=False),

@@ -23,7 +23,7 @@ _PREDICATES = {">=": "sge", "<=": "sle", "==": "eq"}
 @rule(SymbolicRule, "affine.apply affine.min affine.max")
 def apply(op: Operation, run: SymbolicRun, *operands: Value) -> list[Value]:
     """The map's one result, or the least or greatest of them."""
-    pick = extreme("min" if op.name == "affine.min" else "max")
+    pick = extreme("min" if op.name.endswith("min") else "max")
     return [SymbolicScalar(reduce(pick, map_results(run, applied_map(op))))]
 
 

@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from xdsl.traits import SymbolTable
 from xdsl.utils.hints import isa
 
+from ....dialects.mlir.memref_ops import TransposeOp
 from ....semantics.layouts import has_identity_layout, strided_layout
 from ....semantics.symbols import groups_of
 from ....semantics.table import rule
@@ -163,3 +164,30 @@ def strided_metadata(op: Operation, run: SymbolicRun, source: SymbolicMemRef) ->
         raise NoProof("it reads the strides of a memref that the caller lays out")
     base = SymbolicMemRef(source.buffer, number(0, 64), (), ())
     return [base, SymbolicScalar(source.offset), *map(index, (*source.shape, *source.strides))]
+
+
+@rule(SymbolicRule, "memref.transpose")
+def transpose(op: TransposeOp, run: SymbolicRun, source: SymbolicMemRef) -> list[Value]:
+    permutation = op.permutation.data
+    shape, strides = (permutation.eval(each, ()) for each in (source.shape, source.strides))
+    return _as_stated(op, replace(source, shape=tuple(shape), strides=tuple(strides)))
+
+
+@rule(SymbolicRule, "memref.prefetch affine.prefetch")
+def hint(op: Operation, run: SymbolicRun, source: SymbolicMemRef, *indices: Value) -> None:
+    """It changes no result."""
+    memory.touch_lifetime(run, source)
+
+
+@rule(SymbolicRule, "bufferization.clone")
+def clone(op: Operation, run: SymbolicRun, source: SymbolicMemRef) -> list[Value]:
+    return [memory.allocated(run, memory.load_all(run, source), op.results[0].type, "heap")]
+
+
+@rule(SymbolicRule, "bufferization.materialize_in_destination")
+def materialize(op: Operation, run: SymbolicRun, source: Any, destination: Any) -> list[Value]:
+    """A tensor has no buffer here, since the ops that give it one have no rule."""
+    if op.results:
+        return [source]
+    memory.store_all(run, destination, source)
+    return []

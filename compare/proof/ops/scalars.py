@@ -130,10 +130,12 @@ def _constant_scalar(attribute: Attribute, type: Attribute) -> SymbolicScalar:
 def constant(op: Operation) -> Step:
     """A float is its bits."""
     attribute, type = op.properties["value"], op.results[0].type
-    if is_shaped(type):
-        return lambda run: [constant_elements(run, attribute, type)]  # pyright: ignore[reportUnknownLambdaType, reportUnknownArgumentType]
-    results = [_constant_scalar(attribute, type)]
-    return lambda run: results  # pyright: ignore[reportUnknownLambdaType]
+    scalar = None if is_shaped(type) else _constant_scalar(attribute, type)
+
+    def step(run: SymbolicRun) -> list[Value]:
+        return [scalar or constant_elements(run, attribute, type)]
+
+    return step
 
 
 @rule(SymbolicRule, "index.sizeof")

@@ -105,7 +105,7 @@ def _part(op: Any, run: SymbolicRun, whole: SymbolicMemRef) -> SymbolicMemRef:
     position = mixed_terms(run, op.static_position, op.dynamic_position)
     count = len(position)
     start = memory.address(whole, [*position, *[0] * (len(whole.shape) - count)])
-    offset = number(start, 64) if isinstance(start, int) else start
+    offset = memory.as_term(start)
     return SymbolicMemRef(whole.buffer, offset, whole.shape[count:], whole.strides[count:])
 
 
@@ -236,7 +236,7 @@ def _combiner(kind: str, type: Attribute) -> Callable[..., list[SymbolicScalar]]
     """The step of the arith op that a combining kind stands for."""
     if kind in ("add", "mul", "and", "or", "xor"):
         kind += "i" if width_of(type) else "f"
-    [op_class] = (each for each in arith.Arith.operations if each.name == f"arith.{kind}")
+    [op_class] = (each for each in arith.Arith.operations if each.name.endswith(f".{kind}"))
     return on_elements(
         op_class.create(operands=Block(arg_types=[type] * 2).args, result_types=[type])
     )
@@ -260,7 +260,7 @@ def _fold(
     }
     points = [lengths[loop] for loop in range(len(lengths))]
     run.spend(2 * prod(points))
-    totals = np.full((), None, object) if start is None else as_array(start).copy()
+    totals: Any = np.full((), None, object) if start is None else as_array(start).copy()
     combine, multiply = _combiner(op.kind.data.value, type), _combiner("mul", type)
     for point in np.ndindex(*points):
         lane, *others = (lanes[tuple(point[loop] for loop in loops)] for lanes, loops in factors)
