@@ -1,4 +1,4 @@
-"""The kernels in kernels/ with all sanitizers, as ratios to their plain time. Both are compiled."""
+"""The kernels in kernels/ with the default sanitizers, as ratios to their plain time. Both are compiled."""
 
 import statistics
 from functools import partial
@@ -10,6 +10,7 @@ from timing import best_times
 from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_verify.executor import load
+from xdsl_verify.executor.sanitizers import DEFAULT_SANITIZERS
 from xdsl_verify.frontend import parse
 
 PARALLEL = """
@@ -26,7 +27,7 @@ func.func @kernel(%x: memref<65536xf32>, %y: memref<65536xf32>) {
 def ratio(source: Path | ModuleOp, values: list[Any]) -> float:
     calls = {
         side: partial(load(source, jit=True, sanitize=kinds)["kernel"], *values)
-        for side, kinds in (("plain", []), ("sanitized", ["all"]))
+        for side, kinds in (("plain", ()), ("sanitized", DEFAULT_SANITIZERS))
     }
     times = best_times(calls, ROUNDS)
     return times["sanitized"] / times["plain"]

@@ -97,12 +97,13 @@ def racing_loops(op: Operation) -> set[int]:
         return parallel
     output_maps = view.maps[len(view.inputs) :]
     keeps_apart = all(AffineDimExpr(k) in map.results for map in output_maps for k in parallel)
-    if keeps_apart and not any(map(_may_touch_memory, op.walk())):
+    if keeps_apart and not any(map(may_touch_memory, op.walk())):
         return set()
     return parallel
 
 
-def _may_touch_memory(op: Operation) -> bool:
+def may_touch_memory(op: Operation) -> bool:
+    """Whether the op has a memref, or calls a function that may have one."""
     has_memref = any(map(is_memref, (*op.operand_types, *op.result_types)))
     return has_memref or rule_of(op, Calls) is not None
 

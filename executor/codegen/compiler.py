@@ -124,11 +124,8 @@ class Compiled:
             self.runs = Runs(self.unit)
         self.steps = options.steps
         self.unsupported: dict[func.FuncOp, UnsupportedOp] = {}
-        self.unit.is_plain = (
-            options.is_checked
-            and not (self.unit.observes or self.unit.keeps_going)
-            and not self.unit.is_sanitized
-        )
+        is_watched = self.unit.observes or self.unit.keeps_going
+        self.unit.runs_straight = options.is_checked and not is_watched
         if _may_take_shortcuts(op_names, self.unit):
             from .fusion.shortcuts import plan_shortcuts
 

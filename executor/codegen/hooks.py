@@ -67,6 +67,13 @@ class Sanitizer:
     def before(self, op: Operation, w: "Writer") -> None:
         """A check that fails here keeps the op from running, if the run keeps going."""
 
+    def allows_native_form(self, op: Operation) -> bool:
+        """Whether a nest may hold the op in the form of `numba/forms.py`, or as a branch."""
+        return not self.follows_values
+
+    def before_native_form(self, op: Operation, w: "Writer") -> None:
+        """It comes in place of `before` and `after` for an op in such a form."""
+
     def failing(self, w: "Writer") -> None:
         """The current op is a check that does not hold, and is about to say so."""
 

@@ -42,8 +42,8 @@ class Unit:
     sanitized: Collection[str] = ()
     """The kinds of sanitizer that the user asked for."""
     counts_steps: bool = False
-    is_plain: bool = False
-    """Whether all checks are on, a failure ends the run, and nothing looks at values on the way."""
+    runs_straight: bool = False
+    """Whether all checks are on, a failure ends the run, and no observer looks at values."""
     definitions: list[list[Line]] = field(default_factory=list[list[Line]])
     global_names: dict[Operation, str] = field(default_factory=dict[Operation, str])
     nests: list[str] = field(default_factory=list[str])
@@ -59,6 +59,15 @@ class Unit:
     def is_sanitized(self) -> bool:
         """Whether some sanitizer has values to follow in this module."""
         return any(each.follows_values for each in self.sanitizers)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it runs straight, and no sanitizer looks at values either."""
+        return self.runs_straight and not self.is_sanitized
+
+    def allows_native_form(self, op: Operation) -> bool:
+        """See `Sanitizer.allows_native_form`."""
+        return self.runs_straight and all(each.allows_native_form(op) for each in self.sanitizers)
 
     @property
     def keeps_going(self) -> bool:

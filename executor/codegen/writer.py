@@ -309,6 +309,8 @@ class Writer(Source):
         """Write the op through its emitter, between the sanitizers' hooks."""
         outer, self.place = self.place, Place(op, self.place.loops)
         if self.is_native and op in self.unit.native_forms:
+            for sanitizer in self.unit.sanitizers:
+                sanitizer.before_native_form(op, self)
             self.unit.native_forms[op](self)
             self.place = outer
             return

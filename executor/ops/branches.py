@@ -105,10 +105,15 @@ class _Dispatch:
             outside = arguments_for(_read_from_outside(loop), w, is_native=True)
             carried = {w.name(value): value for value in _carried(loop)}
             carried = {n: v for n, v in carried.items() if n.isidentifier() and n not in _TRUTHS}
-            variables = ", ".join([self.state, *carried])
+            states: dict[str, str] = {}
+            for sanitizer in w.unit.sanitizers:
+                states |= sanitizer.returned(list(carried), list(carried), w)
+            variables = ", ".join([self.state, *carried, *states])
             inner.line(f"return {turn}, {variables}")
         arguments = {name: name for name in (self.state, *carried)}
         arguments |= {each.name: each.name for each in w.place.loops} | outside
+        for sanitizer in w.unit.sanitizers:
+            arguments |= sanitizer.companions(list(arguments), True, w)
         function = w.unit.fresh("nest")
         inner.lines[0] = f"def {function}({', '.join(arguments)}):", w.place
         w.unit.definitions.append(inner.lines)
@@ -118,6 +123,9 @@ class _Dispatch:
         for name, value in carried.items():
             if name not in live:
                 w.line(f"{name} = {_zero(value, w)}")
+                for sanitizer in w.unit.sanitizers:
+                    for state in sanitizer.returned([name], [name], w):
+                        w.line(f"{state} = 0")
         for sanitizer in w.unit.sanitizers:
             sanitizer.entering_compiled_code(_read_from_outside(loop), w)
         w.line(f"{turn} = 0")
@@ -177,7 +185,9 @@ def _compilable_loops(tree: DominatorTree, w: Writer) -> Iterator[tuple[Block, l
     """The outermost ones, each with its blocks in order."""
     order = {block: number for number, block in enumerate(tree.reachable)}
     taken: set[Block] = set()
-    for header in tree.reachable if w.unit.is_plain else ():
+    if not w.unit.allows_native_form(w.place.op):
+        return
+    for header in tree.reachable:
         pending = [each for each in tree.predecessors[header] if tree.dominates(header, each)]
         if header in taken or not pending:
             continue

@@ -52,8 +52,10 @@ class Cells:
         self._make = make
         self._by_bytes = by_bytes
         self._regions: WeakKeyDictionary[Buffer, Region] = WeakKeyDictionary()
+        self._unjoined: Iterable[Any] = ()
 
     def __contains__(self, memref: MemRef) -> bool:
+        self._join_if_due()
         return memref.buffer in self._regions
 
     def existing(self, buffer: Buffer | None) -> Region | None:
@@ -62,14 +64,25 @@ class Cells:
 
     def region(self, memref: MemRef) -> Region:
         """That of the memref's buffer."""
+        self._join_if_due()
         if (region := self._regions.get(memref.buffer)) is None:
             region = self._share([memref])
         return region
 
     def join_overlapping(self, arguments: Iterable[Any]) -> None:
         """A caller can pass one array twice, or two views of it. Their cells must be the same."""
-        for group in overlapping(arguments):
-            self._share(group)
+        self._unjoined = arguments
+
+    def _join_if_due(self) -> None:
+        """It waits until some cells are needed, since in most calls none are."""
+        if self._unjoined:
+            arguments, self._unjoined = self._unjoined, ()
+            for group in overlapping(arguments):
+                self._share(group)
+
+    def forget_arguments(self) -> None:
+        """The call has ended, and its arrays must be free to go."""
+        self._unjoined = ()
 
     def _share(self, memrefs: list[MemRef]) -> Region:
         lows, highs = zip(*(byte_bounds(each.buffer.bytes) for each in memrefs), strict=True)

@@ -39,6 +39,7 @@ def sanitizers_for(kinds: Collection[str], module: ModuleOp, unit: "Unit") -> "l
     from .leak import Leaks
     from .nan import NaNs
     from .race import Races
+    from .tiles import may_race
     from .undefined import Undefined
 
     ops = list(module.walk())
@@ -47,12 +48,15 @@ def sanitizers_for(kinds: Collection[str], module: ModuleOp, unit: "Unit") -> "l
     if not {"uninitialized", "poison", "nan"}.isdisjoint(kinds):
         undefined = Undefined(kinds, module, unit)
         sanitizers.append(undefined)
-        if undefined.follows_values and any(map(may_be_undefined, ops)):
+        if undefined.is_needed and any(map(may_be_undefined, ops)):
             sanitizers.append(Addresses(undefined, unit))
         if "nan" in kinds:
             sanitizers.append(NaNs(undefined, unit))
-    if "race" in kinds and any(map(racing_loops, ops)):
-        sanitizers.append(Races(module, unit))
+    if "race" in kinds:
+        # A tensor that lives in a buffer can be written from anywhere.
+        is_racing = racing_loops if unit.ownership.buffered.tensors else may_race
+        if racing := set(filter(is_racing, ops)):
+            sanitizers.append(Races(module, racing, unit))
     if "leak" in kinds:
         sanitizers.append(Leaks(unit))
     return sanitizers

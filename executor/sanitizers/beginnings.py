@@ -14,9 +14,10 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.check import Condition, HoldsOp, RequireOp
 from ...dialects.check.terms import TooManySummands
 from ...dialects.mlir.structured import structured
-from ...dialects.types import is_memref
+from ...dialects.types import is_memref, is_shaped
 from ...semantics.definedness import AccessesElement, IsPoison, PoisonUnless, is_uninitialized
 from ...semantics.integer_ops import integer_operation
+from ...semantics.loops import Size, loops_of
 from ...semantics.table import rule_of
 from ..registry import PoisonLanes, has_own_emitter
 from . import poison
@@ -88,19 +89,19 @@ class Beginnings:
             self.poison_makers.add(op)
 
     @cached_property
-    def reach_memory(self) -> bool:
-        """Whether a buffer may come to hold an undefined element.
+    def reached(self) -> set[SSAValue] | None:
+        """All values that may be undefined, if they only feed arithmetic and end as an index.
 
-        It cannot if all that is undefined only feeds arithmetic, and ends as an index or a bound.
+        None means that they may get anywhere: into memory, calls, loops and results.
         """
         if self.unwritten:
-            return True
-        reached = {result for op in self.poison_makers for result in op.results}
+            return None
+        reached: set[SSAValue] = {result for op in self.poison_makers for result in op.results}
         pending = list(reached)
         while pending:
             value = pending.pop()
             if is_memref(value.type):
-                return True
+                return None
             for use in value.uses:
                 user = use.operation
                 if isinstance(user, RequireOp | HoldsOp):
@@ -110,8 +111,21 @@ class Beginnings:
                     reached |= new
                     pending += new
                 elif not _only_observes(user, value):
-                    return True
-        return False
+                    return None
+        return reached
+
+    @property
+    def reach_memory(self) -> bool:
+        """Whether a buffer may come to hold an undefined element."""
+        return self.reached is None
+
+    @cached_property
+    def stay_in_scalars(self) -> bool:
+        """Whether they keep out of all arrays and bodies, so that those can still be fused."""
+        if self.reached is None or any(is_shaped(value.type) for value in self.reached):
+            return False
+        users = (use.operation for value in self.reached for use in value.uses)
+        return not any(map(_is_in_a_body, (*self.poison_makers, *users)))
 
     @cached_property
     def may_be_partial(self) -> bool:
@@ -137,7 +151,10 @@ def _may_clear_bits(op: Operation) -> bool:
 
 
 def _is_in_a_body(op: Operation) -> bool:
+    """Whether it is in the body of a structured op, or of one that generates a tensor."""
     outer = op.parent_op()
-    while outer is not None and structured(outer) is None:
+    while outer is not None:
+        if structured(outer) or any(isinstance(each.upper, Size) for each in loops_of(outer) or ()):
+            return True
         outer = outer.parent_op()
-    return outer is not None
+    return False

@@ -72,6 +72,8 @@ class Origins:
             yield
         finally:
             self._depth -= 1
+            if not self._depth:
+                self._cells.forget_arguments()
             self.printed, self.returned = outer, None
             self.integers[0, STOPS_AT_OVERFLOW] = outer is not None
 

@@ -9,10 +9,18 @@ from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...dialects.check import HoldsOp, RequireOp
+from ...dialects.check import HoldsOp, RequireOp, Term
+from ...dialects.check.terms import term
+from ...dialects.mlir.structured import structured
 from ...dialects.types import is_memref, is_tensor
 from ...semantics.buffer_effects import Access, BufferEffects
 from ...semantics.buffer_rules import describe, is_dense
+from ...semantics.definedness import AccessesElement
+from ...semantics.integer_ops import constant_of
+from ...semantics.loops import AppliedMap, Bound, Loop, loops_of
+from ...semantics.shapes import result_sizes
+from ...semantics.table import rule_of
+from .index_ranges import Operands
 
 
 class _Touch(NamedTuple):
@@ -40,11 +48,10 @@ class Overwrites:
             return False
         places = [self._place(touch.op, block) for touch in touches]
         first = min(places)
-        return all(
-            touch.overwrites_all and touch.op.parent is block
-            for touch, place in zip(touches, places, strict=True)
-            if place == first
-        )
+        earliest = [touch for touch, place in zip(touches, places, strict=True) if place == first]
+        if len(earliest) == 1 and _fills_in_loops(earliest[0].op, fresh, block):
+            return True
+        return all(touch.overwrites_all and touch.op.parent is block for touch in earliest)
 
     def _place(self, op: Operation, block: Block) -> int:
         """The number of the op in `block` that holds `op`. Other blocks come after them all."""
@@ -53,6 +60,46 @@ class Overwrites:
         numbers = self._numbers[block]
         holder = block.find_ancestor_op_in_block(op)
         return len(numbers) if holder is None else numbers[holder]
+
+
+def _fills_in_loops(store: Operation, fresh: SSAValue, block: Block) -> bool:
+    """Whether it stands in a nest of `block` with just one loop over each dimension."""
+    access = rule_of(store, AccessesElement)
+    if access is None or access.how != "write" or store.operands[access.memref] is not fresh:
+        return False
+    loops: dict[SSAValue, Loop] = {}
+    op: Operation | None = store
+    while op is not None and op.parent is not block:
+        op = op.parent_op()
+        around = None if op is None or structured(op) else loops_of(op)
+        if not around or not all(loop.variables for loop in around):
+            return False
+        loops |= {loop.variables[0]: loop for loop in around}
+    describe(store, effects := BufferEffects(store))
+    position = effects.elements.get(access.memref)
+    if position is None or len(position) != len(loops) or set(position) != loops.keys():
+        return False
+    assert isinstance(fresh.owner, Operation)
+    terms = Operands()
+    sizes = result_sizes(fresh.owner, terms)
+    for index, size in zip(position, sizes, strict=True):
+        assert isinstance(index, SSAValue)
+        loop = loops[index]
+        wanted = (term(0), size, term(1))
+        for bound, expected in zip((loop.lower, loop.upper, loop.step), wanted, strict=True):
+            if _term_of(bound, terms) != expected:
+                return False
+    return True
+
+
+def _term_of(bound: Bound, terms: Operands) -> Term | None:
+    if isinstance(bound, AppliedMap):
+        results = terms.affine_map(*bound)
+        return results[0] if len(results) == 1 else None
+    if isinstance(bound, SSAValue):
+        number = constant_of(bound)
+        return terms.value(bound) if number is None else term(number)
+    return term(bound) if isinstance(bound, int) else None
 
 
 def _touches(fresh: SSAValue) -> Iterator[_Touch]:

@@ -8,7 +8,7 @@ A tensor is shared if it lives in a buffer, or if a parallel loop writes it in p
 `shared_tensors.py` for the latter.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -23,9 +23,8 @@ from ...dialects.mlir.structured import structured
 from ...dialects.types import is_memref, is_tensor, shape_of
 from ...semantics import buffer_effects
 from ...semantics.buffer_rules import describe
-from ...semantics.functions import Calls
+from ...semantics.functions import Calls, function_of
 from ...semantics.integer_ops import picks_a_whole_value
-from ...semantics.loops import loops_of
 from ...semantics.table import rule_of
 from ..codegen.hooks import Access, Sanitizer
 from ..codegen.unit import Unit
@@ -46,7 +45,9 @@ _VERBS = ("reads", "atomically updates", "writes")
 class Races(Sanitizer):
     """Stamps the accesses that can run inside a parallel loop."""
 
-    def __init__(self, module: ModuleOp, unit: Unit) -> None:
+    def __init__(self, module: ModuleOp, racing: Collection[Operation], unit: Unit) -> None:
+        self._racing = racing
+        """The parallel loops that are not proved free of races."""
         self._clock = races.new_clock()
         self._clock_name = unit.bind("clock", self._clock)
         self._name = unit.bind("races", self)
@@ -54,7 +55,7 @@ class Races(Sanitizer):
         unit.namespace |= {"touch_each": races.touch_all, "shadows": shadows}
         ops = list(module.walk())
         calls = (op for op in ops if rule_of(op, Calls))
-        self._calls_in_parallel = any(_is_in_parallel(op.parent_op()) for op in calls)
+        self._calls_in_parallel = any(_is_inside(op, racing) for op in calls)
         self._has_planes = any(map(changes_element_size, ops))
         by_bytes = any(map(splits_elements, ops))
         self._cells = Cells(lambda count: np.zeros((count, 3), np.int64), by_bytes=by_bytes)
@@ -73,7 +74,7 @@ class Races(Sanitizer):
         return bool(self._around) or self._calls_in_parallel
 
     def parallel(self, stage: str, variables: Sequence[LoopVariable], w: Writer) -> None:
-        if not variables:
+        if not variables or variables[0].loop not in self._racing:
             return
         if stage == "start":
             op = variables[0].loop
@@ -195,7 +196,15 @@ class Races(Sanitizer):
                 touch("plane")
 
     def _is_active(self, op: Operation) -> bool:
-        return self._is_in_parallel_code or any(map(_is_parallel, op.walk()))
+        return self._is_in_parallel_code or any(inner in self._racing for inner in op.walk())
+
+    def allows_native_form(self, op: Operation) -> bool:
+        """Such a form gives a memref no stamps, so no parallel loop may share a nest with it."""
+        if function_of(op) is not None:
+            return not self._calls_in_parallel
+        while (outer := op.parent_op()) is not None and function_of(outer) is None:
+            op = outer
+        return not self._is_active(op)
 
     def native_arguments(self, value: SSAValue, w: Writer) -> dict[str, str]:
         name = w.name(value)
@@ -210,6 +219,9 @@ class Races(Sanitizer):
         races.reset(self._clock)
         if self._loops:
             self._cells.join_overlapping(arguments)
+
+    def finish(self, results: Sequence[Any]) -> None:
+        self._cells.forget_arguments()
 
     def stamps(self, value: MemRef | Array) -> Array:
         """Those of its whole buffer. A tensor without one is only read, and gets a single row."""
@@ -282,9 +294,8 @@ def _as_memref(value: MemRef | Array) -> MemRef | None:
     return aliases.memref_of(value, None, (None,) * value.ndim)
 
 
-def _is_parallel(op: Operation) -> bool:
-    return any(loop.is_parallel for loop in loops_of(op) or ())
-
-
-def _is_in_parallel(op: Operation | None) -> bool:
-    return op is not None and (_is_parallel(op) or _is_in_parallel(op.parent_op()))
+def _is_inside(op: Operation, loops: Collection[Operation]) -> bool:
+    outer = op.parent_op()
+    while outer is not None and outer not in loops:
+        outer = outer.parent_op()
+    return outer is not None

@@ -38,9 +38,11 @@ class ResultStates(States):
         unit.namespace |= {"shadows": shadows, "poison": poison}
         followed = ("uninitialized", "poison") if "nan" in kinds else kinds
         self.beginnings = Beginnings(followed, module)
-        self.follows_values = bool(self.beginnings)
+        self.is_needed = bool(self.beginnings)
+        """Whether any undefined value can begin."""
+        self.follows_values = self.is_needed and not self.beginnings.stay_in_scalars
         self._bitwise = Bitwise(unit) if self.beginnings.may_be_partial else None
-        has_views = self.follows_values and any(map(changes_element_size, module.walk()))
+        has_views = self.is_needed and any(map(changes_element_size, module.walk()))
         super().__init__(has_views=has_views)
 
     def origin(self, op: Operation, kind: str, cause: str | None = None) -> int:
@@ -215,7 +217,7 @@ class ResultStates(States):
 
     def companions(self, names: Sequence[str], is_native: bool, w: Writer) -> dict[str, str]:
         tables: list[str] = []
-        if is_native and not self.beginnings.poison_makers.isdisjoint(w.place.op.walk()):
+        if is_native and self.beginnings.poison_makers:
             tables += [self._integers, self._floats]
         if is_native and self._bitwise is not None:
             tables.append(self._bitwise.table)

@@ -32,6 +32,7 @@ class Runs:
         self._unit = unit
         self._undefined = next((s for s in unit.sanitizers if isinstance(s, Undefined)), None)
         self._keeps_a_record = unit.is_sanitized
+        self._follows_states = self._undefined is not None and self._undefined.follows_values
         self._turn = RLock()
         self._depth = 0
         """It passes 1 when an external function calls back into the program."""
@@ -44,11 +45,12 @@ class Runs:
         """Call a function with `count` results. With `masks`, they may be undefined."""
         if not (self._keeps_a_record or masks):
             return function(*arguments), None
-        noting = self._undefined.origins.call_from_python(masks) if self._undefined else None
-        with self._turn, noting or nullcontext():
+        undefined = self._undefined if masks or self._follows_states else None
+        noting = nullcontext() if undefined is None else undefined.origins.call_from_python(masks)
+        with self._turn, noting:
             self._depth += 1
             try:
-                return self._call(function, count, arguments)
+                return self._call(function, count, arguments, undefined)
             except CheckFailure as failure:
                 if masks and failure.reason in (MAP_OVERFLOWS, DIVISION_OVERFLOWS):
                     # MLIR rearranges maps freely, so such a run says nothing about a pass.
@@ -58,9 +60,12 @@ class Runs:
                 self._depth -= 1
 
     def _call(
-        self, function: Callable[..., Any], count: int, arguments: Sequence[Any]
+        self,
+        function: Callable[..., Any],
+        count: int,
+        arguments: Sequence[Any],
+        undefined: Undefined | None,
     ) -> tuple[Any, Masks | None]:
-        undefined = self._undefined
         if self._depth == 1:
             self._unit.reporter.reported.clear()
             told = self._unit.sanitizers

@@ -84,7 +84,8 @@ class States(Sanitizer):
 
     def carries(self, op: Operation, w: Writer) -> bool:
         """Whether anything undefined can be met inside the op."""
-        if op not in self._carries:
+        # Compiled code inlines a function at each call, with other arguments.
+        if op not in self._carries or w.is_native:
             self._carries[op] = any(self.of(w.name(value)) for value in free_values(op)) or any(
                 map(self.may_bring, op.walk())
             )

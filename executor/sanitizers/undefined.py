@@ -54,18 +54,11 @@ class Undefined(ResultStates):
         return [symbol for symbol in symbols if symbol is not None]
 
     def may_bring(self, op: Operation) -> bool:
-        if not self.follows_values:
-            return False
         if op in self.beginnings or rule_of(op, Calls) or function_of(op):
             return True
-        if not self.beginnings.reach_memory:
-            return False
         buffered = self._unit.ownership.buffered.tensors
         values = (*op.operands, *op.results)
         return any(is_memref(value.type) or value in buffered for value in values)
-
-    def carries(self, op: Operation, w: Writer) -> bool:
-        return self.follows_values and super().carries(op, w)
 
     def watches(self, op: Operation) -> bool:
         return op in self.beginnings.poison_makers or (
@@ -73,17 +66,22 @@ class Undefined(ResultStates):
         )
 
     def declared(self, value: SSAValue, name: str, w: Writer) -> None:
+        if self.beginnings.reached is not None and value not in self.beginnings.reached:
+            return
         function = function_of(w.place.op)
         # What comes from Python is defined.
         if function is None or function.op in self._called or value not in function.args:
             super().declared(value, name, w)
 
+    def allows_native_form(self, op: Operation) -> bool:
+        return not self._has_planes or not self.follows_values
+
     def entered(self, block: Block, w: Writer) -> None:
         op = w.place.op
-        if not self.follows_values or block.parent is None or block is not block.parent.first_block:
+        if not self.is_needed or block.parent is None or block is not block.parent.first_block:
             return
         if function_of(op) is not None:
-            if op in self._called:
+            if op in self._called and self.beginnings.reach_memory:
                 self._receive(block.args, "arguments({})", w)
         elif not has_own_emitter(op):
             self._python_ops.enter(op, block, w)
@@ -111,30 +109,36 @@ class Undefined(ResultStates):
             states.append(f"{state}.copy()" if is_copied else state)
         return tuple_of(states)
 
+    def before_native_form(self, op: Operation, w: Writer) -> None:
+        if self.is_needed and (target := about_to_run(op, w)):
+            for observation in {each.value: each for each in observed_by(target)}.values():
+                self._observe(target, observation, w)
+
     def before(self, op: Operation, w: Writer) -> None:
         if prints(op, w):
             self._observe_prints(op, w)
-        if self.follows_values and (target := about_to_run(op, w)):
-            for observation in {each.value: each for each in observed_by(target)}.values():
-                self._observe(target, observation, w)
+        self.before_native_form(op, w)
         self.require_no_overflow(op, w)
-        if not self.follows_values:
+        if not self.is_needed:
             return
         call = rule_of(op, Calls)
         if call is not None and external_callee(op, w) is not None:
             self._observe_library_call(op, w)
-        elif call is not None:
+        elif call is not None and self.beginnings.reach_memory:
             passed = self._handed_over(op, call.first_argument, w)
             w.line(f"{self._record}.passed, {self._record}.returned = {passed}, None")
         elif not has_own_emitter(op):
             self._python_ops.start(op, w, has_memory=self.beginnings.reach_memory)
 
     def leaving(self, terminator: Operation, w: Writer) -> None:
-        if not self.follows_values:
+        if not self.is_needed:
             return
         owner = terminator.parent_op()
         assert owner is not None
         if (function := function_of(owner)) is not None and function.is_return(terminator):
+            # In compiled code the function is inlined, and its states go on by their names.
+            if w.is_native or not self.beginnings.reach_memory:
+                return
             site = self._unit.reporter.add_finding(Place(terminator, ()), 2, self._describe_result)
             returned = self._handed_over(terminator, 0, w)
             w.line(f"{self._record}.exit, {self._record}.returned = {site}, {returned}")
@@ -195,13 +199,17 @@ class Undefined(ResultStates):
 
     def allocated(self, value: SSAValue, is_initialized: bool, w: Writer) -> None:
         op = w.place.op
-        if op in self.beginnings.unwritten:
+        if w.is_native and self.beginnings.reach_memory:
+            state = self.origin(op, "uninitialized") if op in self.beginnings.unwritten else 0
+            name = w.name(value)
+            w.line(f"{self.track(name)} = np.full({name}.shape, {state}, np.int32)")
+        elif op in self.beginnings.unwritten:
             self.undefine(value, self.origin(op, "uninitialized"), w)
         elif self.beginnings.reach_memory:
             self._attach([value], w)
 
     def after(self, op: Operation, w: Writer) -> None:
-        if not self.follows_values:
+        if not self.is_needed:
             return
         if not has_own_emitter(op):
             self._python_ops.finish(op, w)
@@ -209,7 +217,8 @@ class Undefined(ResultStates):
         elif external_callee(op, w):
             self._after_external(op, w)
         elif rule_of(op, Calls):
-            self._receive(op.results, f"results({tuple_of(w.names(op.operands))}, {{}})", w)
+            if self.beginnings.reach_memory:
+                self._receive(op.results, f"results({tuple_of(w.names(op.operands))}, {{}})", w)
         elif is_elementwise(op):
             self.after_elementwise(op, w)
         elif not (op.regions or is_uninitialized(op)):
@@ -255,7 +264,7 @@ class Undefined(ResultStates):
         ]
 
     def finish(self, results: Sequence[Any]) -> None:
-        if self.follows_values and self.origins.printed is None:
+        if self.beginnings.reach_memory and self.origins.printed is None:
             site = self.origins.exit
             for number, state in enumerate(self.states_of(results, self.origins.returned)):
                 if state is not None and (first := self.origins.look(state)):

@@ -57,7 +57,7 @@ def test_results_and_failures(form, jit, monkeypatch):
     # A loop must be able to stop, and go on, at any block.
     monkeypatch.setattr(branches, "_TURNS_OF_A_CALL", 3)
     text, table = form(rows()), np.arange(12, dtype=np.float32).reshape(3, 4)
-    program, memory = load(parse(text), jit=jit, sanitize=()), table.copy()
+    program, memory = load(parse(text), jit=jit), table.copy()
     assert program["main"](memory, 3) == 2 * table.sum()
     np.testing.assert_array_equal(memory, 2 * table[:, ::-1])
     in_python = program.source.partition("def main")[2]

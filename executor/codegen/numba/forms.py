@@ -1,7 +1,7 @@
 """How a compiled nest takes views, allocates and calls.
 
 In a nest a memref is a bare array, with no buffer behind it, and there is no stack of calls to
-report. These ops can do without both, in a run whose checks are all on and that has no sanitizer.
+report. These ops can do without both, in a run whose checks are all on, if the sanitizers agree.
 """
 
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def _flags(value: SSAValue, w: Writer) -> list[str]:
 
 def _subview(op: Operation, w: Writer) -> None:
     source, view = op.operands[0], op.results[0]
-    w.define(view, plain_slice(cast(SliceOp, op), view, w.name(source), w))
+    w.define(view, w.moved(plain_slice(cast(SliceOp, op), view, "{0}", w), w.name(source)))
     w.assign(_flags(view, w), _flags(source, w))
 
 
@@ -42,7 +42,7 @@ def _cast(op: Operation, w: Writer) -> None:
 
 def _alloc(op: Operation, w: Writer) -> None:
     [memref] = op.results
-    w.define(memref, f"np.zeros({tuple_of(shape_of(memref.type) or ())}, {w.dtype(memref.type)})")
+    w.allocate(memref, f"np.zeros({tuple_of(shape_of(memref.type) or ())}, {w.dtype(memref.type)})")
     for flag in _flags(memref, w):
         w.line(f"{flag} = 0")
 

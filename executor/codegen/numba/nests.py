@@ -63,7 +63,7 @@ def _is_native(op: Operation, unit: Unit, depth: int) -> bool:
 
 
 def _can_be_compiled(op: Operation, unit: Unit, depth: int) -> bool:
-    if unit.is_plain and (form := native_form(op, unit)) is not None:
+    if (form := native_form(op, unit)) is not None and unit.allows_native_form(op):
         unit.native_forms[op] = form
         inlined = list(body.ops)[:-1] if (body := inlined_body(op, unit)) else []
         is_written = all(_can_be_compiled(each, unit, depth) for each in inlined)
