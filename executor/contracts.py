@@ -27,6 +27,7 @@ from ..analysis.contracts import (
 )
 from ..analysis.contracts.contract import is_settled, precondition
 from ..analysis.contracts.formulas import Signature, opposite, within
+from ..analysis.contracts.known import KnownClauses
 from ..analysis.contracts.solver import Solver, at_first_position, violation
 from ..analysis.contracts.text.assumptions import UnreadableAssumption, read_assumption
 from ..dialects.check.terms import FALSE, TRUE, Condition, ForAll, all_of, of_atom
@@ -126,11 +127,11 @@ def safety_under(
         [assumptions] if isinstance(assumptions, str) else assumptions,
     )
     assumed = [condition for text in texts for condition in read_assumption(text, signature)]
-    solver = Solver(signature, contract.unknowns)
+    solver = Solver(signature, contract.unknowns, uses_all=True)
     _refuse_contradictions(assumed, solver)
-    solver.known = list(assumed)
+    solver.known = KnownClauses(assumed)
     unproved = tuple(each for each in contract.conditions if not solver.implies([], each.formula))
-    solver.known += [each.formula for each in contract.conditions]
+    solver.known = KnownClauses([*assumed, *(each.formula for each in contract.conditions)])
     open = tuple(each for each in contract.open if not is_settled(each.obligation, solver))
     checkers = [precondition(each, (), signature) for each in assumed]
     samples = _suspects(Sampler(signature, assumed, solver), signature, unproved, open)
@@ -205,13 +206,13 @@ class _Search:
 
 def _refuse_contradictions(assumed: list[Condition], solver: Solver) -> None:
     """Anything follows from a contradiction, and a slip of the pen should not end in a proof."""
-    solver.known = list(assumed)
+    solver.known = KnownClauses(assumed)
     first_elements = list(map(at_first_position, assumed))
     if solver.implies(first_elements, FALSE):
         raise UnreadableAssumption("no input meets all the assumptions")
     is_filled = _is_filled(solver.signature)
     if solver.implies([*first_elements, is_filled], FALSE):
-        solver.known = [each for each in assumed if not isinstance(each, ForAll)]
+        solver.known = KnownClauses(each for each in assumed if not isinstance(each, ForAll))
         if not solver.implies([is_filled], FALSE):
             raise UnreadableAssumption(
                 "only empty inputs meet all the assumptions, since no element does"

@@ -25,6 +25,7 @@ from ...dialects.check.terms import (
 from ...dialects.types import shape_of, width_of
 from ..bounds.prover import coefficient_of
 from .formulas import Signature, atom_of, quantified, rewrite, signed_width, substituted
+from .known import KnownClauses
 from .solver import Model, Solver, at_first_position
 
 
@@ -55,7 +56,7 @@ class Sampler:
         self._signature = signature
         self._conditions = conditions
         self._solver = solver or Solver(signature)
-        self._solver.known = list(conditions)
+        self._solver.known = KnownClauses(conditions)
         self._plain = list(map(at_first_position, conditions))
 
     def draw(

@@ -15,7 +15,6 @@ from ...dialects.check.terms import (
     TRUE,
     ZERO,
     AllOf,
-    AnyOf,
     Atom,
     Compare,
     Condition,
@@ -28,12 +27,12 @@ from ...dialects.check.terms import (
 )
 from ...dialects.types import INDEX_MAX
 from .formulas import CHOICES, Signature, alternatives, opposite, quantified, rewrite, substituted
+from .known import KnownClauses
 
 _STEPS = 100_000
 _MOST_UNDECIDED = 12
 """After so many queries have used up their steps, the others get far fewer."""
-_MOST_KNOWN = 100
-"""Of more, a proof gets only those that read no other elements than it does."""
+_SPARE_CASES = 2_000
 _MILLISECONDS = 30_000
 """Only a safety net: parts of Z3's nonlinear arithmetic count no steps."""
 
@@ -41,11 +40,23 @@ Model = Callable[[Term], int]
 
 
 class Solver:
-    """Decides what follows from `known`, the ranges of the arguments and those of the unknowns."""
+    """Decides what follows from `known`, the ranges of the arguments and those of the unknowns.
 
-    def __init__(self, signature: Signature, unknowns: Mapping[Atom, Range] | None = None) -> None:
+    Unless it `uses_all`, a proof gets only the known clauses that are nearest to its goal.
+    """
+
+    def __init__(
+        self,
+        signature: Signature,
+        unknowns: Mapping[Atom, Range] | None = None,
+        *,
+        uses_all: bool = False,
+    ) -> None:
         self.signature = signature
-        self.known: list[Condition] = []
+        self.known = KnownClauses()
+        self.spare_cases = _SPARE_CASES
+        """What all checks share, beyond the few cases into which each may be split."""
+        self._uses_all = uses_all
         self._undecided = 0
         self._unknowns = unknowns or {}
         self._atoms: dict[Atom, Any] = {}
@@ -68,10 +79,6 @@ class Solver:
         solver.set(rlimit=_STEPS, timeout=_MILLISECONDS, ctrl_c=False)
         return solver
 
-    def learn(self, clause: Condition) -> None:
-        """Add to `known`, and drop what the clause outdoes, as each step of unrolled code does."""
-        self.known = [*(each for each in self.known if not _outdoes(clause, each)), clause]
-
     def implies(self, premises: Iterable[Condition], goal: Condition) -> bool:
         """Whether that is proved. The goal may be a `for_all`."""
         return self._check([*premises, violation(goal)], wants_model=False) is False
@@ -87,12 +94,10 @@ class Solver:
         """False if the conditions cannot all hold, None if Z3 cannot tell, and else a model."""
         if (query := all_of(conditions)) is FALSE:
             return False
-        plain = [query, *(each for each in self.known if not isinstance(each, ForAll))]
-        if len(plain) > _MOST_KNOWN and not wants_model:
-            read = self._translated(query)[1]
-            plain = [each for each in plain if self._reads_only(each, read)]
+        known = list(self.known) if wants_model or self._uses_all else self.known.bearing_on(query)
+        plain = [query, *(each for each in known if not isinstance(each, ForAll))]
         leaves = sorted({atom for each in plain for atom in self._translated(each)[1]})
-        for each in self.known:
+        for each in known:
             if isinstance(each, ForAll):
                 plain += _instances(each, leaves)
         translated = [self._translated(each) for each in plain]
@@ -116,9 +121,6 @@ class Solver:
             return False if answer == z3.unsat else None
         finally:
             self._incremental.pop()
-
-    def _reads_only(self, condition: Condition, leaves: frozenset[Atom]) -> bool:
-        return all(atom.kind != "element" for atom in self._translated(condition)[1] - leaves)
 
     def _translated(self, condition: Condition) -> tuple[Any, frozenset[Atom]]:
         if (known := self._conditions.get(condition)) is None:
@@ -180,23 +182,6 @@ class Solver:
                 low, high = self._unknowns.get(atom, (least, INDEX_MAX))
             self._ranges[atom] = self._z3.And(self._atom(atom) >= low, self._atom(atom) <= high)
         return self._ranges[atom]
-
-
-def _outdoes(strong: Condition, weak: Condition) -> bool:
-    """Whether they differ only in constants, by which `strong` plainly implies `weak`."""
-    match strong, weak:
-        case Compare(first, ">="), Compare(second, ">="):
-            return _symbolic(first) == _symbolic(second) and (second >= first) is TRUE
-        case (AnyOf(firsts), AnyOf(seconds)) if len(firsts) == len(seconds):
-            return all(map(_outdoes, firsts, seconds))
-        case ForAll(limits, body), ForAll(other_limits, other_body):
-            return limits == other_limits and _outdoes(body, other_body)
-        case _:
-            return strong == weak
-
-
-def _symbolic(polynomial: Term) -> list[Any]:
-    return [summand for summand in polynomial.summands if summand[0]]
 
 
 def violation(condition: Condition) -> Condition:

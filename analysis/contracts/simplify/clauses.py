@@ -23,6 +23,8 @@ from ..formulas import CHOICES, alternatives, disjuncts, divided, opposite, subs
 from ..solver import Solver
 
 _LONGEST_PERIOD = 16
+_OWN_CASES = 12
+_MOST_CASES = 400
 
 
 class TooManyCases(Exception):
@@ -32,15 +34,18 @@ class TooManyCases(Exception):
 class Clauses:
     """Splits conditions into clauses, within one budget of cases."""
 
-    def __init__(self, solver: Solver, budget: int = 400) -> None:
+    def __init__(self, solver: Solver) -> None:
         self._solver = solver
-        self._budget = budget
+        self._cases = 0
 
     def of(self, condition: Condition, premises: Sequence[Condition]) -> Iterator[Condition]:
         """Clauses that, where the premises hold, all hold just if the condition does."""
-        self._budget -= 1
-        if self._budget < 0:
-            raise TooManyCases
+        self._cases += 1
+        if self._cases > _OWN_CASES:
+            # A function with many involved checks leaves the later ones open.
+            self._solver.spare_cases -= 1
+            if self._cases > _MOST_CASES or self._solver.spare_cases < 0:
+                raise TooManyCases
         if self._solver.implies(premises, condition):
             return
         parts = disjuncts(condition)

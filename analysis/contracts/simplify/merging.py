@@ -1,18 +1,20 @@
 """Makes a list of clauses as short as it can be: none implied, and twins joined."""
 
 from collections.abc import Mapping
-from itertools import groupby, permutations
+from itertools import groupby
 
 from xdsl.ir import Operation
 
 from ....dialects.check.terms import AllOf, Compare, Condition, any_of, for_all
 from ..formulas import disjuncts, quantified, within
+from ..known import KnownClauses
 from ..solver import Solver
 from ..text.wording import bound_of
 from .clauses import shortened
 
 _MOST_COMPARED = 200
 """Each clause is held against all the others, so a longer list keeps those that are implied."""
+_FARTHEST_TWIN = 32
 
 Entry = tuple[Condition, list[Operation]]
 
@@ -26,33 +28,56 @@ def merged(
     """
     clauses = list(asked_by.items())
     is_long = len(clauses) > _MOST_COMPARED
-    # From the last to the first, so that of two equal conditions the earlier one stays.
-    for at in reversed(range(0 if is_long else len(clauses))):
-        clause, checks = clauses.pop(at)
-        solver.known = [other for other, _ in clauses]
-        if not solver.implies([], clause):
-            limits, body = quantified(clause)
-            shorter = shortened(body, within(limits), solver)
-            clauses.insert(at, (for_all(list(limits.values()), shorter), checks))
+    if not is_long:
+        clauses = _without_implied(clauses, solver)
     if not (keeps_blame or is_long):
         return _joined(clauses)
     groups = groupby(clauses, key=lambda entry: entry[1][0])
     return [entry for _, group in groups for entry in _joined(list(group))]
 
 
+def _without_implied(clauses: list[Entry], solver: Solver) -> list[Entry]:
+    solver.known = KnownClauses(clause for clause, _ in clauses)
+    kept: list[Entry] = []
+    # From the last to the first, so that of two equal conditions the earlier one stays.
+    for clause, checks in reversed(clauses):
+        solver.known.discard(clause)
+        if not solver.implies([], clause):
+            limits, body = quantified(clause)
+            shorter = for_all(list(limits.values()), shortened(body, within(limits), solver))
+            solver.known.add(shorter)
+            kept.append((shorter, checks))
+    return kept[::-1]
+
+
 def _joined(clauses: list[Entry]) -> list[Entry]:
-    while twins := next(filter(None, (_twins(*pair) for pair in permutations(clauses, 2))), None):
-        first, second, joined = twins
-        at = min(clauses.index(first), clauses.index(second))
-        checks = [check for each in clauses if each in (first, second) for check in each[1]]
-        clauses = [each for each in clauses if each not in (first, second)]
-        clauses.insert(at, (joined, checks))
-    return clauses
+    """Each pair of twins becomes one condition, in the place of the earlier."""
+    joined: list[Entry] = []
+    for entry in clauses:
+        joined.append(entry)
+        later = len(joined) - 1
+        while found := _twin_of(joined, later):
+            other, both = found
+            earlier, later = min(other, later), max(other, later)
+            joined[earlier] = both, joined[earlier][1] + joined[later][1]
+            del joined[later]
+            later = earlier
+    return joined
 
 
-def _twins(first: Entry, second: Entry) -> tuple[Entry, Entry, Condition] | None:
-    """Two clauses that differ in a lower and an upper bound of one term, and both as one."""
-    (limits, lower), (other_limits, upper) = quantified(first[0]), quantified(second[0])
+def _twin_of(entries: list[Entry], at: int) -> tuple[int, Condition] | None:
+    clause = entries[at][0]
+    for number in range(max(0, at - _FARTHEST_TWIN), min(at + _FARTHEST_TWIN, len(entries))):
+        other = entries[number][0]
+        for pair in ((other, clause), (clause, other)):
+            if (both := _as_one(*pair)) is not None:
+                return number, both
+    return None
+
+
+def _as_one(first: Condition, second: Condition) -> Condition | None:
+    """Both clauses as one, if they differ in just a lower and an upper bound of one term."""
+    (limits, lower), (other_limits, upper) = quantified(first), quantified(second)
     shared = [part for part in disjuncts(lower) if part in disjuncts(upper)]
     rests = [[part for part in disjuncts(each) if part not in shared] for each in (lower, upper)]
     match rests:
@@ -69,6 +94,6 @@ def _twins(first: Entry, second: Entry) -> tuple[Entry, Entry, Condition] | None
                 both = AllOf((low, high))
             else:
                 return None
-            return first, second, for_all(list(limits.values()), any_of([*shared, both]))
+            return for_all(list(limits.values()), any_of([*shared, both]))
         case _:
             return None

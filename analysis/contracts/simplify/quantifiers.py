@@ -97,7 +97,7 @@ class Statement:
             self.is_complete = False
         else:
             self.clauses.append(_numbered(limits, clause, self._solver.signature))
-            self._solver.learn(self.clauses[-1])
+            self._solver.known.learn(self.clauses[-1])
 
     def _without(self, each: Atom, limits: Limits, clause: Condition) -> Condition | None:
         """That the clause holds for every value of one counter, if that can be said without it."""

@@ -24,6 +24,8 @@ from .exact import ExactFacts
 from .memory import Buffer, Memory, Slice, Storage, View, is_read_only, storage_made_by
 from .tensor_contents import TensorContents
 
+_OVERLAYS_FOR_EACH_READ = 2
+
 
 class Contents(ExactFacts):
     """Exact facts that include the elements of shaped values."""
@@ -106,7 +108,11 @@ class Contents(ExactFacts):
     def element_at(self, contents: Elements | None, position: Position, of: SSAValue) -> Term:
         """The element there. What is unknown about it is put down to the value `of`."""
         first, width = len(self.origins), width_of(element_type_of(of.type))
-        element = self.unknown(width) if contents is None else contents.at(position)
+        self.overlays_left += _OVERLAYS_FOR_EACH_READ
+        try:
+            element = self.unknown(width) if contents is None else contents.at(position)
+        except elements.TooManyOverlays:
+            element = self.unknown(width)
         self.origins[first:] = [of if each is None else each for each in self.origins[first:]]
         return element
 

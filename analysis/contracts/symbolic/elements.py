@@ -14,6 +14,8 @@ from xdsl.utils.hints import isa
 
 from ....dialects.check.ranges import signed_range
 from ....dialects.check.terms import (
+    FALSE,
+    TRUE,
     ZERO,
     Atom,
     Condition,
@@ -37,6 +39,10 @@ Place = Callable[[Position], Position]
 
 _HIGHEST_COST = 100
 _MOST_LISTED = 16
+
+
+class TooManyOverlays(Exception):
+    """An element lies under more writes than are worth following. It counts as an unknown."""
 
 
 @dataclass(frozen=True)
@@ -148,7 +154,13 @@ def overlaid(
         return facts.unknown(width) if elements is None else elements.at(position)
 
     def at(position: Position) -> Term:
-        if facts.proves(condition := is_new(position)):
+        condition = is_new(position)
+        if condition is TRUE or condition is FALSE:
+            return of(new if condition is TRUE else old, position)
+        if facts.overlays_left <= 0:
+            raise TooManyOverlays
+        facts.overlays_left -= 1
+        if facts.proves(condition):
             return of(new, position)
         return facts.select(condition, of(new, position), of(old, position))
 

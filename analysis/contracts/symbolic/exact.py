@@ -31,6 +31,7 @@ from ..formulas import CHOICES, Signature, alternatives, atom_of, choose, divide
 
 _MOST_ATOMS = 600
 """A value whose formula is longer counts as an unknown."""
+_SPARE_OVERLAYS = 256
 _LEAST_OVERFLOWING_SIZES = 1 << 24
 
 
@@ -43,6 +44,8 @@ class ExactFacts(Bounds):
         self.unknowns: dict[Atom, Range] = {}
         self.size_limits: dict[Term, None] = {}
         """The polynomials in the sizes that were taken to fit in 64 bits."""
+        self.overlays_left = _SPARE_OVERLAYS
+        """How many more writes a read may be traced through, if it may or may not see them."""
         self._is_trusted = is_trusted
         self._closed: dict[Atom, Term] = {}
         self._counters: dict[Atom, Term] = {}

@@ -125,7 +125,7 @@ class LoopWalk(Contents):
             elif sweep.old is not None and sweep.rereads(op):
                 position = sweep.position(self)
                 if sweep.counters_by_dimension(position, self.path.counters) is not None:
-                    self.define(op.results[0], sweep.old.at(position))
+                    self.define(op.results[0], self.element_at(sweep.old, position, op.operands[0]))
 
     def _enter(self, op: Operation, loop: Loop) -> Term:
         """Define the loop's variables by a new counter."""

@@ -264,7 +264,7 @@ class Memory:
             if storage in (None, Storage.TENSOR):
                 self.tensors_changed |= self._exposes_tensors
                 changed = self._buffers
-            elif storage in (Storage.ARGUMENT, Storage.GLOBAL):
+            elif storage in (Storage.ARGUMENT, Storage.GLOBAL) and not self.takes_arguments_apart:
                 others = [each for each, _ in self.state() if each is not buffer]
                 changed += [each for each in others if self._may_be_one(each, buffer)]
             for each in changed:
