@@ -17,7 +17,7 @@ from .functions import Options, Programs, Subject
 from .inputs.limits import TooLarge
 from .pipeline.bisecting import blame, first_bad
 from .pipeline.stages import NoProgram, Stage
-from .proof.attempt import Attempt, attempt_proof, solved_inputs
+from .proof.attempt import attempt_proof, solved_inputs
 from .report.comparison import Compared, Comparison
 from .report.fault import Fault
 from .report.undefined import cause_of_undefined_outputs
@@ -284,24 +284,26 @@ class Inquiry:
         self, subject: Subject, original: Original, later: Callee, search: Search
     ) -> tuple[Input, Difference] | None:
         options, tally = self._options, search.tally
-        # Who names a number of trials gets just those.
-        uses_solver = options.prove or options.trials is None
-        attempt = Attempt()
-        if uses_solver:
-            options.say(f"proving @{subject.title}")
-            attempt = attempt_proof(subject, original, later, options)
-            tally.obstacle = attempt.obstacle
-            if attempt.obstacle is None:
-                # The executor has confirmed the proof on one input.
-                tally.is_proved, tally.compared = True, tally.compared + 1
-                tally.left_out += attempt.left_out
+        if options.trials is not None and not options.prove:
+            if options.trials == 0:
                 return None
-        if attempt.found is not None and attempt.found[1].is_plain:
-            return attempt.found
-        found = None
-        if options.trials != 0:
+            # Who names a number of trials gets those, and still no "ok" that a solver can refute.
             found = search.try_generated(subject.inputs(original.callee, later))
-        found = found or attempt.found
-        if found is None and uses_solver and not (tally.is_exhaustive or tally.ran_out_of_time):
-            found = search.try_solved(solved_inputs(original.callee, later, options.seed))
-        return found
+            if found is not None or tally.ran_out_of_time:
+                return found
+            return attempt_proof(subject, original, later, options).found
+
+        options.say(f"proving @{subject.title}")
+        attempt = attempt_proof(subject, original, later, options)
+        tally.obstacle = attempt.obstacle
+        if attempt.obstacle is None:
+            # The executor has confirmed the proof on one input.
+            tally.is_proved, tally.compared = True, tally.compared + 1
+            tally.left_out += attempt.left_out
+            return None
+        if options.trials == 0 or (attempt.found is not None and attempt.found[1].is_plain):
+            return attempt.found
+        found = search.try_generated(subject.inputs(original.callee, later)) or attempt.found
+        if found is not None or tally.is_exhaustive or tally.ran_out_of_time:
+            return found
+        return search.try_solved(solved_inputs(original.callee, later, options.seed))

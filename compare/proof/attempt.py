@@ -67,7 +67,10 @@ def attempt_proof(subject: Subject, original: Original, later: Callee, options: 
         # Also after a proof: this run has seen what the function does not touch, such as globals.
         return replace(_failed(subject, obstacle), found=(input, verdict))
     if decision.status == "proved" and isinstance(verdict, Agreement):
-        return Attempt(left_out=variants.left_out)
+        left_out = list(variants.left_out)
+        if decision.drops_inputs:
+            left_out.append("any input on which an affine map overflows was left out")
+        return Attempt(left_out=left_out)
     if decision.status == "refuted" and (
         isinstance(verdict, Agreement) or verdict.reason == UNDEFINED
     ):

@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from ...semantics.layouts import has_identity_layout
+from ...semantics.layouts import has_identity_layout, strided_layout
 from .terms import FALSE, TRUE, BitVector, binary, both, either, number, unknown_function
 from .values import (
     Elements,
@@ -40,6 +40,20 @@ def filled(run: SymbolicRun, shape: Sequence[int], element: SymbolicScalar) -> E
     return np.full(shape, element, object)
 
 
+def _may_share_cells(type: MemRefType, shape: Sequence[int]) -> bool:
+    """Of the strides that the type states, each must step over all that the smaller ones span."""
+    if (layout := strided_layout(type)) is None:
+        return True
+    rows = zip(layout[1], shape, strict=True)
+    stated = sorted((abs(stride), size) for stride, size in rows if stride is not None and size > 1)
+    span = 1
+    for stride, size in stated:
+        if stride < span:
+            return True
+        span += stride * (size - 1)
+    return False
+
+
 def allocated(
     run: SymbolicRun,
     contents: Elements,
@@ -48,6 +62,8 @@ def allocated(
 ) -> SymbolicMemRef:
     """A memref of this type, in a new buffer."""
     is_plain = isa(type, MemRefType) and has_identity_layout(type)
+    if isa(type, MemRefType) and not is_plain and _may_share_cells(type, contents.shape):
+        raise NoProof(f"two elements of {type} may lie in one place")
     buffer = SymbolicBuffer(contents.flatten(), origin, has_true_layout=is_plain, born=run.path)
     return view_of(buffer, contents.shape)
 

@@ -6,7 +6,7 @@ must be defined too, and give each element that the original defines.
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, permutations
 from random import Random
 from typing import Any, Literal, NamedTuple
@@ -59,6 +59,8 @@ class Decision:
     """If proved, the original is defined on these. Else they do, or may, show a difference."""
     obstacle: NoProof | None = None
     """If it is open, what stood in the way."""
+    drops_inputs: bool = False
+    """Whether a proof may leave out inputs on which an affine map overflows, as testing does."""
 
 
 class _Question:
@@ -165,7 +167,8 @@ class _Question:
             return decision
         if decision := self._find_gap(gaps):
             return decision
-        return self._find_witness(both(counts, some(defined_outputs or [TRUE])))
+        decision = self._find_witness(both(counts, some(defined_outputs or [TRUE])))
+        return replace(decision, drops_inputs=either(old.dropped, new.dropped) is not FALSE)
 
     def _find_difference(
         self, counts: BitVector, differences: dict[BitVector, bool]

@@ -215,6 +215,7 @@ UNWRITTEN = "%m = memref.alloca() : memref<i32>\n%u = memref.load %m[] : memref<
         ("() -> i32", UNWRITTEN + "%r = arith.andi %u, %one : i32\nreturn %r : i32", "", "uninit"),
         ("() -> i32", "%r = arith.divui %one, %zero : i32\nreturn %r : i32", "", "is defined"),
         ("() -> i32", "%r = ub.poison : i32\nreturn %r : i32", "", "is defined"),
+        ("(%m: memref<2x2xi32, strided<[1, 1]>>)", "return", "", "may lie in one place"),
         ("(%t: tensor<4096x4096xi32>)", "return", "", "too many elements"),
     ],
 )
@@ -290,3 +291,8 @@ def test_the_report_tells_proved_from_tested(tmp_path, capsys):
 
     assert main([*command, "--trials", "2"]) == 0
     assert ": proved" not in capsys.readouterr().out
+
+
+def test_a_number_of_trials_does_not_hide_what_the_solver_finds():
+    signature, body, old, _, wrong = BOUNDARIES["needle"]
+    assert compared(signature, body, old, wrong, trials=3).verdict == "miscompiled"
