@@ -1,6 +1,6 @@
 """What a run costs, in about microseconds. It is reckoned, not timed, so that a search repeats."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from xdsl.ir import Operation
@@ -8,10 +8,11 @@ from xdsl.ir import Operation
 from ...dialects.mlir.structured import structured
 from ...dialects.types import shape_of
 from ...semantics.flow import edges_of
+from ...semantics.functions import callee_name
 from ...semantics.loops import is_parallel_loop, loops_of
 from .probes import ProbeOp
 
-_CALL = 200
+_CALL, _UNKNOWN_CALL = 200, 60
 _SCALAR_OP, _ARRAY_OP, _OP_WITH_A_BODY, _PROBE = 1, 15, 100, 10
 _STEP, _BODY_OF_UNKNOWN_SIZE = 2, 6
 _COMPILED_STEP = 0.01
@@ -47,8 +48,15 @@ def _is_run_as_a_loop(op: Operation) -> bool:
     return loops_of(op) is not None and (bool(edges_of(op)) or is_parallel_loop(op))
 
 
-def costs_of(ops: Sequence[Operation]) -> Costs:
-    """For a function that may run these ops."""
-    bodies = [sum(map(_cost, op.regions[0].blocks[0].ops)) for op in ops if _is_run_as_a_loop(op)]
+def costs_of(ops: Sequence[Operation], externals: Container[str]) -> Costs:
+    """For a function that may run these ops, and call these unknown functions."""
+
+    def cost(op: Operation) -> int:
+        return _UNKNOWN_CALL if callee_name(op) in externals else _cost(op)
+
+    loops = [op for op in ops if _is_run_as_a_loop(op)]
+    bodies = [sum(map(cost, op.regions[0].blocks[0].ops)) for op in loops]
     body = sum(bodies) / len(bodies) if bodies else _BODY_OF_UNKNOWN_SIZE
-    return Costs(_CALL + sum(map(_cost, ops)), _STEP + body)
+    if not loops and any(callee_name(op) in externals for op in ops):
+        body += _UNKNOWN_CALL / 2  # The call is itself a step, and may stand in a `while` loop.
+    return Costs(_CALL + sum(map(cost, ops)), _STEP + body)

@@ -54,7 +54,8 @@ from .signatures import Signature
 from .symbols import SymbolUses
 
 _SMALL_ALLOCATION = 1 << 26
-_MOST_INTERPRETED_STEPS = 1 << 22
+_MOST_WORK_IN_PYTHON = 2e7
+"""Of one run. `costs.py` gives the unit."""
 _CLOCKS: dict[str, Callable[..., Any]] = {
     "rtclock": lambda: 0.0,
     "nanoTime": lambda: 0,
@@ -224,7 +225,9 @@ class LoadedFunction(Callee):
     @cached_property
     def costs(self) -> Costs:
         """Of its runs."""
-        return costs_of(self.ops)
+        unknown = self.loaded.options.unknown
+        externals = unknown.declared if unknown else ()
+        return costs_of(self.ops, externals)
 
     @cached_property
     def _knows_fresh_buffers(self) -> bool:
@@ -273,7 +276,8 @@ class LoadedFunction(Callee):
     ) -> tuple[Outcome, dict[str, Array], dict[str, Array]]:
         coverage, options = self.loaded.coverage, self.loaded.options
         coverage.interpreted = 0
-        coverage.most_interpreted = _MOST_INTERPRETED_STEPS if options.has_limits else sys.maxsize
+        if options.has_limits:
+            coverage.most_interpreted = int(_MOST_WORK_IN_PYTHON / self.costs.step)
         try:
             outcome, returned, holders = self._observed_call(function, input)
         finally:

@@ -118,6 +118,8 @@ class UnknownFunctions:
             deciding = [np.array(len(calls))]
             if name in self._unordered:
                 deciding = [np.asarray(value) for value in values if not np.ndim(value)]
+        if not outputs and not any(map(is_memref, inputs)):
+            return ()
         random, phase = self._digest(name, deciding)
         # What was a tensor is not written, though bufferization makes it a memref.
         for type, value in zip(inputs, values, strict=True):

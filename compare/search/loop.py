@@ -26,6 +26,7 @@ from ..verdict.refinement import (
     FIRST_STEP_BUDGET,
     NEW_LIMIT,
     TOO_LONG,
+    TOO_SLOW,
     UNDEFINED,
     UNSETTLED,
     Agreement,
@@ -148,6 +149,7 @@ class Search:
         self._work = 0.0
         self._last_discovery = 0
         self._has_loops = False
+        self._met_a_limit = False
         self._original = original
         self._subtle: tuple[Input, Difference] | None = None
         """The first difference, if that was not plain. A later one may say more to its reader."""
@@ -183,7 +185,7 @@ class Search:
         self.tally.left_out += inputs.left_out
         if found := self._try_drawn(inputs) or self._subtle:
             return found
-        if self._effort.trials is None and self._work > _MOST_WORK:
+        if self._effort.trials is None and self._is_too_slow():
             self.tally.left_out.append("no more inputs were tried, since each takes so long")
             return None
         # Who asks for just a few inputs gets no more.
@@ -290,9 +292,15 @@ class Search:
         pairs = zip(self._trials.coverages, trial.entered, strict=True)
         return any(not entered <= coverage.compared for coverage, entered in pairs)
 
+    def _is_too_slow(self) -> bool:
+        """Whether the inputs so far have cost all that we spend, or even the first did not end."""
+        tally = self.tally
+        never_ends = self._max_steps >= _MOST_STEPS and tally.dropped[TOO_LONG] > 0
+        return self._work > _MOST_WORK or (not tally.compared and (never_ends or self._met_a_limit))
+
     def _is_enough(self) -> bool:
         tally, spent = self.tally, self._work / self._effort.work
-        if self._work > _MOST_WORK:
+        if self._is_too_slow():
             return True
         if spent < 1 or (tally.compared < _FEWEST_COMPARED and tally.tried < 8 * _FEWEST_COMPARED):
             return False
@@ -310,6 +318,7 @@ class Search:
         self._seen.add(key)
         self.tally.count(verdict)
         if isinstance(verdict, Dropped):
+            self._met_a_limit |= verdict.reason == TOO_SLOW
             return
         self._has_loops |= trial.steps > 0
         self.tally.empty += _has_size_zero(trial.input)

@@ -27,7 +27,7 @@ _ENDLESS = 100
 """A run is endless after this many times the steps that the original may take."""
 _LONG_RUN = 1 << 21
 """From this many steps on, it pays to compile loops."""
-_MOST_UNROLLED_STEPS = 1 << 30
+_MOST_UNROLLED_STEPS = 1 << 31
 _LEFT_BEHIND = -2, 1
 
 
@@ -55,6 +55,7 @@ Verdict = Agreement | Dropped | Difference
 UNDEFINED = "the original is undefined"
 UNSPECIFIED = "MLIR gives an op no meaning on it"
 TOO_LONG = "the original passes the budget of steps"
+TOO_SLOW = "the original runs long, in loops that we cannot compile"
 OLD_LIMIT = "the original passes a limit"
 NEW_LIMIT = "the new program passes a limit"
 UNSETTLED = "the programs may differ, but a run that would tell did not end"
@@ -83,6 +84,8 @@ class Original:
                 return Dropped(UNSPECIFIED, stop)
             if stop.is_fault:
                 return Dropped(UNDEFINED, stop)
+            if stop.diagnostic.code == "work-limit":
+                return Dropped(TOO_SLOW, stop)
             return Dropped(TOO_LONG if stop.is_endless else OLD_LIMIT, stop)
 
     def _run(self, callee: Callee, input: Input) -> Outcome:
