@@ -20,8 +20,10 @@ from ...dialects.check.terms import (
 
 _MOST_CONNECTED = 32
 """A query gets all clauses that a chain of common topics leads to, if they are no more."""
-_MOST_NEAREST = 6
-"""Otherwise it gets so many of those that share a topic with it."""
+_AT_EACH_END = 8
+"""Otherwise it gets the first and last on each of its topics, which in unrolled code are the
+extremes, if they speak of nothing else."""
+_MOST_OTHERS = 6
 
 Topic = Atom | int | None
 """A size or an integer; by its number, all elements of a value; or None, for a constant clause."""
@@ -60,7 +62,7 @@ class KnownClauses:
         """Add the clause, and drop what it outdoes, as each step of unrolled code does."""
         # A clause that it outdoes has all of its topics, so the rarest one will do.
         rarest = min(_topics_of(clause), key=self._count, default=None)
-        for other in self._latest_on(rarest):
+        for other in self._ends_of(rarest):
             if _outdoes(clause, other):
                 self.discard(other)
         self.add(clause)
@@ -81,22 +83,24 @@ class KnownClauses:
         return list(connected)
 
     def _nearest(self, asked: dict[Topic, None]) -> list[Condition]:
-        """First those that speak of nothing else, and among equals those on a rare topic."""
         topics = [None, *sorted(asked, key=self._count)]
-        found = dict.fromkeys(clause for topic in topics for clause in self._latest_on(topic))
-
-        def other_topics(clause: Condition) -> int:
-            return len(self._topics[clause].keys() - asked.keys() - {None})
-
-        return sorted(found, key=other_topics)[:_MOST_NEAREST]
+        own: list[Condition] = []
+        others: list[Condition] = []
+        for clause in dict.fromkeys(each for topic in topics for each in self._ends_of(topic)):
+            has_other_topics = self._topics[clause].keys() - asked.keys() - {None}
+            if has_other_topics:
+                others.append(clause)
+            else:
+                own.append(clause)
+        return own[:_MOST_CONNECTED] + others[:_MOST_OTHERS]
 
     def _count(self, topic: Topic) -> int:
         return len(self._by_topic.get(topic, ()))
 
-    def _latest_on(self, topic: Topic) -> list[Condition]:
-        """The newest clauses on a topic. The oldest are added, since they tend to be general."""
+    def _ends_of(self, topic: Topic) -> list[Condition]:
+        """The newest clauses on a topic, and the oldest."""
         clauses = self._by_topic.get(topic, {})
-        newest, oldest = islice(reversed(clauses), _MOST_CONNECTED), islice(clauses, _MOST_NEAREST)
+        newest, oldest = islice(reversed(clauses), _AT_EACH_END), islice(clauses, _AT_EACH_END)
         return list(dict.fromkeys([*newest, *oldest]))
 
 

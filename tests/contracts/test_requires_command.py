@@ -130,3 +130,46 @@ def test_explain_lists_asserts_and_can_be_cut_down(command):
     outcomes = [check["outcome"] for op in report["ops"] for check in op["checks"]]
     assert outcomes == ["run-time"] * report["totals"]["run-time"]
     assert report["totals"]["proved"] > 0
+
+
+GROWING = """func.func @f(%x: tensor<?xf32>, %y: tensor<?xf32>, %n: index) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %grown = scf.for %i = %c0 to %n step %c1 iter_args(%cache = %x) -> tensor<?xf32> {
+    %longer = tensor.concat dim(0) %cache, %x : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+    scf.yield %longer : tensor<?xf32>
+  }
+  %r = arith.addf %grown, %y : tensor<?xf32>
+  return %r : tensor<?xf32>
+}"""
+
+
+def test_an_input_that_runs_for_long_is_put_off(command, tmp_path, monkeypatch):
+    (path := tmp_path / "growing.mlir").write_text(GROWING)
+    status, printed = command("requires", path, assume=["len(arg0) == len(arg1)"])
+    assert (status, "%n = 1\n" in printed) == (1, True)
+    monkeypatch.setattr("xdsl_verify.executor.contracts._SECONDS", 0.3)
+    status, printed = command("requires", path, assume=["len(arg0) > 0", "arg2 > 2**40"])
+    assert (status, "still running" in printed) == (2, True)
+
+
+@pytest.mark.parametrize(("write", "status"), [("", 1), ("memref.store %x, %m[] : memref<f32>", 0)])
+def test_what_a_plain_run_refuses_is_not_proved(command, tmp_path, write, status):
+    (path := tmp_path / "f.mlir").write_text(f"""func.func @f(%n: index, %x: f32) -> f32 {{
+      %m = memref.alloca() : memref<f32>
+      {write}
+      %y = memref.load %m[] : memref<f32>
+      return %y : f32 }}""")
+    assert command("requires", path, assume=["arg0 > 0"])[0] == status
+
+
+@pytest.mark.parametrize(("callee", "conditions"), [("exit", 0), ("log", 1)])
+def test_a_check_after_exit_is_no_condition(command, tmp_path, callee, conditions):
+    (path := tmp_path / "f.mlir").write_text(f"""func.func private @{callee}(i32)
+    func.func @f(%n: i32, %stops: i1) -> i32 {{
+      scf.if %stops {{ func.call @{callee}(%n) : (i32) -> () }}
+      %q = arith.divui %n, %n : i32
+      return %q : i32 }}""")
+    report = json.loads(command("requires", path, "--format", "json")[1])
+    assert len(report["conditions"]) == conditions
+    assert len(report["open"]) == 2 - conditions

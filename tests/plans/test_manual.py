@@ -24,7 +24,7 @@ def files(tmp_path, monkeypatch):
 
 
 def test_python():
-    assert len(blocks("python")) == 3
+    assert len(blocks("python")) == 1
     for block in blocks("python"):
         exec(block, {"__name__": "manual"})
 

@@ -12,8 +12,6 @@ from ..solver import Solver
 from ..text.wording import bound_of
 from .clauses import shortened
 
-_MOST_COMPARED = 200
-"""Each clause is held against all the others, so a longer list keeps those that are implied."""
 _FARTHEST_TWIN = 32
 
 Entry = tuple[Condition, list[Operation]]
@@ -26,11 +24,8 @@ def merged(
 
     With `keeps_blame`, the bounds of different checks are not joined: a failure names only one op.
     """
-    clauses = list(asked_by.items())
-    is_long = len(clauses) > _MOST_COMPARED
-    if not is_long:
-        clauses = _without_implied(clauses, solver)
-    if not (keeps_blame or is_long):
+    clauses = _without_implied(list(asked_by.items()), solver)
+    if not keeps_blame:
         return _joined(clauses)
     groups = groupby(clauses, key=lambda entry: entry[1][0])
     return [entry for _, group in groups for entry in _joined(list(group))]
