@@ -5,6 +5,7 @@ the sanitizers that are on, and Numba compiles their lines with the rest.
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -73,6 +74,10 @@ class Sanitizer:
 
     def before_native_form(self, op: Operation, w: "Writer") -> None:
         """It comes in place of `before` and `after` for an op in such a form."""
+
+    def calling_python(self, op: Operation, w: "Writer") -> AbstractContextManager[None]:
+        """It stands right around the call of the user's function that runs the op."""
+        return nullcontext()
 
     def failing(self, w: "Writer") -> None:
         """The current op is a check that does not hold, and is about to say so."""

@@ -6,6 +6,7 @@ The op's function decides when to call it.
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from inspect import signature
 from typing import Any
@@ -55,7 +56,10 @@ def write_foreign(op: Operation, w: Writer) -> None:
     if runs_regions:
         bodies = [_write_body(op, number, w) for number in range(len(op.regions))]
         arguments.append(f"bodies={tuple_of(bodies)}")
-    _write_call(op, _Guarded(function), arguments, w)
+    with ExitStack() as watchers:
+        for sanitizer in w.unit.sanitizers:
+            watchers.enter_context(sanitizer.calling_python(op, w))
+        _write_call(op, _Guarded(function), arguments, w)
     for result, view in _effects(op).views.items():
         if result in op.results and is_memref(result.type) and is_memref(view.source.type):
             w.line(f"memrefs.tie({w.name(result)}, {w.name(view.source)})")

@@ -104,8 +104,8 @@ NATIVE_HELPERS = (whole, undefined_bits, record_for, low_bits, result_state)
 
 def all_whole(states: Any) -> Any:
     """`whole`, for the state of a scalar or an array."""
-    if not isinstance(states, np.ndarray) or not worst(states):
-        return whole(worst(states)) if np.ndim(states) == 0 else states
+    if np.ndim(states) == 0:
+        return whole(int(states))
     distinct = compact(states)
     is_partial = (distinct >= RECORDS) & (distinct < POISON) & (distinct % RECORDS != 0)
     if not is_partial.any():

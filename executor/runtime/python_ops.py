@@ -41,7 +41,7 @@ class PythonOp:
         if self.state or any(shadows.worst(each.planes) for each in undeclared):
             for each in undeclared:
                 _mark(each)
-            self._watched = [(each, _bytes_of(each.array)) for each in undeclared]
+            self._watched = [(each, bytes_of(each.array)) for each in undeclared]
 
     def read(self, *states: Any) -> None:
         """It also gets values with these states, as from one of its regions."""
@@ -78,7 +78,7 @@ def _mark(memref: GivenMemref) -> None:
         array[_undefined(memref)] = np.full(array.itemsize, byte, np.uint8).view(array.dtype)[0]
 
 
-def _bytes_of(array: Array) -> Array:
+def bytes_of(array: Array) -> Array:
     """A copy, with a last axis for the bytes of an element."""
     flat = np.frombuffer(array.tobytes(), np.uint8)
     return flat.reshape(*array.shape, array.itemsize)
@@ -87,7 +87,7 @@ def _bytes_of(array: Array) -> Array:
 def _written(memref: GivenMemref, before: Array) -> Array:
     """The elements that count as written."""
     array = memref.array
-    changed = np.asarray((_bytes_of(array) != before).any(-1))
+    changed = np.asarray((bytes_of(array) != before).any(-1))
     is_nan = array.dtype.kind not in "iu" and array.itemsize > 1
     if not array.flags.writeable or (_can_be_marked(array) and is_nan):
         return changed

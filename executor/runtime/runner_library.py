@@ -41,6 +41,10 @@ def _print_number(value: Any) -> None:
     write(number(value))
 
 
+def _print_unsigned(value: int) -> None:
+    write(str(unsigned(value)))
+
+
 def _print_string(characters: MemRef | Array) -> None:
     text = elements_of(characters).tobytes().partition(b"\0")[0]
     write(text.decode(errors="replace"))
@@ -88,7 +92,9 @@ class _Generator:
 
     def __init__(self, seed: int) -> None:
         self._words = np.random.MT19937()
-        self._words.state = np.random.RandomState(seed % _WORDS).get_state(legacy=False)
+        # Only NumPy's old class takes a seed as C++ does.
+        seeded: Any = np.random.RandomState(seed % _WORDS).get_state(legacy=False)
+        self._words.state = seeded
 
     def up_to(self, greatest: int) -> int:
         """A number from 0 to `greatest`, both included."""
@@ -132,7 +138,7 @@ def _forget(generator: _Generator) -> None:
 
 
 RUNNER_FUNCTIONS: dict[str, RunnerFunction] = {
-    "printU64": RunnerFunction(lambda value: write(str(unsigned(value))), "print"),
+    "printU64": RunnerFunction(_print_unsigned, "print"),
     "printString": RunnerFunction(_print_string),
     "printOpen": RunnerFunction(partial(write, "( ")),
     "printClose": RunnerFunction(partial(write, " )")),
@@ -153,9 +159,9 @@ for _name in ("I64", "F32", "F64"):
 for _name in _ELEMENTS:
     _ranked = RunnerFunction(partial(_print_memref, "Memref", _name), "print")
     _unranked = RunnerFunction(partial(_print_memref, "Unranked Memref", _name), "print")
-    RUNNER_FUNCTIONS |= {f"printMemref{rank}d{_name}": _ranked for rank in range(5)}
-    RUNNER_FUNCTIONS |= {
-        f"printMemref{_name}": _unranked,
-        f"printMemrefShape{_name}": RunnerFunction(_print_shape),
-        f"verifyMemRef{_name}": RunnerFunction(partial(_count_differences, _name), "read"),
-    }
+    for _rank in range(5):
+        RUNNER_FUNCTIONS[f"printMemref{_rank}d{_name}"] = _ranked
+    RUNNER_FUNCTIONS[f"printMemref{_name}"] = _unranked
+    RUNNER_FUNCTIONS[f"printMemrefShape{_name}"] = RunnerFunction(_print_shape)
+    _verify = partial(_count_differences, _name)
+    RUNNER_FUNCTIONS[f"verifyMemRef{_name}"] = RunnerFunction(_verify, "read")

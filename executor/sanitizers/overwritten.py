@@ -4,7 +4,7 @@ Nearly every allocation of a correct model is of this kind: the next op fills it
 no undefined value, and a module with no other origin needs no sanitizer for them at all.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -18,7 +18,7 @@ from ...semantics.buffer_rules import describe, is_dense
 from ...semantics.definedness import AccessesElement
 from ...semantics.integer_ops import constant_of
 from ...semantics.loops import AppliedMap, Bound, Loop, loops_of
-from ...semantics.shapes import result_sizes
+from ...semantics.shapes import result_shape
 from ...semantics.table import rule_of
 from .index_ranges import Operands
 
@@ -81,7 +81,9 @@ def _fills_in_loops(store: Operation, fresh: SSAValue, block: Block) -> bool:
         return False
     assert isinstance(fresh.owner, Operation)
     terms = Operands()
-    sizes = result_sizes(fresh.owner, terms)
+    sizes = result_shape(fresh.owner, terms)
+    if not isinstance(sizes, Sequence):
+        return False
     for index, size in zip(position, sizes, strict=True):
         assert isinstance(index, SSAValue)
         loop = loops[index]

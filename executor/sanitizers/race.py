@@ -8,7 +8,8 @@ A tensor is shared if it lives in a buffer, or if a parallel loop writes it in p
 `shared_tensors.py` for the latter.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Generator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import product
 from typing import Any
@@ -35,6 +36,7 @@ from ..runtime import aliases, races, shadows
 from ..runtime.cells import Cells
 from ..runtime.elementwise import Array
 from ..runtime.memrefs import Buffer, MemRef
+from ..runtime.python_ops import bytes_of
 from .independence import are_apart, independent_memrefs
 from .observed import changes_element_size, is_elementwise, prints, splits_elements
 from .shared_tensors import SharedTensor
@@ -131,6 +133,19 @@ class Races(Sanitizer):
 
     def write(self, at: Access, source: str, w: Writer) -> None:
         self._touch_buffer(at, races.WRITE, w)
+
+    @contextmanager
+    def calling_python(self, op: Operation, w: Writer) -> Generator[None]:
+        """We cannot see what a user's function accesses, but what it has changed, it wrote."""
+        # The accesses in a region have their own stamps.
+        is_watched = self._is_in_parallel_code and not op.regions
+        memrefs = [each for each in accessed_operands(op, w) if is_watched and is_memref(each.type)]
+        as_bytes = w.unit.bind("bytes_of", bytes_of) if memrefs else ""
+        copies = [w.let("before", f"{as_bytes}({w.array(each)})") for each in memrefs]
+        yield
+        for memref, copy in zip(memrefs, copies, strict=True):
+            changed = w.let("changed", f"({as_bytes}({w.array(memref)}) != {copy}).any(-1)")
+            self._touch_buffer(Access.part(memref, f"{{array}}[{changed}]"), races.WRITE, w)
 
     def free(self, buffer: str, w: Writer) -> None:
         if self._is_in_parallel_code:

@@ -116,3 +116,17 @@ def test_rules_say_what_it_observes_and_when_it_gives_poison():
     failure = failure_of(run, 9)
     assert (failure.op_name, failure.reason) == ("py.branch", "a poison value picks a way")
     assert "too big" in str(failure)
+
+
+@executes("py.put")
+def put(op, number, memref, position):
+    memref[position] = number + 1
+
+
+@pytest.mark.parametrize(("position", "kind"), [("%i", None), ("%j", "race")])
+def test_what_it_writes_in_a_parallel_loop_can_race(position, kind):
+    body = f"""scf.forall (%i) in (2) {{
+      "py.put"(%i, %m, {position}) : (index, memref<2xindex>, index) -> ()
+    }}"""
+    run = compiled("%m: memref<2xindex>, %j: index", body, None)
+    assert kind_of(run, np.zeros(2, np.int64), 0) == kind

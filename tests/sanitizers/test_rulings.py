@@ -51,6 +51,19 @@ def test_a_map_that_overflows_in_a_loop(jit):
     assert failure_of(run, memory, 0, 1, 0, MAX).op_name == "func.return"
 
 
+def test_a_map_that_overflows_in_a_body():
+    T = "tensor<2xindex>"
+    body = f"""%r = linalg.map ins(%t : {T}) outs(%t : {T}) (%x: index, %old: index) {{
+      %y = affine.apply affine_map<(x) -> (x * 2)>(%x)
+      linalg.yield %y : index
+    }}"""
+    run = compiled(function(f"%t: {T}", body, T))
+    assert run([1, 2**62 - 1]).tolist() == [2, MAX - 1]
+    assert failure_of(run, [1, 2**62]).values == {"count": 1, "size": 2, "index0": 1}
+    with pytest.raises(ExecutionError, match="unspecified"):
+        run.with_masks([1, 2**62])
+
+
 def test_a_map_of_loop_variables_and_sizes_costs_nothing():
     body = """%c0 = arith.constant 0 : index
     %n = memref.dim %m, %c0 : memref<?xindex>
