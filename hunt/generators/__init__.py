@@ -15,7 +15,7 @@ __all__ = ["FOCI", "Feature", "generate"]
 
 _FILES = (
     "integers floats index loops branches calls affine memrefs tensors linalg linalg_named "
-    "vectors vector_memory tosa"
+    "vectors vector_memory tosa stablehlo llvm"
 )
 for _file in _FILES.split():
     import_module(f".{_file}", __name__)

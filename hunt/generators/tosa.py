@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from .draft import Draft
+from .draft import Body, Draft
 from .families import Family
 from .slices import factors
 from .tensors import concatenation
-from .values import Value, ValueType, listed, types_of, without
+from .values import Value, ValueType, dense_array, listed, types_of, without
 
 feature = Family("tosa", "tosa", "tosa.")
 
@@ -68,10 +68,6 @@ def _write(
     return draft.let(
         f"{op} {listed(operands)}{dictionary} : ({types_of(operands)}) -> {type}", type
     )
-
-
-def _array(numbers: Sequence[int], element: str = "i64") -> str:
-    return f"array<{element}: {listed(numbers)}>"
 
 
 def _nan_mode(draft: Draft, source: Value) -> dict[str, object]:
@@ -182,7 +178,7 @@ def transpose(draft: Draft, op: str) -> None:
             value = _write(draft, "tosa.abs", [value], value.type)
         order = draft.permutation(value.type.rank)
         type = value.type.shaped(value.shape[axis] for axis in order)
-        value = _write(draft, op, [value], type, perms=_array(order, "i32"))
+        value = _write(draft, op, [value], type, perms=dense_array(order, "i32"))
 
 
 @feature("reshape reverse tile slice pad")
@@ -288,7 +284,7 @@ def pool(draft: Draft, op: str) -> None:
     windows, channels = _Windows(draft, 2, is_dilated=False), draft.between(1, 2)
     element, total, points = _products(draft)
     operands = [_tensor(draft, element, (1, *windows.inputs, channels))]
-    attributes = {name: _array(getattr(windows, name)) for name in ("kernel", "pad", "stride")}
+    attributes = {name: dense_array(getattr(windows, name)) for name in ("kernel", "pad", "stride")}
     if op == "tosa.avg_pool2d":
         operands += points
         attributes["acc_type"] = total
@@ -303,13 +299,15 @@ def convolution(draft: Draft, op: str) -> None:
     element, total, points = _products(draft)
     channels, filters = draft.between(1, 2), draft.between(1, 2)
     weights, outputs = (filters, *windows.kernel, channels), windows.outputs
-    attributes = {name: _array(getattr(windows, name)) for name in ("dilation", "pad", "stride")}
+    attributes = {
+        name: dense_array(getattr(windows, name)) for name in ("dilation", "pad", "stride")
+    }
     if op == "tosa.depthwise_conv2d":
         weights, filters = (*windows.kernel, channels, filters), channels * filters
     elif op == "tosa.transpose_conv2d":
         sizes = zip(windows.inputs, windows.stride, windows.kernel, strict=True)
         outputs = [(size - 1) * stride + kernel for size, stride, kernel in sizes]
-        attributes = {"out_pad": _array([0] * 4), "stride": attributes["stride"]}
+        attributes = {"out_pad": dense_array([0] * 4), "stride": attributes["stride"]}
     operands = [
         _tensor(draft, element, (1, *windows.inputs, channels)),
         _tensor(draft, element, weights),
@@ -329,3 +327,39 @@ def resize(draft: Draft, op: str) -> None:
     geometry = [_shape(draft, each) for each in ([1, 1, factor, 1], [0, offset], [0, border])]
     mode = draft.word("BILINEAR NEAREST_NEIGHBOR")
     _write(draft, op, [source, *geometry], source.type.shaped(shape), mode=mode)
+
+
+@feature("apply_scale")
+def apply_scale(draft: Draft, op: str) -> None:
+    source = _tensor(draft, "i32")
+    multiplier = _constant(draft, source.type, draft.between(1 << 29, 1 << 30))
+    shift = _constant(draft, source.type.of("i8"), draft.between(31, 36))
+    mode = draft.word("SINGLE_ROUND DOUBLE_ROUND")
+    _write(draft, op, [source, multiplier, shift], source.type, rounding_mode=mode)
+
+
+@feature("rfft2d fft2d")
+def fourier(draft: Draft, op: str) -> None:
+    operands = [_tensor(draft, "f32", (1, 2, 4))]
+    type, attributes = operands[0].type.shaped((1, 2, 3)), ""
+    if op == "tosa.fft2d":
+        type, attributes = operands[0].type, f" {{inverse = {draft.word('true false')}}}"
+        operands.append(_of_type(draft, type))
+    signature = f"({types_of(operands)}) -> ({type}, {type})"
+    draft.let_all(f"{op} {listed(operands)}{attributes} : {signature}", [type, type])
+
+
+@feature("cond_if")
+def branch(draft: Draft, op: str) -> None:
+    source, arms = _tensor(draft, "f32"), list[Body]()
+    type = source.type
+    for name in ("tosa.abs", "tosa.floor"):
+        given = draft.fresh(type)
+        with draft.block() as body:
+            draft.do(f"tosa.yield {_write(draft, name, [given], type)} : {type}")
+        body.label([given])
+        arms.append(body)
+    operands = [_tensor(draft, "i1", ()), source]
+    draft.let(
+        f'"{op}"({listed(operands)}) ({listed(arms)}) : ({types_of(operands)}) -> {type}', type
+    )

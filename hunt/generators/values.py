@@ -128,6 +128,11 @@ def declared(values: Iterable[Value]) -> str:
     return listed(f"{value}: {value.type}" for value in values)
 
 
+def dense_array(numbers: Iterable[int], element: str = "i64") -> str:
+    """Such as "array<i64: 1, 2>"."""
+    return f"array<{element}: {listed(numbers)}>"
+
+
 def dimensions(count: int) -> list[str]:
     """The names of the dimensions of an affine map."""
     return [f"d{number}" for number in range(count)]
