@@ -71,7 +71,7 @@ def numbers_of(op: Operation, name: str) -> Sequence[int]:
 
 def words_of(op: Operation, name: str) -> list[str]:
     """The words of a property such as `#llvm.fastmath<nnan, ninf>`."""
-    text = str(op.get_attr_or_prop(name) or "").partition("<")[2]
+    text = str(op.get_attr_or_prop(name)).partition("<")[2]
     return text.removesuffix(">").replace(",", " ").replace('"', "").split()
 
 

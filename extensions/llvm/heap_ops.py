@@ -38,7 +38,7 @@ _observe("print", "is printed")
 
 
 def heap_op(
-    code: Code, name: str, operands: Leaves, *types: Attribute, **properties: Attribute
+    code: Code, name: str, operands: Leaves, /, *types: Attribute, **properties: Attribute
 ) -> Leaves:
     made = _CLASSES[name].create(operands=operands, result_types=types, properties=properties)
     return code.add(made).results

@@ -31,6 +31,7 @@ from .code import Code, Leaves
 from .constants import constant_leaves
 from .conventions import Convention, convention_from, grouped, guessed_convention, has_pointers
 from .descriptors import from_leaves, to_leaves
+from .globals import filler_of
 from .heap_ops import heap_op
 from .layout import is_llvm_type, layout_of, leaf_types, members_of
 from .memory import load, on_stack, store
@@ -293,7 +294,7 @@ class _Raiser:
 
         def fill(code: Code) -> None:
             initializer = variable.regions[0]
-            if type is None or not (value or initializer.first_block):
+            if type is None or (value is None and initializer.first_block is None):
                 raise CannotExpand(f"@{name} is defined in another module")
             size = layout_of(type).size
             address, is_new = static(code, f"@{name}", size)
@@ -309,7 +310,7 @@ class _Raiser:
                 return [address]
 
             with code.inside(first):
-                if [op.name for op in initializer.walk()] == ["llvm.mlir.zero", "llvm.return"]:
+                if filler_of(variable) == "zero":
                     code.add(func.ReturnOp(address))
                 elif value is None:
                     Body(code, self._symbols, initialize).copy_into(initializer, first, [])

@@ -1,42 +1,33 @@
 """The functions and globals of a module, as the bodies that use them see them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from math import prod
 from typing import Any, cast
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import (
-    DenseIntOrFPElementsAttr,
-    FloatAttr,
     FunctionType,
-    IntegerAttr,
-    MemRefType,
     ModuleOp,
     StringAttr,
     SymbolRefAttr,
-    TensorType,
-    UnitAttr,
-    VectorType,
     i1,
     i32,
     i64,
 )
 from xdsl.ir import Attribute, Operation, Region, SSAValue
-from xdsl.utils.hints import isa
 
-from ...dialects.mlir.constants import splat
-from ...dialects.types import element_type_of, shape_of
 from ...semantics import LOWERED_FROM, CannotExpand
 from .code import Code, Leaves, numbers_of, words_of
-from .constants import bytes_of, dense
+from .constants import bytes_of
 from .conventions import Convention, convention_from, grouped, has_pointers
-from .descriptors import from_leaves, lowered, to_leaves
+from .descriptors import from_leaves, to_leaves
+from .globals import as_memref_global
 from .heap_ops import heap_op
-from .layout import as_ours, bits_of, is_llvm_type, layout_of, leaf_types
+from .layout import as_ours, leaf_types
 from .library import LIBRARY, RUNNER_TYPES
-from .types import ArrayType, SignatureType
+from .types import SignatureType
 
 C_INTERFACE = "_mlir_ciface_"
 _LETTERS: dict[str, Attribute] = {"p": i64, "l": i64, "i": i32}
@@ -107,63 +98,6 @@ def _routine(op: Operation) -> Routine | None:
     return Routine(op, name, list(type.inputs), list(type.outputs), is_external, name)
 
 
-def _memref_type(variable: Operation, type: Attribute) -> MemRefType | None:
-    """That of a global which holds numbers of one type, with nothing between them."""
-    shape: list[int] = []
-    element = as_ours(type)
-    while isinstance(element, ArrayType):
-        shape.append(element.length.data)
-        element = as_ours(element.element)
-    size = layout_of(type).size
-    old = variable.attributes.get(LOWERED_FROM)
-    if isa(old, MemRefType) and not isinstance(old.element_type, VectorType):
-        old_size = prod(old.get_shape()) * layout_of(lowered(old.element_type)).size
-        if old_size == size:
-            return MemRefType(old.element_type, old.shape)
-    if is_llvm_type(element):
-        return None
-    shape += shape_of(element) or ()
-    element = element_type_of(element)
-    is_dense = prod(shape) * layout_of(element).size == size and bits_of(element) <= 64
-    return MemRefType(element, shape) if is_dense else None
-
-
-def _as_memref_global(variable: Operation) -> memref.GlobalOp | None:
-    """None if it has contents that only code can give it."""
-    type, value = variable.get_attr_or_prop("global_type"), variable.get_attr_or_prop("value")
-    if type is None:
-        return None
-    steps = [op.name for op in variable.regions[0].walk()]
-    filler = steps[0] if len(steps) == 2 else value and value.name
-    is_zero = filler in ("llvm.mlir.zero", "llvm.zero")
-    is_unwritten = filler in ("llvm.mlir.undef", "llvm.mlir.poison", "llvm.undef", "llvm.poison")
-    held = _memref_type(variable, type)
-    if held is None:
-        return None
-    properties: dict[str, Attribute] = {
-        "sym_name": StringAttr(symbol_name(variable)),
-        "sym_visibility": StringAttr("public" if is_visible(variable) else "private"),
-        "type": held,
-    }
-    tensor = TensorType(held.element_type, held.shape)
-    if is_zero:
-        properties["initial_value"] = splat(tensor, bytes(held.element_type.compile_time_size))
-    elif is_unwritten or not (value or steps or "external" in words_of(variable, "linkage")):
-        properties["initial_value"] = UnitAttr()
-    elif value or steps:
-        data = value and bytes_of(value)
-        if isa(value, IntegerAttr | FloatAttr) and not held.shape:
-            data = DenseIntOrFPElementsAttr.from_list(
-                TensorType(value.type, []), [value.value.data]
-            ).data.data
-        if data is None or len(data) != layout_of(type).size:
-            return None
-        properties["initial_value"] = dense(tensor, data)
-    if variable.get_attr_or_prop("constant") is not None and not is_unwritten:
-        properties["constant"] = UnitAttr()
-    return memref.GlobalOp.create(properties=properties, location=variable.location)
-
-
 class Symbols:
     """What is directly in one module."""
 
@@ -178,11 +112,10 @@ class Symbols:
         self.memrefs: dict[str, memref.GlobalOp] = {}
         """The globals that become those of the core. The others get a function that makes them."""
         for name, variable in self.variables.items():
-            try:
-                if made := _as_memref_global(variable):
+            # If it cannot be expanded, its function will say why.
+            with suppress(CannotExpand):
+                if made := as_memref_global(variable, name, is_visible(variable)):
                     self.memrefs[name] = made
-            except CannotExpand:
-                continue  # Its function will say why.
         self.constructors = _constructors(module)
         ops = [op for each in module.ops if not isinstance(each, ModuleOp) for op in each.walk()]
         taken = (symbol_name(op, "global_name") for op in ops if op.name == "llvm.mlir.addressof")
@@ -246,8 +179,8 @@ class Symbols:
             variable = self.variables.get(symbol_name(op, "global_name"))
             if variable and variable.get_attr_or_prop("constant") is not None:
                 value = variable.get_attr_or_prop("value")
-                data = value and bytes_of(value)
-                return data and data.partition(b"\0")[0].decode(errors="backslashreplace")
+                if value is not None and (data := bytes_of(value)) is not None:
+                    return data.partition(b"\0")[0].decode(errors="backslashreplace")
         return None
 
 
