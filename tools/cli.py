@@ -129,7 +129,7 @@ def _drop_unwritable(stream: TextIO) -> None:
 
 
 def _report(diagnostics: Sequence[Diagnostic], format: str) -> None:
-    if format == "json":
+    if format == "json" and sys.stdout:
         with suppress(OSError):
             print(render_report(ok=False, errors=list(map(as_json, diagnostics))), flush=True)
             return
@@ -162,6 +162,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
+        if cast("TextIO | None", sys.stdout) is None:
+            raise CommandError("standard output is closed")
         _escape_what_cannot_be_encoded(sys.stdout)
         from .commands.named_files import guarding_files
         from .commands.user_code import with_user_code

@@ -109,3 +109,9 @@ def test_an_array_goes_into_a_pipe():
     os.close(writing)
     with open(reading, "rb") as pipe:
         assert np.load(io.BytesIO(pipe.read())).tolist() == [0, 1, 2]
+
+
+def test_a_closed_standard_output_is_no_internal_error(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdout", None)
+    assert main(["run", "p.mlir", "in.npz"]) == 2
+    assert "standard output is closed" in capsys.readouterr().err
