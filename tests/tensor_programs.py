@@ -35,6 +35,8 @@ def type_of(array):
 
 def dense(array):
     array = np.asarray(array)
+    if not array.size:
+        return f"dense<> : {type_of(array)}"
     if array.dtype == bool:
         return f"dense<{str(array.tolist()).lower()}> : {type_of(array)}"
     return f'dense<"0x{array.tobytes().hex()}"> : {type_of(array)}'
@@ -177,22 +179,27 @@ class Program:
         return results if isinstance(results, tuple) else (results,)
 
     def assert_same(self, found, expected, *, zero_signs=True):
+        faults = []
         for source, ulps, got, want in zip(
             self.sources, self.tolerances, found, expected, strict=True
         ):
-            inputs = [self.arguments[int(n)] for n in re.findall(r"%a(\d+)", source)]
-            context = f"{source}\n{inputs}"
-            assert (got.shape, got.dtype) == (want.shape, want.dtype), context
-            if "f" not in NAMES[got.dtype]:
-                np.testing.assert_array_equal(got, want, context)
-                continue
-            step = ulps * float(ml_dtypes.finfo(got.dtype).eps)
-            wide = np.complex128 if got.dtype.kind == "c" else np.float64
-            with np.errstate(all="ignore"):
-                got, want = got.astype(wide), want.astype(wide)
-                scale = min(np.abs(want[np.isfinite(want)]).max(initial=1), 100)
-                np.testing.assert_allclose(got, want, step, step * scale, err_msg=context)
-            if zero_signs and not ulps and wide is np.float64:
-                np.testing.assert_array_equal(
-                    np.signbit(got[want == 0]), np.signbit(want[want == 0]), context
-                )
+            if (got.shape, got.dtype) != (want.shape, want.dtype):
+                faults.append(f"{source} gives {type_of(got)}, not {type_of(want)}")
+            elif (wrong := ~_agrees(got, want, ulps, zero_signs)).any():
+                inputs = [self.arguments[int(n)] for n in re.findall(r"%a(\d+)", source)]
+                shown = [each[wrong] if each.shape == wrong.shape else each for each in inputs]
+                faults.append(f"{source} on {shown} gives {got[wrong]}, not {want[wrong]}")
+        assert not faults, "\n".join(faults)
+
+
+def _agrees(got, want, ulps, zero_signs):
+    if "f" not in NAMES[got.dtype]:
+        return np.asarray(got == want)
+    step = ulps * float(ml_dtypes.finfo(got.dtype).eps)
+    with np.errstate(all="ignore"):
+        got, want = got.astype(np.complex128), want.astype(np.complex128)
+        scale = min(np.abs(want[np.isfinite(want)]).max(initial=1), 100)
+        is_close = np.isclose(got, want, step, step * scale, equal_nan=True)
+    if zero_signs and not ulps:
+        is_close &= (want != 0) | (np.signbit(got.real) == np.signbit(want.real))
+    return np.asarray(is_close)

@@ -24,7 +24,7 @@ from ..toolkit.movement import (
     stretched,
     transposed,
 )
-from ..toolkit.scalars import Index, as_scalar
+from ..toolkit.scalars import Index, as_scalar, limits
 from ..toolkit.shapes import (
     Sizes,
     axis_in,
@@ -180,7 +180,7 @@ def _slice_shape(op: Operation, require: Requirements) -> Sizes:
 @operation("slice", "T -> T", _slice_shape, _SLICE)
 @operation("real_dynamic_slice", "T I1 I1 I1 -> T", _slice_shape)
 def slice_(op: Operation, values: Tensor, *_: Tensor) -> Tensor:
-    starts, _limits, strides = _list_values(op, _SLICE)
+    starts, _ends, strides = _list_values(op, _SLICE)
     return sliced(values, starts, result_sizes(op), strides)
 
 
@@ -204,7 +204,9 @@ def pad(op: Operation, values: Tensor, *_: Tensor) -> Tensor:
 
 
 def _dimension_size_shape(op: Operation, require: Requirements) -> Sizes:
-    axis_in(op, "dimension", rank_of(op.operands[0]))
+    size = require.dim(op.operands[0], axis_in(op, "dimension", rank_of(op.operands[0])))
+    reason = "the size does not fit in 32 bits"
+    require.that(size <= limits(i32)[1], reason, "it is {size}", kind="arithmetic", size=size)
     return []
 
 

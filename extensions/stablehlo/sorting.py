@@ -11,7 +11,7 @@ from ...verifiers import Requirements
 from ..toolkit.attributes import integer
 from ..toolkit.control import repeat
 from ..toolkit.regions import expect_region, expect_types
-from ..toolkit.scalars import INDEX, Scalar, as_scalar, constant, maximum, select
+from ..toolkit.scalars import INDEX, Scalar, as_scalar, clamp, constant, maximum, select
 from ..toolkit.shapes import Sizes, alike, element_of, expect_axes, rank_of
 from ..toolkit.tensors import Tensor, elementwise, generate, generate_all, position, positions
 from .bodies import run_body, scalar_types
@@ -39,7 +39,8 @@ def sort(op: Operation, *operands: Tensor) -> list[Tensor]:
 
     def along(tensor: Tensor, index: Scalar) -> Scalar:
         place = positions(len(sizes))
-        place[axis] = index
+        # It is in range already. The clamp lets the prover see that.
+        place[axis] = clamp(index, 0, length - 1)
         return tensor.at(*place)
 
     def keys(origin: Scalar) -> list[Scalar]:
