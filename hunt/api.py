@@ -14,14 +14,12 @@ from .campaign import Campaign
 from .corpus import Corpus
 from .report import HuntReport
 from .seeds import read_seeds
-from .targets import CommandTarget, PassTarget, Target
+from .targets import CommandTarget, PassTarget, Target, XdslOptTarget
 
 Hunted = ModulePass | PassPipeline | Sequence[str]
 PathName = str | os.PathLike[str]
 
 DEFAULT_SECONDS = 60.0
-_TOOL_SECONDS = 10.0
-"""For one batch of small programs. A tool that takes longer is taken to hang."""
 
 
 def target_of(hunted: Sequence[Hunted], context: Context | None = None) -> Target:
@@ -33,7 +31,8 @@ def target_of(hunted: Sequence[Hunted], context: Context | None = None) -> Targe
         elif isinstance(each, PassPipeline):
             passes += each.passes
         elif len(hunted) == 1 and isinstance(cast(object, each), list | tuple) and each:
-            return CommandTarget([os.fspath(word) for word in each], _TOOL_SECONDS)
+            words = [os.fspath(word) for word in each]
+            return XdslOptTarget(words) if XdslOptTarget.fits(words) else CommandTarget(words)
         else:
             raise TypeError(f"expected passes, or one command as a list of words, got {each!r}")
     if not passes:

@@ -27,8 +27,8 @@ _FIRST_BATCH, _FIXED_BATCH, _LARGEST_BATCH = 24, 100, 400
 _SECONDS_PER_BATCH = 0.7
 _START_UPS_PER_BATCH = 8
 """A batch is to take that many times as long as starting the tool."""
-_SHARE_FOR_WRONG_CODE, _SHARE_FOR_FAILURES = 0.5, 0.12
-"""Of the time, the most that triage may take."""
+_SHARE_FOR_URGENT, _SHARE_FOR_OTHERS = 0.5, 0.12
+"""Of the time, the most that triage may take: of new wrong code, and of all else."""
 _SECONDS_TO_REDUCE = 15.0
 _OVERTIME = 8.0
 """A suspect that turns up in the last moment is still reduced, for so many seconds."""
@@ -68,7 +68,7 @@ class Campaign:
         self._in_triage: dict[int, Judged] = {}
         self._triaged = Counter[int | Change]()
         """How often in vain: by the known cause that a suspect is like, or else by its focus."""
-        self._seconds = {"batches": 0.0, "wrong code": 0.0, "failures": 0.0}
+        self._seconds = {"batches": 0.0, "urgent": 0.0, "others": 0.0}
 
     def run(self, seconds: float, programs: int | None, jobs: int) -> HuntReport:
         """Hunt for that long, or through that many programs. Ctrl-C ends it early."""
@@ -90,11 +90,7 @@ class Campaign:
         except KeyboardInterrupt:
             self.report.was_interrupted = True
         left = [*self._in_triage.values(), *self._suspects]
-        self.report.untriaged += (
-            each.number
-            for each in left
-            if each.remark in WRONG_CODE and not self._known_cause(each)
-        )
+        self.report.untriaged = [each.number for each in left if self._is_urgent(each)]
         self.report.seconds = time.monotonic() - start
         return self.report
 
@@ -131,42 +127,47 @@ class Campaign:
     def _group_of(self, suspect: Judged) -> int | Change:
         return self._known_cause(suspect) or suspect.number % len(self._corpus.foci)
 
+    def _is_urgent(self, suspect: Judged) -> bool:
+        """Whether it shows wrong code that is like no finding's."""
+        return suspect.remark in WRONG_CODE and not self._known_cause(suspect)
+
     def _next_suspect(self, deadline: float, *, is_last: bool = False) -> Suspect | None:
         """The most promising, if triage is within its share of the time."""
+        spent, total = self._seconds, sum(self._seconds.values())
         # Suspects that come together mostly share their cause, which the first will reveal.
-        if self._in_triage:
-            return None
-        total = sum(self._seconds.values())
+        busy = {self._is_urgent(each) for each in self._in_triage.values()}
 
         def is_due(suspect: Judged) -> bool:
-            is_new = suspect.remark in WRONG_CODE and not self._known_cause(suspect)
-            if is_new:
-                return is_last or self._seconds["wrong code"] <= _SHARE_FOR_WRONG_CODE * total
+            if self._is_urgent(suspect):
+                has_time = is_last or spent["urgent"] <= _SHARE_FOR_URGENT * total
+                return has_time and True not in busy
             if is_last:
-                return not self.report.findings and self._seconds["failures"] < _OVERTIME / 2
+                return not self.report.findings and spent["others"] < _OVERTIME / 2
             # Each try that brought nothing new makes the next one wait longer.
-            spent = self._seconds["failures"] + 2.0 ** self._triaged[self._group_of(suspect)]
-            return spent <= _SHARE_FOR_FAILURES * total
+            wait = 2.0 ** self._triaged[self._group_of(suspect)]
+            return not busy and spent["others"] + wait <= _SHARE_FOR_OTHERS * total
 
         def priority(suspect: Judged) -> tuple[object, ...]:
             kind = KINDS.index(suspect.remark) if suspect.remark else len(KINDS)
             in_vain = self._triaged[self._group_of(suspect)]
-            return bool(self._known_cause(suspect)), in_vain, kind, len(suspect.change.ops)
+            return not self._is_urgent(suspect), in_vain, kind, len(suspect.change.ops)
 
         if not (due := [each for each in self._suspects if is_due(each)]):
             return None
         chosen = min(due, key=priority)
         self._suspects.remove(chosen)
         self._in_triage[chosen.number] = chosen
-        return Suspect(chosen.number, min(time.monotonic() + _SECONDS_TO_REDUCE, deadline))
+        seconds = _SECONDS_TO_REDUCE
+        if not self._is_urgent(chosen):
+            seconds = min(seconds, max(_SHARE_FOR_OTHERS * total, _OVERTIME / 4))
+        return Suspect(chosen.number, min(time.monotonic() + seconds, deadline))
 
     def _take(self, answer: _Answer) -> None:
         if isinstance(answer.task, Batch):
             self._take_batch(answer)
         else:
             suspect = self._in_triage[answer.task.number]
-            is_new = suspect.remark in WRONG_CODE and not self._known_cause(suspect)
-            self._seconds["wrong code" if is_new else "failures"] += answer.seconds
+            self._seconds["urgent" if self._is_urgent(suspect) else "others"] += answer.seconds
             self._triaged[self._group_of(suspect)] += 1
             if answer.finding is not None:
                 self._keep(answer.finding)
@@ -179,8 +180,7 @@ class Campaign:
         for each in answer.judged:
             self.report.count(each, foci[each.number % len(foci)].family)
             self._steering.learn(each)
-            is_new = each.remark in WRONG_CODE and not self._known_cause(each)
-            has_room = is_new or len(self._suspects) < _MOST_SUSPECTS
+            has_room = self._is_urgent(each) or len(self._suspects) < _MOST_SUSPECTS
             if each.status in ("suspect", "failed") and has_room:
                 self._suspects.append(each)
         wanted = max(_SECONDS_PER_BATCH, _START_UPS_PER_BATCH * self._target.start_up_seconds)

@@ -2,11 +2,14 @@
 
 import re
 import shlex
+import shutil
+import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from typing import Literal
 
 from xdsl.context import Context
@@ -18,7 +21,10 @@ from ..compare.pipeline.command import Command
 from ..compare.pipeline.running import stages_of
 from ..compare.pipeline.stages import Made, NoProgram, Stage, after_pass, syntax_error, verified
 from ..compare.reduce.reducer import text_of
+from ..compare.search.trials import limited_to
+from ..diagnostics import Diagnostic
 from ..diagnostics.errors import CommandError
+from ..executor.runtime.limits import LimitReached
 from ..frontend import mlir_context, new_context, register
 from ..frontend.processes import ToolStopped
 from ..frontend.reader import read_module
@@ -34,6 +40,8 @@ _BATCH_FLAGS = {
 """With these, a tool takes each program by itself, and goes on after one that it rejects."""
 _TRIVIAL = "func.func @main() {\n  return\n}\n"
 _NAME = "<program>"
+_TOOL_SECONDS = 10.0
+"""For one batch of small programs. A target that takes longer is taken to hang."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,14 @@ class Target(ABC):
     def repetition(self, path: str, seed: int) -> str:
         """How to see the fault in that file again."""
 
+    def quick_stages(self, text: str) -> list[Stage]:
+        """The same, where what they show is going to be confirmed."""
+        return self.stages(text)
+
+    def printed(self, text: str) -> str:
+        """The program as those who get a bug report are used to see it."""
+        return text
+
     def original(self, text: str) -> Stage:
         """The stage before all passes."""
         return Stage(0, _NAME, lambda: verified(self._parsed(text)), is_pass=False)
@@ -85,9 +101,9 @@ class Target(ABC):
 class CommandTarget(Target):
     """A command that reads a program on standard input and prints the result."""
 
-    def __init__(self, words: Sequence[str], timeout: float) -> None:
+    def __init__(self, words: Sequence[str]) -> None:
         """Raises `CommandError` if it does not work on any program."""
-        self._command = command = Command(words, timeout)
+        self._command = command = Command(words, _TOOL_SECONDS)
         is_mlir = command.family == "mlir"
         self.context = mlir_context() if is_mlir else new_context(allow_unregistered=True)
         self._flags = [flag for flag in _BATCH_FLAGS[command.family] if flag not in words]
@@ -117,6 +133,12 @@ class CommandTarget(Target):
 
     def stages(self, text: str) -> list[Stage]:
         return stages_of(self._command, text.encode(errors="surrogateescape"), _NAME)
+
+    def printed(self, text: str) -> str:
+        if self._command.family != "mlir":
+            return text
+        words = [*self._command.without_passes, "--mlir-print-local-scope"]
+        return next(self._run(words, [text], 0)) or text
 
     def rewrite(self, texts: Sequence[str], deadline: float) -> Iterator[Rewrite]:
         command = self._command
@@ -187,6 +209,15 @@ class CommandTarget(Target):
         return [each if each.strip() and "^^^" not in each else None for each in chunks], is_whole
 
 
+def _unless_endless(make: Callable[[], Made]) -> Made:
+    try:
+        with limited_to(time.monotonic() + _TOOL_SECONDS):
+            return make()
+    except LimitReached:
+        message = f"it did not end in {_TOOL_SECONDS:g} s"
+        return NoProgram("refused", [Diagnostic("timeout", message)])
+
+
 class PassTarget(Target):
     """xDSL passes."""
 
@@ -208,19 +239,57 @@ class PassTarget(Target):
     def stages(self, text: str) -> list[Stage]:
         stages = [self.original(text)]
         for each in self._passes:
-            stages.append(after_pass(stages[-1], each, self.context))
+            stage = after_pass(stages[-1], each, self.context)
+            stage.make = partial(_unless_endless, stage.make)
+            stages.append(stage)
         return stages
 
     def rewrite(self, texts: Sequence[str], deadline: float) -> Iterator[Rewrite]:
         for text in texts:
-            first, *_, last = self.stages(text)
-            if not isinstance(first.program, ModuleOp):
-                yield Rewrite("unread")
-            elif not isinstance(last.program, ModuleOp):
-                yield Rewrite("failed")
-            elif (before := text_of(first.program)) == (after := text_of(last.program)):
-                yield Rewrite("unchanged")
-            else:
-                yield Rewrite("changed", change_between(before, after), [first, last])
+            yield self._rewrite(text)
             if time.monotonic() > deadline:
                 return
+
+    def _rewrite(self, text: str) -> Rewrite:
+        first, *_, last = self.stages(text)
+        if not isinstance(first.program, ModuleOp):
+            return Rewrite("unread")
+        if not isinstance(last.program, ModuleOp):
+            return Rewrite("failed")
+        # Printing costs more than most passes do.
+        if first.program.is_structurally_equivalent(last.program):
+            return Rewrite("unchanged")
+        try:
+            change = change_between(text_of(first.program), text_of(last.program))
+        except Exception:
+            # An op's own printer may fail in any way, and the op can still be judged.
+            change = NO_CHANGE
+        return Rewrite("changed", change, [first, last])
+
+
+class XdslOptTarget(CommandTarget):
+    """Our own `xdsl-opt`, which takes as long to start as to rewrite a hundred programs.
+
+    So its passes run in this process, and only a finding goes through the command itself.
+    """
+
+    def __init__(self, words: Sequence[str]) -> None:
+        super().__init__(words)
+        from xdsl.xdsl_opt_main import xDSLOptMain
+
+        tool = xDSLOptMain(args=words[1:])
+        self._here = PassTarget(tool.pipeline.passes, tool.ctx)
+        self.start_up_seconds = 0.0
+
+    @staticmethod
+    def fits(words: Sequence[str]) -> bool:
+        """Whether the command is that of this environment, with passes and no other option."""
+        found = shutil.which(words[0])
+        is_ours = found is not None and Path(found) == Path(sys.executable).with_name("xdsl-opt")
+        return is_ours and len(words) == 3 and words[1] in ("-p", "--passes") and bool(words[2])
+
+    def rewrite(self, texts: Sequence[str], deadline: float) -> Iterator[Rewrite]:
+        return self._here.rewrite(texts, deadline)
+
+    def quick_stages(self, text: str) -> list[Stage]:
+        return self._here.stages(text)

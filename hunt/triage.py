@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -39,20 +40,15 @@ class Suspect:
 
 def triage(suspect: Suspect, text: str, target: Target) -> HuntFinding | None:
     """None if the program, tried alone, shows no fault: a tool may refuse what it likes."""
-    stages = target.stages(text)
+    stages = target.quick_stages(text)
     fault, module = _quick_fault(stages, suspect, _TRIALS_TO_FIND_AGAIN), stages[0].program
     if fault is None or not fault.suspects or not isinstance(module, ModuleOp):
         return None
     reducer = _BatchReducer(module, fault, target, suspect)
     reducer.run()
-    reduced = _without_module(text_of(reducer.best))
-    # The first is what `compare FILE -- COMMAND` does. The others need its `--seed`, or more ops.
-    for seed, candidate in (
-        (0, reduced),
-        (0, text),
-        (suspect.number, reduced),
-        (suspect.number, text),
-    ):
+    reduced = _without_module(target.printed(text_of(reducer.best)))
+    # Seed 0 is what `compare FILE -- COMMAND` uses. The program as it was is the last resort.
+    for seed, candidate in product((0, suspect.number), (reduced, text)):
         stages = target.stages(candidate)
         confirmed = Inquiry(stages, Options(seed=seed, time_budget=_SECONDS_TO_CONFIRM)).run().fault
         if confirmed and confirmed.kind == fault.kind and isinstance(stages[0].program, ModuleOp):
@@ -84,7 +80,7 @@ def _quick_fault(
 def _without_module(text: str) -> str:
     """A file needs no `builtin.module` around it, and reads better without."""
     lines = text.strip().splitlines()
-    if lines[0] != "builtin.module {" or lines[-1] != "}":
+    if lines[0] not in ("builtin.module {", "module {") or lines[-1] != "}":
         return text
     return "".join(f"{line.removeprefix('  ')}\n" for line in lines[1:-1])
 
@@ -114,7 +110,7 @@ def _cause(fault: Fault, text: str, target: Target) -> Change:
 
 def _edited_copies(module: ModuleOp) -> Iterator[ModuleOp]:
     """Each smaller program that one edit makes. Those that are not valid the target will reject."""
-    choices: list[Edit] = [lambda _: True, edits.drop_dead_ops]
+    choices: list[Edit] = [lambda _: True]
     choices += (partial(edits.drop_symbols, [at]) for at in range(len(unused_symbols(module))))
     for at, function in enumerate(entry_points(module)):
         end = edits.only_exit(function)
@@ -122,15 +118,19 @@ def _edited_copies(module: ModuleOp) -> Iterator[ModuleOp]:
         choices += (partial(edits.drop_results, at, [result]) for result in results)
     for number, op in enumerate(plain_ops(module)):
         if is_unused(op):
-            choices.append(partial(edits.drop_ops, [number], sweeps=True))
+            choices.append(partial(edits.drop_ops, [number], sweeps=False))
         choices += edits_of_op(number, op)
     size = size_of(module)
     for edit in choices:
         copy = module.clone()
-        if edit(copy):
-            edits.drop_unused_arguments(copy)
-            if size_of(copy) < size and entry_points(copy):
-                yield copy
+        if not edit(copy):
+            continue
+        # With and without what is dead, since a pass may stumble over just that.
+        swept = copy.clone()
+        for each in (swept, copy) if edits.drop_dead_ops(swept) else (copy,):
+            edits.drop_unused_arguments(each)
+            if size_of(each) < size and entry_points(each):
+                yield each
 
 
 class _BatchReducer:
@@ -175,7 +175,7 @@ class _BatchReducer:
         if self._fault.kind != "miscompiled":
             if rewrite.fate in ("unread", "unchanged"):
                 return None
-            made = (rewrite.ends or self._target.stages(text))[-1].program
+            made = (rewrite.ends or self._target.quick_stages(text))[-1].program
             is_same = isinstance(made, NoProgram) and made.kind == self._fault.kind
             return self._fault if is_same else None
         if rewrite.fate != "changed":
