@@ -46,7 +46,7 @@ class IndexRanges:
         """Whether the ranges settle the condition."""
         match condition:
             case Compare(difference, ">="):
-                return self._of_term(difference, terms)[0] >= 0
+                return self.of_term(difference, terms)[0] >= 0
             case AllOf(parts):
                 return all(self.always_holds(part, terms) for part in parts)
             case AnyOf(parts):
@@ -55,9 +55,12 @@ class IndexRanges:
                 return False
 
     def _of(self, value: SSAValue) -> Range:
+        if (number := constant_of(value)) is not None:
+            return number, number
         return self._ranges.get(value) or signed_range(width_of(value.type) or INDEX_WIDTH)
 
-    def _of_term(self, term: Term, terms: Operands) -> Range:
+    def of_term(self, term: Term, terms: Operands) -> Range:
+        """Its least and greatest value."""
         values = terms.read_values
         known = [self._of(value) for value in values]
         return range_of(term, widths_of(value.type for value in values), known)
@@ -75,13 +78,13 @@ class IndexRanges:
         if (formula := rule_of(op, IndexFormula)) is not None:
             terms = Operands()
             for result, term in zip(op.results, formula.rule(op, terms), strict=True):
-                self._note(result, self._of_term(term, terms))
+                # What overflows here is poison, so no defined value lies outside the type.
+                (low, high), (least, most) = self.of_term(term, terms), signed_range(INDEX_WIDTH)
+                self._note(result, (max(low, least), min(high, most)))
         elif len(op.results) == 1 and width_of(op.results[0].type):
             self._note(op.results[0], self._of_result(op))
 
     def _of_result(self, op: Operation) -> Range | None:
-        if (number := constant_of(op.results[0])) is not None:
-            return number, number
         if rule_of(op, ReadsNoElements) and op.operands and is_shaped(op.operands[0].type):
             return 0, _LARGEST_SIZE
         operation = integer_operation(op)
@@ -107,7 +110,7 @@ class IndexRanges:
             return [(0, _LARGEST_SIZE) if size < 0 else (size, size)]
         if isinstance(bound, AppliedMap):
             terms = Operands()
-            return [self._of_term(each, terms) for each in terms.affine_map(*bound)]
+            return [self.of_term(each, terms) for each in terms.affine_map(*bound)]
         return [self._of(bound)]
 
 

@@ -70,6 +70,8 @@ MLIR_CASES = [
         f"%r = tensor.scatter %b into %a[%c] scatter_dims([0]) unique : (tensor<2x?xf32>, {T2}, tensor<2x1xindex>) -> {T2}",
     ),
     (f"%a: {M1}", f"%r = memref.load %a[%i] : {M1}"),
+    (f"%a: {M1}", f"%r = memref.load %a[%i] {{alignment = 16}} : {M1}"),
+    (f"%a: {M1}, %e: f32", f"memref.store %e, %a[%i] {{alignment = 16}} : {M1}"),
     (f"%a: {M1}, %x: f32", f"memref.store %x, %a[%i] : {M1}"),
     (f"%a: {M1}, %x: f32", f"%r = memref.atomic_rmw addf %x, %a[%i] : (f32, {M1}) -> f32"),
     (

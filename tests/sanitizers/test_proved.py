@@ -1,5 +1,9 @@
 """What is proved defined or free of races gets no code, and what just misses the proof is caught."""
 
+import os
+from itertools import product
+from random import Random
+
 import numpy as np
 import pytest
 
@@ -117,3 +121,30 @@ def test_compiled_views_allocations_calls_and_branches_carry_states(is_lowered):
     assert "twice" not in program.source.partition("def main")[2]
     assert program["main"](3, 0) == 8
     assert failure_of(program["main"], 3, 1).kind == "uninitialized"
+
+
+def test_indices_that_keep_iterations_apart():
+    """Random indices, against trying every pair of iterations."""
+    ends = set()
+    for seed in range(int(os.environ.get("EXAMPLES", 120))):
+        random = Random(seed)
+        step, stored = random.randint(1, 3), [random.choice((0, 1, 1, 2, 3, 6, 6)) for _ in "ijk"]
+        loaded = stored if random.random() < 0.8 else [random.randint(0, 2), *stored[1:]]
+        shift = random.choice((0, 0, 0, 1))
+        index = "%i * {} + %j * {} + %k * {} + symbol(%base)"
+        body = f"""affine.parallel (%i, %j) = (0, 0) to (4, 2) step ({step}, 1) {{
+          affine.for %k = 0 to 2 {{
+            %x = affine.load %m[{index.format(*loaded)} + {shift}] : memref<64xi32>
+            affine.store %x, %m[{index.format(*stored)}] : memref<64xi32>
+          }}
+        }}"""
+        points = list(product(range(0, 4, step), range(2), range(2)))
+        races = any(
+            np.dot(stored, p) in (np.dot(stored, q), np.dot(loaded, q) + shift)
+            for p, q in product(points, points)
+            if p[:2] != q[:2]
+        )
+        program = load(parse(function("%m: memref<64xi32>, %base: index", body)))
+        assert (failure_of(program["main"], np.zeros(64, np.int32), 3) is not None) == races, body
+        ends.add((races, "ARE_APART" in program.source))
+    assert ends == {(True, False), (False, False), (False, True)}

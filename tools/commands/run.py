@@ -1,7 +1,6 @@
 """Run a function on NumPy arrays, with checks."""
 
 import math
-import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import nullcontext, redirect_stdout
@@ -93,16 +92,10 @@ def status_of(error: "ExecutionError") -> int:
     return 1 if error.diagnostic.code == "unchecked-fault" else 2
 
 
-def _is_same_file(first: str | None, second: str | None) -> bool:
-    return bool(first and second and os.path.realpath(first) == os.path.realpath(second))
-
-
 def _review_options(args: Namespace) -> None:
     """Warn of each option that has no effect, and refuse one that promises a comparison."""
     if args.emit_python and args.expect is not None:
         raise CommandError("--emit-python runs nothing, so --expect would compare nothing")
-    if args.file != "-" and _is_same_file(args.output, args.file):
-        raise CommandError(f"--output would overwrite the program, {args.file}")
     idle: list[tuple[str, object, str]] = []
     if args.expect is None:
         idle += [(f"--{name}", vars(args)[name], "without --expect") for name in ("rtol", "atol")]
@@ -191,10 +184,7 @@ def run(args: Namespace) -> int:
             rtol = _RTOL if args.rtol is None else args.rtol
             atol = _ATOL if args.atol is None else args.atol
             differences = outcome.differences(outputs, expected, rtol, atol)
-        if differences and _is_same_file(args.output, args.expect):
-            # The next run would pass.
-            warn(f"{args.output} is left as it was, since the results differ from it")
-        elif args.output is not None:
+        if args.output is not None:
             outcome.save(outputs, args.output)
     if args.format == "json":
         print(
