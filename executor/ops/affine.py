@@ -86,7 +86,7 @@ def _extreme(function: str, applied: AppliedMap, w: Writer) -> str:
     return first if others else f"np.array({first})"
 
 
-@emits("affine.apply", "affine.min", "affine.max", native=True, lanes=True, elementwise=True)
+@emits("affine.apply", "affine.min", "affine.max", native=True, lanes=True)
 def apply(op: Operation, w: Writer) -> None:
     w.compute(op.results[0], _extreme(op.name.removeprefix("affine."), applied_map(op), w))
 
@@ -174,7 +174,7 @@ def if_else(op: affine.IfOp, w: Writer) -> None:
     branches(op, w, [(f"if {condition}:", op.then_region), ("else:", op.else_region)])
 
 
-@emits("affine.delinearize_index", native=True, lanes=True, elementwise=True)
+@emits("affine.delinearize_index", native=True, lanes=True)
 def delinearize(op: DelinearizeIndexOp, w: Writer) -> None:
     basis = w.mixed(op.static_basis.get_values(), op.dynamic_basis)
     rest = w.typed(op.linear_index) if w.lanes else w.name(op.linear_index)
@@ -184,7 +184,7 @@ def delinearize(op: DelinearizeIndexOp, w: Writer) -> None:
     w.compute(op.results[0], f"np.array({rest})" if w.lanes else rest)
 
 
-@emits("affine.linearize_index", native=True, lanes=True, elementwise=True)
+@emits("affine.linearize_index", native=True, lanes=True)
 def linearize(op: LinearizeIndexOp, w: Writer) -> None:
     total, *rest = map(w.typed if w.lanes else w.name, op.multi_index)
     basis = w.mixed(op.static_basis.get_values(), op.dynamic_basis)

@@ -70,8 +70,9 @@ def prints(op: Operation, w: Writer) -> bool:
 
 def observed_by(op: Operation) -> Sequence[Observation]:
     """An op that runs as a user's function observes only what a rule of its own says."""
-    is_known = has_own_emitter(op) or op.successors or rule_of(op, Observes)
-    return observations_of(op) if is_known else ()
+    if rule_of(op, Observes) or op.successors:
+        return observations_of(op)
+    return observations_of(op) if has_own_emitter(op) and not is_elementwise(op) else ()
 
 
 def accesses_nothing(op: Operation, w: Writer) -> str | None:

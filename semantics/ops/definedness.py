@@ -48,7 +48,11 @@ add_rule(AccessesElement(0, "atomic"), "memref.generic_atomic_rmw")
 
 add_rule(Prints(), "vector.print printf.")
 add_rule(IsPoison(), "ub.poison")
-add_rule(Elementwise(), "arith. complex. index. math.")
+add_rule(
+    Elementwise(),
+    "arith. complex. index. math. vector.fma",
+    "affine.apply affine.min affine.max affine.delinearize_index affine.linearize_index",
+)
 add_rule(
     ReadsNoElements(),
     "tensor.dim tensor.rank memref.dim memref.rank check.holds",

@@ -27,7 +27,8 @@ def test_an_overflow_in_a_map_is_poison(op, fits, overflows):
     run = compiled(function(INDICES, f"%r = {op}", "index"))
     run(*fits)
     assert failure_of(run, *overflows).kind == "poison"
-    compiled(function(INDICES, f"%unused = {op}"))(*overflows)
+    again = "%unused = affine.apply affine_map<(k) -> (k mod 2)>(%k)"
+    compiled(function(INDICES, f"%k = {op}\n{again}"))(*overflows)
     # This is how `compare` learns to drop the input.
     with pytest.raises(ExecutionError, match="unspecified"):
         run.with_masks(*overflows)

@@ -115,7 +115,7 @@ def scan(op: ScanOp, w: Writer) -> None:
     w.define(op.accumulated_value, w.moved(f"np.asarray({{0}}.take(-1, {axis}))", scanned))
 
 
-@emits("vector.fma", elementwise=True)
+@emits("vector.fma")
 def fma(op: Operation, w: Writer) -> None:
     text = f"{bound(folds.fma, w)}({', '.join(w.names(op.operands))})"
     w.define(op.results[0], as_held(text, op.results[0]))
