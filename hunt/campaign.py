@@ -84,7 +84,7 @@ class Campaign:
                 for answer in answers_to(self._tasks(start + seconds)):
                     self._take(answer)
                 # What the last batches have shown must not go unreported.
-                end = time.monotonic() + _OVERTIME
+                end = time.monotonic() + _OVERTIME if seconds < inf else inf
                 while time.monotonic() < end and (suspect := self._next_suspect(end, is_last=True)):
                     self._take(self._work(suspect))
         except KeyboardInterrupt:
@@ -157,6 +157,8 @@ class Campaign:
         chosen = min(due, key=priority)
         self._suspects.remove(chosen)
         self._in_triage[chosen.number] = chosen
+        if deadline == inf:
+            return Suspect(chosen.number, deadline)
         seconds = _SECONDS_TO_REDUCE
         if not self._is_urgent(chosen):
             seconds = min(seconds, max(_SHARE_FOR_OTHERS * total, _OVERTIME / 4))
@@ -171,6 +173,9 @@ class Campaign:
             self._triaged[self._group_of(suspect)] += 1
             if answer.finding is not None:
                 self._keep(answer.finding)
+            elif self._is_urgent(suspect):
+                note = f"program {suspect.number} seemed to go wrong in a batch, but not by itself"
+                self.report.notes.append(note)
             del self._in_triage[suspect.number]
         self._on_progress(self.report)
 
