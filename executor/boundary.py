@@ -5,7 +5,7 @@ from numbers import Complex, Integral, Real
 from typing import Any, cast
 
 import numpy as np
-from xdsl.dialects.builtin import MemRefType, ShapedType, VectorType
+from xdsl.dialects.builtin import MemRefType, ShapedType, TupleType, VectorType
 from xdsl.ir import Attribute, BuiltinAttribute
 from xdsl.utils.hints import isa
 
@@ -19,8 +19,9 @@ from .runtime.tensors import Memory
 
 
 def is_opaque(type: Attribute) -> bool:
-    """Whether the type is another dialect's, so that only its own ops know what its values are."""
-    return not isinstance(type, BuiltinAttribute) or type.name == "builtin.unregistered"
+    """Whether the type is a tuple or another dialect's: only its own ops know its values."""
+    is_foreign = not isinstance(type, BuiltinAttribute) or type.name == "builtin.unregistered"
+    return is_foreign or isinstance(type, TupleType)
 
 
 class Mismatch(Exception):

@@ -27,6 +27,7 @@ from .expansions import (
     NeverOpaque,
     expands_to,
     expansion_of,
+    is_for_comparison,
     replace_op,
 )
 from .external_calls import call_external
@@ -71,6 +72,7 @@ __all__ = [
     "expansion_of",
     "function_of",
     "functions_in",
+    "is_for_comparison",
     "observations_of",
     "replace_op",
     "standing_for",

@@ -1,6 +1,8 @@
 """The `Expansion` interface: an op that is defined by simpler ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,6 +16,8 @@ from .table import attaches, rule_of
 
 Expand = Callable[[Any, Builder], Sequence[SSAValue | None] | None]
 ExpandT = TypeVar("ExpandT", bound=Expand)
+
+_FOR_COMPARISON = ContextVar("for_comparison", default=False)
 
 
 class Meaning(OpTrait):
@@ -59,6 +63,25 @@ def replace_op(op: Operation, new: Operation) -> None:
     """Put `new` in the place of `op`. Reports still give the name and the position of `op`."""
     new.location = standing_for(name_of(op), op.location)
     Rewriter.replace_op(op, new, safe_erase=False)
+
+
+def is_for_comparison() -> bool:
+    """Whether a pass will be judged by the expansion that is being built.
+
+    Where a specification leaves a result to the implementation, a run wants a useful one. A pass
+    may choose another, so for a comparison give poison, or the coarsest rounding that is allowed.
+    """
+    return _FOR_COMPARISON.get()
+
+
+@contextmanager
+def expanding_for_comparison() -> Generator[None]:
+    """Within it, `is_for_comparison` holds."""
+    outer = _FOR_COMPARISON.set(True)
+    try:
+        yield
+    finally:
+        _FOR_COMPARISON.reset(outer)
 
 
 def expansion_of(op: Operation) -> Expansion | None:

@@ -14,6 +14,7 @@ from ...dialects.names import name_of, standing_for
 from ...passes.expand import ExpansionError, needs_expanding, refusal_of, refuse
 from ...passes.insert_checks import expand_with_checks
 from ...semantics import NotProgram, function_of, functions_in
+from ...semantics.expansions import expanding_for_comparison
 from ...semantics.functions import callee_name
 from ...semantics.table import rule_of
 from ...verifiers import needs_no_checks
@@ -84,10 +85,12 @@ def prepared(
         if prefix in earlier:
             mark_origins(module, earlier[prefix])
     try:
-        expand_with_checks(result.module, skip)
+        with expanding_for_comparison():
+            expand_with_checks(result.module, skip)
         if runs_unknown_ops:
             open_containers(result.module)
-            expand_with_checks(result.module, skip)
+            with expanding_for_comparison():
+                expand_with_checks(result.module, skip)
             for prefix, module in list(scopes_of(result.module)):
                 _prepare_scope(result, prefix, module, is_original=original is None)
     except ExpansionError as error:

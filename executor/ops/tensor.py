@@ -6,12 +6,13 @@ from xdsl.dialects import tensor
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.mlir.tensor import GatherOp, ParallelInsertSliceOp, ScatterOp
-from ...dialects.types import shape_of
+from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
 from ..codegen.hooks import Access
 from ..codegen.slices import is_plain_slice, plain_slice, slice_lists
 from ..codegen.writer import Writer, tuple_of
 from ..registry import Storage, emits
+from .formulas import narrowed
 from .memref import dynamic_sizes, load_element, shape_in
 
 
@@ -22,7 +23,11 @@ def cast(op: Operation, w: Writer) -> None:
 
 @emits("tensor.bitcast", storage=Storage.RESHAPED, elementwise=True)
 def bitcast(op: Operation, w: Writer) -> None:
-    w.define(op.results[0], f"{w.name(op.operands[0])}.view({w.dtype(op.results[0].type)})")
+    [result] = op.results
+    view = f"{w.name(op.operands[0])}.view({w.dtype(result.type)})"
+    # The spare bits of an odd width repeat the sign, or are zero if the type is unsigned.
+    width = width_of(element_type_of(result.type)) or 1
+    w.define(result, view if width == 1 else narrowed(view, width))
 
 
 @emits("tensor.empty", storage=Storage.CONSTANT)

@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.ir.affine import AffineExpr
 
 from ...dialects.check import Term, term
-from ...semantics import CannotExpand
+from ...semantics import CannotExpand, is_for_comparison
 from ...verifiers import Requirements
 from ..toolkit.attributes import integer, integers, reject_attribute, text
 from ..toolkit.contractions import contracted
@@ -42,9 +42,9 @@ def _sum_products(
     right: tuple[Tensor, Subscripts],
     sizes: Sequence[Index],
 ) -> Tensor:
-    """Narrow floats are summed in `f32` and rounded once, as hardware does."""
+    """Narrow floats are summed in `f32`, as hardware does, though a pass need not keep to that."""
     type = element_of(op.results[0])
-    wide = at_least_f32(type)
+    wide = type if is_for_comparison() else at_least_f32(type)
     left, right = ((_as_type(tensor, wide), subscripts) for tensor, subscripts in (left, right))
     return _as_type(contracted(count, left, right, sizes, constant(0, wide), add), type)
 

@@ -8,6 +8,7 @@ from typing import Any, cast
 from xdsl.dialects.builtin import ComplexType, IntegerType, bf16, f16, f32, f64, i1
 from xdsl.ir import Attribute, Operation
 
+from ...semantics import is_for_comparison
 from ..toolkit.attributes import choice, integer
 from ..toolkit.scalars import (
     Scalar,
@@ -22,6 +23,7 @@ from ..toolkit.scalars import (
     maximum,
     minimum,
     part_type,
+    poison_unless,
     select,
     unsigned,
 )
@@ -57,26 +59,34 @@ def _clamp(least: Scalar, value: Scalar, greatest: Scalar) -> Scalar:
     return _minimum(_maximum(value, least), greatest)
 
 
-def _safe_divisor(dividend: Scalar, divisor: Scalar) -> Scalar:
-    """1 where an integer division would fault. That gives the overflowing one its result too."""
+def _left_open(is_open: Scalar, result: Scalar) -> Scalar:
+    """Where the specification lets the implementation choose, no pass is held to our result."""
+    return poison_unless(~is_open, result) if is_for_comparison() else result
+
+
+def _faults(dividend: Scalar, divisor: Scalar) -> Scalar:
+    """Whether an integer division is by zero, or overflows."""
     faults = divisor.equals(0)
     if not is_unsigned(divisor.type):
         faults |= divisor.equals(-1) & dividend.equals(limits(dividend.type)[0])
-    return select(faults, 1, divisor)
+    return faults
 
 
 def _divide(dividend: Scalar, divisor: Scalar) -> Scalar:
-    """An integer divided by zero has all bits set."""
+    """An integer divided by zero has all bits set, and a quotient that overflows wraps."""
     if not is_integer(dividend.type):
         return dividend / divisor
-    return select(divisor.equals(0), -1, dividend / _safe_divisor(dividend, divisor))
+    faults = _faults(dividend, divisor)
+    return _left_open(faults, select(divisor.equals(0), -1, dividend / select(faults, 1, divisor)))
 
 
 def _remainder(dividend: Scalar, divisor: Scalar) -> Scalar:
     """An integer divided by zero leaves itself."""
     if not is_integer(dividend.type):
         return dividend % divisor
-    return select(divisor.equals(0), dividend, dividend % _safe_divisor(dividend, divisor))
+    faults = _faults(dividend, divisor)
+    rest = dividend % select(faults, 1, divisor)
+    return _left_open(faults, select(divisor.equals(0), dividend, rest))
 
 
 def _power(base: Scalar, exponent: Scalar) -> Scalar:
@@ -192,10 +202,12 @@ APPROXIMATE: dict[str, Function] = {
 
 def converted(value: Scalar, type: Attribute) -> Scalar:
     """As an integer, a float saturates, and a NaN is 0."""
-    if is_integer(type) and type != i1 and not is_integer(value.type):
-        value = value.real()
-        value = select(value.is_nan(), 0, value)
-    return value.to(type)
+    if not is_integer(type) or type == i1 or is_integer(value.type):
+        return value.to(type)
+    value, (least, greatest) = value.real(), limits(type)
+    whole = value.to(at_least_f32(value.type)).function("trunc")
+    fits = (whole >= float(least)) & (whole < float(greatest + 1))
+    return _left_open(~fits, select(value.is_nan(), 0, value).to(type))
 
 
 def as_bits(value: Scalar) -> Scalar:

@@ -13,8 +13,9 @@ from ...dialects.names import name_of_class
 from ...semantics import CannotExpand
 from ...verifiers import Code, Requirements, Violation
 from ..toolkit.attributes import constant_elements, integers
+from ..toolkit.building import build_value
 from ..toolkit.definitions import defines
-from ..toolkit.scalars import Index
+from ..toolkit.scalars import INDEX, Index, constant
 from ..toolkit.shapes import axis_in, evaluate, rank_of
 from .common import error_if
 
@@ -22,6 +23,7 @@ Entries = list[Term]
 _Compute = Callable[[Operation, Requirements, list[Entries]], Entries]
 _COMPUTATIONS: dict[str, _Compute] = {}
 _WIDEST_EXPONENT = 62
+_STAND_IN = "builtin.unrealized_conversion_cast"
 
 
 def _length_of(value: SSAValue) -> int | None:
@@ -47,6 +49,8 @@ def entry_values(op: Operation, number: int) -> list[Index]:
 def _entries(shape: SSAValue, require: Requirements, known: dict[SSAValue, Entries]) -> Entries:
     if shape not in known:
         maker = shape.owner
+        if isinstance(maker, Operation) and maker.name == _STAND_IN:
+            raise CannotExpand("the entries of its shape are unknown")
         if not isinstance(maker, Operation) or name_of_class(type(maker)) not in _COMPUTATIONS:
             raise Violation(Code.TYPE_MISMATCH, "a shape must come from a shape op")
         # The maker has checked its own demands, and reports its own faults.
@@ -74,9 +78,12 @@ def _rule(op: Operation, require: Requirements) -> None:
     _computed(op, require, {})
 
 
-def _vanish(op: Operation, *_: object) -> None:
-    if op.results[0].first_use is not None:
-        raise CannotExpand("its shape goes to an op that cannot run")
+def _vanish(op: Operation, *_: object) -> SSAValue | None:
+    """A user that is left cannot run. It gets a stand-in, so that the refusal names that user."""
+    [shape] = op.results
+    if shape.first_use is None:
+        return None
+    return build_value(_STAND_IN, [constant(0, INDEX).value], shape.type)
 
 
 def _shape_op(name: str, operands: str, attributes: str = "") -> Callable[[_Compute], _Compute]:

@@ -17,6 +17,7 @@ from xdsl_verify.analysis import ValueBounds
 from xdsl_verify.analysis.bounds import check_outcomes  # noqa: F401  (it loads the rules)
 from xdsl_verify.dialects.compat import VerificationContext
 from xdsl_verify.executor.registry import emitter_of
+from xdsl_verify.extensions.toolkit.definitions import REFUSED
 from xdsl_verify.frontend import new_context, parse
 from xdsl_verify.semantics import Flow, Loops, ResultShape
 from xdsl_verify.semantics.table import rules
@@ -26,6 +27,8 @@ PAGE = Path(__file__).parents[2] / "docs/ops.md"
 DIALECTS = (
     "affine arith bufferization cf complex func index linalg math memref scf tensor ub vector"
 )
+FRONTENDS = "stablehlo", "tosa"
+"""Each of their ops has an expansion, or else is refused."""
 
 RUNS_WITH_ITS_PARENT = "The function or region around it runs it"
 
@@ -152,6 +155,13 @@ def page():
         else:
             dialect, _, name = op.name.partition(".")
             supported.setdefault(dialect, []).append(f"`{name}`")
+    for dialect in FRONTENDS:
+        for name in sorted(op.name for op in new_context().get_dialect(dialect).operations):
+            if name in REFUSED:
+                row = "Execution", REFUSED[name].capitalize()
+                left_out.setdefault(row, []).append(f"`{name}`")
+            else:
+                supported.setdefault(dialect, []).append(f"`{name.partition('.')[2]}`")
     tables = [
         [f"| `{dialect}` | {', '.join(names)} |\n" for dialect, names in supported.items()],
         [f"| {', '.join(names)} | {lacks} | {why} |\n" for (lacks, why), names in left_out.items()],
