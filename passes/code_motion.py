@@ -5,6 +5,7 @@ lift an access out of the loop that holds its assert. On a module without checks
 what they did.
 """
 
+import sys
 from functools import cache
 
 from xdsl.context import Context
@@ -13,21 +14,25 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.traits import is_speculatable
-from xdsl.transforms.control_flow_hoist import ControlFlowHoistPass
-from xdsl.transforms.loop_invariant_code_motion import LoopInvariantCodeMotionPass
 
 from ..diagnostics.assert_messages import AssertMessage
 from ..dialects.check import RequireOp
 from ..dialects.compat import replaces, speculating_by
 
+_MOTIONS = {
+    "xdsl.transforms.loop_invariant_code_motion": "LoopInvariantCodeMotionPass",
+    "xdsl.transforms.control_flow_hoist": "ControlFlowHoistPass",
+}
+
+
+def protect_checks() -> None:
+    """Patch those of the passes that have been imported. To import the others would be slow."""
+    for module, name in _MOTIONS.items():
+        if module in sys.modules:
+            _protect(getattr(sys.modules[module], name))
+
 
 @cache
-def protect_checks() -> None:
-    """Patch the passes that move code, once."""
-    _protect(LoopInvariantCodeMotionPass)
-    _protect(ControlFlowHoistPass)
-
-
 def _protect(motion: type[ModulePass]) -> None:
     stock_apply = motion.apply
 

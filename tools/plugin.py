@@ -89,8 +89,9 @@ def _plug_in() -> Universe:
         """Its input may hold the checks of an earlier run."""
         from ..passes.code_motion import protect_checks
 
+        motion = factory()
         protect_checks()
-        return factory()
+        return motion
 
     stock_passes = XDSL_UNIVERSE.all_passes
     for name in stock_passes.keys() & {"licm", "control-flow-hoist"}:
