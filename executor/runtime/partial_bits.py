@@ -106,11 +106,12 @@ def all_whole(states: Any) -> Any:
     """`whole`, for the state of a scalar or an array."""
     if np.ndim(states) == 0:
         return whole(int(states))
-    distinct = compact(states)
+    distinct: Array = compact(states)
     is_partial = (distinct >= RECORDS) & (distinct < POISON) & (distinct % RECORDS != 0)
     if not is_partial.any():
         return states
-    return np.where(is_partial, states - states % RECORDS, states)
+    widened: Array = states - states % RECORDS
+    return np.where(is_partial, widened, states)
 
 
 def result_states(table: Array, operation: int, widths: tuple[int, int], *columns: Any) -> Any:
