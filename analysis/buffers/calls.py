@@ -15,6 +15,7 @@ from ...semantics.buffer_effects import Access, BufferEffects, BufferTrait, Orig
 from ...semantics.definedness import Calls
 from ...semantics.functions import callee_name
 from ...semantics.table import rule_of
+from .carving import base_of
 from .record import (
     READS,
     WRITES,
@@ -233,7 +234,8 @@ def _record_region(
         parent, base, route = recorder.global_buffer(*region.route), 0, region.route.symbol
     else:
         argument, route = call_arguments(call)[region.route], region.route
-        parent, base = recorder.reference(argument).buffer, recorder.base_of(argument)
+        parent = recorder.reference(argument).buffer
+        base = base_of(argument, parent)
     offset = None if base is None or region.offset is None else base + region.offset
     view = Buffer(region.value, Origin.UNINITIALIZED, definitions=[before])
     recorder.storage.buffers.append(view)

@@ -1,14 +1,27 @@
-"""Which subviews carve an arena, rather than tile an ordinary buffer."""
+"""Where views into an arena start, and which subviews carve one rather than tile a buffer."""
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
+from ...semantics.buffer_effects import Origin
 from ...semantics.layouts import has_identity_layout
 from ...semantics.views import ViewKind, view_kind
 from .constants import Constants
 from .extents import SLICING, span_of
 from .record import READS, WRITES, Buffer, Storage
+
+
+def base_of(value: SSAValue, buffer: Buffer) -> int | None:
+    """How many bytes into its arena a memref starts, from which views are made.
+
+    If it has the identity layout, no slice or cast on the way from `buffer` has moved its start.
+    """
+    if not isa(value.type, MemRefType) or not has_identity_layout(value.type):
+        return None
+    if buffer.place:
+        return 0 if buffer.place.is_subview else buffer.place.offset
+    return None if buffer.origin is Origin.CHOSEN or buffer.sources else 0
 
 
 def carving_subviews(storage: Storage, *, has_slots: bool) -> set[SSAValue]:

@@ -5,19 +5,17 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import takewhile
 from math import prod
 
-from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator
-from xdsl.utils.hints import isa
 
 from ...dialects.plan import ReleaseOp
 from ...dialects.types import shape_of
 from ...semantics.buffer_effects import Access, BufferEffects, Origin, Subscripts, is_memref
 from ...semantics.buffer_rules import element_bits
 from ...semantics.integer_ops import picks_a_whole_value
-from ...semantics.layouts import has_identity_layout
 from ...semantics.views import ViewKind, made_as, slice_lists, view_kind
 from .. import control_flow
+from .carving import base_of
 from .constants import Constants
 from .elementwise import loads_in_step
 from .extents import RESIZING, SLICING, is_whole_view, span_of, static_size
@@ -189,7 +187,7 @@ class Recorder:
     ) -> None:
         root, kind = self.reference(source), view_kind(op)
         if kind is ViewKind.BYTES:
-            base, shift = self.base_of(source), self.constants(op.operands[1])
+            base, shift = base_of(source, root.buffer), self.constants(op.operands[1])
             offset = None if base is None or shift is None else base + shift
             place = Place(root.buffer, offset, static_size(value, packed=self.packed))
         elif value in self.carved and (span := span_of(value, self.constants, packed=self.packed)):
@@ -205,18 +203,6 @@ class Recorder:
                 self._has_tensors_in_arenas = True
             return
         self.place(self.define(value, Origin.UNINITIALIZED, op, point), place)
-
-    def base_of(self, value: SSAValue) -> int | None:
-        """How many bytes into its arena a memref starts, from which views are made.
-
-        If it has the identity layout, no slice or cast on the way has moved its start.
-        """
-        buffer = self.reference(value).buffer
-        if not isa(value.type, MemRefType) or not has_identity_layout(value.type):
-            return None
-        if buffer.place:
-            return 0 if buffer.place.is_subview else buffer.place.offset
-        return None if buffer.origin is Origin.CHOSEN or buffer.sources else 0
 
     def place(self, view: Buffer, place: Place) -> None:
         """Make `view` a view into an arena."""
