@@ -17,8 +17,8 @@ from xdsl.utils.hints import isa
 from ...diagnostics import name_of
 from ...dialects.threads import SyncOp
 from ...semantics import standing_for
-from ..toolkit.buffers import Carried, fill_with, load, nest, store
 from ..toolkit.building import build, build_region, build_value, building_with, inline, insert
+from ..toolkit.memrefs import Carried, fill_with, load, nest, store
 from ..toolkit.scalars import INDEX, Scalar, constant, is_integer, minimum, poison_unless, select
 from .operands import number_of, word_of
 

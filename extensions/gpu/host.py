@@ -13,8 +13,8 @@ from xdsl.ir import Operation, SSAValue
 from ...executor import executes
 from ...semantics import Prints, expands_to
 from ...verifiers import attach, needs_no_checks
-from ..toolkit.buffers import fill_with
 from ..toolkit.building import build, building_with, insert
+from ..toolkit.memrefs import fill_with
 from ..toolkit.scalars import constant
 from .operands import is_token, segments_of
 

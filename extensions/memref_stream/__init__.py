@@ -19,8 +19,8 @@ from xdsl.ir.affine import (
 
 from ...semantics import AssumesNoAlias, CannotExpand, NeverOpaque, expands_to
 from ...verifiers import attach
-from ..toolkit.buffers import Carried, fill_with, load, nest, store
 from ..toolkit.building import build_value, building_with, inline, insert
+from ..toolkit.memrefs import Carried, fill_with, load, nest, store
 from ..toolkit.scalars import INDEX, Index, Scalar, as_scalar, assert_that, constant
 
 attach("memref_stream.", NeverOpaque())

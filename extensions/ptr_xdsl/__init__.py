@@ -15,8 +15,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...semantics import CannotExpand, NeverOpaque, expands_to
 from ...verifiers import attach
-from ..toolkit.buffers import load, store
 from ..toolkit.building import building_with, insert
+from ..toolkit.memrefs import load, store
 from ..toolkit.scalars import INDEX, Scalar, assert_that, bits, constant
 
 attach("ptr_xdsl.", NeverOpaque())

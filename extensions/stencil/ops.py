@@ -12,8 +12,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ...dialects.check import term
 from ...semantics import AssumesNoAlias, CannotExpand, ExpandsModule, expands_to
 from ...verifiers import Requirements, attach, runtime_checks
-from ..toolkit.buffers import Carried, load, nest, store
 from ..toolkit.building import build_value, building_with, inline, insert
+from ..toolkit.memrefs import Carried, load, nest, store
 from ..toolkit.scalars import INDEX, Index, Scalar
 from .domains import Box, axes_of, box_in, box_of, boxes_of, pieces_of, result_types_of, to_memrefs
 
