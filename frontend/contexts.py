@@ -10,7 +10,7 @@ from xdsl.ir import Dialect
 from xdsl.universe import Universe
 
 from ..dialects import extensions
-from ..dialects.compat import dialect_factories, reload_dialect, stock_dialect
+from ..dialects.compat import dialect_factories, extended, reload_dialect, stock_dialect
 from ..dialects.mlir import EXTENDED_DIALECTS, Completed
 
 Factories = dict[str, Callable[[], Dialect]]
@@ -34,6 +34,17 @@ def complete(factories: Factories) -> None:
     for name in EXTENDED_DIALECTS:
         if name in _STOCK and name in factories and not isinstance(factories[name], Completed):
             factories[name] = Completed(factories[name])
+
+
+def complete_tosa(factories: Factories) -> None:
+    """Give xDSL's tools the TOSA ops that it lacks. Its own classes stay, for users' passes."""
+    stock = factories["tosa"]
+
+    def completed() -> Dialect:
+        ours = extensions.load_syntax("tosa")
+        return extended(stock(), list(ours.operations), list(ours.attributes))
+
+    factories["tosa"] = completed
 
 
 def is_registered(ctx: Context) -> bool:

@@ -74,8 +74,9 @@ def _plug_in() -> Universe:
     from ..dialects.compat import all_or_nothing
 
     with all_or_nothing():
-        from ..frontend.contexts import OWN_DIALECTS, complete
+        from ..frontend.contexts import OWN_DIALECTS, complete, complete_tosa
     complete(XDSL_UNIVERSE.all_dialects)
+    complete_tosa(XDSL_UNIVERSE.all_dialects)
     _teach_runners()
 
     def load(factory: Callable[[], Any]) -> Any:

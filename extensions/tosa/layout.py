@@ -21,7 +21,7 @@ from ..toolkit.movement import (
     sliced,
     transposed,
 )
-from ..toolkit.scalars import INDEX, Scalar, select
+from ..toolkit.scalars import INDEX, Scalar, clamp, select
 from ..toolkit.shapes import (
     Sizes,
     axis_in,
@@ -182,7 +182,9 @@ def _indexed_sizes(op: Operation, require: Requirements) -> Sizes:
 @operator("gather", "T3 I2 -> T3", _indexed_sizes)
 def gather(op: Operation, values: Tensor, indices: Tensor) -> Tensor:
     def picked(row: Scalar) -> Scalar:
-        return values.at(position(0), row.to(INDEX), position(2))
+        # The op's rule has checked the index. The clamp spares the access a check of its own.
+        inside = clamp(row.to(INDEX), 0, values.sizes[1] - 1)
+        return values.at(position(0), inside, position(2))
 
     return generic(3, [(indices, loops(2))], result_sizes(op), loops(3), picked)[0]
 

@@ -1,14 +1,16 @@
 """`tosa.resize`."""
 
+from math import inf
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.check import Term
+from ...semantics import is_for_comparison
 from ...verifiers import Requirements
 from ..toolkit.attributes import choice
 from ..toolkit.definitions import result_sizes
-from ..toolkit.scalars import Index, Scalar, clamp, is_float, select
+from ..toolkit.scalars import Index, Scalar, clamp, is_float, poison_unless, select
 from ..toolkit.shapes import Sizes, element_of
 from ..toolkit.tensors import Tensor, generate, position
 from .common import operator
@@ -104,6 +106,9 @@ def resize(op: Operation, image: Tensor, *_: SSAValue) -> Tensor:
         total, *terms = [pixel(y, x) * dy * dx for y, dy in rows for x, dx in columns]
         for each in terms:
             total += each
+        if is_float(type) and is_for_comparison():
+            # The error may be in proportion to the input, so an infinite one allows any result.
+            return poison_unless(total.function("absf") < inf, total)
         return total
 
     return generate(result_sizes(op), bilinear if _is_bilinear(op) else nearest)

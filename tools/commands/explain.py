@@ -15,6 +15,7 @@ from ...diagnostics.positions import source_name_of
 from ...diagnostics.render import EXCERPT_WIDTH, position_as_json, printable, render_report
 from ...dialects.check import RequireOp
 from ...dialects.check.syntax import TermFormatter
+from ...dialects.names import stands_for
 from .inputs import read_module
 from .options import add_format, add_skip
 from .progress import progress
@@ -64,10 +65,15 @@ def run(args: Namespace) -> int:
         judged = judge_checks(module, seeks_failures=True)
     outcomes = {**judged.asserts, **judged.of}
     checks: dict[Operation, list[dict[str, Any]]] = {}
+    expansions: dict[object, Operation] = {}
     for check in module.walk():
         if check in outcomes and outcomes[check] in (args.only or _WORDS):
             op = check.guarded_op() if isinstance(check, RequireOp) else None
-            checks.setdefault(op or check, []).append(_describe(check, outcomes[check]))
+            op = op or check
+            if stands_for(op) is not None:
+                # All ops of one expansion are listed as the op that the user wrote.
+                op = expansions.setdefault((name_of(op), position_of(op)), op)
+            checks.setdefault(op, []).append(_describe(check, outcomes[check]))
     totals = Counter(dict.fromkeys(_WORDS, 0))
     totals.update(map(str, outcomes.values()))
     if args.format == "json":
@@ -77,6 +83,11 @@ def run(args: Namespace) -> int:
     else:
         for op, entries in checks.items():
             print(_heading(op))
+            proved = [entry for entry in entries if entry["outcome"] == "proved"]
+            if stands_for(op) is not None and len(proved) > 1 and not args.only:
+                # Most are about the expansion's own values, which the user has never seen.
+                print(f"    {'proved':<8}  {len(proved)} checks, which --only proved lists")
+                entries = [entry for entry in entries if entry["outcome"] != "proved"]
             for entry in entries:
                 print(
                     printable(f"    {entry['outcome']:<8}  {entry['reason']}: {entry['condition']}")
