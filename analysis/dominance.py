@@ -18,6 +18,7 @@ class DominatorTree:
 
     def __init__(self, region: Region) -> None:
         self.reachable = _reverse_postorder(region)
+        self._numbers = {block: number for number, block in enumerate(self.reachable)}
         self.predecessors: dict[Block, list[Block]] = {block: [] for block in self.reachable}
         for block in self.reachable:
             for target in successors(block):
@@ -33,8 +34,18 @@ class DominatorTree:
             return True
         return first in self._subtrees and self._subtrees[second].start in self._subtrees[first]
 
+    def loop_of(self, header: Block) -> list[Block]:
+        """The blocks of the loop that starts at `header`, in order. Empty if there is no loop."""
+        pending = [each for each in self.predecessors[header] if self.dominates(header, each)]
+        blocks = {header} if pending else set[Block]()
+        while pending:
+            if (block := pending.pop()) not in blocks:
+                blocks.add(block)
+                pending += self.predecessors[block]
+        return sorted(blocks, key=self._numbers.__getitem__)
+
     def _immediate_dominators(self) -> list[int]:
-        number = {block: index for index, block in enumerate(self.reachable)}
+        number = self._numbers
         parents = {0: 0}
 
         def meet(left: int, right: int) -> int:

@@ -3,6 +3,7 @@
 An emitter writes Python for its op through a `Writer`, as those in `ops/` do.
 """
 
+from .c_library import is_in_c_library
 from .codegen.hooks import Access
 from .codegen.writer import Writer
 from .errors import unsupported
@@ -11,4 +12,14 @@ from .reports import Place
 from .runtime.limits import LimitReached
 from .runtime.memrefs import Buffer, MemRef
 
-__all__ = ["Access", "Buffer", "LimitReached", "MemRef", "Place", "Writer", "emits", "unsupported"]
+__all__ = [
+    "Access",
+    "Buffer",
+    "LimitReached",
+    "MemRef",
+    "Place",
+    "Writer",
+    "emits",
+    "is_in_c_library",
+    "unsupported",
+]

@@ -183,25 +183,17 @@ def _is_one_step(op: Operation, w: Writer) -> bool:
 
 def _compilable_loops(tree: DominatorTree, w: Writer) -> Iterator[tuple[Block, list[Block]]]:
     """The outermost ones, each with its blocks in order."""
-    order = {block: number for number, block in enumerate(tree.reachable)}
     taken: set[Block] = set()
     if not w.unit.allows_native_form(w.place.op):
         return
     for header in tree.reachable:
-        pending = [each for each in tree.predecessors[header] if tree.dominates(header, each)]
-        if header in taken or not pending:
+        if header in taken or not (loop := tree.loop_of(header)):
             continue
-        blocks = {header}
-        while pending:
-            if (block := pending.pop()) not in blocks:
-                blocks.add(block)
-                pending += tree.predecessors[block]
-        loop = sorted(blocks, key=order.__getitem__)
         ops = (op for block in loop for op in block.ops)
         if all(_is_one_step(op, w) for op in ops) and all(
             is_native_scalar(value.type) for value in _carried(loop)
         ):
-            taken |= blocks
+            taken.update(loop)
             yield header, loop
 
 

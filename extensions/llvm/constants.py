@@ -15,10 +15,10 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ...dialects.mlir.constants import constant_bytes
-from ...dialects.types import element_type_of, shape_of
+from ...dialects.types import INDEX_WIDTH, element_type_of, shape_of
 from ...semantics import CannotExpand
-from .code import Code, Leaves, defines, numbers_of
-from .layout import leaf_types, leaves_at, members_of
+from .code import INDEX, Code, Leaves, defines, numbers_of
+from .layout import bits_of, leaf_types, leaves_at, members_of
 from .types import string_bytes
 
 
@@ -39,6 +39,9 @@ def constant_leaves(code: Code, value: Attribute, type: Attribute) -> list[SSAVa
     if value.name in ("llvm.zero", "llvm.undef", "llvm.poison"):
         return [_filler(code, value.name, leaf) for leaf in leaf_types(type)]
     members = members_of(type)
+    is_index = element_type_of(getattr(value, "type", type)) == INDEX
+    if is_index and members is None and bits_of(type) != INDEX_WIDTH:
+        raise CannotExpand(f"it is an index of {bits_of(type)} bits, and we run 64-bit indices")
     if isa(value, ArrayAttr) and members is not None and len(members) == len(value):
         pairs = zip(value, members, strict=True)
         return [leaf for each, member in pairs for leaf in constant_leaves(code, each, member)]

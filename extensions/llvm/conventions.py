@@ -12,8 +12,8 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     FunctionType,
     MemRefType,
-    StridedLayoutAttr,
     UnrankedMemRefType,
+    i8,
     i64,
 )
 from xdsl.ir import Attribute, Region, SSAValue
@@ -22,7 +22,7 @@ from ...dialects.types import element_type_of, is_memref, is_tensor, shape_of
 from ...passes.lift_branches import jumps_of
 from ...semantics import CannotExpand
 from .code import numbers_of
-from .descriptors import are_alike, lowered
+from .descriptors import are_alike, lowered, strided_memref
 from .layout import as_ours, is_pointer, members_of, written_leaves
 from .types import ArrayType
 
@@ -67,11 +67,7 @@ def _as_memref(type: Attribute, *, is_given: bool, is_bare: bool) -> Attribute:
         return UnrankedMemRefType.from_type(element)
     if is_bare or not is_given:
         return MemRefType(element, shape)
-    return _strided(element, len(shape))
-
-
-def _strided(element: Attribute, rank: int) -> Attribute:
-    return MemRefType(element, [DYNAMIC_INDEX] * rank, StridedLayoutAttr([None] * rank, None))
+    return strided_memref(element, len(shape))
 
 
 def _placements(old: FunctionType) -> Iterator[tuple[list[Attribute], list[Attribute]]]:
@@ -114,7 +110,7 @@ def _descriptor_rank(type: Attribute) -> int | None:
     members = [as_ours(each) for each in members_of(type) or ()]
     last = members[-1] if len(members) == 5 else None
     rank = last.length.data if isinstance(last, ArrayType) else 0
-    return rank if members and are_alike([lowered(_strided(i64, rank))], [type]) else None
+    return rank if members and are_alike([lowered(strided_memref(i64, rank))], [type]) else None
 
 
 class _Uses:
@@ -157,10 +153,11 @@ class _Uses:
             if (leader := self._leader(value)) is not self._leader(values[0]):
                 self._leaders[leader] = self._leader(values[0])
 
-    def element_at(self, pointer: SSAValue, what: str) -> Attribute:
+    def element_at(self, pointer: SSAValue) -> Attribute | None:
+        """The one type of numbers that are accessed through it."""
         elements = self._elements.get(self._leader(pointer), set())
         if len(elements) != 1 or any(each.name.startswith("llvm.") for each in elements):
-            raise CannotExpand(f"its body does not show what kind of numbers {what} points to")
+            return None
         return next(iter(elements))
 
 
@@ -184,7 +181,9 @@ def _rank_that_starts_at(argument: SSAValue) -> int | None:
 
 def _returned_memrefs(value: SSAValue, uses: _Uses) -> list[Attribute]:
     if (rank := _descriptor_rank(value.type)) is not None:
-        return [_strided(uses.element_at(value, "its result"), rank)]
+        if (element := uses.element_at(value)) is None:
+            raise CannotExpand("its body does not show the type of the elements of its result")
+        return [strided_memref(element, rank)]
     if not has_pointers([value.type]):
         return list(written_leaves(value.type))
     members: dict[int, SSAValue] = {}
@@ -211,10 +210,12 @@ def guessed_convention(body: Region) -> Convention:
         elif not is_pointer(argument.type):
             raise CannotExpand(f"it takes {argument.type}")
         else:
-            element = uses.element_at(argument, f"argument {len(inputs)}")
+            element = uses.element_at(argument)
             if (rank := _rank_that_starts_at(argument)) is None:
                 bare.add(len(inputs))
-                inputs.append(MemRefType(element, [DYNAMIC_INDEX]))
+                inputs.append(MemRefType(element or i8, [DYNAMIC_INDEX]))
+            elif element is None:
+                raise CannotExpand(f"its body does not show the elements of argument {len(inputs)}")
             else:
                 inputs.append(MemRefType(element, [DYNAMIC_INDEX] * rank))
                 count = 3 + 2 * rank

@@ -10,10 +10,12 @@ from math import prod
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
     ArrayAttr,
     ComplexType,
     IntegerType,
     MemRefType,
+    StridedLayoutAttr,
     UnrankedMemRefType,
     VectorType,
     i64,
@@ -51,6 +53,11 @@ def lowered(type: Attribute, *, is_bare: bool = False) -> Attribute:
         raise CannotExpand(f"the llvm dialect has nothing for {type}")
     # LLVM has no floats of 8 bits or fewer.
     return type if is_float(type) and bits_of(type) > 8 else IntegerType(bits_of(type))
+
+
+def strided_memref(element: Attribute, rank: int) -> Attribute:
+    """The type that takes all from the descriptor."""
+    return MemRefType(element, [DYNAMIC_INDEX] * rank, StridedLayoutAttr([None] * rank, None))
 
 
 def _row_type(type: VectorType, element: Attribute) -> Attribute:
@@ -171,10 +178,16 @@ def cast(code: Code, op: Operation, leaves: Leaves) -> Leaves | None:
             return to_leaves(code, leaves[0], is_bare=is_bare)
         if _is_lowered_to(targets, sources, is_bare):
             return [from_leaves(code, leaves, targets[0])]
-    if has_llvm_type:
+    if has_llvm_type or _is_narrow_index(sources, targets) or _is_narrow_index(targets, sources):
         lists = (", ".join(map(str, types)) for types in (sources, targets))
         raise CannotExpand("no conversion with 64-bit indices takes {} to {}".format(*lists))
     return None
+
+
+def _is_narrow_index(first: Sequence[Attribute], second: Sequence[Attribute]) -> bool:
+    """Arithmetic on such indices wraps sooner than ours, which is no fault of a pass."""
+    elements = [element_type_of(type) for type in (*first, *second)]
+    return len(elements) == 2 and elements[0] == INDEX and isinstance(elements[1], IntegerType)
 
 
 def _is_lowered_to(builtin: Sequence[Attribute], types: Sequence[Attribute], is_bare: bool) -> bool:

@@ -1,9 +1,9 @@
 """The functions of the C library and of MLIR's runner library that take or give pointers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from xdsl.dialects import memref
+from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     ComplexType,
@@ -21,9 +21,12 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, SSAValue
 
+from ...executor.extending import is_in_c_library
 from .code import INDEX, Code, Leaves
+from .descriptors import strided_memref
 from .enums import OVERFLOW_FLAGS
 from .heap_ops import heap_op
+from .layout import members_of
 from .memory import BYTES, copy_bytes, fill_bytes, load
 from .types import POINTER, struct_of
 
@@ -98,8 +101,14 @@ def realloc(code: Code, old: SSAValue, size: SSAValue) -> Leaves:
     return [new]
 
 
-@_provides("memcpy memmove", "ppl")
+@_provides("memcpy", "ppl")
 def memcpy(code: Code, target: SSAValue, source: SSAValue, length: SSAValue) -> Leaves:
+    copy_bytes(code, target, source, length, may_overlap=False)
+    return [target]
+
+
+@_provides("memmove", "ppl")
+def memmove(code: Code, target: SSAValue, source: SSAValue, length: SSAValue) -> Leaves:
     copy_bytes(code, target, source, length)
     return [target]
 
@@ -147,9 +156,31 @@ _ELEMENTS: dict[str, Attribute] = {
     **{"F16": f16, "BF16": bf16, "F32": f32, "F64": f64},
     **{"C32": ComplexType(f32), "C64": ComplexType(f64)},
 }
-RUNNER_TYPES = {
-    f"{stem}{suffix}": FunctionType.from_lists([UnrankedMemRefType.from_type(element)], [])
-    for stem in ("printMemref", "printMemrefShape")
-    for suffix, element in _ELEMENTS.items()
-}
-"""The types that these functions had before they were lowered. The executor has them."""
+
+
+def _runner_types() -> Iterator[tuple[str, FunctionType]]:
+    for suffix, element in _ELEMENTS.items():
+        unranked = UnrankedMemRefType.from_type(element)
+        yield f"printMemref{suffix}", FunctionType.from_lists([unranked], [])
+        yield f"printMemrefShape{suffix}", FunctionType.from_lists([unranked], [])
+        yield f"verifyMemRef{suffix}", FunctionType.from_lists([unranked, unranked], [i64])
+        for rank in range(5):
+            ranked = strided_memref(element, rank)
+            yield f"printMemref{rank}d{suffix}", FunctionType.from_lists([ranked], [])
+
+
+_RUNNER_TYPES = dict(_runner_types())
+
+
+def type_before_lowering(
+    name: str, inputs: Sequence[Attribute], outputs: Sequence[Attribute]
+) -> FunctionType | None:
+    """That of a function which the executor has, if the llvm dialect spells it otherwise."""
+
+    def as_complex(type: Attribute) -> Attribute:
+        parts = members_of(type) or ()
+        is_pair = len(parts) == 2 and parts[0] == parts[1] and parts[0] in (f32, f64)
+        return ComplexType(f32 if parts[0] == f32 else f64) if is_pair else type
+
+    declared = func.FuncOp.external(name, [*map(as_complex, inputs)], [*map(as_complex, outputs)])
+    return declared.function_type if is_in_c_library(declared) else _RUNNER_TYPES.get(name)

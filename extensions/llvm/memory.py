@@ -223,11 +223,20 @@ def bytes_at(code: Code, pointer: SSAValue, length: SSAValue) -> SSAValue:
     )
 
 
-def copy_bytes(code: Code, target: SSAValue, source: SSAValue, length: SSAValue) -> None:
+def copy_bytes(
+    code: Code, target: SSAValue, source: SSAValue, length: SSAValue, *, may_overlap: bool = True
+) -> None:
     """With no bytes to copy, the pointers may be anything."""
     length = code.resize(length, INDEX, is_signed=False)
 
     def copy() -> None:
+        if not may_overlap:
+            distance = code.resize(code.op("math.absi", code.arith("subi", target, source)), INDEX)
+            is_same, is_apart = (
+                code.compare("eq", distance, 0),
+                code.compare("uge", distance, length),
+            )
+            code.require(code.arith("ori", is_same, is_apart), "the source and the target overlap")
         code.make("memref.copy", [bytes_at(code, each, length) for each in (source, target)])
 
     code.branch(code.compare("ne", length, 0), copy)
@@ -252,7 +261,8 @@ def _length(op: Operation, code: Code, operands: Leaves) -> SSAValue:
 
 @defines("intr.memcpy intr.memcpy.inline intr.memmove")
 def memcpy(op: Operation, code: Code, *operands: SSAValue) -> None:
-    copy_bytes(code, operands[0], operands[1], _length(op, code, operands))
+    length = _length(op, code, operands)
+    copy_bytes(code, operands[0], operands[1], length, may_overlap="memmove" in op.name)
 
 
 @defines("intr.memset intr.memset.inline")

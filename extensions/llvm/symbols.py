@@ -26,7 +26,7 @@ from .descriptors import from_leaves, to_leaves
 from .globals import as_memref_global
 from .heap_ops import heap_op
 from .layout import as_ours, leaf_types
-from .library import LIBRARY, RUNNER_TYPES
+from .library import LIBRARY, type_before_lowering
 from .types import SignatureType
 
 C_INTERFACE = "_mlir_ciface_"
@@ -72,7 +72,8 @@ class Routine:
     @cached_property
     def imported_as(self) -> Convention | None:
         """For an external one: the function of builtin types that is called in its place."""
-        if (old := self.lowered_from or RUNNER_TYPES.get(self.name)) is not None:
+        old = self.lowered_from or type_before_lowering(self.name, self.inputs, self.outputs)
+        if old is not None:
             return convention_from(old, self.inputs, self.outputs, is_ours=False)
         if has_pointers([*self.inputs, *self.outputs]):
             raise CannotExpand(f"@{self.name} has no body, and takes or gives a pointer")

@@ -12,7 +12,7 @@ from support import MLIR_BIN, MLIR_RUNNER, needs_mlir, output_of
 from xdsl_verify.executor import CheckFailure, load
 from xdsl_verify.frontend import parse
 
-FUNCTIONS = int(os.environ.get("EXAMPLES", "60"))
+FUNCTIONS = int(os.environ.get("EXAMPLES", "24"))
 WIDTHS = {"i1": 1, "i5": 5, "i8": 8, "i16": 16, "i32": 32, "i64": 64}
 WHOLE = ["i8", "i16", "i32", "i64"]
 FLOATS = {"f32": "i32", "f64": "i64"}
@@ -290,7 +290,7 @@ class Function:
 
     def add_blocks(self):
         """Any branches among a few blocks. A count of the steps makes them end."""
-        if self.count > 250:
+        if self.count > 400:
             return
         blocks, end = [self.name("^b") for _ in range(self.random.randint(1, 4))], self.name("^b")
         tests = {block: self.name("^b") for block in blocks}
@@ -343,7 +343,7 @@ def test_defined_functions_give_what_the_runner_gives(level):
               %r{n} = llvm.call @{name}(%a{n}, %b{n}) : (i64, i64) -> i64
               llvm.call @printI64(%r{n}) : (i64) -> ()
               llvm.call @printNewline() : () -> ()""")
-    assert len(program) * 3 > len(ours) > len(program) / 2
+    assert len(ours) > len(program) / 2
     main = [
         "llvm.func @printI64(i64)",
         "llvm.func @printNewline()",

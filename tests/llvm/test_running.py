@@ -122,6 +122,10 @@ FAULTS = {
         '"llvm.intr.memcpy"(%p, %m, %i) <{isVolatile = false}> : (!llvm.ptr, !llvm.ptr, i64) -> (); %r = load %p',
         *(0, 0, 1, "uninitialized"),
     ),
+    "overlapping": (
+        '%q = gep %p[%i] i8; "llvm.intr.memcpy"(%p, %q, %four) <{isVolatile = false}> : (!llvm.ptr, !llvm.ptr, i64) -> (); %r = load %p',
+        *(4, 0, 3, "overlap"),
+    ),
     "misaligned": (
         "%q = gep %p[%i] i8; %r = llvm.load %q {alignment = 4} : !llvm.ptr -> i32",
         *(4, 0, 6, "2 bytes past a multiple of 4"),
@@ -326,7 +330,7 @@ SUM = """llvm.func @sum(%p: !llvm.ptr, %n: i64) -> f32 {
   %start = llvm.mlir.constant(0.0 : f32) : f32
   llvm.br ^test(%zero, %start : i64, f32)
 ^test(%i: i64, %total: f32):
-  %more = llvm.icmp "PREDICATE" %i, %n : i64
+  %more = llvm.icmp "slt" %i, %n : i64
   llvm.cond_br %more, ^body, ^end
 ^body:
   %q = llvm.getelementptr inbounds %p[%i] : (!llvm.ptr, i64) -> !llvm.ptr, f32
@@ -339,11 +343,22 @@ SUM = """llvm.func @sum(%p: !llvm.ptr, %n: i64) -> f32 {
 }"""
 
 
-@pytest.mark.parametrize("predicate", ["slt", "ne"])
-def test_a_loop_is_compiled_with_its_checks(predicate):
+EARLY_EXIT = """%is_negative = llvm.fcmp "olt" %x, %start : f32
+  llvm.cond_br %is_negative, ^early, ^rest
+^early:
+  llvm.return %x : f32
+^rest:
+  %sum ="""
+
+
+@pytest.mark.parametrize(
+    "text", [SUM, SUM.replace("%sum =", EARLY_EXIT)], ids=["counted", "two exits"]
+)
+def test_a_loop_is_compiled_with_its_checks(text):
     pytest.importorskip("numba")
-    loaded = load(parse(SUM.replace("PREDICATE", predicate)), jit=True)
+    loaded = load(parse(text), jit=True)
     assert "def nest" in loaded.source
+    assert "block_" not in loaded.source
     assert loaded["sum"](np.arange(100, dtype=np.float32), 100) == 4950
     with pytest.raises(CheckFailure, match=r"llvm\.load: out-of-bounds access: index 100"):
         loaded["sum"](np.arange(100, dtype=np.float32), 101)
