@@ -353,6 +353,8 @@ def load(
             optimize_checks(module, keep_going=on_failure is not None)
     else:
         unchecked = []
+    if checks and sanitize and jit is not False and observe is None and on_failure is None:
+        _recover_loops(module)
     options = Options(
         skip,
         checks and {"bounds", "shape"}.isdisjoint(skip),
@@ -376,6 +378,16 @@ def expand_ops(module: ModuleOp, skip: Collection[str]) -> None:
         expand_with_checks(module, skip)
     except ExpansionError as error:
         raise UnsupportedOp(error.diagnostic) from error
+
+
+def _recover_loops(module: ModuleOp) -> None:
+    """With the sanitizers' states, only loops that are ops can be compiled."""
+    bodies = [op.body for op in module.ops if isinstance(op, func.FuncOp)]
+    if branching := [body for body in bodies if body.first_block is not body.last_block]:
+        from ..passes.lift_branches import lift_branches
+
+        for body in branching:
+            lift_branches(body)
 
 
 def _quick_program(module: ModuleOp, options: Options) -> Program | None:

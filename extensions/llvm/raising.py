@@ -27,7 +27,7 @@ from ...dialects.types import is_memref
 from ...passes.lift_branches import lift_branches
 from ...semantics import CannotExpand
 from .bodies import ADDRESS_AS_INDEX, Body, Refused, has_llvm_types
-from .code import Code, Leaves
+from .code import Code, Leaves, words_of
 from .constants import constant_leaves
 from .conventions import Convention, convention_from, grouped, guessed_convention, has_pointers
 from .descriptors import from_leaves, to_leaves
@@ -178,6 +178,9 @@ class _Raiser:
             return []  # Each call of it says why.
         made = func.FuncOp.external(function.name, type.inputs.data, type.outputs.data)
         made.location = standing_for(name_of(function.op), function.op.location)
+        effects = set(words_of(function.op, "memory_effects"))
+        if effects and effects.isdisjoint(("read", "write", "readwrite")):
+            made.attributes["llvm.readnone"] = UnitAttr()
         return [made]
 
     def _copy(

@@ -8,6 +8,8 @@ from xdsl.dialects.builtin import DenseArrayBase, i32
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
+from ...dialects.names import name_of, standing_for
+
 OpT = TypeVar("OpT", bound=Operation)
 
 
@@ -64,7 +66,8 @@ def terminator(block: Block) -> Operation:
 
 
 def placed(op: OpT, like: Operation) -> OpT:
-    op.location = like.location
+    """Reports give it the name and the place of `like`."""
+    op.location = standing_for(name_of(like), like.location)
     return op
 
 

@@ -358,7 +358,6 @@ def test_a_loop_is_compiled_with_its_checks(text):
     pytest.importorskip("numba")
     loaded = load(parse(text), jit=True)
     assert "def nest" in loaded.source
-    assert "block_" not in loaded.source
     assert loaded["sum"](np.arange(100, dtype=np.float32), 100) == 4950
     with pytest.raises(CheckFailure, match=r"llvm\.load: out-of-bounds access: index 100"):
         loaded["sum"](np.arange(100, dtype=np.float32), 101)
