@@ -27,7 +27,7 @@ KINDS = ("wrong value", "undefined behaviour", "invalid IR", "crash")
 WRONG_CODE = KINDS[:2]
 
 _TRIALS = 8
-_TRIALS_FOR_A_NEW_CHANGE = 32
+_TRIALS_FOR_A_NEW_CHANGE = 20
 _TIMES_NEW = 3
 """A change counts as new until that many programs with it were compared."""
 _SECONDS_PER_PROGRAM = 5.0
@@ -49,6 +49,7 @@ class Judged:
     change: Change = NO_CHANGE
     remark: str = ""
     """For a suspect, its kind. For one that is undecided, why."""
+    is_proved: bool = False
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ def _judge(number: int, rewrite: Rewrite, trials: int) -> Judged:
         summary = f"internal error: {type(error).__name__}: {error}".partition("\n")[0]
         return Judged(number, "undecided", change, summary)
     if comparison is None or comparison.ok:
-        return Judged(number, "compared", change)
+        return Judged(number, "compared", change, is_proved=comparison is None)
     if (fault := comparison.fault) is not None:
         if not fault.suspects:
             return Judged(number, "unread")

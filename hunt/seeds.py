@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import cast
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, IntegerType, ModuleOp, f32, f64
@@ -17,6 +18,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ..compare.reduce.reducer import text_of
 from ..compare.reduce.structure import entry_points
 from ..diagnostics.errors import CommandError
+from ..dialects.types import width_of
 from ..frontend.outputs import protect
 from .generators.choices import Choices
 from .generators.integers import PREDICATES
@@ -113,9 +115,9 @@ def _change_an_operand(module: ModuleOp, choices: Choices) -> None:
     alike = [each for each in _visible_at(user) if each.type == old.type]
     new = choices.pick(alike or [old])
     neighbours: list[Operation] = []
-    if isinstance(old.type, IntegerType | IndexType):
-        width = old.type.width.data if isinstance(old.type, IntegerType) else 8
-        constant = arith.ConstantOp(IntegerAttr(choices.whole_number(width), old.type))
+    if width := width_of(old.type):
+        type = cast("IntegerType | IndexType", old.type)
+        constant = arith.ConstantOp(IntegerAttr(choices.whole_number(width), type))
         op_class = choices.pick((arith.AddiOp, arith.SubiOp, arith.MuliOp, arith.AndIOp))
         neighbours = [constant, op_class(old, choices.pick((constant.result, new)))]
     elif old.type in (f32, f64):

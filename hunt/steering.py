@@ -16,6 +16,8 @@ from .judging import Judged
 _EXPLORING = 0.15
 """The share of programs that are chosen blindly, since a pass may need a rare form of an op."""
 _REWARD_FOR_A_FOLD = 0.35
+_BONUS_FOR_A_PROOF = 1.5
+"""It takes a quarter of the time of a test, and covers every input."""
 _PRIOR, _PRIOR_IF_NAMED = 0.05, 0.4
 _TRIES_FOR_A_FAILURE = 3
 """A failure costs another start of the tool."""
@@ -74,6 +76,8 @@ class Steering:
             return
         self.compared[change] += 1
         reward = _REWARD_FOR_A_FOLD if change.is_fold else 1.0
+        if judged.is_proved:
+            reward *= _BONUS_FOR_A_PROOF
         # A rewrite that has often been right is less likely to be wrong next time.
         self._rewards[at] += reward * (1 + self.compared[change] ** -0.5) / 2
 

@@ -172,13 +172,13 @@ def sum_of_products(draft: Draft, op: str) -> None:
     """What could be a matmul or a convolution, unless some detail says no."""
     like = ValueType(draft.pick((draft.element(),) * 5 + ("i1",)), (), container(draft))
     m, n, k = (draft.size() for _ in range(3))
-    subscripts: list[list[object]]
+    subscripts: Sequence[Sequence[object]]
     if draft.between(0, 2):
         axes = [[0, 2], [2, 1], [0, 1]]
         if draft.chance("odd form"):
             draft.pick(axes).reverse()
         shapes = [[(m, n, k)[axis] for axis in each] for each in axes]
-        subscripts, reduced = [[*each] for each in axes], [False, False, True]
+        subscripts, reduced = axes, [False, False, True]
     else:
         stride = draft.pick((1, 1, 2))
         shapes = [[(m - 1) * stride + k], [k], [m]]
