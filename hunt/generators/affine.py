@@ -252,7 +252,7 @@ def _map_operands(draft: Draft) -> list[Value]:
             return found
         if draft.chance("shaped constant"):
             return draft.index(draft.between(-9, 9))
-        return draft.private_argument(INDEX)
+        return draft.small(-99, 99)
 
     return [operand() for _ in range(draft.between(1, 2))]
 
