@@ -164,7 +164,8 @@ def test_another_order_of_each_sum_is_cleared(type, seed, tmp_path):
     pair = [text(), lowered(with_split_sums(text(), choices.choice([2, 4]), tmp_path))]
     if choices.random() < 0.3:
         pair[0] = lowered(pair[0])
-    comparison = compare(*map(parse, pair), trials=TRIALS, seed=seed)
+    # The arguments were tensors, so bufferization took them to be disjoint.
+    comparison = compare(*map(parse, pair), trials=TRIALS, seed=seed, no_alias=True)
     assert comparison.ok, f"{comparison}\n{pair[0]}"
 
 
@@ -188,5 +189,5 @@ def test_a_planted_bug_is_found(type, seed):
         wrong = lowered(text(scale=choices.choice([0.5, 1.31, 2])))
     else:
         wrong = without_a_term(lowered(text()), bug)
-    comparison = compare(parse(text()), parse(wrong), seed=seed)
+    comparison = compare(parse(text()), parse(wrong), trials=60, seed=seed)
     assert comparison.verdict == "miscompiled", f"{bug}: {comparison}\n{text()}"
