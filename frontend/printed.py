@@ -1,10 +1,11 @@
 """Reads what a user's tool has printed in generic form, for a file whose syntax we lack."""
 
 import re
+from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
-from xdsl.dialects.builtin import UNKNOWN_LOC, CallSiteLoc, ModuleOp
+from xdsl.dialects.builtin import UNKNOWN_LOC, CallSiteLoc, LocationAttr, ModuleOp
 from xdsl.ir import Operation
 
 from ..diagnostics.positions import Source, origin_of, position_in, record_position
@@ -80,5 +81,6 @@ def _point_into(source: Source, line_starts: list[int], op: Operation) -> None:
     if at is None or at.file not in _STANDARD_INPUT or (name := offset(at.line, at.column)) is None:
         return
     # A reader may keep the location that the text states, as the caller of the position.
-    op.location = op.location.caller if isinstance(op.location, CallSiteLoc) else UNKNOWN_LOC
+    stated = op.location.caller if isinstance(op.location, CallSiteLoc) else UNKNOWN_LOC
+    op.location = cast(LocationAttr, stated)
     record_position(op, source, line_starts[at.line - 1], name, line_starts[at.line] - 1)

@@ -5,6 +5,7 @@ from typing import cast
 
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.utils.hints import isa
 
 from ...verifiers import Code, Violation
 from ..toolkit.attributes import constant_elements
@@ -20,7 +21,7 @@ _KEEP_A_SCALAR = ("reshape", "broadcast_in_dim")
 
 
 def _is_scalar(value: SSAValue) -> bool:
-    return isinstance(value.type, TensorType) and not value.type.get_shape()
+    return isa(value.type, TensorType) and not value.type.get_shape()
 
 
 def scalar_in(value: SSAValue) -> Scalar:

@@ -9,13 +9,13 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType, i64
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects.check import Term, apply, term
-from ...dialects.names import name_of_class
+from ...dialects.names import name_of, name_of_class
 from ...semantics import CannotExpand
-from ...verifiers import Requirements
+from ...verifiers import Code, Requirements, Violation
 from ..toolkit.attributes import constant_elements, integer, reject_attribute
 from ..toolkit.definitions import Expand, defines
 from ..toolkit.scalars import INDEX, Index, Scalar, is_unsigned, minimum, unsigned
-from ..toolkit.shapes import ShapeRule, Sizes, evaluate, expect_rank, rank_of, shape_of
+from ..toolkit.shapes import ShapeRule, Sizes, evaluate, rank_of, shape_of
 
 _FIELD = re.compile(r"(\w+)\s*=\s*(?:\[([^\]]*)\]|(-?\d+))")
 _NUMBER = re.compile(r"-?\d+")
@@ -57,7 +57,9 @@ def entries(op: Operation, require: Requirements, number: int, count: int) -> li
     value = op.operands[number]
     if DYNAMIC_INDEX in shape_of(value):
         raise CannotExpand(f"the length of operand {number} must be static")
-    expect_rank(op, f"the list in operand {number}", prod(shape_of(value)), count)
+    if (found := prod(shape_of(value))) != count:
+        message = f"operand {number} of '{name_of(op)}' needs {count} entries, but has {found}"
+        raise Violation(Code.INDEX_COUNT, message)
     return _elements(require, value)
 
 

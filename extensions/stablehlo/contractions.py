@@ -66,7 +66,7 @@ def _dot_loops(op: Operation) -> _Loops:
     if short_name(op) == "dot":
         for number, rank in enumerate(ranks):
             expect_rank(op, f"operand {number}", rank, min(max(rank, 1), 2))
-        batches, summed = [[], []], [[ranks[0] - 1], [0]]
+        batches, summed = [list[int](), list[int]()], [[ranks[0] - 1], [0]]
     else:
         numbers = fields(op, "dot_dimension_numbers")
         batches, summed = (
@@ -75,11 +75,11 @@ def _dot_loops(op: Operation) -> _Loops:
         )
         are_paired = all(len(left) == len(right) for left, right in (batches, summed))
         expect_fields(op, "dot_dimension_numbers", are_paired, "pair the axes of both sides")
+    for rank, own_batches, own_summed in zip(ranks, batches, summed, strict=True):
+        expect_axes(op, [*own_batches, *own_summed], rank)
     kept = sum(ranks) - len(batches[0]) - 2 * len(summed[0])
     free = iter(range(len(batches[0]), kept))
     sides: list[list[int]] = []
-    for rank, own_batches, own_summed in zip(ranks, batches, summed, strict=True):
-        expect_axes(op, [*own_batches, *own_summed], rank)
     for rank, own_batches, own_summed in zip(ranks, batches, summed, strict=True):
         named = {axis: loop for loop, axis in enumerate(own_batches)}
         named |= {axis: loop for loop, axis in enumerate(own_summed, kept)}

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from typing import cast
 
 from xdsl.dialects.builtin import SymbolRefAttr, TupleType, i1
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 
 from ...semantics import call_external, function_of
 from ...verifiers import Code, RefersTo, Requirements, Violation, attach
@@ -125,7 +126,8 @@ def _bundle(values: Sequence[SSAValue], type: Attribute) -> Sequence[SSAValue]:
 
 
 def _tuple_rule(op: Operation, require: Requirements) -> None:
-    expect_types(op, "its result", op.result_types, [TupleType(op.operand_types)])
+    members = cast("tuple[TypeAttribute, ...]", tuple(op.operand_types))
+    expect_types(op, "its result", op.result_types, [TupleType(members)])
 
 
 @operation("tuple", "any* -> any", _tuple_rule)

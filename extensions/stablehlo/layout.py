@@ -6,10 +6,11 @@ A dynamic form takes as operands what the static form has in attributes or in it
 from collections.abc import Sequence
 from functools import partial
 
-from xdsl.dialects.builtin import i32
+from xdsl.dialects.builtin import TensorType, i32
 from xdsl.ir import Operation
 
 from ...dialects.check import Term, term
+from ...semantics import CannotExpand
 from ...verifiers import Requirements
 from ..toolkit.attributes import integer, integers
 from ..toolkit.constants import constant_rule, constant_tensor
@@ -35,7 +36,6 @@ from ..toolkit.shapes import (
     like_first,
     rank_of,
     same_count,
-    shape_of,
     static_result,
     transposition,
 )
@@ -52,7 +52,9 @@ def _stated_sizes(op: Operation, require: Requirements) -> Sizes:
     """The result's sizes: in the last operand of a dynamic form, and else in the type."""
     if not short_name(op).startswith("dynamic_"):
         return static_result(op)
-    sizes = entries(op, require, len(op.operands) - 1, max(shape_of(op.operands[-1])[0], 0))
+    if not isinstance(op.results[0].type, TensorType):
+        raise CannotExpand("its result is unranked")
+    sizes = entries(op, require, len(op.operands) - 1, rank_of(op.results[0]))
     require.sizes(sizes)
     return sizes
 

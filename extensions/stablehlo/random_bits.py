@@ -6,14 +6,13 @@ and then the counter.
 
 from math import prod
 
-from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation
 
 from ...semantics import CannotExpand
 from ...verifiers import Requirements
 from ..toolkit.attributes import choice
 from ..toolkit.movement import reshaped
-from ..toolkit.scalars import Scalar, bits, select, unsigned
+from ..toolkit.scalars import Scalar, bits, is_integer, select, unsigned
 from ..toolkit.shapes import element_of, like_first, result_has, shape_of, static_result
 from ..toolkit.tensors import Tensor, from_elements, generate, position, positions
 from .common import operation
@@ -119,7 +118,7 @@ def _rule(op: Operation, require: Requirements) -> None:
 
 @operation("rng_bit_generator", "T -> T _", _rule, "rng_algorithm")
 def rng_bit_generator(op: Operation, state: Tensor) -> list[Tensor]:
-    is_words = isinstance(state.element, IntegerType) and bits(state.element) == 64
+    is_words = is_integer(state.element) and bits(state.element) == 64
     if not is_words or list(state.sizes) not in ([2], [3]):
         raise CannotExpand("its state must be two or three 64-bit integers")
     words = [state.at(at).read_as(_U64) for at in range(shape_of(op.operands[0])[0])]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from xdsl.dialects.builtin import i1
+from xdsl.ir.affine import AffineExpr
 
 from .scalars import Index, Scalar
 from .tensors import FIRST, Body, Subscripts, Tensor, empty, full, generic, loops
@@ -21,7 +22,7 @@ def reduced(
     """Fold these axes. `combine` gets the values so far, and then an element of each tensor."""
     rank, count = tensors[0].rank, len(tensors)
     sizes: list[Index] = []
-    subscripts = []
+    subscripts: list[AffineExpr] = []
     for axis, loop in enumerate(loops(rank)):
         if axis not in axes:
             sizes.append(tensors[0].sizes[axis])

@@ -20,6 +20,7 @@ from xdsl.irdl import (
     var_result_def,
 )
 from xdsl.traits import OpTrait
+from xdsl.utils.hints import isa
 
 from ...dialects.check import FALSE
 from ...dialects.names import name_of, name_of_class
@@ -238,9 +239,9 @@ def _match_slot(
         if not str(value.type).startswith("!tosa.shape<"):
             raise Violation(Code.TYPE_MISMATCH, f"{subject} must be a shape, not {value.type}")
         return
-    if not isinstance(value.type, TensorType | UnrankedTensorType):
+    if not (isa(value.type, TensorType) or isa(value.type, UnrankedTensorType)):
         raise Violation(Code.NOT_A_TENSOR, f"{subject} must be a tensor, not {value.type}")
-    if rank and isinstance(value.type, TensorType):
+    if rank and isa(value.type, TensorType):
         expect_rank(op, what, rank_of(value), int(rank))
     element = element_of(value)
     if kind == "_" or not _is_number(element):

@@ -1,7 +1,7 @@
 """What many TOSA ops share: their demands, zero points, NaN modes and overflow."""
 
 from collections.abc import Callable, Collection
-from typing import Any, cast
+from math import inf
 
 from xdsl.dialects import arith
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -21,6 +21,7 @@ from ..toolkit.scalars import (
     is_unsigned,
     maximum,
     minimum,
+    poison_unless,
 )
 from ..toolkit.shapes import ShapeRule, Sizes, element_of, rank_of
 from ..toolkit.tensors import Tensor
@@ -94,6 +95,10 @@ def narrowed(value: Scalar, type: Attribute) -> Scalar:
     return value.to(type)
 
 
+def poison_unless_finite(value: Scalar) -> Scalar:
+    return poison_unless(value.function("absf") < inf, value)
+
+
 def one_element(require: Requirements, value: SSAValue, what: str) -> None:
     for dimension, size in enumerate(require.shape(value)):
         require.same_size(size, 1, f"{what} must have one element", dimension)
@@ -132,7 +137,7 @@ def scalar_operand(op: Operation, number: int, tensor: Tensor) -> Scalar:
 def zero_point(op: Operation, number: int, tensor: Tensor) -> Scalar | None:
     """This operand's element, or None if it is sure to be zero."""
     known = constant_elements(op.operands[number])
-    if known and cast(Any, known[0]) == 0:
+    if known and known[0] == 0:
         return None
     value = scalar_operand(op, number, tensor)
     if is_integer(value.type):

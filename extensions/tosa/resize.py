@@ -1,6 +1,5 @@
 """`tosa.resize`."""
 
-from math import inf
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -10,10 +9,10 @@ from ...semantics import is_for_comparison
 from ...verifiers import Requirements
 from ..toolkit.attributes import choice
 from ..toolkit.definitions import result_sizes
-from ..toolkit.scalars import Index, Scalar, clamp, is_float, poison_unless, select
+from ..toolkit.scalars import Index, Scalar, clamp, is_float, select
 from ..toolkit.shapes import Sizes, element_of
 from ..toolkit.tensors import Tensor, generate, position
-from .common import operator
+from .common import operator, poison_unless_finite
 from .shape_values import entries, entry_values
 
 _LARGEST_IMAGE = 16383
@@ -108,7 +107,7 @@ def resize(op: Operation, image: Tensor, *_: SSAValue) -> Tensor:
             total += each
         if is_float(type) and is_for_comparison():
             # The error may be in proportion to the input, so an infinite one allows any result.
-            return poison_unless(total.function("absf") < inf, total)
+            return poison_unless_finite(total)
         return total
 
     return generate(result_sizes(op), bilinear if _is_bilinear(op) else nearest)

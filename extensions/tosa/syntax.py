@@ -34,7 +34,7 @@ from xdsl.traits import (
 )
 
 from ..toolkit.definitions import DEFINITIONS, op_class
-from ..toolkit.syntax import opaque_attribute
+from ..toolkit.syntax import BracketedText, opaque_attribute
 
 _LABELLED_REGION = re.compile(r"\{\s*\^")
 
@@ -133,7 +133,7 @@ def _parse_entries(parser: Parser) -> dict[str, Attribute]:
 def _print_entry(printer: Printer, name: str, value: Attribute) -> None:
     printer.print_identifier_or_string_literal(name)
     printer.print_string(" = ")
-    if name in _ENUMERATIONS and isinstance(value, _ENUMERATIONS[name]):
+    if name in _ENUMERATIONS and isinstance(value, BracketedText):
         printer.print_string(value.data)
     else:
         printer.print_attribute(value)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
-from xdsl.dialects.builtin import IntegerType, i32, i64
-from xdsl.ir import Attribute, Operation, TypeAttribute
+from xdsl.dialects.builtin import i32, i64
+from xdsl.ir import Attribute, Operation
 
 from ...dialects.check import Term
+from ...semantics import is_for_comparison
 from ...verifiers import Requirements
 from ..toolkit.attributes import integers, reject_attribute
 from ..toolkit.contractions import contracted, reduced_windows
@@ -18,13 +19,23 @@ from ..toolkit.scalars import (
     clamp,
     constant,
     is_float,
+    is_integer,
     limits,
     maximum,
     minimum,
 )
 from ..toolkit.shapes import Sizes, element_of
 from ..toolkit.tensors import Tensor, converted, elementwise, loops, position
-from .common import add, error_if, greater, narrowed, operator, zero_point, zero_point_rule
+from .common import (
+    add,
+    error_if,
+    greater,
+    narrowed,
+    operator,
+    poison_unless_finite,
+    zero_point,
+    zero_point_rule,
+)
 from .quantization import scaled
 from .reductions import accumulator_for, centered_all, start_of_maximum, with_infinities
 
@@ -33,7 +44,7 @@ _CONVOLUTION = "pad stride dilation acc_type local_bound?"
 
 def _accumulator(op: Operation) -> Attribute:
     type = op.get_attr_or_prop("acc_type")
-    if not isinstance(type, TypeAttribute) or not (is_float(type) or isinstance(type, IntegerType)):
+    if type is None or not (is_float(type) or is_integer(type)):
         reject_attribute(op, "acc_type", "be an integer type or a float type")
     return accumulator_for(type)
 
@@ -189,6 +200,9 @@ def _transposed_shape(op: Operation, require: Requirements) -> Sizes:
 def transposed_convolution(op: Operation, *operands: Tensor) -> Tensor:
     """It is a convolution, by the mirrored kernel, of the input with its elements spread out."""
     values, weights, zero = _factors(op, operands)
+    if is_float(weights.element) and is_for_comparison():
+        # An implementation may multiply the gaps by the weights or not, which shows if one is NaN.
+        weights = elementwise(poison_unless_finite, weights)
     pads = integers(op, "out_pad")
     lows = [size - 1 + pad for size, pad in zip(weights.sizes[1:3], pads[::2], strict=True)]
     highs = [size - 1 + pad for size, pad in zip(weights.sizes[1:3], pads[1::2], strict=True)]
