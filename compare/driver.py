@@ -22,7 +22,7 @@ from .report.comparison import Compared, Comparison
 from .report.fault import Fault
 from .report.undefined import cause_of_undefined_outputs
 from .search.loop import WORK, Effort, Search, Tally
-from .verdict.outcomes import Difference, Input
+from .verdict.outcomes import Difference, Input, Outcome
 from .verdict.refinement import FIRST_STEP_BUDGET, Original
 
 _SECONDS_PER_FUNCTION = 100.0
@@ -63,13 +63,13 @@ def _doubt(subject: Subject, original: Original, stage: Stage, input: Input) -> 
     programs = subject.scope.programs
     if not programs.original.opaque_names:
         return None
-    events: list[list[str] | None] = []
+    outcomes: list[Outcome | None] = []
     for callee in (original.callee, subject.at(stage)):
         try:
-            events.append(callee.run(input, _STEPS_FOR_EVENTS).words)
+            outcomes.append(callee.run(input, _STEPS_FOR_EVENTS))
         except Stopped:
-            events.append(None)
-    return doubt_about(programs.original, programs.at(stage), events, stage.knows_op)
+            outcomes.append(None)
+    return doubt_about(programs.original, programs.at(stage), outcomes, stage.knows_op)
 
 
 def _cannot_tell(stage: Stage, function: str, doubt: str) -> Diagnostic:

@@ -62,6 +62,9 @@ def _is_negative(amount: int) -> bool:
 
 
 def _exceeds(width: int, number: int) -> bool:
+    if width == 1:
+        # We widen a true to 1, and not to -1.
+        return number not in (0, 1)
     return not -(1 << width - 1) <= number < 1 << width - 1
 
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
+from ..verdict.outcomes import Outcome
 from .prepare import Prepared
 
 KnowsOp = Callable[[str], bool | None]
@@ -20,21 +21,21 @@ _MEANINGLESS = "test.op"
 def doubt_about(
     original: Prepared,
     later: Prepared,
-    events: Sequence[Sequence[str] | None],
+    outcomes: Sequence[Outcome | None],
     knows: KnowsOp,
 ) -> str | None:
     """Why a difference between two stages may be no fault of the pass, if it may.
 
-    `events` holds the calls and prints of each of the two runs, or None for one that failed.
+    `outcomes` holds that of each of the two runs, or None for one that failed.
     """
     names = [name for name in original.opaque_names if name != _MEANINGLESS]
     if not names:
         return None
-    old, new = events
+    old, new = outcomes
     if old is None or new is None:
         changed = [name for name in names if original.counts[name] != later.counts[name]]
     else:
-        changed = _where_they_part(old, new, names)
+        changed = _where_they_part(old.words or (), new.words or (), names)
     for name in changed:
         if name != _MEANINGLESS and knows(name) is not False:
             return f"{name} no longer runs as often or in the same order, and we do not know it"
@@ -42,7 +43,21 @@ def doubt_about(
         # Such as a constant that was folded, or a region's argument that was forwarded.
         if later.uses[name] < original.uses[name] and knows(name):
             return f"the pass may have used what {name} gives, which the tool knows and we do not"
+        if old and new and _has_swapped_operands(name, old, new) and knows(name):
+            return f"the operands of {name} are swapped, and the tool may know it to commute"
     return None
+
+
+def _has_swapped_operands(name: str, old: Outcome, new: Outcome) -> bool:
+    """Whether the op gets the same values as before, but in other places."""
+    title = re.compile(rf"operand \d+ of {re.escape(name)}(,|$)")
+
+    def given(outcome: Outcome) -> list[str]:
+        arrays = (each.array for key, each in sorted(outcome.outputs.items()) if title.match(key))
+        return [str(element) for array in arrays for element in array.flat]
+
+    before, after = given(old), given(new)
+    return before != after and sorted(before) == sorted(after)
 
 
 def _where_they_part(old: Sequence[str], new: Sequence[str], names: Sequence[str]) -> list[str]:

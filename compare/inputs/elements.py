@@ -131,9 +131,11 @@ def _shared_place(length: int, shared: float) -> int:
 
 def _ends_and_a_middle(shape: tuple[int, ...], shared: float) -> Array:
     """A flat mask of the places where loops most often go wrong, in each dimension."""
-    mask = np.zeros(shape, np.bool_)
-    mask[np.ix_(*([0, int(shared * size), size - 1] for size in shape))] = True
-    return mask.ravel()
+    mask = np.ones(1, np.bool_)
+    for size in shape:
+        is_chosen = np.isin(np.arange(size), [0, int(shared * size), size - 1])
+        mask = np.logical_and.outer(mask, is_chosen).ravel()
+    return mask
 
 
 def _thin(shape: tuple[int, ...], shared: float) -> Array:

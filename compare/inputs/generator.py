@@ -27,6 +27,7 @@ Styles = tuple[str, str]
 
 _ENUMERATED_BITS = 9
 """A function whose arguments have no more bits than this gets every input."""
+_ABSURD_ELEMENTS = 1 << 26
 _LARGEST_SIZE = 1100
 """Of those that are drawn at random."""
 _LONGEST_BITS = 16
@@ -117,6 +118,10 @@ class Inputs:
         self._meet_contract(layout, random)
         if kept and layout.sizes and layout.elements > most:
             layout = Layout.of(pick(random, kept), self._arguments)
+            self._meet_contract(layout, random)
+        if layout.sizes and layout.elements > max(most, _ABSURD_ELEMENTS):
+            # The contract has made room for a huge offset. The first wish has only small numbers.
+            layout = self._wish(0, random, is_modest=True)
             self._meet_contract(layout, random)
         if layout.sizes and (number == 6 or (not is_early and random.integers(10) == 0)):
             layout.replace(

@@ -15,11 +15,19 @@ needs_no_checks(_OPS)
 attach(_OPS, Prints())
 
 
+def _shown(value: Any) -> object:
+    """A float has the digits of its own type, not those of the double that holds it."""
+    array = np.asarray(value)
+    if array.dtype.kind == "f" and not array.ndim:
+        return float(str(array))
+    return array.tolist()
+
+
 @executes("printf.print_format")
 def print_format(op: printf.PrintFormatOp, *values: Any) -> None:
     """Each `{}` stands for a value. The rest of the text is only text."""
     first, *pieces = op.format_str.data.split("{}")
-    shown = (np.asarray(value).tolist() for value in values)
+    shown = map(_shown, values)
     rest = (f"{value}{piece}" for value, piece in zip(shown, pieces, strict=True))
     sys.stdout.write("".join([first, *rest]))
 

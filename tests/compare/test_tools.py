@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from ml_dtypes import bfloat16
 
 from support import MLIR_BIN, mlir_opt, needs_mlir, run
 from xdsl_verify.compare.driver import Inquiry
+from xdsl_verify.compare.functions import Options
 from xdsl_verify.compare.pipeline.command import Command
+from xdsl_verify.compare.pipeline.stages import Stage, read
 from xdsl_verify.compare.report.main_function import main_function
 from xdsl_verify.frontend import parse
 from xdsl_verify.semantics import functions_in
@@ -295,3 +298,25 @@ def test_check_takes_folders(tmp_path, capsys):
     assert main(["check", str(tmp_path), "--format", "json"]) == 1
     [error] = json.loads(capsys.readouterr().out)["errors"]
     assert error["location"]["file"].endswith("sub/c.mlir")
+
+
+@pytest.mark.parametrize(
+    ("knows", "operands", "status"),
+    [(True, "%b, %a", 2), (False, "%b, %a", 1), (True, "%b, %b", 1)],
+)
+def test_an_op_that_the_tool_knows_may_commute(knows, operands, status):
+    text = 'func.func @f(%a: i8, %b: i8) { "my.op"(%a, %b) : (i8, i8) -> () return }'
+    texts = text, text.replace("%a, %b)", f"{operands})")
+    stages = [
+        Stage(n, "", partial(read, each, "a"), knows_op=lambda _: knows)
+        for n, each in enumerate(texts)
+    ]
+    assert Inquiry(stages, Options(trials=20)).run().status == status
+
+
+@pytest.mark.parametrize(("value", "status"), [(1, 0), (-1, 2)])
+def test_a_cast_through_one_bit_keeps_only_0_and_1(command, value, status):
+    casts = "%b = builtin.unrealized_conversion_cast %x : i32 to i1\n"
+    casts += "%y = builtin.unrealized_conversion_cast %b : i1 to i32\nreturn %y"
+    files = {"a": SAME.replace("return %x", casts), "b": SAME}
+    assert command("a.mlir", "b.mlir", "--trials", 0, "--inputs", value, **files)[0] == status
