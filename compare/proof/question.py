@@ -20,11 +20,12 @@ from ..backends.signatures import Home, matchings
 from .arguments import SymbolicArguments
 from .calls import FinishedCall, expect_same_call, expect_same_memory, holds_the_same, signature_of
 from .run import PathEnds
-from .solver import Solver
+from .solver import Answer, Solver
 from .terms import FALSE, TRUE, BitVector, binary, both, either, negated, some, substituted
 from .values import Elements, NoProof
 
 _MOST_MATCHINGS = 4
+_OTHER_FLOATS = "its floats are computed in another way"
 
 
 class Budget(NamedTuple):
@@ -35,7 +36,7 @@ class Budget(NamedTuple):
     solver_work: int
 
 
-SMALL_BUDGET = Budget(150_000, 600)
+SMALL_BUDGET = Budget(150_000, 1500)
 LARGE_BUDGET = Budget(3_000_000, 30_000)
 
 
@@ -179,17 +180,27 @@ class _Question:
         possible = [each for each in differences if each not in certain]
         for group in (certain, possible):
             condition = both(counts, some(group))
-            answer = self._solver.solve(condition)
+            answer = self._solve(condition)
+            if answer.status == "unknown" and group is possible:
+                return self._open({}, NoProof(_OTHER_FLOATS))
             if answer.status == "unknown":
                 return Decision("open", obstacle=NoProof("it is too hard for the solver"))
             if answer.status == "unsat":
                 continue
             if group is possible or condition.is_opaque:
-                return self._open(answer.model, NoProof("its floats are computed in another way"))
+                return self._open(answer.model, NoProof(_OTHER_FLOATS))
             if len(self._matchings) > 1 or len(self._new.arguments) > len(self._old.arguments):
                 return self._open(answer.model, NoProof("its results have moved"))
             return Decision("refuted", self._input(answer.model))
         return None
+
+    def _solve(self, condition: BitVector) -> Answer:
+        """Most conditions that can hold do so on a plain input, which spares the solver."""
+        if condition.known is None:
+            drawn = self._arguments.drawn(self._random)
+            if substituted([condition], drawn) == [TRUE]:
+                return Answer("sat", drawn)
+        return self._solver.solve(condition)
 
     def _find_gap(self, gaps: dict[BitVector, NoProof]) -> Decision | None:
         answer = self._solver.solve(some(gaps))
@@ -202,10 +213,7 @@ class _Question:
 
     def _find_witness(self, shows_something: BitVector) -> Decision:
         """A function that is undefined on every input is refined by any, which proves nothing."""
-        drawn = self._arguments.drawn(self._random)
-        if shows_something is TRUE or substituted([shows_something], drawn) == [TRUE]:
-            return Decision("proved", self._input(drawn))
-        answer = self._solver.solve(shows_something)
+        answer = self._solve(shows_something)
         if answer.status == "sat":
             return Decision("proved", self._input(answer.model))
         return Decision("open", obstacle=NoProof("no input is known on which it is defined"))

@@ -92,6 +92,8 @@ class Solver:
         terms = subterms([condition])
         allowed = min(self.work, most_work or self.work)
         cost = 1 + sum(map(_gates, terms)) // _GATES_OF_A_UNIT + len(terms) // 50
+        # Each two applications of an unknown function may need a lemma.
+        cost += sum(1 for each in terms if each.operator[0] == "@" and each.arguments) ** 2 // 10
         if 4 * cost > allowed:
             return Answer("unknown")
         variables = {f"t{at}": term for at, term in enumerate(terms) if term.is_variable}

@@ -19,22 +19,23 @@ def _one_if(condition: Bits, width: int) -> Bits:
 
 
 def _signs_differ(left: Bits, right: Bits) -> Bits:
-    return left.compare("slt", 0) ^ right.compare("slt", 0)
+    return left.compare("slt", 0).compare("ne", right.compare("slt", 0))
 
 
 def _floor_divide(left: Bits, right: Bits) -> Bits:
-    was_rounded_up = left.apply("rems", right).compare("ne", 0) & _signs_differ(left, right)
-    return left.apply("divs", right) - _one_if(was_rounded_up, left.width)
+    quotient = left.apply("divs", right)
+    was_rounded_up = left.compare("ne", quotient * right) & _signs_differ(left, right)
+    return select(was_rounded_up, quotient + -1, quotient)
 
 
 def _ceil_divide(left: Bits, right: Bits) -> Bits:
-    was_rounded_down = left.apply("rems", right).compare("ne", 0) & ~_signs_differ(left, right)
-    return left.apply("divs", right) + _one_if(was_rounded_down, left.width)
+    quotient = left.apply("divs", right)
+    was_rounded_down = left.compare("ne", quotient * right) & ~_signs_differ(left, right)
+    return select(was_rounded_down, quotient + 1, quotient)
 
 
 def _ceil_divide_unsigned(left: Bits, right: Bits) -> Bits:
-    was_rounded_down = left.apply("remu", right).compare("ne", 0)
-    return left.apply("divu", right) + _one_if(was_rounded_down, left.width)
+    return select(left.compare("eq", 0), left, (left - 1).apply("divu", right) + 1)
 
 
 def _absolute(value: Bits) -> Bits:
