@@ -289,7 +289,7 @@ class Inquiry:
                 return None
             # Who names a number of trials gets those, and still no "ok" that a solver can refute.
             found = search.try_generated(subject.inputs(original.callee, later))
-            if found is not None or tally.ran_out_of_time:
+            if found is not None or tally.ran_out_of_time or not options.refutes:
                 return found
             return attempt_proof(subject, original, later, options).found
 

@@ -61,6 +61,8 @@ class Options:
     sanitize: Collection[str] = SANITIZERS
     explains: bool = True
     """Whether to shrink a failing input, and to look for the first value that differs."""
+    refutes: bool = True
+    """Whether a solver looks for a difference that the given number of `trials` has missed."""
     jobs: int = 1
     effort: float = 1.0
     """The share of the usual work that goes into the search for each function."""

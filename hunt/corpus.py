@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .generators import FOCI, generate
-from .seeds import Seed, mutant
+from .generators.mutants import mutant
+from .seeds import Seed
 
 SEED_FAMILY = "seeds"
 
@@ -36,4 +37,4 @@ class Corpus:
         turn, focus = divmod(number, len(self.foci))
         if focus < len(FOCI):
             return generate(self.seed, turn * len(FOCI) + focus)
-        return mutant(self._seeds[focus - len(FOCI)], self.seed, turn)
+        return mutant(self._seeds[focus - len(FOCI)].module, self.seed, turn)

@@ -81,7 +81,12 @@ def quick_comparison(
     if decision.arguments is not None:
         inputs = [*inputs, decision.arguments]
     options = Options(
-        seed=seed, trials=trials, inputs=inputs, time_budget=_SECONDS_PER_PROGRAM, explains=False
+        seed=seed,
+        trials=trials,
+        inputs=inputs,
+        time_budget=_SECONDS_PER_PROGRAM,
+        explains=False,
+        refutes=False,
     )
     try:
         return Inquiry(stages, options).run()
