@@ -78,7 +78,7 @@ def test_the_input_is_saved_and_the_command_repeats_the_report(command, capsys):
 
 @needs_mlir
 def test_it_says_how_far_all_was_well(command):
-    lowering = "--cse", "--lower-affine", "--convert-scf-to-cf", "--convert-func-to-llvm"
+    lowering = "--cse", "--lower-affine", "--convert-scf-to-cf", "--convert-arith-to-spirv"
     status, said = command("a.mlir", "--trials", 4, "--", MLIR_OPT, *lowering, a=MARK)
     assert (status, "up to pass 3 (convert-scf-to-cf)" in said) == (2, True), said
 

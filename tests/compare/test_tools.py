@@ -162,10 +162,14 @@ def test_only_a_verifier_that_we_own_calls_a_stage_malformed(command, broken, st
     assert command("a.mlir", "b.mlir", *JSON, a=SAME, b=later)[0] == status
 
 
-@pytest.mark.parametrize(("type", "output"), [("i32", "missing/in.npz"), ("i128", "in.npz")])
-def test_a_finding_outlives_a_file_that_cannot_be_written(command, type, output):
-    add = f"func.func @f(%a: {type}) -> {type} {{ %r = arith.addi %a, %a : {type} return %r : {type} }}"
-    status, said = command("a.mlir", "b.mlir", "-o", output, a=add, b=add.replace("addi", "subi"))
+@pytest.mark.parametrize(("bits", "output"), [(1, "missing/in.npz"), (100, "in.npz")])
+def test_a_finding_outlives_a_file_that_cannot_be_written(command, bits, output):
+    text = f"""func.func @f(%a: i128) -> i1 {{
+      %c = arith.constant {1 << bits} : i128
+      %r = arith.cmpi sgt, %a, %c : i128
+      return %r : i1
+    }}"""
+    status, said = command("a.mlir", "b.mlir", "-o", output, a=text, b=text.replace("sgt", "sge"))
     assert (status, "changes what @f" in said, "is not written" in said) == (1, True, True)
 
 
