@@ -6,6 +6,7 @@ from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.irdl import IRDLOperation
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span
 
@@ -19,6 +20,7 @@ _FOREIGN_OP = re.compile(
 )
 _LOCATION_USE = re.compile(rf"{_SKIPPED}|=\s*loc\(|(loc\((?:#\w+|unknown)\))")
 _POSITION = re.compile(r'loc\("-":(\d+):(\d+)\)')
+_QUANTIZED_TYPE = re.compile(r"!quant\.\w+")
 _DECOMPOSE = "builtin.module(func.func(chlo-legalize-to-stablehlo))"
 _HOW_TO_INSTALL = "is read through jaxlib: pip install 'xdsl-verify[stablehlo]'"
 
@@ -47,10 +49,13 @@ def read_with_jaxlib(text: str, name: str, context: Context, line_offset: int) -
         if not failure.error_diagnostics:
             raise error(0, f"jaxlib cannot read it: {failure.message}") from None
         first = failure.error_diagnostics[0]
-        raise error(_offset_of(first.location, text), first.message) from None
+        # jaxlib lacks the quant dialect, so it complains of a quantized type as if of another.
+        quantized = _QUANTIZED_TYPE.search(first.message)
+        message = f"quantized types such as {quantized[0]} are not supported" if quantized else ""
+        raise error(_offset_of(first.location, text), message or first.message) from None
     context = context.clone()
     context.allow_unregistered = True
-    return parse_printed(
+    module = parse_printed(
         printed.encode(),
         f"<{name} as jaxlib prints it>",
         context,
@@ -58,6 +63,17 @@ def read_with_jaxlib(text: str, name: str, context: Context, line_offset: int) -
         source_name=name,
         line_offset=line_offset,
     )
+    _fit_xdsl_jax(module)
+    return module
+
+
+def _fit_xdsl_jax(module: ModuleOp) -> None:
+    """Its class for `stablehlo.compare` has another name for one property."""
+    for op in module.walk():
+        if isinstance(op, IRDLOperation) and "compare_type" in op.properties:
+            names = op.get_irdl_definition().properties
+            if "comparison_type" in names:
+                op.properties["comparison_type"] = op.properties.pop("compare_type")
 
 
 def _jaxlib_context(ir: Any) -> Any:

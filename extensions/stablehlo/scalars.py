@@ -239,7 +239,9 @@ def relation_of(op: Operation) -> tuple[str, bool]:
     """The direction of a comparison, and whether floats are in their total order."""
     direction = choice(op, "comparison_direction", ("EQ", "NE", "GE", "GT", "LE", "LT"))
     kinds = ("NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED")
-    return direction.lower(), choice(op, "compare_type", kinds, "NOTYPE") == "TOTALORDER"
+    # The second name is that of xdsl-jax.
+    name = "compare_type" if op.get_attr_or_prop("comparison_type") is None else "comparison_type"
+    return direction.lower(), choice(op, name, kinds, "NOTYPE") == "TOTALORDER"
 
 
 def _compare(op: Operation, first: Scalar, second: Scalar) -> Scalar:

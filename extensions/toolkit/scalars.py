@@ -248,6 +248,8 @@ class Scalar:
         """The same bits as a number of another type."""
         if signless(type) == self.value.type:
             return Scalar(self.value, type)
+        if INDEX in (type, self.type):
+            return self.to(type)
         return self.cast("arith.bitcast", type)
 
     def to(self, type: Attribute) -> "Scalar":

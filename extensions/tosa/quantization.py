@@ -15,6 +15,7 @@ from ..toolkit.scalars import (
     limits,
     poison_unless,
     select,
+    signless,
     unsigned,
 )
 from ..toolkit.shapes import Sizes, alike, element_of
@@ -47,6 +48,8 @@ def _rescale_shape(op: Operation, require: Requirements) -> Sizes:
     source = _read_as(op, "input", element_of(values))
     target = _read_as(op, "output", element_of(op.results[0]))
     for side, type, zero in (("input", source, input_zero), ("output", target, output_zero)):
+        is_other_type = signless(element_of(zero)) != signless(type)
+        error_if(require, is_other_type, f"the {side}'s zero point must have the {side}'s type")
         allowed = (0, 32768, -32768) if type == unsigned(16) else (0,)
         zero_point_rule(require, zero, f"the {side}'s zero point", allowed)
     has_unsigned = is_unsigned(source) or is_unsigned(target)
@@ -70,7 +73,7 @@ def _rescale_shape(op: Operation, require: Requirements) -> Sizes:
 
 @operator(
     "rescale",
-    "I M1 N1 I1 J1 -> J",
+    "I M1 N1 _1 _1 -> J",
     _rescale_shape,
     "scale32 rounding_mode per_channel input_unsigned output_unsigned",
 )
@@ -87,11 +90,8 @@ def rescale(
     before, after = zero_point(op, 3, input_zero), zero_point(op, 4, output_zero)
 
     def rescaled(element: Scalar, multiplier: Scalar, shift: Scalar) -> Scalar:
-        value, multiplier, shift = (
-            element.read_as(source).to(i64),
-            multiplier.to(i64),
-            shift.to(i64),
-        )
+        value = element.read_as(source).to(i64)
+        multiplier, shift = multiplier.to(i64), shift.to(i64)
         if before is not None:
             value -= before.read_as(source).to(i64)
         result = scaled(value, multiplier, shift, rounds_twice=_rounds_twice(op))

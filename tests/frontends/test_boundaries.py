@@ -65,6 +65,7 @@ axis 0 twice | %r = tosa.transpose %x {{perms = array<i32: «1¦0», 0>}} : (T<2
 denominator is out of range | %s = shape [2, «1¦32», 1, 1]; %o = shape [0, 0]; %r = {RESIZE}
 does not divide | %s = shape [2, «2¦3», 1, 1]; %o = shape [0, 0]; %r = {RESIZE}
 needs scale32 | %r = tosa.rescale %x, %m, %s, %z, %z {{scale32 = false, rounding_mode = «SINGLE¦DOUBLE»_ROUND, {RESCALE}}} : (T<i8>, T<1xi16>, T<1xi8>, T<1xi8>, T<1xi8>) -> T<i8>
+zero point must have | %r = tosa.rescale %x, %m, %s, %z, %z {{scale32 = true, rounding_mode = SINGLE_ROUND, {RESCALE}}} : (T<i8>, T<1xi32>, T<1xi8>, T<1xi8>, T<1xi8>) -> T<«ui8¦i16»>
 wrong size | %r = "stablehlo.add"(%x, %y) : (T<3xf32>, T<«?¦1»xf32>) -> T<3xf32>
 must hold integers | %r = "stablehlo.not"(%x) : (T<«ui8¦f32»>) -> T<«ui8¦f32»>
 wrong size | %r = "stablehlo.dot_general"(%x, %y) <{{{DOT}}}> : (T<2x3xf32>, T<«3¦4»x2xf32>) -> T<2x2xf32>

@@ -145,6 +145,15 @@ def test_an_error_of_jaxlib_has_its_place():
         parse(CUSTOM.replace("%x, %x", "%x"), "model.mlir", line_offset=10)
 
 
+def test_a_quantized_type_is_refused_by_name():
+    with pytest.raises(ParseError, match=r"quantized types such as !quant\.uniform"):
+        parse(
+            CUSTOM.replace("add %x, %x", "uniform_quantize %x").replace(
+                "f32", "!quant.uniform<i8:f32, 0.5>"
+            )
+        )
+
+
 def test_without_jaxlib_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "jaxlib.mlir.ir", None)
     with pytest.raises(ParseError, match=r"(?s)model.mlir:3:.*xdsl-verify\[stablehlo\]"):
