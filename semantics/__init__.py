@@ -37,12 +37,14 @@ from .loops import Loop, Loops, Size
 from .rounding import FloatStep, Rounding
 from .shapes import Like, ResultShape
 from .symbols import Symbols
+from .unstated import CheckedByRun
 
 __all__ = [
     "LOWERED_FROM",
     "Allocates",
     "AssumesNoAlias",
     "CannotExpand",
+    "CheckedByRun",
     "Edge",
     "Elementwise",
     "EndsStackBuffers",

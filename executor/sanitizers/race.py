@@ -292,7 +292,8 @@ class Races(Sanitizer):
         if (iteration := races.iteration_of(self._clock, stamp, len(variables))) is not None:
             rows = zip(variables, iteration, strict=True)
             where = f"the iteration {', '.join(f'{each.label} = {at}' for each, at in rows)}"
-        note = Note.at(other, f"{name_of(other)} {_VERBS[other_kind]} it in {where} of {loop.name}")
+        where += f" of {name_of(loop)}"
+        note = Note.at(other, f"{name_of(other)} {_VERBS[other_kind]} it in {where}")
         detail = f"{deed}, which another iteration {_VERBS[other_kind]}"
         return Finding("race", "data race", detail, values, [note], key=other)
 

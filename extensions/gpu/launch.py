@@ -26,13 +26,13 @@ needs_no_checks(*(f"gpu.{name}" for name in INDEX_OPS), *SYNCHRONIZING)
 needs_no_checks("gpu.module gpu.func gpu.return gpu.terminator gpu.yield gpu.launch_func")
 
 
-def _for_each(counts: Triple, body: Callable[[Triple], None]) -> None:
-    """A parallel loop over x, y and z, of which x changes fastest."""
+def _for_each(unit: str, counts: Triple, body: Callable[[Triple], None]) -> None:
+    """A parallel loop over x, y and z, of which x changes fastest. Reports show `unit`."""
     zero, one = constant(0, INDEX).value, constant(1, INDEX).value
 
     def iteration(indices: Sequence[SSAValue]) -> Sequence[SSAValue]:
         for index, name in zip(indices, "zyx", strict=True):
-            index.name_hint = name
+            index.name_hint = f"{unit}_{name}"
         body([Scalar(index, INDEX) for index in reversed(indices)])
         return ()
 
@@ -54,7 +54,7 @@ def launch(op: Operation, builder: Builder) -> Sequence[SSAValue | None]:
     with building_with(builder):
         sizes = [Scalar(value, value.type).to(INDEX) for [value] in groups[1:7]]
         kernel = _Kernel(op, sizes[:3], sizes[3:], groups[10])
-        _for_each(sizes[:3], kernel.run_block)
+        _for_each("block", sizes[:3], kernel.run_block)
         return tokens_for(op)
 
 
@@ -79,7 +79,9 @@ class _Kernel:
         self._share_dynamic_memory()
         exchanges = [op for op in self._ops if name_of(op) in SYNCHRONIZING]
         if not exchanges:
-            _for_each(self._block, lambda thread_id: self._run_thread(block_id, thread_id))
+            _for_each(
+                "thread", self._block, lambda ids: self._run_thread(block_id, ids)
+            )
             return
         team = Exchanges(exchanges, self._count, self._lanes)
         body = Region(Block(arg_types=[INDEX]))

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, Operation, OpTraits
 
 from ...executor.extending import Access, LimitReached, Place, Writer, emits, unsupported
-from ...semantics import Observation, Observes
+from ...semantics import CheckedByRun, Observation, Observes
 from ...verifiers import attach, needs_no_checks
 from .code import Code, Leaves, number_of
 from .heap import Heap
@@ -20,6 +20,10 @@ _CLASSES: dict[str, type[Operation]] = {
     for name in _NAMES.split()
 }
 needs_no_checks(*_CLASSES.values())
+attach(_CLASSES["require"], CheckedByRun("bounds", "whether the pointer is valid and aligned"))
+attach(_CLASSES["whole"], CheckedByRun("lifetime", "whether the pointer starts an allocation"))
+attach(_CLASSES["unranked"], CheckedByRun("bounds", "what the descriptor points to"))
+attach(_CLASSES["copy"], CheckedByRun("shape", "whether the two shapes agree"))
 
 
 def _observe(names: str, role: str, count: int | None = None) -> None:

@@ -7,6 +7,7 @@ from xdsl.ir import Operation
 from ..shapes import ResultShape, Shape, like_operand
 from ..symbols import Symbols
 from ..table import add_rule, rule
+from ..unstated import NeedsDistinctOperands
 
 add_rule(like_operand(0), "memref.cast memref.memory_space_cast memref.assume_alignment")
 
@@ -29,3 +30,6 @@ def transpose(op: Operation, terms: Symbols) -> Shape:
     permutation, shape = op.properties["permutation"], terms.shape(op.operands[0])
     assert isinstance(permutation, AffineMapAttr)
     return [terms.affine(result, shape) for result in permutation.data.results]
+
+
+add_rule(NeedsDistinctOperands(), "memref.distinct_objects")

@@ -361,3 +361,13 @@ def test_counts_agree_with_their_noun(count, words):
     body = "%r = tensor.reshape %t(%s) : (tensor<?xf32>, tensor<1xindex>) -> tensor<?xf32>"
     program = module("%t: tensor<?xf32>, %s: tensor<1xindex>", body)
     assert failure_of(program, np.zeros(count, np.float32), np.array([5])).detail.endswith(words)
+
+
+@pytest.mark.parametrize(("second", "is_open"), [("%m", True), ("%fresh", False)])
+def test_memrefs_that_must_be_distinct_and_may_not_be_stay_open(second, is_open):
+    text = f"""func.func @f(%m: memref<4xi32>) {{
+      %fresh = memref.alloca() : memref<4xi32>
+      %a, %b = memref.distinct_objects %m, {second} : memref<4xi32>, memref<4xi32>
+      return
+    }}"""
+    assert bool(contract_of(parse(text)).open) == is_open

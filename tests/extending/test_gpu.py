@@ -6,6 +6,7 @@ import pytest
 from support import mlir_opt, needs_mlir
 from xdsl_verify.compare import compare
 from xdsl_verify.executor import CheckFailure, load
+from xdsl_verify.executor.contracts import contract_of
 from xdsl_verify.frontend import parse
 
 SHARED = "memref<64xi32, #gpu.address_space<workgroup>>"
@@ -187,3 +188,45 @@ def test_mlirs_own_lowering_of_a_reduction_gives_the_same(flags):
     text = kernel("%r = gpu.all_reduce add %v uniform {} : (i32) -> i32", 32)
     found, given = result_of(mlir_opt(text, *flags), 32)
     assert found.tolist() == [given.sum()] * 32
+
+
+def test_a_report_names_the_block_and_the_thread():
+    text = str(failure_of(kernel("%r = arith.addi %v, %v : i32", threads=4, blocks=2), count=6))
+    assert "%thread_x = 2" in text
+    assert "%block_x = 1" in text
+    race = str(failure_of(kernel(REVERSE.replace("BARRIER", "") + "\ngpu.barrier")))
+    assert "of gpu.launch" in race
+
+
+UNIFORM = """%size = memref.dim %m, %c0 : memref<?xi32>
+    %end = arith.addi %size, ID : index
+    %r = scf.for %k = %c0 to %end step %c1 iter_args(%sum = %v) -> i32 {
+      %is_first = arith.cmpi eq, %k, %c0 : index
+      scf.if %is_first { gpu.barrier }
+      scf.yield %sum : i32
+    }"""
+
+
+def open_checks_of(body):
+    return [each.source.op_name for each in contract_of(parse(kernel(body, 2))).open]
+
+
+def test_a_contract_leaves_a_barrier_open_unless_all_threads_reach_it():
+    assert open_checks_of(UNIFORM.replace("ID", "%bx")) == []
+    assert open_checks_of(UNIFORM.replace("ID", "%tx")) == ["gpu.barrier"]
+    loaded = "%own = arith.index_cast %v : i32 to index\n" + UNIFORM.replace("ID", "%own")
+    assert "gpu.barrier" in open_checks_of(loaded)
+
+
+@pytest.mark.parametrize("wait", ["gpu.barrier", "scf.for %k = %c0 to %n step %c1 { gpu.barrier }"])
+def test_a_contract_allows_for_what_another_thread_stores(wait):
+    body = f"""%zero = arith.constant 0 : i32
+        %other = arith.subi %c1, %tx : index
+        memref.store %one, %w[%tx] : {SHARED}
+        {wait}
+        memref.store %zero, %w[%other] : {SHARED}
+        {wait}
+        %divisor = memref.load %w[%tx] : {SHARED}
+        %r = arith.divui %v, %divisor : i32"""
+    assert failure_of(kernel(body, 2), 2).kind == "arithmetic"
+    assert open_checks_of(body) == ["arith.divui"]

@@ -23,6 +23,7 @@ from ....semantics.functions import callee_name, function_of
 from ....semantics.layouts import has_identity_layout, strided_layout
 from ....semantics.memory_ops import ExposesTensor, NamesGlobal, only_deallocates
 from ....semantics.table import rule_of
+from ....semantics.unstated import WaitsForOthers
 from ..formulas import signed_width
 from .elements import Elements, Place, Position
 
@@ -178,6 +179,7 @@ class Memory:
         self._arguments_overlap = arguments_overlap
         self._buffers: list[Buffer] = []
         self._blind_writes: list[Operation] = []
+        self._writers: dict[Operation, list[Operation]] = {}
 
     def allocate(self, value: SSAValue, buffer: Buffer) -> None:
         buffer.overlaps_itself = _may_overlap_itself(value.type)
@@ -218,7 +220,22 @@ class Memory:
             if rule_of(op, Calls) or op in self._without_rule:
                 for buffer in self._written_unseen():
                     writes.setdefault(buffer, []).append(op)
+            for buffer in self.written_meanwhile(op):
+                writes.setdefault(buffer, []).append(op)
         return writes
+
+    def written_meanwhile(self, op: Operation) -> Collection[Buffer | None]:
+        """What other threads may write while this one waits at the op."""
+        if (trait := rule_of(op, WaitsForOthers)) is None:
+            return ()
+        loop = trait.loop(op)
+        if loop not in self._writers:
+            self._writers[loop] = [
+                each
+                for each in loop.walk()
+                if written_by(each) or rule_of(each, Calls) or each in self._without_rule
+            ]
+        return self.writes_in(self._writers[loop])
 
     def _written_unseen(self) -> list[Buffer | None]:
         """What a call may write besides the memrefs that it is given."""

@@ -6,6 +6,7 @@ the others becomes an `Obligation`. What has no check at all becomes a doubt.
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any, cast
 
 from xdsl.dialects.builtin import SymbolRefAttr
@@ -38,6 +39,7 @@ from ....semantics.definedness import Calls
 from ....semantics.functions import Function, callee_name, function_of
 from ....semantics.loops import loops_of
 from ....semantics.table import rule_of
+from ....semantics.unstated import CheckedByRun, NeedsDistinctOperands
 from ....semantics.views import ViewKind, view_kind
 from ...bounds import check_outcomes as check_outcomes  # Importing it adds the rules of the prover.
 from ...bounds.derived_facts import define_result_shapes
@@ -189,6 +191,8 @@ class Tracer(BranchWalk):
             self._doubt(op, "", "only a run tells which function it calls")
         elif view_kind(op) is ViewKind.STRIDED:
             self._demand_inside(op)
+        self._doubt_own_checks(op)
+        self.memory.forget(self.memory.written_meanwhile(op))
         if is_indirect_call(op) or not has_rule:
             self.memory.give_away(op.operands)
         if op.regions:
@@ -201,6 +205,16 @@ class Tracer(BranchWalk):
             if region not in self._walked:
                 with self.inside(region):
                     pass
+
+    def _doubt_own_checks(self, op: Operation) -> None:
+        """Those that the executor makes by itself, and that no `check.require` stands for."""
+        trait = rule_of(op, CheckedByRun)
+        if trait is not None and not (trait.surely_passes and trait.surely_passes(op)):
+            self._doubt(op, trait.kind, f"only a run tells {trait.question}")
+        if rule_of(op, NeedsDistinctOperands):
+            pairs = combinations(op.operands, 2)
+            if any(self.memory.may_overlap(first, second) for first, second in pairs):
+                self._doubt(op, "layout", "only a run tells whether its operands share an element")
 
     def _demand_inside(self, cast_op: Operation) -> None:
         """No check can say this, since a memref does not know the size of its buffer."""
