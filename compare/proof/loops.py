@@ -1,6 +1,6 @@
 """Unrolls the loops that an op's `Loops` rule states."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import count, product
 from math import prod
@@ -11,9 +11,9 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.types import width_of
 from ...semantics.loops import AppliedMap, Bound, Loop, Size, loops_of
 from .affine_maps import extreme, map_results
-from .regions import iterate, iterate_in_parallel, take_uncertain_turn
-from .run import PathEnds, SymbolicRun
-from .terms import FALSE, TRUE, BitVector, binary, both, negated, number, resized
+from .regions import iterate, iterate_in_parallel, run_until_exit
+from .run import SymbolicRun
+from .terms import BitVector, binary, number, resized
 from .values import NoProof, SymbolicScalar, Value, index
 
 _SPARE_BITS = 16
@@ -86,39 +86,16 @@ def run_counted(op: Operation, run: SymbolicRun, carried: list[Value]) -> list[V
     def turn(position: BitVector) -> None:
         carried[:] = run.block(body, [SymbolicScalar(position), *carried])
 
-    positions = _as_range(bounds)
-    if positions is None:
-        return _run_uncertain(run, bounds, width, carried, turn)
-    iterate(run, (number(at, width) for at in positions), _length(positions), turn)
-    return carried
-
-
-def _run_uncertain(
-    run: SymbolicRun,
-    bounds: Sequence[BitVector],
-    width: int,
-    carried: list[Value],
-    turn: Callable[[BitVector], None],
-) -> list[Value]:
-    start, end, step = bounds
-    run.inexact_if(binary("slt", step, number(1, step.width)), "a step may not be positive")
-    outer, results = run.path, None
-    try:
+    def uncertain_turns() -> Iterator[tuple[BitVector, list[Value]]]:
+        start, end, step = bounds
+        run.inexact_if(binary("slt", step, number(1, step.width)), "a step may not be positive")
         for turns in count():
             position = binary("add", start, binary("mul", step, number(turns, step.width)))
-            goes_on = binary("slt", position, end)
-            if (leaves := both(run.path, negated(goes_on))) is not FALSE:
-                results = run.joined(leaves, list(carried), results)
-            run.path = both(run.path, goes_on)
-            if run.path is FALSE:
-                break
-            if goes_on is not TRUE:
-                take_uncertain_turn(run, turns + 1)
+            yield binary("slt", position, end), list(carried)
             turn(resized(position, width, is_signed=True))
-    except PathEnds:
-        pass  # The inputs that left the loop before go on.
-    finally:
-        run.path = outer
-    if results is None:
-        raise PathEnds
-    return results
+
+    positions = _as_range(bounds)
+    if positions is None:
+        return run_until_exit(run, uncertain_turns())
+    iterate(run, (number(at, width) for at in positions), _length(positions), turn)
+    return carried

@@ -1,7 +1,7 @@
 """Regions of several blocks, calls, and what loops of every kind share."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -11,7 +11,7 @@ from xdsl.ir import Block, Region, SSAValue
 from ...analysis.dominance import DominatorTree
 from ...semantics.flow import branch_targets
 from .run import PathEnds, SymbolicRun
-from .terms import FALSE, TRUE, BitVector, both, either
+from .terms import FALSE, TRUE, BitVector, both, either, negated
 from .values import NoProof, SymbolicBuffer, Value
 
 MOST_UNCERTAIN_TURNS = 16
@@ -23,11 +23,36 @@ _DEEPEST_CALL = 24
 Point = TypeVar("Point")
 
 
-def take_uncertain_turn(run: SymbolicRun, count: int) -> None:
+def _take_uncertain_turn(run: SymbolicRun, count: int) -> None:
     """Note that a loop goes on for the `count`th time on some inputs only."""
     run.spend(_STEPS_OF_AN_UNCERTAIN_TURN)
     if count > MOST_UNCERTAIN_TURNS:
         run.inexact_if(TRUE, "the input decides how long a loop runs")
+
+
+def run_until_exit(run: SymbolicRun, turns: Iterator[tuple[BitVector, list[Value]]]) -> list[Value]:
+    """The results of a loop that different inputs leave after different turns.
+
+    `turns` gives the condition for going on, and the results if not. It runs a turn when resumed.
+    """
+    outer, results, uncertain_turns = run.path, None, 0
+    try:
+        for goes_on, values in turns:
+            if (leaves := both(run.path, negated(goes_on))) is not FALSE:
+                results = run.joined(leaves, values, results)
+            run.path = both(run.path, goes_on)
+            if run.path is FALSE:
+                break
+            if goes_on is not TRUE:
+                uncertain_turns += 1
+                _take_uncertain_turn(run, uncertain_turns)
+    except PathEnds:
+        pass  # The inputs that left the loop before go on.
+    finally:
+        run.path = outer
+    if results is None:
+        raise PathEnds
+    return results
 
 
 @contextmanager
@@ -105,7 +130,7 @@ class _Graph:
             try:
                 if arrival.is_backward and arrival.path is not self._last_path.get(block):
                     self._uncertain_turns[block] += 1
-                    take_uncertain_turn(run, self._uncertain_turns[block])
+                    _take_uncertain_turn(run, self._uncertain_turns[block])
                 self._last_path[block] = arrival.path
                 given = run.block(block, arrival.arguments)
             except PathEnds:

@@ -102,6 +102,17 @@ BOUNDARIES = {
         BOUNDED.replace("HERE", "%c3") + "%d = arith.addi %n, %n : index\nreturn HERE : index",
         *("%r", "%d", "%n"),
     ),
+    "while loop": (
+        "(%x: i8) -> i8",
+        """%z = arith.constant 0 : i8\n%u = arith.constant 1 : i8
+        %w:2 = scf.while (%v = %x, %n = %z) : (i8, i8) -> (i8, i8) {
+          %on = arith.cmpi ne, %v, %z : i8\nscf.condition(%on) %v, %n : i8, i8
+        } do {\n^turn(%v: i8, %n: i8):
+          %less = arith.subi %v, %u : i8\n%rest = arith.andi %v, %less : i8
+          %more = arith.addi %n, %u : i8\nscf.yield %rest, %more : i8, i8
+        }\n%ones = math.ctpop %x : i8\n%zeros = math.cttz %x : i8\nreturn HERE : i8""",
+        *("%w#1", "%ones", "%zeros"),
+    ),
     "overlap": (f"(%a: {M}, %b: {M}) -> i32", STORES, "%again", "%w", "%v"),
     "written argument": (
         f"(%m: {M}, %x: i32)",

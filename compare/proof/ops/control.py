@@ -1,6 +1,6 @@
 """Checks, calls, branches and loops."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,9 +15,9 @@ from ....semantics.scalars import meaning_of
 from ....semantics.table import rule
 from .. import loops, memory
 from ..conditions import failure_of
-from ..regions import call, run_region, stack_scope, take_uncertain_turn
-from ..run import SKIPPED_CHECKS, PathEnds, Step, SymbolicRule, SymbolicRun
-from ..terms import FALSE, TRUE, BitVector, binary, both, negated, number, some
+from ..regions import call, run_region, run_until_exit, stack_scope
+from ..run import SKIPPED_CHECKS, Step, SymbolicRule, SymbolicRun
+from ..terms import FALSE, TRUE, BitVector, binary, negated, number, some
 from ..values import NoProof, SymbolicScalar, Value
 
 _IN_ANY_ORDER = ("add", "mul", "and", "or", "xor", "mins", "maxs", "minu", "maxu")
@@ -133,27 +133,13 @@ def counted_loop(op: Operation, run: SymbolicRun, *operands: Value) -> list[Valu
 
 @rule(SymbolicRule, "scf.while")
 def while_loop(op: scf.WhileOp, run: SymbolicRun, *initial: Value) -> list[Value]:
-    outer, state, results, uncertain_turns = run.path, list(initial), None, 0
-    try:
+    def turns(state: Sequence[Value]) -> Iterator[tuple[BitVector, list[Value]]]:
         while True:
             flag, *passed = run.block(op.before_region.block, state)
-            goes_on = run.defined(flag)
-            if (leaves := both(run.path, negated(goes_on))) is not FALSE:
-                results = run.joined(leaves, passed, results)
-            run.path = both(run.path, goes_on)
-            if run.path is FALSE:
-                break
-            if goes_on is not TRUE:
-                uncertain_turns += 1
-                take_uncertain_turn(run, uncertain_turns)
+            yield run.defined(flag), passed
             state = run.block(op.after_region.block, passed)
-    except PathEnds:
-        pass  # The inputs that left the loop before go on.
-    finally:
-        run.path = outer
-    if results is None:
-        raise PathEnds
-    return results
+
+    return run_until_exit(run, turns(initial))
 
 
 def _gives_the_same_in_any_order(reduction: Region) -> bool:
