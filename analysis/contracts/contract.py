@@ -51,7 +51,7 @@ class Source:
         if check.name != "cf.assert" or not isinstance(text, str):
             return Source(name_of(check), position_of(check), "", "", check)
         if (lowered := AssertMessage.read(text)) is None:
-            return Source(check.name, position_of(check), text, "assert", check)
+            return Source(name_of(check), position_of(check), text, "assert", check)
         position = lowered.position or position_of(check)
         return Source(lowered.op_name or check.name, position, lowered.reason, "assert", check)
 

@@ -53,7 +53,7 @@ def _as_type(tensor: Tensor, type: Attribute) -> Tensor:
     return tensor if tensor.element == type else elementwise(partial(converted, type=type), tensor)
 
 
-class _Loops(NamedTuple):
+class _DotLoops(NamedTuple):
     """The loop for each axis of the two operands. The first `kept` loops are the result's axes."""
 
     left: list[int]
@@ -61,7 +61,7 @@ class _Loops(NamedTuple):
     kept: int
 
 
-def _dot_loops(op: Operation) -> _Loops:
+def _dot_loops(op: Operation) -> _DotLoops:
     ranks = [rank_of(each) for each in op.operands]
     if short_name(op) == "dot":
         for number, rank in enumerate(ranks):
@@ -84,10 +84,10 @@ def _dot_loops(op: Operation) -> _Loops:
         named = {axis: loop for loop, axis in enumerate(own_batches)}
         named |= {axis: loop for loop, axis in enumerate(own_summed, kept)}
         sides.append([named[axis] if axis in named else next(free) for axis in range(rank)])
-    return _Loops(sides[0], sides[1], kept)
+    return _DotLoops(sides[0], sides[1], kept)
 
 
-def _einsum_loops(op: Operation) -> _Loops:
+def _einsum_loops(op: Operation) -> _DotLoops:
     equation = _EQUATION.fullmatch(text(op, "einsum_config").replace(" ", ""))
     if equation is None:
         raise CannotExpand("only an equation of letters, with its result stated, is supported")
@@ -98,10 +98,10 @@ def _einsum_loops(op: Operation) -> _Loops:
     is_sound &= (equation[2] is None) == (len(op.operands) == 1)
     expect_fields(op, "einsum_config", is_sound, "name each operand, and each result axis once")
     order = list(dict.fromkeys(result + left + right))
-    return _Loops([*map(order.index, left)], [*map(order.index, right)], len(result))
+    return _DotLoops([*map(order.index, left)], [*map(order.index, right)], len(result))
 
 
-def _loops_of(op: Operation) -> _Loops:
+def _loops_of(op: Operation) -> _DotLoops:
     return _einsum_loops(op) if short_name(op).endswith("einsum") else _dot_loops(op)
 
 
@@ -138,7 +138,7 @@ def dot(op: Operation, left: Tensor, right: Tensor | None = None) -> Tensor:
     )
 
 
-class _Layout(NamedTuple):
+class _ConvolutionAxes(NamedTuple):
     """The axes of a convolution's input or result, or of its kernel."""
 
     outer: int
@@ -153,19 +153,19 @@ class _Layout(NamedTuple):
         return [by_axis[axis] for axis in range(len(axes))]
 
 
-def _layouts(op: Operation) -> list[_Layout]:
+def _layouts(op: Operation) -> list[_ConvolutionAxes]:
     """Of the input, the kernel and the result: `[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]`."""
     rank = rank_of(op.operands[0])
     expect_rank(op, "the kernel", rank_of(op.operands[1]), rank)
     found = _LAYOUTS.search(str(op.get_attr_or_prop("dimension_numbers")))
-    layouts: list[_Layout] = []
+    layouts: list[_ConvolutionAxes] = []
     for number, letters in enumerate(("bf", "oi", "bf")):
         labels = found[number + 1].replace(" ", "").split(",") if found else []
         wanted = [*letters, *map(str, range(rank - 2))]
         if sorted(labels) != sorted(wanted) or rank < 2:
             reject_attribute(op, "dimension_numbers", f"label each of the {rank} axes once")
         outer, features, *spatial = map(labels.index, wanted)
-        layouts.append(_Layout(outer, features, spatial))
+        layouts.append(_ConvolutionAxes(outer, features, spatial))
     return layouts
 
 

@@ -44,7 +44,7 @@ _OPERANDS: ContextVar[dict[SSAValue, Tensor]] = ContextVar("operands")
 
 
 @dataclass(frozen=True)
-class Definition:
+class TensorOpDefinition:
     """All that is known of an op but what it computes."""
 
     signature: str
@@ -62,7 +62,7 @@ class Definition:
     is_pure: bool
 
 
-DEFINITIONS: dict[str, Definition] = {}
+DEFINITIONS: dict[str, TensorOpDefinition] = {}
 
 
 def defines(
@@ -103,7 +103,7 @@ def declare(
 ) -> None:
     """As `defines`, for an op that has no expansion, such as a terminator."""
     for name in names.split():
-        DEFINITIONS[name] = Definition(signature, shape, attributes, regions, is_pure)
+        DEFINITIONS[name] = TensorOpDefinition(signature, shape, attributes, regions, is_pure)
         static_checks(name)(_verify)
         runtime_checks(name)(_state_demands)
 

@@ -30,12 +30,12 @@ def _rounds_twice(op: Operation) -> bool:
 
 
 def scaled(value: Scalar, multiplier: Scalar, shift: Scalar, *, rounds_twice: bool) -> Scalar:
-    """`value * multiplier / 2 ** shift` as an `i32`, halves rounded up. All three are `i64`."""
+    """`value * multiplier / 2 ** shift`, with halves rounded up. All are `i64`."""
     half = (value.like(1) << shift).apply("arith.shrui", 1)
     if rounds_twice:
         nudge = select(value >= 0, value.like(1 << 30), -(1 << 30))
         half += select(shift > 31, nudge, 0)
-    return narrowed((value * multiplier + half) >> shift, i32)
+    return (value * multiplier + half) >> shift
 
 
 def _read_as(op: Operation, side: str, type: Attribute) -> Attribute:
@@ -95,7 +95,9 @@ def rescale(
         if before is not None:
             value -= before.read_as(source).to(i64)
         result = scaled(value, multiplier, shift, rounds_twice=_rounds_twice(op))
-        result = poison_unless((multiplier >= 0) & (shift >= 2) & (shift <= 62), result)
+        result = poison_unless(
+            (multiplier >= 0) & (shift >= 2) & (shift <= 62), narrowed(result, i32)
+        )
         if flag(op, "scale32"):
             bound = value.like(1) << (shift - 1)
             result = poison_unless((value >= -bound) & (value < bound), result)
@@ -122,7 +124,7 @@ def _apply_scale_shape(op: Operation, require: Requirements) -> Sizes:
 
 @defines("tosa.apply_scale", "any any any -> any", _apply_scale_shape, "rounding_mode")
 def apply_scale(op: Operation, *operands: Tensor | SSAValue) -> Tensor | Scalar:
-    """MLIR lowers `mul` to it too, so it has none of `rescale`'s limits on its operands."""
+    """MLIR lowers `mul` to it too, so it wraps, and has none of `rescale`'s limits."""
 
     def applied(*parts: Scalar) -> Scalar:
         value, multiplier, shift = (each.to(i64) for each in parts)

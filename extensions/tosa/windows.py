@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from xdsl.dialects.builtin import i32, i64
+from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, Operation
 
 from ...dialects.check import Term
@@ -262,7 +262,7 @@ def average_pool(op: Operation, values: Tensor, input_zero: Tensor, output_zero:
         reciprocal = (count.like((1 << 30) + 1) << log) / count
         result = scaled(total.to(i64), reciprocal, log + 30, rounds_twice=False)
         if after is not None:
-            result = add(result, after.to(i32))
-        return clamp(result.to(i64), *limits(values.element)).to(values.element)
+            result += after.to(i64)
+        return clamp(result, *limits(values.element)).to(values.element)
 
     return elementwise(average, sums)

@@ -14,6 +14,12 @@ func.func @main(%x: tensor<2xi32>) -> tensor<2xi32> {
   %y = tosa.mul %x, %x, %shift : (tensor<2xi32>, tensor<2xi32>, tensor<1xi8>) -> tensor<2xi32>
   return %y : tensor<2xi32>
 }"""
+ANY_SHIFT = """
+func.func @main(%x: tensor<1xi32>) -> tensor<1xi32> {
+  %low = tosa.cast %x : (tensor<1xi32>) -> tensor<1xi8>
+  %y = tosa.mul %x, %x, %low : (tensor<1xi32>, tensor<1xi32>, tensor<1xi8>) -> tensor<1xi32>
+  return %y : tensor<1xi32>
+}"""
 LEAST = """
 func.func @main(%x: tensor<2xf32>) -> tensor<1xf32> {
   %y = tosa.reduce_min %x {axis = 0 : i32} : (tensor<2xf32>) -> tensor<1xf32>
@@ -24,7 +30,12 @@ func.func @main(%x: tensor<2xf32>) -> tensor<1xf32> {
 @needs_mlir
 @pytest.mark.parametrize(
     ("text", "inputs", "status"),
-    [(SHIFTED_PRODUCT, "[-3, 9]", 0), (LEAST, "[inf, 1]", 0), (LEAST, "[inf, inf]", 1)],
+    [
+        (SHIFTED_PRODUCT, "[-3, 9]", 0),
+        (ANY_SHIFT, "[-1048576]", 0),
+        (LEAST, "[inf, 1]", 0),
+        (LEAST, "[inf, inf]", 1),
+    ],
 )
 def test_the_lowering_of_tosa(text, inputs, status, tmp_path):
     """MLIR 22 starts a minimum from the greatest finite float."""
