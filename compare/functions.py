@@ -26,7 +26,7 @@ from .backends.runner import EmulatorBackend, RunnerBackend
 from .backends.signatures import Signature
 from .foreign.prepare import CannotPrepare, Prepared, prepared, scopes_of
 from .inputs.circumstances import variants_for
-from .inputs.elements import Constants
+from .inputs.elements import ProgramConstants
 from .inputs.generator import Inputs
 from .pipeline.stages import NoProgram, Stage
 from .verdict.fastmath import fastmath_flags
@@ -147,7 +147,7 @@ class Subject:
     def inputs(self, original: Callee, later: Callee) -> Inputs:
         """The generator of its inputs."""
         contract = original.contract if isinstance(original, LoadedFunction) else lambda: None
-        constants = Constants.of([*original.ops, *later.ops])
+        constants = ProgramConstants.of([*original.ops, *later.ops])
         variants = variants_for(self.op, original, later, no_alias=self.scope.no_alias)
         return Inputs(original.signature.arguments, constants, contract, variants)
 

@@ -48,7 +48,7 @@ def _is_run_as_a_loop(op: Operation) -> bool:
     return loops_of(op) is not None and (bool(edges_of(op)) or is_parallel_loop(op))
 
 
-def costs_of(ops: Sequence[Operation], externals: Container[str]) -> Costs:
+def costs_of(ops: Sequence[Operation], externals: Container[str | None]) -> Costs:
     """For a function that may run these ops, and call these unknown functions."""
 
     def cost(op: Operation) -> int:

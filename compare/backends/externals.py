@@ -27,7 +27,7 @@ from ...dialects.types import element_type_of, is_memref, shape_of, width_of
 from ...executor.dtypes import dtype_of, storage_name
 from ...semantics.functions import callee_name
 from ..foreign.opaque import is_opaque
-from ..inputs.elements import Constants, floats, integers
+from ..inputs.elements import ProgramConstants, floats, integers
 from ..inputs.sizes import Argument
 from ..verdict.outcomes import Output
 from ..verdict.values import Array, Mask, is_integral, widened
@@ -217,7 +217,9 @@ def _edge_values(random: np.random.Generator, type: Attribute, shape: Sequence[i
         return _unknown(random, 0, type, shape)
     with np.errstate(all="ignore"):
         if element.bounds is None:
-            return floats(random, tuple(shape), element.dtype, "special", Constants((), ()), 0)
+            return floats(
+                random, tuple(shape), element.dtype, "special", ProgramConstants((), ()), 0
+            )
         return integers(random, tuple(shape), *element.bounds, "special", ()).astype(element.dtype)
 
 

@@ -34,6 +34,7 @@ FLOAT_STYLES = {
     "thin": 2,  # As many terms as even a narrow type adds exactly.
     "one-hot": 2,  # No sum rounds, so nothing hides a wrong scale or lost precision.
     "near one": 1,  # Keeps a long product finite.
+    "signs": 1,  # Keeps it exact too.
     "wide": 2,
     "sprinkled": 3,  # One NaN among many still leaves most results to compare.
     "special": 3,
@@ -66,14 +67,14 @@ Choice = TypeVar("Choice")
 
 
 @dataclass(frozen=True)
-class Constants:
+class ProgramConstants:
     """The numbers that a program mentions. It is around them that its behaviour changes."""
 
     integers: tuple[int, ...]
     floats: tuple[float, ...]
 
     @staticmethod
-    def of(ops: Iterable[Operation]) -> "Constants":
+    def of(ops: Iterable[Operation]) -> "ProgramConstants":
         """Those in attributes, affine maps and shapes."""
         attributes: dict[int, Attribute] = {}
         integers, floats = set[int](), set[float]()
@@ -96,7 +97,7 @@ class Constants:
                         floats.add(value)
                     elif isinstance(value, int):
                         integers.add(value)
-        return Constants(
+        return ProgramConstants(
             tuple(sorted(integers, key=lambda n: (abs(n), n))[: 4 * _MOST_CONSTANTS]),
             tuple(sorted(x for x in floats if np.isfinite(x))[:_MOST_CONSTANTS]),
         )
@@ -155,7 +156,7 @@ def floats(
     shape: tuple[int, ...],
     dtype: np.dtype[Any],
     style: str,
-    constants: Constants,
+    constants: ProgramConstants,
     shared: float,
 ) -> Array:
     """An array of floats. All arguments of one input have the same `shared`, between 0 and 1."""
@@ -174,6 +175,8 @@ def floats(
             values = -abs(values) - 0.125
         case "near one":
             values = 1 + values / pick(random, (16, 256))
+        case "signs":
+            values = random.choice((-1.0, 1.0), count)
         case "small":
             values /= pick(random, (16, 256))
         case "large":

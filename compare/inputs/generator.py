@@ -18,8 +18,8 @@ from ...analysis.contracts import Sampler
 from ..backends.interface import Stopped
 from ..verdict.outcomes import Input
 from ..verdict.values import Array
-from .elements import FLOAT_STYLES, INTEGER_STYLES, WRAPS, Constants, floats, integers, pick
-from .sizes import Argument, Bounds, Layout
+from .elements import FLOAT_STYLES, INTEGER_STYLES, WRAPS, ProgramConstants, floats, integers, pick
+from .sizes import Argument, Bounds, InputLayout
 from .variants import Variant, Variants
 
 Styles = tuple[str, str]
@@ -36,6 +36,7 @@ _FIRST_STYLES: Sequence[Styles] = (
     *(("distinct", "distinct"), ("distinct", "signed"), ("small", "few"), ("sparse", "few")),
     *(("positive", "signed"), ("sprinkled", "sprinkled"), ("equal", "special"), ("thin", "odd")),
     *(("whole", "few"), ("negative", "negative"), ("large", "sparse"), ("one-hot", "equal")),
+    *(("distinct", "signed"), ("signs", "bits")),
 )
 """So that even a few inputs cover the main styles."""
 _NUMBER_STYLES = (
@@ -64,7 +65,7 @@ class Inputs:
     def __init__(
         self,
         types: Sequence[Attribute],
-        constants: Constants,
+        constants: ProgramConstants,
         contract: Callable[[], Sampler | None],
         variants: Variants,
     ) -> None:
@@ -117,7 +118,7 @@ class Inputs:
                 layout = self._wish(number, random, is_modest=attempt > 1)
         self._meet_contract(layout, random)
         if kept and layout.sizes and layout.elements > most:
-            layout = Layout.of(pick(random, kept), self._arguments)
+            layout = InputLayout.of(pick(random, kept), self._arguments)
             self._meet_contract(layout, random)
         if layout.sizes and layout.elements > max(most, _ABSURD_ELEMENTS):
             # The contract has made room for a huge offset. The first wish has only small numbers.
@@ -148,13 +149,13 @@ class Inputs:
 
     def sizes_of(self, input: Input) -> list[int]:
         """The values that its dynamic sizes have."""
-        return sorted(set(Layout.of(input, self._arguments).sizes.values()))
+        return sorted(set(InputLayout.of(input, self._arguments).sizes.values()))
 
     def stretched(
         self, input: Input, old: int, new: int, random: Generator, most: int
     ) -> Input | None:
         """With the size `new` for `old`, unless that takes more than `most` elements."""
-        layout = Layout.of(input, self._arguments)
+        layout = InputLayout.of(input, self._arguments)
         layout.replace(old, new)
         self._meet_contract(layout, random)
         if layout.elements > most:
@@ -172,18 +173,18 @@ class Inputs:
         """That of the solver, on average."""
         return 0 if self._contract is None else 1e4
 
-    def _meet_contract(self, layout: Layout, random: Generator) -> None:
+    def _meet_contract(self, layout: InputLayout, random: Generator) -> None:
         if self._contract is not None:
             layout.meet(self._contract, random)
 
-    def _wish(self, number: int, random: Generator, is_modest: bool) -> Layout:
+    def _wish(self, number: int, random: Generator, is_modest: bool) -> InputLayout:
         """Sizes and single integers that would be telling, whether or not they are valid."""
         ranks = [pick(random, (1, 2, 2, 3, 0, 4)) for _ in self._arguments]
         shapes = [
             [0] * rank if each.shape is None else list(each.shape)
             for each, rank in zip(self._arguments, ranks, strict=True)
         ]
-        layout, greatest = Layout(self._arguments, shapes), 3 if is_modest else 5
+        layout, greatest = InputLayout(self._arguments, shapes), 3 if is_modest else 5
         # Sizes in the same dimension are often tied, so they often move together.
         are_alike = number < 2 or bool(random.integers(3))
         by_dimension = [int(size) for size in random.integers(1, greatest + 1, 64)]
@@ -212,11 +213,11 @@ class Inputs:
                 layout.numbers[at] = self._number(each, random, style, layout)
         return layout
 
-    def _near(self, layout: Layout) -> tuple[int, ...]:
+    def _near(self, layout: InputLayout) -> tuple[int, ...]:
         return (*self._constants.integers, *sorted(set(layout.sizes.values())))
 
     def _number(
-        self, argument: Argument, random: Generator, style: str | None, layout: Layout
+        self, argument: Argument, random: Generator, style: str | None, layout: InputLayout
     ) -> int:
         near = self._near(layout)
         if style == "constants":
@@ -236,7 +237,7 @@ class Inputs:
         )
 
     def _filled(
-        self, layout: Layout, random: Generator, styles: Styles | None, variant: Variant
+        self, layout: InputLayout, random: Generator, styles: Styles | None, variant: Variant
     ) -> Input:
         shared = random.random()
         numbers = range(len(self._arguments))
@@ -245,7 +246,12 @@ class Inputs:
         )
 
     def _elements(
-        self, number: int, layout: Layout, random: Generator, styles: Styles | None, shared: float
+        self,
+        number: int,
+        layout: InputLayout,
+        random: Generator,
+        styles: Styles | None,
+        shared: float,
     ) -> Array:
         argument, shape = self._arguments[number], tuple(layout.shapes[number])
         if number in layout.numbers:
@@ -266,7 +272,7 @@ class Inputs:
 
     def _varied(self, input: Input, random: Generator, most: int) -> Input:
         """A valid input with one thing changed, which is likely to be valid too."""
-        layout = Layout.of(input, self._arguments)
+        layout = InputLayout.of(input, self._arguments)
         if layout.sizes and random.integers(2):
             old = pick(random, list(layout.sizes.values()))
             layout.replace(
@@ -275,7 +281,7 @@ class Inputs:
             self._meet_contract(layout, random)
             if layout.elements <= most:
                 return self._filled(layout, random, None, input.variant)
-            layout = Layout.of(input, self._arguments)
+            layout = InputLayout.of(input, self._arguments)
         number = int(random.integers(len(self._arguments)))
         if number in layout.numbers:
             layout.numbers[number] = self._number(self._arguments[number], random, None, layout)
@@ -305,7 +311,7 @@ class Inputs:
                 array.astype(object) % min(limit, (self._arguments[number].bounds or (0, 0))[1] + 1)
             )
             return input.with_argument(number, inside.astype(array.dtype))
-        layout = Layout.of(input, self._arguments)
+        layout = InputLayout.of(input, self._arguments)
         reported = [value for name, value in stop.values.items() if name != "dimension"]
         sizes = list(layout.sizes.values())
         movable = [at for at, n in enumerate(reported) if n in (*sizes, *layout.numbers.values())]
@@ -325,7 +331,7 @@ class Inputs:
             layout.shapes[argument][dimension] = size + extra if extra else equal
         return self._resized(input, layout, random)
 
-    def _resized(self, input: Input, layout: Layout, random: Generator) -> Input:
+    def _resized(self, input: Input, layout: InputLayout, random: Generator) -> Input:
         """With the layout's sizes and numbers, and the old elements wherever a shape has stayed."""
         arrays = list(input.arguments)
         for number, shape in enumerate(layout.shapes):

@@ -70,7 +70,7 @@ class Argument:
 
 
 @dataclass
-class Layout:
+class InputLayout:
     """All of an input but the elements of its arrays. Each key is an argument's number."""
 
     arguments: Sequence[Argument]
@@ -82,11 +82,11 @@ class Layout:
     """The elements that it names one by one."""
 
     @staticmethod
-    def of(input: Input, arguments: Sequence[Argument]) -> "Layout":
+    def of(input: Input, arguments: Sequence[Argument]) -> "InputLayout":
         """That of an input."""
         arrays = input.arguments
         numbers = {n: int(arrays[n].item()) for n, each in enumerate(arguments) if each.is_number}
-        return Layout(arguments, [list(array.shape) for array in arrays], numbers)
+        return InputLayout(arguments, [list(array.shape) for array in arrays], numbers)
 
     @property
     def sizes(self) -> dict[tuple[int, int], int]:

@@ -34,7 +34,7 @@ from ..verdict.refinement import (
     Original,
 )
 from .sweeps import sweep_counts, sweep_sizes
-from .trials import OUT_OF_TIME, WORK_OF_A_DRAW, Task, Trial, Trials, key_of
+from .trials import OUT_OF_TIME, WORK_OF_A_DRAW, Trial, TrialRequest, Trials, key_of
 
 WORK = 2e6
 """For one function: about two seconds."""
@@ -158,7 +158,7 @@ class Search:
     def try_given(self, given: Sequence[Input]) -> tuple[Input, Difference] | None:
         """The first of the user's inputs that shows a difference."""
         for number, input in enumerate(given):
-            trial = self._trials.run(Task(input, _STEPS_FOR_GIVEN_INPUTS))
+            trial = self._trials.run(TrialRequest(input, _STEPS_FOR_GIVEN_INPUTS))
             if isinstance(trial.verdict, Difference):
                 return input, trial.verdict
             if isinstance(trial.verdict, Dropped):
@@ -169,7 +169,7 @@ class Search:
     def try_solved(self, solved: Iterable[Input]) -> tuple[Input, Difference] | None:
         """The first of a solver's inputs that shows a difference."""
         for input in solved:
-            trial = self._trials.run(Task(input, self._max_steps))
+            trial = self._trials.run(TrialRequest(input, self._max_steps))
             if isinstance(trial.verdict, Difference):
                 return input, trial.verdict
             # Such an input is extreme, so one that is dropped raises no doubt.
@@ -270,7 +270,7 @@ class Search:
         )
         return None
 
-    def _tasks(self, inputs: Inputs, numbers: range) -> Iterator[Task]:
+    def _tasks(self, inputs: Inputs, numbers: range) -> Iterator[TrialRequest]:
         kept, seen, max_steps = tuple(self._kept), frozenset(self._seen), self._max_steps
         most = self._most_elements or _FIRST_ELEMENTS
         for number in numbers:
@@ -279,7 +279,7 @@ class Search:
             for _ in range(_REDRAWS):
                 if key_of(input) in seen:
                     input = inputs.draw(number, random, kept, most)
-            yield Task(input, max_steps, random, most, seen)
+            yield TrialRequest(input, max_steps, random, most, seen)
 
     def _needs_more_steps(self, too_long: Sequence[Trial]) -> bool:
         """Whether the budget keeps every input from being compared, or some code."""

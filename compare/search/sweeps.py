@@ -12,7 +12,7 @@ import numpy as np
 from ..inputs.generator import Inputs
 from ..verdict.outcomes import Input
 from ..verdict.refinement import FIRST_STEP_BUDGET, UNDEFINED, Dropped
-from .trials import WORK_OF_A_DRAW, Task, Trial, Trials
+from .trials import WORK_OF_A_DRAW, Trial, TrialRequest, Trials
 
 _MOST_ELEMENTS = 1 << 18
 _STEPS_PER_ELEMENT = 4
@@ -36,7 +36,7 @@ def sweep_sizes(
                 del growing[old]
                 continue
             steps = max(max_steps, _STEPS_PER_ELEMENT * input.elements)
-            yield (trial := trials.run(Task(input, steps, random, _MOST_ELEMENTS)))
+            yield (trial := trials.run(TrialRequest(input, steps, random, _MOST_ELEMENTS)))
             work -= trial.work + WORK_OF_A_DRAW + inputs.work_of_a_draw
             if not isinstance(trial.verdict, Dropped):
                 growing[old] = size, trial.work
@@ -53,7 +53,7 @@ def sweep_counts(trials: Trials, inputs: Inputs, valid: Input, work: float) -> I
             if input is None or _STEPS_PER_ELEMENT * cost > work:
                 break
             max_steps = FIRST_STEP_BUDGET + _STEPS_PER_ELEMENT * count
-            trial = trials.run(Task(input, max_steps))
+            trial = trials.run(TrialRequest(input, max_steps))
             yield trial
             work -= trial.work + WORK_OF_A_DRAW
             if trial.steps <= steps or isinstance(trial.verdict, Dropped):

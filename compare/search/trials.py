@@ -22,7 +22,7 @@ _REPAIRS = 6
 
 
 @dataclass(frozen=True)
-class Task:
+class TrialRequest:
     """An input to try."""
 
     input: Input
@@ -72,7 +72,7 @@ class Trials:
         """Whether either function has a block that no compared input has reached."""
         return any(each.loaded.coverage.has_missed(each.ops) for each in self._ours)
 
-    def run(self, task: Task) -> Trial:
+    def run(self, task: TrialRequest) -> Trial:
         """Repair the input while the original is undefined on it, and then compare."""
         original, input, steps = self._original, task.input, 0
         original.max_steps = task.max_steps
@@ -102,7 +102,7 @@ class Trials:
             input, verdict, original.work + self._later.work - start, steps, entered, was_invalid
         )
 
-    def _made_valid(self, task: Task) -> tuple[Input, Outcome | Dropped | None]:
+    def _made_valid(self, task: TrialRequest) -> tuple[Input, Outcome | Dropped | None]:
         input, repairs = task.input, 0
         while key_of(input) not in task.seen:
             for each in self.coverages:
@@ -121,20 +121,22 @@ class Trials:
             input = repaired
         return input, None
 
-    def run_in(self, workers: Workers[Task, Trial], tasks: Iterable[Task]) -> Iterator[Trial]:
+    def run_in(
+        self, workers: Workers[TrialRequest, Trial], tasks: Iterable[TrialRequest]
+    ) -> Iterator[Trial]:
         """As `run`, for each task in order."""
         tasks = list(tasks)
         for task, trial in zip(tasks, workers.map(tasks), strict=True):
             if isinstance(trial.verdict, Difference) or trial.verdict == Dropped(UNSETTLED):
                 # A worker cannot send the ops that a difference or an error points at.
-                trial = self.run(Task(trial.input, task.max_steps))
+                trial = self.run(TrialRequest(trial.input, task.max_steps))
             yield trial
 
-    def workers(self, jobs: int) -> Workers[Task, Trial]:
+    def workers(self, jobs: int) -> Workers[TrialRequest, Trial]:
         """Processes that inherit the loaded programs, which could not be sent to them."""
         return Workers(self._run_in_worker, jobs)
 
-    def _run_in_worker(self, task: Task) -> Trial:
+    def _run_in_worker(self, task: TrialRequest) -> Trial:
         trial = self.run(task)
         match trial.verdict:
             case Difference():

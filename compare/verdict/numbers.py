@@ -24,7 +24,8 @@ def like(original: Any, values: Any) -> Any:
     """The values, in the type that the program has for `original`."""
     if isinstance(values, float) and original.__class__ is not np.ndarray:
         return original.dtype.type(values)
-    array: Any = np.asarray(values).astype(original.dtype)
+    dtype: np.dtype[Any] = original.dtype
+    array = np.asarray(values, dtype)
     return array if original.__class__ is np.ndarray else array[()]
 
 

@@ -275,7 +275,10 @@ def summing(term, accumulator):
 
 @pytest.mark.parametrize("flags", [(), ["fast"]])
 def test_precision_that_is_given_away_is_seen(flags):
-    assert compare(summing("absf", "f32"), summing("absf", "f16"), fastmath=flags).status == 1
+    assert (
+        compare(summing("absf", "f32"), summing("absf", "f16"), fastmath=flags, trials=16).status
+        == 1
+    )
     assert compare(summing("absf", "f16"), summing("absf", "f16"), trials=4).ok
 
 

@@ -88,8 +88,8 @@ def reduction(combiner, type, length, start):
     ],
 )
 def test_the_inputs_show_a_wrong_start_value(combiner, type, right, wrong):
-    pair = (reduction(combiner, type, 300, start) for start in (right, wrong))
-    assert compare(*pair).verdict == "miscompiled"
+    pair = (reduction(combiner, type, 1500, start) for start in (right, wrong))
+    assert compare(*pair, trials=16).verdict == "miscompiled"
 
 
 def test_two_arguments_are_sometimes_equal():
