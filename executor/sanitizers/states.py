@@ -14,6 +14,8 @@ from ...dialects.types import is_memref, is_shaped
 from ..codegen.hooks import Access, Sanitizer
 from ..codegen.outlining import free_values
 from ..codegen.writer import Writer
+from ..dtypes import dtype_of
+from .observed import splits_elements
 
 
 class States(Sanitizer):
@@ -136,7 +138,9 @@ class States(Sanitizer):
         if padding is None:
             padding = f"shadows.clean({otherwise})" if otherwise.isidentifier() else "0"
         state = at.load.format(array="plane" if is_planes else array, otherwise=padding)
-        if is_planes and at.position is not None:
+        if is_planes and (cells := _byte_cells(at, array)):
+            state = f"max({', '.join(cells)})" if len(cells) > 1 else cells[0]
+        elif is_planes and at.position is not None:
             state = f"{array}[{', '.join([':', *at.position])}].max()"
         elif is_planes:
             state = f"shadows.across([{state} for plane in {array}])"
@@ -159,6 +163,8 @@ class States(Sanitizer):
             w.line(f"{array} = shadows.writable({array})")
         if not (self._has_planes and is_memref(at.value.type)):
             w.line(self._store(at, array, state, w))
+        elif cells := _byte_cells(at, array):
+            w.line(f"{' = '.join(cells)} = {state or 0}")
         elif at.position is not None:
             w.line(f"{array}[{', '.join([':', *at.position])}] = {state or 0}")
         else:
@@ -208,6 +214,15 @@ class States(Sanitizer):
     def deleted(self, names: Sequence[str], w: Writer) -> None:
         if states := [self.track(name) for name in names if self._is_tracked(name)]:
             w.line(f"{' = '.join(states)} = None")
+
+
+def _byte_cells(at: Access, planes: str) -> list[str]:
+    """The cells of one element, if it is known to have one for each byte. A slice is slower."""
+    owner = at.value.owner
+    if at.position is None or not (isinstance(owner, Operation) and splits_elements(owner)):
+        return []
+    count = dtype_of(at.value.type).itemsize
+    return [f"{planes}[{', '.join([str(byte), *at.position])}]" for byte in range(count)]
 
 
 def greatest(states: Sequence[str | None], *, on_arrays: bool) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import UnrankedMemRefType, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...analysis.dominance import DominatorTree
@@ -38,6 +38,12 @@ class Refused(Exception):
 
 def has_llvm_types(op: Operation) -> bool:
     return any(map(is_llvm_type, (*op.operand_types, *op.result_types)))
+
+
+def _is_cast_to_unranked(op: Operation) -> bool:
+    """Its descriptor is in memory, and may be written after the cast. So each use reads it."""
+    types = [type(each) for each in op.result_types] if op.name == _CAST else []
+    return types == [UnrankedMemRefType] and has_llvm_types(op)
 
 
 class Body:
@@ -75,11 +81,19 @@ class Body:
                 group[0].name_hint = value.name_hint
 
     def _leaves_of(self, values: Sequence[SSAValue]) -> list[SSAValue]:
-        if not all(value in self._leaves for value in values):
-            raise CannotExpand("it uses a value ahead of its definition")
-        return [leaf for value in values for leaf in self._leaves[value]]
+        leaves: list[SSAValue] = []
+        for value in values:
+            if value in self._leaves:
+                leaves += self._leaves[value]
+            elif isinstance(op := value.owner, Operation) and _is_cast_to_unranked(op):
+                leaves += self._cast(op, self._leaves_of(op.operands)) or ()
+            else:
+                raise CannotExpand("it uses a value ahead of its definition")
+        return leaves
 
     def _copy_op(self, op: Operation) -> None:
+        if _is_cast_to_unranked(op):
+            return
         self._code.location = standing_for(name_of(op), op.location)
         try:
             made = self._results(op, name_of_class(type(op)), self._leaves_of(op.operands))

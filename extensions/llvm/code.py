@@ -254,4 +254,5 @@ class Code:
             with self.inside(block):
                 yielded = build() or ()
                 self.add(scf.YieldOp(*yielded))
-        return self.add(scf.IfOp(condition, [each.type for each in yielded], *regions)).results
+        types = [each.type for each in yielded]
+        return self.add(scf.IfOp(condition, types, regions[0], regions[1])).results

@@ -9,7 +9,6 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     IntegerAttr,
     TensorType,
-    VectorType,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
@@ -84,7 +83,7 @@ def _filler(code: Code, name: str, type: Attribute) -> SSAValue:
     element = element_type_of(type)
     unwritten = code.op("tensor.empty", type=TensorType(element, []))
     value = code.op("tensor.extract", unwritten, type=element)
-    return code.spread(value, type) if isinstance(type, VectorType) else value
+    return code.spread(value, type)
 
 
 @defines("mlir.constant")

@@ -23,7 +23,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...dialects.types import element_type_of, is_shaped, shape_of, width_of
+from ...dialects.types import element_type_of, is_memref, is_shaped, shape_of, width_of
 from ...semantics import CannotExpand
 from ...semantics.layouts import has_identity_layout, strided_layout
 from .code import INDEX, Code, Leaves
@@ -125,7 +125,7 @@ def from_leaves(code: Code, leaves: Leaves, type: Attribute) -> SSAValue:
     """The opposite of `to_leaves`."""
     if isa(type, MemRefType):
         return _described(code, leaves, type)
-    if isinstance(type, UnrankedMemRefType):
+    if is_memref(type):
         _require_same_layout(type)
         return heap_op(code, "unranked", leaves, type)[0]
     if isa(type, ComplexType):

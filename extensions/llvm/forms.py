@@ -26,6 +26,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Region
 from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.utils.hints import isa
 
 from ...dialects.check.ranges import wrapped
 from .enums import (
@@ -203,7 +204,7 @@ class Reading:
             return value
 
         values = self.parser.parse_comma_separated_list(self.parser.Delimiter.SQUARE, case)
-        if not isinstance(flag := self.types[0], IntegerType):
+        if not isa(flag := self.types[0], IntegerType):
             self.parser.raise_error(f"expected an integer to switch on, but got {flag}")
         if values:
             values = [wrapped(value, flag.bitwidth) for value in values]

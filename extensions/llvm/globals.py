@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import (
     StringAttr,
     TensorType,
     UnitAttr,
-    VectorType,
 )
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
@@ -39,7 +38,7 @@ def _memref_type(variable: Operation, type: Attribute) -> MemRefType | None:
     """None if it has members of several types, or something between them."""
     size = layout_of(type).size
     old = variable.attributes.get(LOWERED_FROM)
-    if isa(old, MemRefType) and not isinstance(old.element_type, VectorType):
+    if isa(old, MemRefType):
         old_size = prod(old.get_shape()) * layout_of(lowered(old.element_type)).size
         if old_size == size:
             return MemRefType(old.element_type, old.shape)
@@ -57,7 +56,7 @@ def _memref_type(variable: Operation, type: Attribute) -> MemRefType | None:
 
 
 def _contents(value: Attribute) -> bytes | None:
-    if isinstance(value, IntegerAttr | FloatAttr):
+    if isa(value, IntegerAttr) or isa(value, FloatAttr):
         number: Any = value
         value = DenseIntOrFPElementsAttr.from_list(TensorType(number.type, []), [number.value.data])
     return bytes_of(value)

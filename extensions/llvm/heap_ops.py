@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Operation, OpTraits
 
 from ...executor.extending import Access, LimitReached, Place, Writer, emits, unsupported
 from ...semantics import CheckedByRun, Observation, Observes
+from ...semantics.conventions import Gap, Unspecified
 from ...verifiers import attach, needs_no_checks
 from .code import Code, Leaves, number_of
 from .heap import Heap
@@ -36,6 +37,17 @@ def _observe(names: str, role: str, count: int | None = None) -> None:
         attach(_CLASSES[name], Observes(rule))
 
 
+def _always(*operands: object) -> bool:
+    return True
+
+
+def _hidden_state(op: Operation) -> list[Gap]:
+    if "is_variable" not in op.properties:
+        return []
+    return [Gap("uses a global whose contents cannot be compared", (0,), _always)]
+
+
+attach(_CLASSES["static"], Unspecified(_hidden_state))
 _observe("require", "is an address", 1)
 _observe("whole unranked pop", "is an address")
 _observe("print", "is printed")

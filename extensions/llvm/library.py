@@ -1,7 +1,7 @@
 """The functions of the C library and of MLIR's runner library that take or give pointers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import (
@@ -41,7 +41,7 @@ class LibraryFunction(NamedTuple):
 
 
 LIBRARY: dict[str, LibraryFunction] = {}
-Build = Callable[..., Leaves | None]
+Build = TypeVar("Build", bound=Callable[..., Leaves | None])
 
 
 def _provides(names: str, parameters: str) -> Callable[[Build], Build]:
@@ -59,7 +59,7 @@ def malloc(code: Code, size: SSAValue) -> Leaves:
 
 
 @_provides("aligned_alloc _mlir_memref_to_llvm_aligned_alloc mlirAlignedAlloc", "ll")
-def aligned_alloc(code: Code, alignment: SSAValue, size: SSAValue) -> Leaves | None:
+def aligned_alloc(code: Code, alignment: SSAValue, size: SSAValue) -> Leaves:
     """Every allocation starts a page."""
     return malloc(code, size)
 
@@ -67,7 +67,7 @@ def aligned_alloc(code: Code, alignment: SSAValue, size: SSAValue) -> Leaves | N
 @_provides("calloc", "ll")
 def calloc(code: Code, count: SSAValue, size: SSAValue) -> Leaves:
     length = code.arith("muli", count, size, OVERFLOW_FLAGS["nsw"])
-    [pointer] = malloc(code, length) or ()
+    [pointer] = malloc(code, length)
     fill_bytes(code, pointer, code.constant(0, i8), length)
     return [pointer]
 
@@ -92,7 +92,7 @@ def free(code: Code, pointer: SSAValue) -> None:
 
 @_provides("realloc", "pl")
 def realloc(code: Code, old: SSAValue, size: SSAValue) -> Leaves:
-    [new] = malloc(code, size) or ()
+    [new] = malloc(code, size)
 
     def keep_contents(length: SSAValue) -> None:
         copy_bytes(code, new, old, code.arith("minsi", length, code.resize(size, INDEX)))
@@ -158,6 +158,10 @@ _ELEMENTS: dict[str, Attribute] = {
 }
 
 
+PRINTS_BITS: dict[str, Attribute] = {"printF16": f16, "printBF16": bf16}
+"""`vector.print` is lowered to calls that give these the bits of a float, as an i16."""
+
+
 def _runner_types() -> Iterator[tuple[str, FunctionType]]:
     for suffix, element in _ELEMENTS.items():
         unranked = UnrankedMemRefType.from_type(element)
@@ -178,9 +182,8 @@ def type_before_lowering(
     """That of a function which the executor has, if the llvm dialect spells it otherwise."""
 
     def as_complex(type: Attribute) -> Attribute:
-        parts = members_of(type) or ()
-        is_pair = len(parts) == 2 and parts[0] == parts[1] and parts[0] in (f32, f64)
-        return ComplexType(f32 if parts[0] == f32 else f64) if is_pair else type
+        parts = list(members_of(type) or ())
+        return next((ComplexType(real) for real in (f32, f64) if parts == [real, real]), type)
 
     declared = func.FuncOp.external(name, [*map(as_complex, inputs)], [*map(as_complex, outputs)])
     return declared.function_type if is_in_c_library(declared) else _RUNNER_TYPES.get(name)

@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.utils.hints import isa
 
 from ...dialects.types import element_type_of
 from ...semantics import CannotExpand
@@ -24,7 +25,7 @@ from .code import INDEX, Code, Leaves, defines, number_of, op_class
 from .enums import ATOMIC_OPERATIONS, OVERFLOW_FLAGS
 from .heap_ops import heap_op
 from .layout import bits_of, held_as, lane_count, layout_of, leaves_in_memory
-from .pointers import Place, Step, derive, locate, root_of
+from .pointers import Element, Step, derive, locate, root_of
 from .scalars import packed, saturated, unpacked
 
 BYTES = MemRefType(i8, [DYNAMIC_INDEX])
@@ -40,22 +41,22 @@ def _is_plain(type: Attribute) -> bool:
 def _words(type: Attribute) -> tuple[IntegerType, int]:
     """The integers in which the bits of any other type are stored, and how many there are."""
     width = bits_of(type) * lane_count(type)
-    if isinstance(type, VectorType):
+    if isa(type, VectorType):
         return i8, -(-width // 8)
     word = IntegerType(min(8 * layout_of(type).size, _WORD))
     return word, -(-width // word.bitwidth)
 
 
-def _word_places(code: Code, pointer: SSAValue, type: Attribute, alignment: int) -> list[Place]:
+def _word_places(code: Code, pointer: SSAValue, type: Attribute, alignment: int) -> list[Element]:
     word, count = _words(type)
     view, first = locate(code, pointer, word, alignment)
-    return [Place(view, code.arith("addi", first, number)) for number in range(count)]
+    return [Element(view, code.arith("addi", first, number)) for number in range(count)]
 
 
 def _load_leaf(code: Code, pointer: SSAValue, type: Attribute, alignment: int) -> SSAValue:
     if _is_plain(type):
         place = locate(code, pointer, element_type_of(type), alignment)
-        name = "vector.load" if isinstance(type, VectorType) else "memref.load"
+        name = "vector.load" if isa(type, VectorType) else "memref.load"
         return code.op(name, *place, type=type)
     word, count = _words(type)
     places = _word_places(code, pointer, type, alignment)
@@ -70,13 +71,11 @@ def _store_leaf(code: Code, value: SSAValue, pointer: SSAValue, alignment: int) 
     type = value.type
     if _is_plain(type):
         place = locate(code, pointer, element_type_of(type), alignment)
-        code.make(
-            "vector.store" if isinstance(type, VectorType) else "memref.store", [value, *place]
-        )
+        code.make("vector.store" if isa(type, VectorType) else "memref.store", [value, *place])
         return
     word, count = _words(type)
     # LLVM leaves the spare bits open. A memref of narrow integers has their signs there.
-    is_signed = isinstance(type, IntegerType)
+    is_signed = isa(type, IntegerType)
     bits = code.resize(packed(code, value), IntegerType(word.bitwidth * count), is_signed=is_signed)
     for number, place in enumerate(_word_places(code, pointer, type, alignment)):
         piece = code.resize(code.arith("shrui", bits, number * word.bitwidth), word)
@@ -102,7 +101,7 @@ def _alignment(op: Operation, type: Attribute) -> int:
     """If none is stated, only a vector needs its own: the core lets a number lie anywhere."""
     if stated := number_of(op, "alignment", 0):
         return stated
-    if isinstance(type, VectorType) and not any(type.get_scalable_dims()):
+    if isa(type, VectorType) and not any(type.get_scalable_dims()):
         return layout_of(type).alignment
     return 1
 
@@ -132,7 +131,7 @@ def _atomically(
 ) -> SSAValue:
     """Replace a value by what `update` makes of it, and give the old one."""
     alignment = _alignment(op, type)
-    if isinstance(type, VectorType) or not _is_plain(type):
+    if isa(type, VectorType) or not _is_plain(type):
         old = _load_leaf(code, pointer, type, alignment)
         _store_leaf(code, update(old), pointer, alignment)
         return old
@@ -270,7 +269,7 @@ def memset(op: Operation, code: Code, *operands: SSAValue) -> None:
     fill_bytes(code, operands[0], operands[1], _length(op, code, operands))
 
 
-def _masked_place(code: Code, pointer: SSAValue, vector: Attribute) -> Place:
+def _masked_place(code: Code, pointer: SSAValue, vector: Attribute) -> Element:
     if not _is_plain(vector):
         raise CannotExpand(f"the lanes of {vector} are not whole bytes")
     return locate(code, pointer, element_type_of(vector), may_be_unused=True)
@@ -294,7 +293,9 @@ def masked_store(
     code.make(name, [*_masked_place(code, pointer, value.type), mask, value])
 
 
-def _lane_place(op: Operation, code: Code, pointers: SSAValue, lane: int, type: Attribute) -> Place:
+def _lane_place(
+    op: Operation, code: Code, pointers: SSAValue, lane: int, type: Attribute
+) -> Element:
     if not _is_plain(type):
         raise CannotExpand(f"a lane of {type} is not whole bytes")
     root = root_of(pointers)
@@ -316,7 +317,7 @@ def gather(
         ]
 
     lanes = [
-        code.branch(is_set, partial(load_lane, lane), partial(list, [others[lane]]))[0]
+        code.branch(is_set, partial(load_lane, lane), partial(list[SSAValue], [others[lane]]))[0]
         for lane, is_set in enumerate(code.lanes(mask))
     ]
     return code.from_lanes(lanes, type)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, VectorType, i8, i64
 from xdsl.ir import Attribute, Operation, OpTraits, SSAValue
+from xdsl.utils.hints import isa
 
 from ...semantics import CannotExpand
 from .code import INDEX, Code, Leaves, defines, number_of, numbers_of
@@ -57,7 +58,7 @@ def derive(code: Code, base: SSAValue, step: Step, indices: Leaves = ()) -> SSAV
     if not (step.offset or indices):
         return base
     types = [each.type for each in (base, *indices)]
-    type = next((each for each in types if isinstance(each, VectorType)), base.type)
+    type = next((each for each in types if isa(each, VectorType)), base.type)
     derived = code.add(Derived.create(operands=[base, *indices], result_types=[type]))
     derived.step = step
     return derived.results[0]
@@ -126,11 +127,11 @@ def _leaves_bounds(code: Code, start: SSAValue, distance: SSAValue, count: SSAVa
     return code.arith("andi", is_outside, code.compare("ne", distance, 0))
 
 
-class Place(NamedTuple):
+class Element(NamedTuple):
     """An element of a memref."""
 
     memref: SSAValue
-    index: SSAValue
+    position: SSAValue
 
 
 def _elements(code: Code, root: SSAValue, pointer: SSAValue, element: Attribute) -> Leaves:
@@ -169,7 +170,7 @@ def locate(
     *,
     may_be_unused: bool = False,
     root: SSAValue | None = None,
-) -> Place:
+) -> Element:
     """Where an access of such elements starts. One whose mask is empty `may_be_unused`."""
     size = layout_of(element).size
     chain: list[Derived] = []
@@ -185,7 +186,7 @@ def locate(
     for derived in chain:
         is_accessed = derived is chain[-1] and not may_be_unused
         position = _advance(code, derived, position, count, size, is_accessed)
-    return Place(memref, code.resize(position, INDEX))
+    return Element(memref, code.resize(position, INDEX))
 
 
 def _address(code: Code, derived: Derived) -> SSAValue:

@@ -293,14 +293,16 @@ class _Raiser:
 
     def _variable(self, name: str, variable: Operation) -> func.FuncOp:
         """A function that gives the global's address, and on its first call its contents."""
-        type, value = variable.get_attr_or_prop("global_type"), variable.get_attr_or_prop("value")
 
         def fill(code: Code) -> None:
+            type, value = map(variable.get_attr_or_prop, ("global_type", "value"))
             initializer = variable.regions[0]
             if type is None or (value is None and initializer.first_block is None):
                 raise CannotExpand(f"@{name} is defined in another module")
             size = layout_of(type).size
-            address, is_new = static(code, f"@{name}", size)
+            is_constant = variable.get_attr_or_prop("constant") is not None
+            marks = {} if is_constant else {"is_variable": UnitAttr()}
+            address, is_new = static(code, f"@{name}", size, **marks)
             known, first = Block(), Block()
             assert code.entry.parent is not None
             code.entry.parent.add_block([known, first])

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from xdsl.dialects.arith import FastMathFlag, FastMathFlagsAttr
+from xdsl.dialects.arith import FastMathFlagsAttr
 from xdsl.dialects.builtin import IntegerAttr, IntegerType, UnitAttr, VectorType, i1, i32, i64
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...dialects.mlir.arith import ROUNDING_MODES as ARITH_ROUNDING_MODES

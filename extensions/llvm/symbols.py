@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
     SymbolRefAttr,
     i1,
+    i16,
     i32,
     i64,
 )
@@ -26,7 +27,7 @@ from .descriptors import from_leaves, to_leaves
 from .globals import as_memref_global
 from .heap_ops import heap_op
 from .layout import as_ours, leaf_types
-from .library import LIBRARY, type_before_lowering
+from .library import LIBRARY, PRINTS_BITS, type_before_lowering
 from .types import SignatureType
 
 C_INTERFACE = "_mlir_ciface_"
@@ -72,6 +73,8 @@ class Routine:
     @cached_property
     def imported_as(self) -> Convention | None:
         """For an external one: the function of builtin types that is called in its place."""
+        if self.name in PRINTS_BITS and list(self.inputs) == [i16]:
+            return Convention(FunctionType.from_lists([PRINTS_BITS[self.name]], []))
         old = self.lowered_from or type_before_lowering(self.name, self.inputs, self.outputs)
         if old is not None:
             return convention_from(old, self.inputs, self.outputs, is_ours=False)
@@ -165,7 +168,9 @@ class Symbols:
                 is_it = code.compare("eq", pointer, self.address_of(code, callee.name))
                 is_found = code.arith("ori", is_found, is_it)
                 results = code.branch(
-                    is_it, partial(self.call, code, callee, leaves), partial(list, results)
+                    is_it,
+                    partial(self.call, code, callee, leaves),
+                    partial(list[SSAValue], results),
                 )
         code.require(is_found, "the pointer is not to a function of this type")
         return results
@@ -189,9 +194,10 @@ def address_function(name: str) -> str:
     return f"{name}.address"
 
 
-def static(code: Code, name: str, size: int) -> Leaves:
+def static(code: Code, name: str, size: int, **properties: Attribute) -> Leaves:
     """The address of the memory with this name, and whether this is its first use."""
-    return heap_op(code, "static", [code.constant(size, i64)], i64, i1, name=StringAttr(name))
+    sizes = [code.constant(size, i64)]
+    return heap_op(code, "static", sizes, i64, i1, name=StringAttr(name), **properties)
 
 
 def _constructors(module: ModuleOp) -> list[str]:

@@ -1,6 +1,7 @@
 """Gives a loop with several exits, or several ways back, one block through which all go."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from xdsl.dialects import arith, cf
 from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType, i32
@@ -14,11 +15,10 @@ _MOST_JUMPS = 16
 
 
 def _constant(number: int, type: Attribute, before: Operation) -> SSAValue:
-    if isinstance(type, IntegerType | IndexType):
-        value = IntegerAttr(number, type)
-    else:
-        assert isinstance(type, AnyFloat)
+    if isinstance(type, AnyFloat):
         value = FloatAttr(number, type)
+    else:
+        value = IntegerAttr(number, cast(IntegerType, type))
     constant = placed(arith.ConstantOp(value), before)
     Rewriter.insert_op(constant, InsertPoint.before(before))
     return constant.result

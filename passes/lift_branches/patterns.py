@@ -130,7 +130,7 @@ class Lifter:
                 bodies = [
                     self._body(block, s, Block(), placed(scf.YieldOp(), end)) for s in sources
                 ]
-                block.add_op(placed(scf.IfOp(branch.cond, [], *bodies), branch))
+                block.add_op(placed(scf.IfOp(branch.cond, [], bodies[0], bodies[1]), branch))
             block.add_op(new_branch(branch, None, [jumps[1 - side]]))
             return True
         return False
@@ -147,7 +147,7 @@ class Lifter:
             self._body(block, arm.block, Block(), placed(scf.YieldOp(*arm.end.values), branch))
             for arm in arms
         ]
-        choice = placed(scf.IfOp(condition, target.arg_types, *bodies), branch)
+        choice = placed(scf.IfOp(condition, target.arg_types, bodies[0], bodies[1]), branch)
         block.add_ops([choice, new_branch(branch, None, [Jump(target, choice.results)])])
         return True
 

@@ -1,5 +1,6 @@
 """`compare` follows a program through MLIR's conversions to the llvm dialect."""
 
+import numpy as np
 import pytest
 
 from support import mlir_opt, needs_mlir
@@ -101,6 +102,26 @@ def test_what_the_runner_library_prints_is_compared(attributes):
     comparison = after(text, text, REST)
     assert comparison.ok, comparison
     assert after(text, text.replace("func.call", "// "), REST).status == 1
+
+
+ODD_ONES = {
+    "half floats are printed by their bits": "func.func @f(%x: f16) {\nvector.print %x : f16\nreturn\n}",
+    "a descriptor is written after its cast": """func.func @f(%m: memref<2x3xf32>, %s: memref<?xindex>) -> memref<*xf32> {
+      %r = memref.reshape %m(%s) : (memref<2x3xf32>, memref<?xindex>) -> memref<*xf32>
+      return %r : memref<*xf32>
+    }""",
+}
+
+
+@pytest.mark.parametrize("name", ODD_ONES)
+def test_no_pass_is_blamed_where(name):
+    text = ODD_ONES[name]
+    lowered = parse(mlir_opt(text, *CONVERSIONS["only bodies"].split()))
+    shape = [np.zeros((2, 3), np.float32), np.array([3, 1, 2])]
+    comparison = compare(
+        parse(text), lowered, inputs=[shape if "reshape" in text else [1.5]], trials=0
+    )
+    assert comparison.ok, comparison
 
 
 def test_a_lowered_assert_keeps_its_message():
