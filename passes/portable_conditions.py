@@ -68,6 +68,15 @@ class PortableEmitter(Emitter):
         ).results[0]
 
 
+def _with_one_constant(left: Term, right: Term) -> tuple[Term, Term]:
+    """`x + 1` against 0 becomes `x` against -1, in which nothing can overflow."""
+    if (left.constant is None) == (right.constant is None):
+        return left, right
+    variable = left if left.constant is None else right
+    offset = dict(variable.summands).get((), 0)
+    return left - offset, right - offset
+
+
 @dataclass(frozen=True)
 class PortableLowering(ConditionLowering):
     """Evaluates in an index of `index_bits` bits."""
@@ -77,6 +86,8 @@ class PortableLowering(ConditionLowering):
     """Gathers whether any step of the comparison that is being lowered has overflowed."""
 
     def _compare(self, predicate: str, left: Term, right: Term) -> SSAValue:
+        if predicate != "ult":
+            left, right = _with_one_constant(left, right)
         overflows: list[SSAValue] = []
         emit, inner = self.emit, replace(self, overflows=overflows)
         sides = [inner._side(each) for each in (left, right)]

@@ -79,9 +79,7 @@ class _Kernel:
         self._share_dynamic_memory()
         exchanges = [op for op in self._ops if name_of(op) in SYNCHRONIZING]
         if not exchanges:
-            _for_each(
-                "thread", self._block, lambda ids: self._run_thread(block_id, ids)
-            )
+            _for_each("thread", self._block, lambda ids: self._run_thread(block_id, ids))
             return
         team = Exchanges(exchanges, self._count, self._lanes)
         body = Region(Block(arg_types=[INDEX]))

@@ -11,8 +11,9 @@ from xdsl.interpreters import register_implementations
 from xdsl.interpreters.utils.ptr import RawPtr
 from xdsl.ir import Attribute, Operation
 
+from ...diagnostics import Diagnostic
 from ...dialects.compat.interpreter import interpreter_scalar, is_implemented
-from ...executor import Emulated, OutOfRange
+from ...executor import CheckFailure, Emulated, OutOfRange
 from ...executor.interpreted_checks import add_check_functions
 from ...semantics import Function, function_of
 from ...verifiers import attach
@@ -63,7 +64,11 @@ def _run(op: Operation, arguments: Sequence[Any], types: Sequence[Attribute]) ->
     registers = tuple(map(_in_register, arguments, types))
     try:
         results = interpreter.call_op(op, registers)
-    except (Exception, SystemExit) as error:
+    except SystemExit as stop:
+        # That is how our checks end a run on the interpreter.
+        diagnostic = Diagnostic.at(op, "assert", str(stop))
+        raise CheckFailure(diagnostic, str(stop), "", {}, ()) from None
+    except Exception as error:
         # Its errors do not tell a fault of the program from a gap of its own.
         reason = str(error).partition("\n")[0]
         raise NotImplementedError(f"xDSL's interpreter stopped: {reason}") from None

@@ -61,3 +61,20 @@ def test_it_fails_just_where_the_slice_leaves_its_buffer(lowered):
             assert not is_inside or abs(size * stride) >= 2**62, (offset, size, stride)
             assert "memref.subview" in messages[number]
     assert passes > 100
+
+
+def test_a_division_fails_only_by_zero_or_where_it_overflows():
+    module = parse("""func.func @f(%a: i64, %b: i64) {
+      %q = arith.divsi %a, %b : i64
+      return
+    }""")
+    GenerateRuntimeVerificationPass(form="call").apply(new_context(), module)
+    [division] = [op for op in module.walk() if op.results and op.results[0].name_hint == "q"]
+    division.parent.erase_op(division)
+    function = load(module, checks=False, externals={"check_failed": fail})["f"]
+    least, greatest = -(2**63), 2**63 - 1
+    for pair in [(6, -1), (least + 1, -1), (greatest, -1), (least, greatest), (0, greatest)]:
+        function(*pair)
+    for pair in [(least, -1), (1, 0)]:
+        with pytest.raises(Failed):
+            function(*pair)

@@ -9,6 +9,7 @@ from support import newest_xdsl_only
 from xdsl_verify.compare import compare
 from xdsl_verify.executor import CheckFailure, load
 from xdsl_verify.frontend import new_context, parse
+from xdsl_verify.passes import PASSES
 
 pytestmark = newest_xdsl_only
 
@@ -52,7 +53,7 @@ TO_RISCV = "convert-func-to-riscv-func,convert-memref-to-riscv,convert-arith-to-
 
 def lowered_by(text, pipeline):
     module = parse(text)
-    PassPipeline.parse_spec(get_all_passes(), pipeline).apply(new_context(), module)
+    PassPipeline.parse_spec(get_all_passes() | PASSES, pipeline).apply(new_context(), module)
     return str(module)
 
 
@@ -118,3 +119,14 @@ def test_an_instruction_that_the_interpreter_lacks_is_named():
     result = compare(parse(text), parse(lowered_by(text, TO_RISCV)), trials=5)
     assert result.status == 2
     assert "riscv.remu" in str(result)
+
+
+def test_checks_in_riscv_pass_what_is_defined_and_a_failing_one_is_blamed():
+    text = SUM.replace("varith.add %a, %b, %a, %c", "arith.divsi %a, %b")
+    pipeline = f"generate-runtime-verification{{form=riscv}},convert-scf-to-riscv-scf,{TO_RISCV}"
+    lowered, inputs = parse(lowered_by(text, pipeline)), [[6, -1, 0], [-(2**31), 2**31 - 1, 0]]
+    assert compare(parse(text), lowered, inputs=inputs, trials=10).verdict == "refines"
+    total = parse(SUM.replace("varith.add %a, %b, %a, %c", "arith.muli %a, %b"))
+    stopped = compare(total, lowered, inputs=[[0, 0, 0]], trials=0)
+    assert stopped.verdict == "miscompiled"
+    assert "division by zero" in str(stopped)
