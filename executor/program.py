@@ -85,6 +85,7 @@ class Function:
         self._quick = quick
         self.name = op.sym_name.data
         self.argument_types = op.function_type.inputs.data
+        self.argument_names = [argument.name_hint for argument in op.args]
         self.result_types = op.function_type.outputs.data
         self._run = _ignoring_float_errors(compiled.python_function(op), compiled.calls_back)
         self._enter = quick_entry(op, compiled.unit)

@@ -14,8 +14,11 @@ from xdsl.traits import ConstantLike, MemoryEffectKind, get_effects
 
 from ..analysis.bounds.check_outcomes import Outcome, judge_checks
 from ..dialects.check import RequireOp
+from ..dialects.names import name_of
 from ..dialects.types import is_memref
+from ..semantics.expansions import expansion_of
 from ..semantics.shapes import Like, result_shape
+from ..verifiers import requirements_of
 from .expand import Expander, refusal_of
 
 _INSIDE = "what its expansion checks on the way"
@@ -34,13 +37,24 @@ def checks_before(op: Operation, insert: Callable[[Operation], Sequence[str]]) -
     body.add_op(func.ReturnOp())
     scratch = ModuleOp([func.FuncOp("expansion", (body.arg_types, ()), Region(body))])
     gaps = list(insert(scratch))
+    checked_in_place = _checked_inside(op)
     for check, outcome in judge_checks(scratch).of.items():
-        if outcome is Outcome.PROVED:
+        if outcome is Outcome.PROVED or check.op_name.data in checked_in_place:
             Rewriter.erase_op(check)
     lifted, is_complete = _liftable(body)
     copies = dict[SSAValue, SSAValue](zip(body.args, originals, strict=True))
     Rewriter.insert_op([each.clone(copies) for each in lifted], InsertPoint.before(op))
     return gaps if is_complete else [*gaps, _INSIDE]
+
+
+def _checked_inside(op: Operation) -> set[str]:
+    """The names of the ops in its regions that get their own checks, where they stand."""
+    names: set[str] = set()
+    for inner in op.walk():
+        requirements = requirements_of(inner)
+        if expansion_of(inner) or (requirements is not None and requirements.checks):
+            names.add(name_of(inner))
+    return names - {name_of(op)}
 
 
 def _expanded_copy(op: Operation) -> tuple[Block, list[SSAValue]]:

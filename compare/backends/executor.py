@@ -197,6 +197,7 @@ class LoadedFunction(Callee):
         function = loaded.program()[name]
         self.name, self.loaded, self.module = name, loaded, loaded.module
         self.signature = Signature(function.argument_types, function.result_types)
+        self.argument_names = function.argument_names
         self.symbols = loaded.symbols.reachable([name])
         """The function, and all the functions and globals that it may use."""
         self.ops = [op for symbol in self.symbols.values() for op in symbol.walk()]

@@ -59,6 +59,7 @@ class Callee(ABC):
 
     name: str
     signature: Signature
+    argument_names: Sequence[str | None] = ()
     static_elements = 0
     """The elements of all its values whose shape is static."""
     ops: Sequence[Operation] = ()

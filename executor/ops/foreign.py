@@ -16,6 +16,7 @@ from xdsl.traits import IsTerminator
 
 from ...diagnostics import position_of
 from ...diagnostics.once import is_first_warning
+from ...dialects.names import name_of
 from ...dialects.types import is_memref
 from ...passes.expand import refusal_of
 from ...semantics.buffer_effects import Access, BufferEffects, BufferTrait
@@ -113,11 +114,11 @@ def _function(op: Operation, w: Writer) -> tuple[Callable[..., Any], bool]:
         return interpreter.adapted(op, partial(interpreter.run_op, op), *types), bool(op.regions)
     runs_regions = bool(op.regions) and "regions" in signature(trait.function).parameters
     skips_code = not runs_regions and any(region.blocks for region in op.regions)
-    if skips_code and is_first_warning(f"the regions of {op.name}"):
+    if skips_code and is_first_warning(f"the regions of {name_of(op)}"):
         logging.getLogger("xdsl_verify").warning(
             "warning: the regions of %s are neither run nor checked: "
             "its `executes` function has no parameter `regions`",
-            op.name,
+            name_of(op),
         )
     return adapted(partial(_run, trait.function, op), "its function", *types), runs_regions
 
@@ -130,7 +131,8 @@ def _run(function: Callable[..., Any], op: Operation, *operands: Any, **regions:
         raise
     except Exception as error:
         place = f" at {position}" if (position := position_of(op)) else ""
-        error.add_note(f"in the `executes` function of {op.name}{place}")
+        error.add_note(f"in the `executes` function of {name_of(op)}{place}")
+        error.add_note("if the op is undefined on these operands, raise UndefinedBehavior")
         raise
 
 

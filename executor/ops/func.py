@@ -17,15 +17,14 @@ from ..registry import Storage, emits
 from ..runtime.runner_library import RUNNER_FUNCTIONS
 from .branches import write_region
 
+_NO_RETURN = "it ends a function, and is no return; if it is one, expand it to func.return"
 _HOW_TO_SUPPLY = "pass it to load() in `externals`, or define it with `external` in a --load file"
 
 
 def write_function(op: func.FuncOp, w: Writer) -> None:
     def leave(terminator: Operation) -> None:
         if not isinstance(terminator, func.ReturnOp):
-            unsupported(
-                terminator, refusal_of(terminator) or "it ends a function, and is no return"
-            )
+            unsupported(terminator, refusal_of(terminator) or _NO_RETURN)
         w.end_scope()
         w.line(f"return {', '.join(w.take_all(terminator))}".rstrip())
 

@@ -173,3 +173,10 @@ def test_a_check_after_exit_is_no_condition(command, tmp_path, callee, condition
     report = json.loads(command("requires", path, "--format", "json")[1])
     assert len(report["conditions"]) == conditions
     assert len(report["open"]) == 2 - conditions
+
+
+def test_an_assumption_may_use_the_names_of_the_arguments(command, tmp_path):
+    (file := tmp_path / "f.mlir").write_text(AVERAGE)
+    assert command("requires", file, assume=["len(t) > 0", "not checks"])[0] == 0
+    assert command("requires", file, assume=["len(t) >= 0", "not checks"])[0] == 1
+    assert "'u' is no argument" in command("requires", file, assume=["len(u) > 0"])[1]

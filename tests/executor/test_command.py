@@ -175,3 +175,14 @@ def test_results_for_which_numpy_has_no_name(run_text):
         2,
         "error: a .npz file cannot hold result 0 of @main (i128) [usage]\n",
     )
+
+
+def test_arrays_that_are_named_after_arguments_go_to_those(run_text):
+    text = function("%x: f32, %w: f32", "%r = arith.subf %x, %w : f32", "f32")
+    np.savez("named.npz", w=1.0, x=5.0)
+    np.savez("w.npz", w=1.0)
+    np.savez("other.npz", w=1.0, y=5.0)
+    assert "= 4." in run_text(text, "named.npz")[1]
+    assert "= 4." in run_text(text, "w.npz", "5")[1]
+    assert "= -4." in run_text(text, "other.npz")[1]
+    assert run_text(text, "w.npz")[0] == 2

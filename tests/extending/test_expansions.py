@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from xdsl.dialects import arith
+from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import UnregisteredOp, i64
 
 from support import BIN, ROOT, run
@@ -202,6 +202,26 @@ def test_a_function_of_another_dialect_runs_and_calls():
     assert load(read(text.replace("END", "return"))).entry()(4) == 8
     with pytest.raises(UnsupportedOp, match=r"util\.leave"):
         load(read(text.replace("END", "leave")))
+
+    @expands_to("util.ret")
+    def ret(op, builder):
+        builder.insert(func.ReturnOp(*op.operands))
+
+    assert load(read(text.replace("END", "ret"))).entry()(4) == 8
+
+
+def test_an_error_in_a_function_names_its_unregistered_op():
+    executes("loose.broken")(lambda op, x: [][x])
+    with pytest.raises(IndexError) as caught:
+        load(one_op("loose.broken"))["f"](1)
+    assert "loose.broken at mine.mlir:2" in caught.value.__notes__[0]
+
+
+def test_a_region_that_is_checked_in_place_is_not_called_unchecked(caplog):
+    module = read(REPEAT)
+    GenerateRuntimeVerificationPass().apply(new_context(), module)
+    assert "out-of-bounds" in str(module)
+    assert "not checked" not in caplog.text
 
 
 def test_the_command_loads_a_dialect_and_its_external_functions(tmp_path):

@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import ParseError, VerifyException
 
-from ...diagnostics import Diagnostic, as_json, render_text
+from ...diagnostics import Diagnostic, Note, as_json, render_text
 from ...diagnostics.positions import Source
 from ...diagnostics.render import printable, render_report
 from ...frontend import new_context, parse
@@ -24,6 +24,7 @@ from ..watch import NotCompared, PipelineFault, PipelineWatcher
 from .inputs import CommandError, mlir_files_in, read_arguments, read_text, warn
 from .options import add_format, add_sanitize, add_skip, chosen_sanitizers, parse_pipeline
 
+_HOW_TO_ACCEPT = Note("--allow-unregistered-dialect accepts it, with any rules for its name")
 _SPLIT = re.compile(r"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
 
 
@@ -191,10 +192,12 @@ def _check_source(source: Source, passes: tuple[ModulePass, ...], args: Namespac
         module = parse(source.text, source.name, context=context, line_offset=source.line_offset)
     except ParseError as problem:
         position = source.position(min(problem.span.start, len(source.text)))
-        report.errors, report.gave_up = [Diagnostic("syntax", problem.msg, position)], True
+        notes = (_HOW_TO_ACCEPT,) if problem.msg.endswith("is not registered") else ()
+        report.errors = [Diagnostic("syntax", problem.msg, position, notes=notes)]
+        report.gave_up = True
         return report
     if args.inputs is not None:
-        # Of a function, `read_arguments` needs only the name and the types of the arguments.
+        # Of a function, `read_arguments` needs only its name and its arguments' names and types.
         watcher.inputs = lambda callee: read_arguments(args.inputs, cast(Any, callee))
     _run_pipeline(report, context, module, passes)
     report.module = module if _compares_files(args) else None

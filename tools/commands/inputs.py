@@ -130,7 +130,7 @@ class _Words(ast.NodeTransformer):
         return ast.Constant(_WORDS[word]) if word in _WORDS else node
 
 
-def _read_word(word: str) -> list[tuple[int | None, Any]]:
+def _read_word(word: str, names: Sequence[str | None]) -> list[tuple[int | None, Any]]:
     """The values that a word gives, each with the number of its argument if it states one."""
     if word.lower().endswith((".npy", ".npz")):
         arrays = read_named_arrays(word)
@@ -138,6 +138,8 @@ def _read_word(word: str) -> list[tuple[int | None, Any]]:
         if results and any(number_in(name, "arg") is not None for name in arrays):
             warn(f"{word}: not used as arguments: {', '.join(results)}")
             arrays = {name: array for name, array in arrays.items() if name not in results}
+        if all(names.count(name) == 1 and number_in(name, "arg") is None for name in arrays):
+            return [(names.index(name), array) for name, array in arrays.items()]
         return [(number_in(name, "arg"), array) for name, array in arrays.items()]
     try:
         return [(None, ast.literal_eval(_Words().visit(ast.parse(word.strip(), mode="eval"))))]
@@ -155,7 +157,9 @@ def _in_order(given: Sequence[tuple[int | None, Any]]) -> list[Any]:
         return [value for _, value in given]
     if (last := max(numbers, default=-1)) >= len(given):
         missing = next(number for number in range(last) if number not in numbers)
-        raise CommandError(f"an array is named arg{last}, but none is named arg{missing}")
+        raise CommandError(
+            f"an array is named for argument {last}, but argument {missing} is missing"
+        )
     placed = {number: value for number, value in given if number is not None}
     others = (value for number, value in given if number is None)
     return [placed[number] if number in placed else next(others) for number in range(len(given))]
@@ -165,7 +169,8 @@ def read_arguments(words: Sequence[str], function: "Function | Callee") -> list[
     """The values that the words of a command line give for the arguments of `function`."""
     from ...executor.boundary import Mismatch, Parameter
 
-    values = _in_order([each for word in words for each in _read_word(word)])
+    names = function.argument_names
+    values = _in_order([each for word in words for each in _read_word(word, names)])
     for number, (value, type) in enumerate(zip(values, function.argument_types, strict=False)):
         try:
             if is_memref(type) and not hasattr(value, "dtype"):

@@ -68,9 +68,11 @@ class TermReader:
 
     def _argument(self, node: ast.expr) -> int:
         names = [f"arg{number}" for number in range(len(self._signature.types))]
-        if not isinstance(node, ast.Name) or node.id not in names:
-            refuse(node, f"is no argument; the function has {', '.join(names) or 'none'}")
-        return names.index(node.id)
+        if isinstance(node, ast.Name) and node.id in names:
+            return names.index(node.id)
+        if isinstance(node, ast.Name) and f"%{node.id}" in self._signature.names:
+            return self._signature.names.index(f"%{node.id}")
+        refuse(node, f"is no argument; the function has {', '.join(names) or 'none'}")
 
     def _shape(self, node: ast.expr) -> list[Term]:
         if self._signature.is_unranked(number := self._argument(node)):
