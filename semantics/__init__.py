@@ -6,7 +6,7 @@ ops; for your own, list the interface among its traits, or `attach` it.
 
 from ..dialects.names import standing_for
 from . import ops as ops
-from .conventions import AssumesNoAlias
+from .conventions import AssumesNoAlias, Gap, Unspecified
 from .definedness import (
     Allocates,
     Elementwise,
@@ -33,6 +33,7 @@ from .expansions import (
 from .external_calls import call_external
 from .flow import Edge, Flow
 from .functions import Function, NotProgram, callee_name, function_of, functions_in
+from .layouts import has_identity_layout, strided_layout
 from .loops import Loop, Loops, Size
 from .rounding import FloatStep, Rounding
 from .shapes import Like, ResultShape
@@ -53,6 +54,7 @@ __all__ = [
     "FloatStep",
     "Flow",
     "Function",
+    "Gap",
     "IsPoison",
     "Like",
     "Loop",
@@ -68,14 +70,17 @@ __all__ = [
     "Rounding",
     "Size",
     "Symbols",
+    "Unspecified",
     "call_external",
     "callee_name",
     "expands_to",
     "expansion_of",
     "function_of",
     "functions_in",
+    "has_identity_layout",
     "is_for_comparison",
     "observations_of",
     "replace_op",
     "standing_for",
+    "strided_layout",
 ]

@@ -6,8 +6,8 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import UnrankedMemRefType, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ...analysis.dominance import DominatorTree
-from ...dialects.names import name_of, name_of_class, standing_for
+from ...analysis import DominatorTree
+from ...dialects.extending import name_of, name_of_class, standing_for
 from ...passes.lift_branches import Jump, jumps_of, new_branch
 from ...semantics import CannotExpand
 from . import constants, memory, scalars, vectors

@@ -22,8 +22,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 
-from ...dialects.check.ranges import wrapped
-from ...dialects.types import element_type_of
+from ...dialects.extending import element_type_of, wrapped
 from ...frontend import new_context
 from ...semantics import CannotExpand
 from .enums import INTEGER_PREDICATES, OVERFLOW_FLAGS

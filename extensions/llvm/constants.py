@@ -13,8 +13,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...dialects.mlir.constants import constant_bytes
-from ...dialects.types import INDEX_WIDTH, element_type_of, shape_of
+from ...dialects.extending import INDEX_WIDTH, constant_bytes, element_type_of, shape_of
 from ...semantics import CannotExpand
 from .code import INDEX, Code, Leaves, defines, numbers_of
 from .layout import bits_of, leaf_types, leaves_at, members_of

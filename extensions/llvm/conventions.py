@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Region, SSAValue
 
-from ...dialects.types import element_type_of, is_memref, is_tensor, shape_of
+from ...dialects.extending import element_type_of, is_memref, is_tensor, shape_of
 from ...passes.lift_branches import jumps_of
 from ...semantics import CannotExpand
 from .code import numbers_of

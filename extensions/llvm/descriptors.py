@@ -23,9 +23,8 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...dialects.types import element_type_of, is_memref, is_shaped, shape_of, width_of
-from ...semantics import CannotExpand
-from ...semantics.layouts import has_identity_layout, strided_layout
+from ...dialects.extending import element_type_of, is_memref, is_shaped, shape_of, width_of
+from ...semantics import CannotExpand, has_identity_layout, strided_layout
 from .code import INDEX, Code, Leaves
 from .heap_ops import heap_op
 from .layout import bits_of, is_float, is_llvm_type, layout_of, written_leaves

@@ -28,7 +28,7 @@ from xdsl.ir import Attribute, Block, Region
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.hints import isa
 
-from ...dialects.check.ranges import wrapped
+from ...dialects.extending import wrapped
 from .enums import (
     ATOMIC_OPERATIONS,
     DYNAMIC,

@@ -16,8 +16,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
-from ...dialects.mlir.constants import splat
-from ...dialects.types import element_type_of, shape_of
+from ...dialects.extending import element_type_of, shape_of, splat
 from ...semantics import LOWERED_FROM
 from .code import words_of
 from .constants import bytes_of, dense

@@ -7,8 +7,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, Operation, OpTraits
 
 from ...executor.extending import Access, LimitReached, Place, Writer, emits, unsupported
-from ...semantics import CheckedByRun, Observation, Observes
-from ...semantics.conventions import Gap, Unspecified
+from ...semantics import CheckedByRun, Gap, Observation, Observes, Unspecified
 from ...verifiers import attach, needs_no_checks
 from .code import Code, Leaves, number_of
 from .heap import Heap

@@ -14,7 +14,7 @@ from xdsl.ir import Attribute
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
-from ...dialects.types import INDEX_WIDTH, element_type_of
+from ...dialects.extending import INDEX_WIDTH, element_type_of
 from ...frontend import new_context
 from ...semantics import CannotExpand
 from .syntax import with_elements

@@ -19,7 +19,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 
-from ...dialects.types import element_type_of
+from ...dialects.extending import element_type_of
 from ...semantics import CannotExpand
 from .code import INDEX, Code, Leaves, defines, number_of, op_class
 from .enums import ATOMIC_OPERATIONS, OVERFLOW_FLAGS

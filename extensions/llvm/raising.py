@@ -22,8 +22,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
 
-from ...dialects.names import name_of, name_of_class, standing_for
-from ...dialects.types import is_memref
+from ...dialects.extending import is_memref, name_of, name_of_class, standing_for
 from ...passes.lift_branches import lift_branches
 from ...semantics import CannotExpand
 from .bodies import ADDRESS_AS_INDEX, Body, Refused, has_llvm_types

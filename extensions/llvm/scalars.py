@@ -7,8 +7,8 @@ from xdsl.dialects.builtin import IntegerAttr, IntegerType, UnitAttr, VectorType
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ...dialects.mlir.arith import ROUNDING_MODES as ARITH_ROUNDING_MODES
-from ...dialects.types import element_type_of
+from ...dialects.extending import ROUNDING_MODES as ARITH_ROUNDING_MODES
+from ...dialects.extending import element_type_of
 from ...semantics import CannotExpand
 from . import enums
 from .code import Code, Leaves, defines, number_of, overflow_flags, words_of

@@ -9,7 +9,7 @@ from xdsl.parser import Parser
 from xdsl.traits import IsolatedFromAbove, IsTerminator, OpTrait, SymbolOpInterface
 from xdsl.utils.hints import isa
 
-from ...dialects.types import element_type_of
+from ...dialects.extending import element_type_of
 from .forms import Reading
 from .types import ATTRIBUTES, OTHER_TYPES, TYPES, member_at, struct_of
 

@@ -9,7 +9,7 @@ from collections.abc import Hashable
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Block, Operation, Region
 
-from ...analysis.dominance import DominatorTree
+from ...analysis import DominatorTree
 
 _ARITH = "addi subi muli andi ori xori maxsi cmpi select index_cast extsi extui trunci"
 _ON_INTEGERS = {f"arith.{name}" for name in _ARITH.split()}

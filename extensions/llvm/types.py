@@ -9,7 +9,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ...dialects.compat import OpenParser
+from ...dialects.extending import OpenParser
 
 
 def parse_inner_type(parser: AttrParser) -> Attribute:

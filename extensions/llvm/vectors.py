@@ -4,7 +4,7 @@ from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, VectorType, i64
 from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from ...dialects.types import element_type_of
+from ...dialects.extending import element_type_of
 from .code import INDEX, Code, Leaves, defines, number_of, numbers_of, op_class
 from .layout import held_as, is_float, leaf_types
 from .scalars import fastmath_of, saturated
