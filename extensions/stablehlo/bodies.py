@@ -55,6 +55,12 @@ def run_body(region: Region, *arguments: Scalar) -> list[Scalar]:
             scalars[op.results[0]] = scalar(op.operands[0])
         elif on_scalars and name == "constant" and constant_elements(op.results[0]):
             scalar(op.results[0])
+        elif name == "tensor.extract" and op.operands[0] in scalars:
+            # The body is that of a function, which has been expanded already.
+            tensors[op.results[0]] = scalars[op.operands[0]].value
+        elif name == "tensor.from_elements" and _is_scalar(op.results[0]):
+            element = tensors.get(op.operands[0], op.operands[0])
+            scalars[op.results[0]] = Scalar(element, element.type)
         else:
             # Any other op stays one on tensors, and is expanded in its turn.
             for value in (operand for inner in op.walk() for operand in inner.operands):

@@ -15,10 +15,11 @@ from ..toolkit.control import choose_region, repeat_while
 from ..toolkit.definitions import declare, refuses
 from ..toolkit.regions import expect_region, expect_types
 from ..toolkit.scalars import assert_that, constant
-from ..toolkit.shapes import element_of, expect_fields
+from ..toolkit.shapes import Sizes, element_of, expect_fields
 from ..toolkit.tensors import Tensor, from_elements
 from .bodies import scalar_in, scalar_types
 from .common import operation, short_name
+from .dynamic_calls import DYNAMIC_CALLS
 
 _RETURN = "stablehlo.return"
 _ADVICE = re.compile(r" Using the following polymorphic shapes.*", re.DOTALL)
@@ -66,11 +67,15 @@ def optimization_barrier(op: Operation, *_: object) -> Sequence[SSAValue]:
     return list(op.operands)
 
 
-def _custom_call_rule(op: Operation, require: Requirements) -> None:
-    if text(op, "call_target_name") == "shape_assertion":
+def _custom_call_rule(op: Operation, require: Requirements) -> Sizes | None:
+    name = text(op, "call_target_name")
+    if name in DYNAMIC_CALLS:
+        return DYNAMIC_CALLS[name].shape(op, require)
+    if name == "shape_assertion":
         text(op, "error_message")
         expect_types(op, "the condition", op.operand_types[:1], scalar_types([i1]))
         expect_types(op, "its results", op.result_types, [])
+    return None
 
 
 @operation(
@@ -81,9 +86,11 @@ def _custom_call_rule(op: Operation, require: Requirements) -> None:
     "operand_layouts? result_layouts? output_operand_aliases? result_tilings?",
     is_pure=False,
 )
-def custom_call(op: Operation, *_: object) -> Sequence[SSAValue]:
-    """It calls the external function of that name, but `shape_assertion` is an assert."""
+def custom_call(op: Operation, *operands: object) -> Sequence[SSAValue | Tensor]:
+    """It calls the external function of that name, unless `jax.export` gives it a meaning."""
     name = text(op, "call_target_name")
+    if name in DYNAMIC_CALLS:
+        return DYNAMIC_CALLS[name].expand(op, *operands)
     if name != "shape_assertion":
         return insert(call_external(name, op.operands, op.result_types)).results
     # A failed assert shows the values that were compared, so the message need not.

@@ -7,7 +7,7 @@ from ..toolkit.attributes import integer, number
 from ..toolkit.contractions import reduced
 from ..toolkit.scalars import Scalar, as_scalar, constant
 from ..toolkit.shapes import Sizes, axis_in, like_first, result_has, same_sizes
-from ..toolkit.tensors import Body, Tensor, elementwise, generic, loops
+from ..toolkit.tensors import Body, Tensor, element_count, elementwise, generic, loops
 from .common import operation
 
 _ATTRIBUTES = "epsilon feature_index"
@@ -45,10 +45,8 @@ def _sum(op: Operation, values: Tensor) -> Tensor:
 
 def _count(op: Operation, values: Tensor) -> Scalar:
     """How many elements each feature has."""
-    count = as_scalar(1)
-    for axis in _other_axes(op, values):
-        count *= values.sizes[axis]
-    return count.to(values.element)
+    count = element_count([values.sizes[axis] for axis in _other_axes(op, values)])
+    return as_scalar(count).to(values.element)
 
 
 def _mean(op: Operation, values: Tensor) -> Tensor:

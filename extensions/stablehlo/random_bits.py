@@ -4,17 +4,27 @@ Both generators encrypt a counter, so each element is computed on its own. The s
 and then the counter.
 """
 
+from collections.abc import Sequence
 from math import prod
 
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import DYNAMIC_INDEX
+from xdsl.ir import Attribute, Operation
 
 from ...semantics import CannotExpand
 from ...verifiers import Requirements
 from ..toolkit.attributes import choice
 from ..toolkit.movement import reshaped
-from ..toolkit.scalars import Scalar, bits, is_integer, select, unsigned
+from ..toolkit.scalars import Index, Scalar, as_scalar, bits, is_integer, select, unsigned
 from ..toolkit.shapes import element_of, like_first, result_has, shape_of, static_result
-from ..toolkit.tensors import Tensor, from_elements, generate, position, positions
+from ..toolkit.tensors import (
+    Tensor,
+    element_count,
+    from_elements,
+    generate,
+    position,
+    positions,
+    static_sizes,
+)
 from .common import operation
 from .scalars import from_bits
 
@@ -65,9 +75,13 @@ def _pick(words: list[Scalar], number: Scalar) -> Scalar:
     return picked
 
 
-def _from_three_fry(op: Operation, state: list[Scalar]) -> tuple[list[Scalar], Tensor]:
+def _from_three_fry(
+    state: list[Scalar], type: Attribute, shape: Sequence[Index]
+) -> tuple[list[Scalar], Tensor]:
     """One counter gives a 64-bit element, or two narrower ones that are neighbours."""
-    type, sizes = element_of(op.results[1]), list(shape_of(op.results[1])) or [1]
+    sizes = static_sizes(shape) or [1]
+    if DYNAMIC_INDEX in sizes:
+        raise CannotExpand("THREE_FRY needs static sizes")
     is_wide, (key, start, *rest) = bits(type) == 64, state
     even = [axis for axis, size in enumerate(sizes) if size % 2 == 0]
     paired = even[0] if even else sizes.index(max(sizes))
@@ -86,9 +100,11 @@ def _from_three_fry(op: Operation, state: list[Scalar]) -> tuple[list[Scalar], T
     return [key, start + prod(counts), *rest], generate(sizes, element)
 
 
-def _from_philox(op: Operation, state: list[Scalar]) -> tuple[list[Scalar], Tensor]:
+def _from_philox(
+    state: list[Scalar], type: Attribute, shape: Sequence[Index]
+) -> tuple[list[Scalar], Tensor]:
     """The counter has 128 bits. In a state of two words, the key serves as its upper half."""
-    type, count = element_of(op.results[1]), prod(shape_of(op.results[1]))
+    count = element_count(shape)
     key, low, high = [*state, state[0]][:3]
     per_counter = 2 if bits(type) == 64 else 4
 
@@ -102,7 +118,7 @@ def _from_philox(op: Operation, state: list[Scalar]) -> tuple[list[Scalar], Tens
             words = [_joined(*words[:2]), _joined(*words[2:])]
         return from_bits(_pick(words, position(0) % per_counter), type)
 
-    used = low.like(-(-count // per_counter))
+    used = as_scalar((count + per_counter - 1) // per_counter).to(_U64)
     return [key, *advanced(used)][: len(state)], generate([count], element)
 
 
@@ -118,10 +134,15 @@ def _rule(op: Operation, require: Requirements) -> None:
 
 @operation("rng_bit_generator", "T -> T _", _rule, "rng_algorithm")
 def rng_bit_generator(op: Operation, state: Tensor) -> list[Tensor]:
+    return random_bits(op, state, shape_of(op.results[1]))
+
+
+def random_bits(op: Operation, state: Tensor, sizes: Sequence[Index]) -> list[Tensor]:
+    """The next state, and elements of these sizes."""
     is_words = is_integer(state.element) and bits(state.element) == 64
     if not is_words or list(state.sizes) not in ([2], [3]):
         raise CannotExpand("its state must be two or three 64-bit integers")
     words = [state.at(at).read_as(_U64) for at in range(shape_of(op.operands[0])[0])]
     generator = _from_three_fry if _algorithm(op) == "THREE_FRY" else _from_philox
-    words, elements = generator(op, words)
-    return [from_elements(words, [len(words)]), reshaped(elements, shape_of(op.results[1]))]
+    words, elements = generator(words, element_of(op.results[1]), sizes)
+    return [from_elements(words, [len(words)]), reshaped(elements, sizes)]

@@ -26,7 +26,7 @@ from ..toolkit.shapes import (
     rank_of,
     same_sizes,
 )
-from ..toolkit.tensors import Tensor, converted, full, generate, position
+from ..toolkit.tensors import Tensor, converted, element_count, full, generate, position
 from .bodies import expect_combiner, run_body, scalar_in, scalar_types
 from .common import dilated, operation, window_counts
 from .indexing import for_each_position
@@ -140,9 +140,7 @@ def _choose(
 def select_and_scatter(op: Operation, values: Tensor, source: Tensor, _: Tensor) -> Tensor:
     """Find the row-major position that each window selects, and then update those in turn."""
     type = element_of(op.results[0])
-    count: Index = 1
-    for size in values.sizes:
-        count = size * count
+    count = element_count(values.sizes)
     numbered = reshaped(generate([count], lambda: position(0)), values.sizes)
     starts = [constant(0, values.element), constant(-1, INDEX)]
     targets = _fold_windows(op, [values, numbered], starts, source.sizes, partial(_choose, op))[1]

@@ -229,7 +229,7 @@ def from_bits(value: Scalar, type: Attribute) -> Scalar:
     return value.read_as(type)
 
 
-def _total_order_key(value: Scalar) -> Scalar:
+def total_order_key(value: Scalar) -> Scalar:
     """An integer that puts -NaN first, -0 before +0, and +NaN last."""
     key = value.read_as(IntegerType(bits(value.type)))
     return select(key < 0, key ^ limits(key.type)[1], key)
@@ -247,7 +247,7 @@ def relation_of(op: Operation) -> tuple[str, bool]:
 def _compare(op: Operation, first: Scalar, second: Scalar) -> Scalar:
     relation, is_total = relation_of(op)
     if is_total and is_float(first.type):
-        first, second = _total_order_key(first), _total_order_key(second)
+        first, second = total_order_key(first), total_order_key(second)
     if is_complex(first.type) and relation not in ("eq", "ne"):
         by_real = first.real().compare(relation, second.real())
         by_imaginary = first.imag().compare(relation, second.imag())

@@ -4,6 +4,8 @@ Each of the network's log(n)^2 / 2 rounds compares disjoint pairs, so it runs on
 moves is each element's first position, which also breaks ties, so the sort is always stable.
 """
 
+from collections.abc import Callable, Sequence
+
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import Operation
 
@@ -34,7 +36,25 @@ def _sort_shape(op: Operation, require: Requirements) -> Sizes:
 
 @operation("sort", "_ _* -> _*", _sort_shape, "dimension? is_stable?", regions=1)
 def sort(op: Operation, *operands: Tensor) -> list[Tensor]:
-    axis, sizes, comparator = _axis(op), operands[0].sizes, op.regions[0]
+    comparator = op.regions[0]
+
+    def is_less(first: Sequence[Scalar], second: Sequence[Scalar]) -> Scalar:
+        interleaved = [each for pair in zip(first, second, strict=True) for each in pair]
+        return run_body(comparator, *interleaved)[0]
+
+    pairs = zip(comparator.block.args[::2], comparator.block.args[1::2], strict=True)
+    are_keys = [any(each.first_use is not None for each in pair) for pair in pairs]
+    return sorted_along(operands, _axis(op), is_less, are_keys)
+
+
+def sorted_along(
+    operands: Sequence[Tensor],
+    axis: int,
+    is_less: Callable[[Sequence[Scalar], Sequence[Scalar]], Scalar],
+    are_keys: Sequence[bool],
+) -> list[Tensor]:
+    """Sort the tensors together. `is_less` gets zeros for those that are no keys."""
+    sizes = operands[0].sizes
     length = as_scalar(sizes[axis])
 
     def along(tensor: Tensor, index: Scalar) -> Scalar:
@@ -44,18 +64,9 @@ def sort(op: Operation, *operands: Tensor) -> list[Tensor]:
         return tensor.at(*place)
 
     def keys(origin: Scalar) -> list[Scalar]:
-        """An operand that the comparator ignores is not looked up."""
-        arguments = comparator.block.args
         return [
-            along(each, origin)
-            if arguments[2 * number].first_use or arguments[2 * number + 1].first_use
-            else constant(0, each.element)
-            for number, each in enumerate(operands)
-        ]
-
-    def is_less(first: list[Scalar], second: list[Scalar]) -> Scalar:
-        return run_body(comparator, *(x for pair in zip(first, second, strict=True) for x in pair))[
-            0
+            along(each, origin) if is_key else constant(0, each.element)
+            for each, is_key in zip(operands, are_keys, strict=True)
         ]
 
     def exchange(order: Tensor, mask: Scalar) -> Tensor:

@@ -50,7 +50,7 @@ def reduced_windows(
     tensors: Sequence[Tensor],
     starts: Sequence[Scalar],
     sizes: Sequence[Index],
-    window: Sequence[int],
+    window: Sequence[Index],
     strides: Sequence[int],
     combine: Body,
     dilations: Sequence[int] = (),

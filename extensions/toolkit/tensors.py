@@ -79,6 +79,13 @@ def dynamic_sizes(sizes: Sequence[Index]) -> list[SSAValue]:
     return [size.value for size in sizes if isinstance(size, Scalar)]
 
 
+def element_count(sizes: Sequence[Index]) -> Index:
+    count: Index = 1
+    for size in sizes:
+        count = size * count
+    return count
+
+
 def index_values(indices: Sequence[Index]) -> list[SSAValue]:
     return [as_scalar(index).value for index in indices]
 

@@ -119,6 +119,17 @@ def test_an_exported_function_takes_any_size(exported):
         assert_runs_as_in_jax(any_size, normal(size, 3), normal(size, 3), text=exported)
 
 
+def test_the_custom_calls_that_stand_for_dynamic_ops():
+    def function(x):
+        pooled = lax.reduce_window(x, -jnp.inf, lax.max, (2, 2), (2, 1), "SAME")
+        bits = jax.random.bits(jax.random.key(1, impl="rbg"), x.shape)
+        return pooled, jnp.cumsum(x, 0), jnp.cumsum(bits, 0), lax.top_k(x.reshape(-1), x.shape[0])
+
+    shapes = jax.export.symbolic_args_specs([normal(2, 3)], ["n, 3"])
+    text = jax.export.export(jax.jit(function))(*shapes).mlir_module()
+    assert_runs_as_in_jax(function, normal(5, 3), text=text)
+
+
 def test_a_shape_assertion_fails_at_its_line_of_the_file(exported):
     with pytest.raises(CheckFailure, match=r"args\[1\].shape\[0\] and the specification") as caught:
         load(parse(exported, "model.mlir"))["main"](normal(2, 3), normal(3, 3))
