@@ -117,8 +117,14 @@ def counted_loop(draft: Draft, op: str) -> None:
 def perfect_nest(draft: Draft, op: str) -> None:
     def write_outer(outer: Value, passed_on: list[Value]) -> list[Value]:
         def write_inner(inner: Value, carried: list[Value]) -> list[Value]:
-            if draft.flip():
-                arithmetic(draft, outer, inner)
+            match draft.word("apart combined unused"):
+                case "combined":
+                    arithmetic(draft, outer, inner)
+                case "unused":
+                    draft.hide(inner)
+                    draft.define(draft.private_argument(carried_type(draft)))
+                case _:
+                    draft.define(outer)
             return _finish_body(draft, carried)
 
         return write_for(draft, passed_on, write_inner)
