@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from xdsl.ir import Operation
 from xdsl.traits import OpTrait
 
-from ..dialects.types import width_of
+from ..dialects.types import INDEX_MAX, INDEX_WIDTH, width_of
+from .integer_ops import constant_of
+from .loops import loops_of
 from .table import add_rule, rule
 
 
@@ -87,6 +89,35 @@ def lossy_cast(op: Operation) -> list[Gap]:
         if old and new and new < old and len(op.operands) == len(op.results):
             gaps.append(Gap("loses bits", (number,), partial(_exceeds, new)))
     return gaps
+
+
+@rule(Unspecified, "scf.for")
+def wrapping_counter(op: Any) -> list[Gap]:
+    """We end the loop, where its lowering wraps the counter and goes on.
+
+    A counter that is narrower than an index has a run-time check instead.
+    """
+    step, is_unsigned = constant_of(op.step), "unsignedCmp" in op.properties
+    if width_of(op.step.type) != INDEX_WIDTH or step == 1:
+        return []
+    # A small step wraps only from huge bounds, and a test inside a nest keeps it from compiling.
+    has_a_fixed_bound = constant_of(op.lb) is not None or constant_of(op.ub) is not None
+    if step is not None and (has_a_fixed_bound or _is_in_a_loop(op)):
+        return []
+    return [Gap("wraps its counter", (0, 1, 2), partial(_wraps, is_unsigned))]
+
+
+def _is_in_a_loop(op: Operation) -> bool:
+    parent = op.parent_op()
+    return parent is not None and (loops_of(parent) is not None or _is_in_a_loop(parent))
+
+
+def _wraps(is_unsigned: bool, lower: int, upper: int, step: int) -> bool:
+    greatest = INDEX_MAX
+    if is_unsigned:
+        greatest = 2 * INDEX_MAX + 1
+        lower, upper, step = (each & greatest for each in (lower, upper, step))
+    return lower < upper and step > 0 and range(lower, upper, step)[-1] + step > greatest
 
 
 @rule(Unspecified, "memref.copy")

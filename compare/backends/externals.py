@@ -114,7 +114,7 @@ class UnknownFunctions:
         else:
             note_call(name)
             calls = self._calls.setdefault(name, [])
-            calls.append([_given(*pair) for pair in zip(values, masks, strict=True)])
+            calls.append(list(map(Output, map(np.array, values), masks)))
             deciding = [np.array(len(calls))]
             if name in self._unordered:
                 deciding = [np.asarray(value) for value in values if not np.ndim(value)]
@@ -177,15 +177,6 @@ def _takes_the_same_values(old: func.FuncOp, new: func.FuncOp) -> bool:
         return False
     pairs = zip((*first.inputs, *first.outputs), (*second.inputs, *second.outputs), strict=True)
     return all(storage_name(after) and fits(before, after) for before, after in pairs)
-
-
-def _given(value: Any, mask: Mask | None) -> Output:
-    array = np.array(value)
-    if mask is None:
-        return Output(array)
-    # A memref of vectors has one state for all the lanes of a vector.
-    mask = mask.reshape(mask.shape + (1,) * (array.ndim - mask.ndim))
-    return Output(array, np.broadcast_to(mask, array.shape))
 
 
 def _joined(parts: Sequence[Output]) -> Output:

@@ -5,12 +5,12 @@ own floats do. So `wide` gives a Python float for a scalar, and these functions 
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ...executor.runtime.lanes import compact
-from .values import widened
+from .values import Array, widened
 
 
 def wide(value: Any) -> Any:
@@ -22,11 +22,12 @@ def wide(value: Any) -> Any:
 
 def like(original: Any, values: Any) -> Any:
     """The values, in the type that the program has for `original`."""
-    if isinstance(values, float) and original.__class__ is not np.ndarray:
-        return original.dtype.type(values)
     dtype: np.dtype[Any] = original.dtype
-    array = np.asarray(values, dtype)
-    return array if original.__class__ is np.ndarray else array[()]
+    is_array = isinstance(cast(object, original), np.ndarray)
+    if isinstance(values, float) and not is_array:
+        return dtype.type(values)
+    array: Array = np.asarray(cast(Any, values), dtype)
+    return array if is_array else array[()]
 
 
 def choose(condition: Any, if_true: Any, if_false: Any) -> Any:

@@ -49,6 +49,14 @@ class Output:
     undefined: Mask | None = None
     """The elements that are uninitialized or poison."""
 
+    def __post_init__(self) -> None:
+        # A memref of vectors has one state for all the lanes of a vector.
+        mask, shape = self.undefined, self.array.shape
+        if mask is not None and mask.shape != shape:
+            lanes = (1,) * (len(shape) - mask.ndim)
+            spread = np.broadcast_to(mask.reshape(mask.shape + lanes), shape)
+            object.__setattr__(self, "undefined", spread)
+
 
 @dataclass
 class Outcome:

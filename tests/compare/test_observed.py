@@ -231,3 +231,24 @@ def test_a_long_loop_that_ends_is_not_called_endless():
       return %r : i32
     }""")
     assert compare(closed, counting, trials=14).status != 1
+
+
+def test_a_memref_of_vectors_may_be_partly_undefined():
+    text = """func.func @f(%v: vector<4xf32>) -> memref<2xvector<4xf32>> {
+      %m = memref.alloc() : memref<2xvector<4xf32>>
+      affine.store %v, %m[0] : memref<2xvector<4xf32>>
+      return %m : memref<2xvector<4xf32>>
+    }"""
+    assert edited(text, "%m", "%n").ok
+    assert "is uninitialized or poison" in edited(text, "%m[0]", "%m[1]").fault.change
+
+
+@pytest.mark.parametrize(("step", "status"), [(2**62 - 1, 0), (2**62, 2)])
+def test_a_counter_that_wraps_has_no_meaning(step, status):
+    text = """func.func @f(%lower: index, %upper: index, %step: index) {
+      scf.for %i = %lower to %upper step %step {
+        vector.print %i : index
+      }
+      return
+    }"""
+    assert edited(text, "%i", "%k", inputs=[[0, step + 1, step]], trials=0).status == status
