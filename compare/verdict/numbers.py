@@ -27,7 +27,7 @@ def like(original: Any, values: Any) -> Any:
     if isinstance(values, float) and not is_array:
         return dtype.type(values)
     array: Array = np.asarray(cast(Any, values), dtype)
-    return array if is_array else array[()]
+    return cast(Any, array if is_array else array[()])
 
 
 def choose(condition: Any, if_true: Any, if_false: Any) -> Any:
