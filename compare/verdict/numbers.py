@@ -27,14 +27,14 @@ def like(original: Any, values: Any) -> Any:
     if isinstance(values, float) and not is_array:
         return dtype.type(values)
     array: Array = np.asarray(cast(Any, values), dtype)
-    return cast(Any, array if is_array else array[()])
+    return array if is_array else array[()]
 
 
 def choose(condition: Any, if_true: Any, if_false: Any) -> Any:
     """As `np.where`."""
     if isinstance(condition, bool):
         return if_true if condition else if_false
-    return np.where(condition, if_true, if_false)
+    return cast(Array, np.where(condition, if_true, if_false))
 
 
 def smaller(first: Any, second: Any) -> Any:
