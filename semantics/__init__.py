@@ -38,7 +38,7 @@ from .loops import Loop, Loops, Size
 from .rounding import FloatStep, Rounding
 from .shapes import Like, ResultShape
 from .symbols import Symbols
-from .unstated import CheckedByRun
+from .unstated import CheckedByRun, WaitsForOthers
 
 __all__ = [
     "LOWERED_FROM",
@@ -71,6 +71,7 @@ __all__ = [
     "Size",
     "Symbols",
     "Unspecified",
+    "WaitsForOthers",
     "call_external",
     "callee_name",
     "expands_to",

@@ -25,6 +25,6 @@ class NeedsDistinctOperands(OpTrait):
 
 @dataclass(frozen=True)
 class WaitsForOthers(OpTrait):
-    """While the op waits, the other iterations of the parallel loop `loop(op)` run."""
+    """While the op waits, other threads run the code inside `around(op)`."""
 
-    loop: Callable[[Any], Operation]
+    around: Callable[[Any], Operation]

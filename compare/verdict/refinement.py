@@ -10,10 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from xdsl.ir import Attribute
 
+from ...dialects.names import name_of
 from ...dialects.types import element_type_of, is_memref
 from ...executor.boundary import is_opaque
 from ...executor.dtypes import dtype_of
+from ...executor.registry import Executable
 from ...executor.runtime.limits import LimitReached
+from ...semantics.table import rule_of
 from ..backends.interface import Callee, CannotRun, Stopped
 from ..backends.signatures import Home, keeps_types, matchings
 from .excuses import Excused, Excuses, is_too_much
@@ -28,6 +31,7 @@ _ENDLESS = 100
 _LONG_RUN = 1 << 21
 """From this many steps on, it pays to compile loops."""
 _MOST_UNROLLED_STEPS = 1 << 31
+_REPETITIONS = 10
 _LEFT_BEHIND = -2, 1
 
 
@@ -68,6 +72,7 @@ class Original:
         self.callee = callee.with_fastmath(tolerance.fastmath)
         self.max_steps = max_steps
         self._tolerance = tolerance
+        self._is_repeatable = False
         self._excuses = Excuses(self.callee, tolerance, self._run)
 
     @property
@@ -138,7 +143,22 @@ class Original:
         if isinstance(finding, str):
             return Dropped(finding)
         self._require_same_types(later)
+        self._require_repeatable(input)
         return finding
+
+    def _require_repeatable(self, input: Input) -> None:
+        """A user's function may keep state or draw random numbers, which is no pass's fault."""
+        if self._is_repeatable:
+            return
+        names = {name_of(op) for op in self.callee.ops if rule_of(op, Executable)}
+        if names:
+            first, *others = (self._run(self.callee, input) for _ in range(_REPETITIONS))
+            if any(Mismatches(first, each, self._tolerance) for each in others):
+                raise CannotRun(
+                    "the original differs from itself on one input; the `executes` function of "
+                    f"{' or '.join(sorted(names))} must depend on its operands alone"
+                )
+        self._is_repeatable = True
 
     def _without_values(
         self, later: Callee, input: Input, expected: Outcome, outcomes: list[Outcome]

@@ -10,8 +10,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...diagnostics import name_of
 from ...dialects.threads import TeamOp, ThreadEndOp
-from ...semantics import CannotExpand, expands_to, replace_op
-from ...verifiers import needs_no_checks
+from ...semantics import CannotExpand, WaitsForOthers, expands_to, replace_op
+from ...verifiers import attach, needs_no_checks
 from ..toolkit.building import build, build_region, building_with, insert, segments
 from ..toolkit.scalars import INDEX, Scalar, constant, maximum
 from .exchanges import SYNCHRONIZING, Exchanges, subgroup_size_of
@@ -24,6 +24,8 @@ _IDS_AND_SIZES = 12
 
 needs_no_checks(*(f"gpu.{name}" for name in INDEX_OPS), *SYNCHRONIZING)
 needs_no_checks("gpu.module gpu.func gpu.return gpu.terminator gpu.yield gpu.launch_func")
+# For the passes that leave a kernel as it is. A barrier may stand in a function that it calls.
+attach(" ".join(SYNCHRONIZING), WaitsForOthers(lambda op: op.get_toplevel_object()))
 
 
 def _for_each(unit: str, counts: Triple, body: Callable[[Triple], None]) -> None:

@@ -1,5 +1,6 @@
 """A user's ops are first class: checked, sanitized, given contracts and compared."""
 
+import itertools
 import runpy
 import shlex
 from pathlib import Path
@@ -246,3 +247,13 @@ def test_the_manuals_first_op_does_what_it_shows():
     command, shown = page.partition("```text\n$ xdsl-verify ")[2].split("\n")[:2]
     done = run(BIN / "xdsl-verify", *shlex.split(command), cwd=ROOT)
     assert (done.returncode, done.stderr.splitlines()[0]) == (1, shown)
+
+
+def test_a_function_that_keeps_state_blames_no_pass():
+    numbers = itertools.count()
+    executes("loose.next")(lambda op, x: next(numbers))
+    executes("loose.one")(lambda op, x: 1)
+    comparison = compare(one_op("loose.next"), one_op("loose.next"), trials=5)
+    assert comparison.status == 2
+    assert "loose.next must depend on its operands alone" in str(comparison)
+    assert compare(one_op("loose.one"), one_op("loose.next"), trials=5).verdict == "miscompiled"

@@ -7,7 +7,8 @@ from support import mlir_opt, needs_mlir
 from xdsl_verify.compare import compare
 from xdsl_verify.executor import CheckFailure, load
 from xdsl_verify.executor.contracts import contract_of
-from xdsl_verify.frontend import parse
+from xdsl_verify.frontend import new_context, parse
+from xdsl_verify.passes.check_at_entry import CheckAtEntryPass
 
 SHARED = "memref<64xi32, #gpu.address_space<workgroup>>"
 
@@ -230,3 +231,18 @@ def test_a_contract_allows_for_what_another_thread_stores(wait):
         %r = arith.divui %v, %divisor : i32"""
     assert failure_of(kernel(body, 2), 2).kind == "arithmetic"
     assert open_checks_of(body) == ["arith.divui"]
+
+
+@pytest.mark.parametrize(
+    ("wait", "stays"), [("gpu.barrier", True), ('"my.barrier"() : () -> ()', True), ("", False)]
+)
+def test_checking_at_the_entry_keeps_a_check_that_another_thread_may_break(wait, stays):
+    body = f"""memref.store %one, %own[%tx] : memref<2xi32>
+        {wait}
+        %divisor = memref.load %own[%tx] : memref<2xi32>
+        %r = arith.divui %v, %divisor : i32
+        memref.store %v, %own[%c0] : memref<2xi32>"""
+    text = kernel(body, 2).replace("gpu.launch", "%own = memref.alloc() : memref<2xi32> gpu.launch")
+    module = parse(text, allow_unregistered=True)
+    CheckAtEntryPass().apply(new_context(), module)
+    assert ("division by zero" in str(module)) == stays

@@ -18,6 +18,7 @@ from ....dialects.check import RequireOp, Term
 from ....semantics.buffer_effects import Access, is_buffer, is_memref
 from ....semantics.buffer_rules import effects_of
 from ....semantics.definedness import Calls, EndsStackBuffers, ReadOnlyWith, allocates_on
+from ....semantics.expansions import expansion_of
 from ....semantics.flow import edges_of
 from ....semantics.functions import callee_name, function_of
 from ....semantics.layouts import has_identity_layout, strided_layout
@@ -212,30 +213,38 @@ class Memory:
         return self.views[value].buffer
 
     def writes_in(self, ops: Iterable[Operation]) -> dict[Buffer | None, list[Operation]]:
-        """The ops that write each buffer. None stands for any buffer."""
+        """The ops that write each buffer, or let other threads do so. None stands for any."""
         writes: dict[Buffer | None, list[Operation]] = {}
         for op in ops:
-            for value in written_by(op):
-                writes.setdefault(self.buffer_of(value), []).append(op)
-            if rule_of(op, Calls) or op in self._without_rule:
-                for buffer in self._written_unseen():
-                    writes.setdefault(buffer, []).append(op)
-            for buffer in self.written_meanwhile(op):
+            for buffer in (*self._written_by(op), *self.written_meanwhile(op)):
                 writes.setdefault(buffer, []).append(op)
         return writes
 
-    def written_meanwhile(self, op: Operation) -> Collection[Buffer | None]:
+    def _written_by(self, op: Operation) -> list[Buffer | None]:
+        buffers = [self.buffer_of(value) for value in written_by(op)]
+        if rule_of(op, Calls) or op in self._without_rule:
+            buffers += self._written_unseen()
+        return buffers
+
+    def written_meanwhile(self, op: Operation) -> set[Buffer | None]:
         """What other threads may write while this one waits at the op."""
-        if (trait := rule_of(op, WaitsForOthers)) is None:
-            return ()
-        loop = trait.loop(op)
-        if loop not in self._writers:
-            self._writers[loop] = [
-                each
-                for each in loop.walk()
-                if written_by(each) or rule_of(each, Calls) or each in self._without_rule
-            ]
-        return self.writes_in(self._writers[loop])
+        if (threads := self._threads_around(op)) is None:
+            return set()
+        if threads not in self._writers:
+            self._writers[threads] = [each for each in threads.walk() if self._written_by(each)]
+        return {buffer for each in self._writers[threads] for buffer in self._written_by(each)}
+
+    def _threads_around(self, op: Operation) -> Operation | None:
+        """What holds the code that may run while this op waits. An unknown op may be a barrier."""
+        if (trait := rule_of(op, WaitsForOthers)) is not None:
+            return trait.around(op)
+        outermost = None
+        around = op.parent_op() if op in self._without_rule else None
+        while around is not None:
+            if around in self._without_rule or expansion_of(around):
+                outermost = around
+            around = around.parent_op()
+        return outermost
 
     def _written_unseen(self) -> list[Buffer | None]:
         """What a call may write besides the memrefs that it is given."""
