@@ -99,8 +99,8 @@ def view(op: Operation, w: Writer) -> None:
 
 @emits("heap.require", native=True)
 def require(op: Operation, w: Writer) -> None:
-    """Its operands are the count that `heap.elements` gave, and any address to be aligned."""
-    count, *address = w.names(op.operands)
+    """Its operands are a position and a count from `heap.elements`, and any address to align."""
+    _, count, *address = w.names(op.operands)
     w.check(f"{count} >= 0", "bounds", "the pointer is null, or points into no allocation")
     if address:
         alignment = number_of(op, "alignment")

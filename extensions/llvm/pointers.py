@@ -179,13 +179,14 @@ def locate(
         chain.insert(0, anchor.owner)
         anchor = anchor.owner.operands[0]
     memref, position, count = _elements(code, root or root_of(anchor), anchor, element)
-    if not may_be_unused:
-        # Steps of whole elements do not change an alignment that is no more than theirs.
-        aligned = [] if alignment == 1 else [anchor if alignment <= size else pointer]
-        heap_op(code, "require", [count, *aligned], alignment=IntegerAttr(alignment, i64))
     for derived in chain:
         is_accessed = derived is chain[-1] and not may_be_unused
         position = _advance(code, derived, position, count, size, is_accessed)
+    if not may_be_unused:
+        position.name_hint = pointer.name_hint or "pointer"
+        # Steps of whole elements do not change an alignment that is no more than theirs.
+        aligned = [] if alignment == 1 else [anchor if alignment <= size else pointer]
+        heap_op(code, "require", [position, count, *aligned], alignment=IntegerAttr(alignment, i64))
     return Element(memref, code.resize(position, INDEX))
 
 

@@ -139,7 +139,9 @@ class Symbols:
 
     def call(self, code: Code, callee: Routine, leaves: Leaves) -> Leaves:
         """The leaves of the results."""
-        results = leaf_types(*callee.outputs)
+        results, parameters = leaf_types(*callee.outputs), leaf_types(*callee.inputs)
+        if [leaf.type for leaf in leaves[: len(parameters)]] != parameters:
+            raise CannotExpand(f"its operands are not what @{callee.name} takes")
         if callee.is_in_library:
             # MLIR declares `puts` without its result.
             return (LIBRARY[callee.name].build(code, *leaves) or ())[: len(results)]
@@ -155,7 +157,7 @@ class Symbols:
             ]
         if "llvm.byval" in str(callee.op.get_attr_or_prop("arg_attrs")):
             raise CannotExpand(f"@{callee.name} takes a copy of what a pointer points to")
-        fixed = leaves[: len(leaf_types(*callee.inputs))]
+        fixed = leaves[: len(parameters)]
         return code.add(func.CallOp(callee.called_as, fixed, results)).results
 
     def call_through(self, code: Code, op: Operation, pointer: SSAValue, leaves: Leaves) -> Leaves:
