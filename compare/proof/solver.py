@@ -18,6 +18,8 @@ _FUNCTIONS = {
 _RELATIONS = {"eq": "=", "slt": "bvslt", "ult": "bvult"}
 _MULTIPLYING = ("mul", "divs", "divu", "rems", "remu")
 _GATES_OF_A_UNIT = 4000
+_GATES_OF_A_PLAIN_SEARCH = 8000
+_TERMS_OF_A_PLAIN_SEARCH = 70
 _POLLS_OF_A_UNIT = 100
 _Z3_RESOURCES_OF_A_UNIT = 5000
 
@@ -91,15 +93,19 @@ class Solver:
             return Answer("sat" if condition is TRUE else "unsat")
         terms = subterms([condition])
         allowed = min(self.work, most_work or self.work)
-        cost = 1 + sum(map(_gates, terms)) // _GATES_OF_A_UNIT + len(terms) // 50
+        gates = sum(map(_gates, terms))
+        cost = 1 + gates // _GATES_OF_A_UNIT + len(terms) // 50
         # Each two applications of an unknown function may need a lemma.
         cost += sum(1 for each in terms if each.operator[0] == "@" and each.arguments) ** 2 // 10
         if 4 * cost > allowed:
             return Answer("unknown")
         variables = {f"t{at}": term for at, term in enumerate(terms) if term.is_variable}
         ask = _ask_bitwuzla if self._name == "bitwuzla" else _ask_z3
-        answer, spent = ask("\n".join(_commands(terms)), variables, allowed - cost)
-        self.work -= cost + spent
+        # A step of the search takes longer in a larger circuit.
+        weight = 1 + gates // _GATES_OF_A_PLAIN_SEARCH + len(terms) // _TERMS_OF_A_PLAIN_SEARCH
+        work = max((allowed - cost) // weight, 1)
+        answer, spent = ask("\n".join(_commands(terms)), variables, work)
+        self.work -= cost + spent * weight
         return answer
 
 
