@@ -55,29 +55,11 @@ class Unspecified(OpTrait):
     rule: Callable[[Any], list[Gap]]
 
 
-def _always(source: object) -> bool:
-    return True
-
-
-def _is_negative(amount: int) -> bool:
-    return amount < 0
-
-
 def _exceeds(width: int, number: int) -> bool:
     if width == 1:
         # We widen a true to 1, and not to -1.
         return number not in (0, 1)
     return not -(1 << width - 1) <= number < 1 << width - 1
-
-
-@rule(Unspecified, "tensor.pad")
-def negative_padding(op: Any) -> list[Gap]:
-    """We crop the tensor."""
-    what = "pads by a negative amount"
-    static = (*op.static_low.get_values(), *op.static_high.get_values())
-    if any(-(1 << 63) < amount < 0 for amount in static):
-        return [Gap(what, (0,), _always)]
-    return [Gap(what, (number,), _is_negative) for number in range(1, len(op.operands))]
 
 
 @rule(Unspecified, "builtin.unrealized_conversion_cast")

@@ -1,11 +1,14 @@
 """The result shapes and loops of the tensor dialect, and of the memref ops that mirror it."""
 
+from typing import Any
+
 from xdsl.dialects import memref, tensor
 from xdsl.ir import Operation
 
 from ...dialects.check.terms import ZERO
 from ...dialects.types import shape_of
 from ..buffer_effects import OwnsResults
+from ..conventions import Gap, Unspecified
 from ..loops import Loop, Loops, Size
 from ..shapes import ResultShape, Shape, like_operand
 from ..symbols import Symbols, groups_of, kept_dimensions
@@ -82,3 +85,21 @@ def reshape(op: tensor.ReshapeOp, terms: Symbols) -> Shape | None:
     """The elements of the shape operand."""
     shape = shape_of(op.result.type)
     return None if shape is None else [terms.element(op.shape, [d]) for d in range(len(shape))]
+
+
+def _always(source: object) -> bool:
+    return True
+
+
+def _is_negative(amount: int) -> bool:
+    return amount < 0
+
+
+@rule(Unspecified, "tensor.pad")
+def negative_padding(op: Any) -> list[Gap]:
+    """We crop the tensor."""
+    what = "pads by a negative amount"
+    static = (*op.static_low.get_values(), *op.static_high.get_values())
+    if any(-(1 << 63) < amount < 0 for amount in static):
+        return [Gap(what, (0,), _always)]
+    return [Gap(what, (number,), _is_negative) for number in range(1, len(op.operands))]

@@ -61,8 +61,12 @@ def test_the_manual_lists_the_ops():
 
 
 def test_one_op_stands_in_few_files():
-    mentions = [p for p in SOURCES if "tensor.pad" in (text := p.read_text()) or "PadOp" in text]
-    assert 0 < len(mentions) <= 4, mentions
+    """Its syntax, static rules, meaning, emitter and symbolic rule. To build it is to state none."""
+    stating = [
+        p for p in SOURCES if not {"extensions", "generators"} & set(p.relative_to(ROOT).parts)
+    ]
+    mentions = [p for p in stating if "tensor.pad" in (text := p.read_text()) or "PadOp" in text]
+    assert 0 < len(mentions) <= 5, mentions
 
 
 def test_the_guide_to_adding_an_op_quotes_the_source():
