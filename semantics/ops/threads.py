@@ -6,9 +6,11 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.threads import SyncOp, TeamOp
 from ...dialects.types import is_memref
+from ..choices import choice_of
 from ..flow import Edge, Flow, loop_edges
 from ..loops import Loop, Loops, loops_of
-from ..table import add_rule, rule
+from ..shapes import GivesSize
+from ..table import add_rule, rule, rule_of
 from ..unstated import CheckedByRun, WaitsForOthers
 
 _SAME_FOR_SAME_OPERANDS = ("arith", "index", "math", "affine", "memref", "tensor")
@@ -35,7 +37,7 @@ def _controls(op: Operation) -> Sequence[SSAValue] | None:
     """The values that decide how often the op's regions run; None if it takes more to tell."""
     if any(len(region.blocks) > 1 for region in op.regions):
         return None
-    if op.name in ("scf.if", "scf.index_switch", "scf.execute_region", "affine.if"):
+    if choice_of(op) is not None:
         return op.operands
     if op.name in ("scf.for", "affine.for"):
         # The carried values come last.
@@ -53,7 +55,8 @@ def _sources_of(value: SSAValue) -> Sequence[SSAValue] | None:
         return _controls(loop) if is_variable else None
     if owner.regions or owner.dialect_name() not in _SAME_FOR_SAME_OPERANDS:
         return None
-    if owner.name != "memref.dim" and any(map(is_memref, (*owner.operands, *owner.results))):
+    uses_memory = any(map(is_memref, (*owner.operand_types, *owner.result_types)))
+    if uses_memory and not rule_of(owner, GivesSize):
         return None
     return owner.operands
 

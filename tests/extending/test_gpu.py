@@ -215,7 +215,11 @@ def open_checks_of(body):
 def test_a_contract_leaves_a_barrier_open_unless_all_threads_reach_it():
     assert open_checks_of(UNIFORM.replace("ID", "%bx")) == []
     assert open_checks_of(UNIFORM.replace("ID", "%tx")) == ["gpu.barrier"]
-    loaded = "%own = arith.index_cast %v : i32 to index\n" + UNIFORM.replace("ID", "%own")
+    # Its operands are the same in all threads, and its result is not.
+    ticket = """%ticket = memref.atomic_rmw addi %one, %m[%c0] : (i32, memref<?xi32>) -> i32
+        %own = arith.index_cast %ticket : i32 to index
+    """
+    loaded = ticket + UNIFORM.replace("ID", "%own")
     assert "gpu.barrier" in open_checks_of(loaded)
 
 
