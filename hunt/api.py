@@ -1,7 +1,7 @@
 """`hunt` and `assert_no_findings`, for xDSL passes and for commands."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from math import inf
 from pathlib import Path
 from typing import Any, cast
@@ -9,6 +9,8 @@ from typing import Any, cast
 from xdsl.context import Context
 from xdsl.passes import ModulePass, PassPipeline
 
+from ..compare.functions import Options
+from ..compare.verdict.fastmath import fastmath_flags
 from ..diagnostics.errors import CommandError
 from .campaign import Campaign
 from .corpus import Corpus
@@ -58,6 +60,10 @@ def hunt(
     output: PathName | None = None,
     jobs: int = 1,
     context: Context | None = None,
+    rtol: float = 0.0,
+    atol: float = 0.0,
+    fastmath: Collection[str] = (),
+    no_alias: bool = False,
     on_progress: Callable[[HuntReport], object] = lambda report: None,
 ) -> HuntReport:
     """Look for programs that the passes, or the command, get wrong.
@@ -73,6 +79,8 @@ def hunt(
     if folder is not None:
         _require_folder(folder)
     target = target_of(hunted, context)
+    flags = sorted(fastmath_flags(fastmath))
+    target.options = Options(rtol=rtol, atol=atol, fastmath=flags, no_alias=no_alias)
     paths = [seeds] if isinstance(seeds, str | os.PathLike) else seeds
     users, unread = read_seeds([Path(each) for each in paths], target)
     campaign = Campaign(target, Corpus(seed, users), folder, on_progress)

@@ -71,23 +71,14 @@ def kind_of(fault: Fault) -> str:
     return "wrong value" if is_defined else "undefined behaviour"
 
 
-def quick_comparison(
-    stages: Sequence[Stage], seed: int, trials: int, inputs: Sequence[Sequence[object]] = ()
-) -> Comparison | None:
+def quick_comparison(stages: Sequence[Stage], options: Options) -> Comparison | None:
     """A verdict alone, with no time spent on making a fault plain. None if a proof clears it."""
     decision = _decision(stages[0].program, stages[-1].program)
     if decision.status == "proved":
         return None
+    options = replace(options, time_budget=_SECONDS_PER_PROGRAM, explains=False, refutes=False)
     if decision.arguments is not None:
-        inputs = [*inputs, decision.arguments]
-    options = Options(
-        seed=seed,
-        trials=trials,
-        inputs=inputs,
-        time_budget=_SECONDS_PER_PROGRAM,
-        explains=False,
-        refutes=False,
-    )
+        options = replace(options, inputs=[*options.inputs, decision.arguments])
     try:
         return Inquiry(stages, options).run()
     except ArgumentError:
@@ -125,16 +116,17 @@ def judge_batch(batch: Batch, corpus: Corpus, target: Target) -> Iterator[Judged
             yield Judged(number, "skipped", change)
         else:
             is_new = batch.compared is not None and batch.compared.get(change, 0) < _TIMES_NEW
-            yield _judge(number, rewrite, _TRIALS_FOR_A_NEW_CHANGE if is_new else _TRIALS)
+            trials = _TRIALS_FOR_A_NEW_CHANGE if is_new else _TRIALS
+            # Each program gets inputs of its own, so that many like it add up to a long search.
+            yield _judge(number, rewrite, replace(target.options, seed=number, trials=trials))
             if time.monotonic() > batch.deadline:
                 return
 
 
-def _judge(number: int, rewrite: Rewrite, trials: int) -> Judged:
+def _judge(number: int, rewrite: Rewrite, options: Options) -> Judged:
     change = rewrite.change
     try:
-        # Each program gets inputs of its own, so that many like it add up to a long search.
-        comparison = quick_comparison(rewrite.ends, number, trials)
+        comparison = quick_comparison(rewrite.ends, options)
     except Exception as error:
         # One program that is too much for us must not end the hunt. The report names it.
         summary = f"internal error: {type(error).__name__}: {error}".partition("\n")[0]

@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import ParseError
 
+from ..compare.functions import Options
 from ..compare.pipeline.command import Command
 from ..compare.pipeline.running import stages_of
 from ..compare.pipeline.stages import Made, NoProgram, Stage, after_pass, syntax_error, verified
@@ -59,6 +60,8 @@ class Target(ABC):
     """Rewrites programs."""
 
     context: Context
+    options = Options()
+    """How its results are judged."""
     start_up_seconds = 0.0
     """What each batch costs, whatever its size."""
 
@@ -77,6 +80,18 @@ class Target(ABC):
     @abstractmethod
     def repetition(self, path: str, seed: int) -> str:
         """How to see the fault in that file again."""
+
+    def _given_options(self, seed: int) -> dict[str, object]:
+        """Those that `compare` must get too, by their names in Python."""
+        options = self.options
+        given = {
+            "seed": seed,
+            "rtol": options.rtol,
+            "atol": options.atol,
+            "fastmath": ",".join(options.fastmath),
+            "no_alias": options.no_alias,
+        }
+        return {name: value for name, value in given.items() if value}
 
     def quick_stages(self, text: str) -> list[Stage]:
         """The same, where what they show is going to be confirmed."""
@@ -128,7 +143,10 @@ class CommandTarget(Target):
         return [*([f"tool: {version}"] if version else []), f"command: {self}"]
 
     def repetition(self, path: str, seed: int) -> str:
-        options = ["--seed", str(seed)] if seed else []
+        options = [
+            f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+            for name, value in self._given_options(seed).items()
+        ]
         return shlex.join(["xdsl-verify", "compare", path, *options, "--", *self._command.words])
 
     def stages(self, text: str) -> list[Stage]:
@@ -233,8 +251,8 @@ class PassTarget(Target):
         return [f"passes: {self}"]
 
     def repetition(self, path: str, seed: int) -> str:
-        arguments = [repr(path), *map(repr, self._passes), *([f"seed={seed}"] if seed else [])]
-        return f"compare({', '.join(arguments)})"
+        options = (f"{name}={value!r}" for name, value in self._given_options(seed).items())
+        return f"compare({', '.join([repr(path), *map(repr, self._passes), *options])})"
 
     def stages(self, text: str) -> list[Stage]:
         stages = [self.original(text)]

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -41,7 +41,8 @@ class Suspect:
 def triage(suspect: Suspect, text: str, target: Target) -> HuntFinding | None:
     """None if the program, tried alone, shows no fault: a tool may refuse what it likes."""
     stages = target.quick_stages(text)
-    fault, module = _quick_fault(stages, suspect, _TRIALS_TO_FIND_AGAIN), stages[0].program
+    options = replace(target.options, seed=suspect.number, trials=_TRIALS_TO_FIND_AGAIN)
+    fault, module = _quick_fault(stages, options), stages[0].program
     if fault is None or not fault.suspects or not isinstance(module, ModuleOp):
         return None
     reducer = _BatchReducer(module, fault, target, suspect)
@@ -50,7 +51,8 @@ def triage(suspect: Suspect, text: str, target: Target) -> HuntFinding | None:
     # Seed 0 is what `compare FILE -- COMMAND` uses. The program as it was is the last resort.
     for seed, candidate in product((0, suspect.number), (reduced, text)):
         stages = target.stages(candidate)
-        confirmed = Inquiry(stages, Options(seed=seed, time_budget=_SECONDS_TO_CONFIRM)).run().fault
+        options = replace(target.options, seed=seed, time_budget=_SECONDS_TO_CONFIRM)
+        confirmed = Inquiry(stages, options).run().fault
         if confirmed and confirmed.kind == fault.kind and isinstance(stages[0].program, ModuleOp):
             return HuntFinding(
                 kind=kind_of(confirmed),
@@ -67,12 +69,10 @@ def triage(suspect: Suspect, text: str, target: Target) -> HuntFinding | None:
     return None
 
 
-def _quick_fault(
-    stages: Sequence[Stage], suspect: Suspect, trials: int, inputs: Sequence[Sequence[object]] = ()
-) -> Fault | None:
+def _quick_fault(stages: Sequence[Stage], options: Options) -> Fault | None:
     # An edit may give a program that is too much for us. That is no reason to lose the fault.
     with suppress(Exception):
-        if (comparison := quick_comparison(stages, suspect.number, trials, inputs)) is not None:
+        if (comparison := quick_comparison(stages, options)) is not None:
             return comparison.fault
     return None
 
@@ -180,8 +180,13 @@ class _BatchReducer:
             return self._fault if is_same else None
         if rewrite.fate != "changed":
             return None
-        inputs = self._known_input(candidate)
-        fault = _quick_fault(rewrite.ends, self._suspect, _TRIALS_WHILE_REDUCING, inputs)
+        options = replace(
+            self._target.options,
+            seed=self._suspect.number,
+            trials=_TRIALS_WHILE_REDUCING,
+            inputs=self._known_input(candidate),
+        )
+        fault = _quick_fault(rewrite.ends, options)
         if fault and KINDS.index(kind_of(fault)) <= KINDS.index(kind_of(self._fault)):
             return fault
         return None

@@ -77,6 +77,12 @@ def test_it_cannot_tell(command, words, message):
     assert message in text
 
 
+def test_fastmath_excuses_what_it_allows():
+    ignores_nan = ["sed", "s/arith.maximumf/arith.maxnumf/"]
+    assert hunt(ignores_nan, programs=60).findings
+    assert hunt(ignores_nan, programs=60, fastmath=["nnan", "nsz"]).ok
+
+
 def test_ctrl_c_keeps_what_was_found(tmp_path):
     def interrupt(report):
         if report.findings:

@@ -36,16 +36,9 @@ def _fastmath(text: str) -> list[str]:
     return text.split(",")
 
 
-def add_comparison_options(parser: ArgumentParser) -> None:
-    """How hard to search, and what counts as the same."""
+def add_verdict_options(parser: ArgumentParser) -> None:
+    """What a pass may do without being blamed."""
     add = parser.add_argument
-    add("--seed", type=at_least(0, int), default=0, metavar="N", help="for other inputs")
-    add(
-        "--trials",
-        type=at_least(0, int),
-        metavar="N",
-        help="generate this many inputs for each function (default: by their cost and coverage)",
-    )
     for name, measure in (("--rtol", "share"), ("--atol", "amount")):
         help = f"let floats differ by this {measure}, beyond rounding"
         add(name, type=at_least(0, float), default=0.0, help=help)
@@ -58,6 +51,19 @@ def add_comparison_options(parser: ArgumentParser) -> None:
         help="judge as if every float op of the original had these flags, such as nsz,nnan",
     )
     add("--no-alias", action="store_true", help="memref arguments never overlap")
+
+
+def add_comparison_options(parser: ArgumentParser) -> None:
+    """How hard to search, and what counts as the same."""
+    add = parser.add_argument
+    add("--seed", type=at_least(0, int), default=0, metavar="N", help="for other inputs")
+    add(
+        "--trials",
+        type=at_least(0, int),
+        metavar="N",
+        help="generate this many inputs for each function (default: by their cost and coverage)",
+    )
+    add_verdict_options(parser)
     add("--prove", action="store_true", help="demand a proof of each function, and allow it longer")
     add(
         "--ignore",

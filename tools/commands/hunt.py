@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...diagnostics.errors import CommandError
 from ...diagnostics.render import render_report
-from .compare_options import at_least, cores
+from .compare_options import add_verdict_options, at_least, cores
 from .options import add_format
 from .progress import progress
 
@@ -56,6 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--show", type=at_least(0, int), metavar="N", help="only print the program of this number")
     add("-j", "--jobs", type=at_least(1, int), metavar="N", help="processes (default: one a core)")
+    add_verdict_options(parser)
     add_format(parser)
 
 
@@ -92,6 +93,10 @@ def run(args: Namespace) -> int:
             seeds=args.seeds,
             output=args.folder,
             jobs=args.jobs or cores(),
+            rtol=args.rtol,
+            atol=args.atol,
+            fastmath=args.fastmath,
+            no_alias=args.no_alias,
             on_progress=lambda report: say(_activity(report)),
         )
     print(render_report(**report.as_json()) if args.format == "json" else report)
