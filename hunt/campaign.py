@@ -14,10 +14,10 @@ from pathlib import Path
 
 from ..diagnostics.render import printable
 from ..frontend.outputs import replacing
-from ..frontend.workers import Workers
+from ..frontend.workers import WorkerDied, Workers
 from .changes import Change
 from .corpus import Corpus
-from .judging import KINDS, WRONG_CODE, Batch, Judged, judge_batch
+from .judging import KINDS, WRONG_CODE, Batch, Judged, judge_batch, summary_of
 from .report import HuntFinding, HuntReport
 from .steering import Steering
 from .targets import Target
@@ -32,7 +32,7 @@ _SHARE_FOR_URGENT, _SHARE_FOR_OTHERS = 0.5, 0.12
 _SECONDS_TO_REDUCE = 15.0
 _OVERTIME = 8.0
 """A suspect that turns up in the last moment is still reduced, for so many seconds."""
-_MOST_SUSPECTS = 500
+_MOST_SUSPECTS, _MOST_NOTES = 500, 5
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class _Answer:
     seconds: float
     judged: list[Judged] = field(default_factory=list[Judged])
     finding: HuntFinding | None = None
+    error: str | None = None
+    """One of ours, which ended a triage and must not end the hunt."""
 
 
 class Campaign:
@@ -65,6 +67,7 @@ class Campaign:
         self._batch_size = _FIRST_BATCH
         self._programs_left = inf
         self._suspects: list[Judged] = []
+        self._unconfirmed: list[Judged] = []
         self._in_triage: dict[int, Judged] = {}
         self._triaged = Counter[int | Change]()
         """How often in vain: by the known cause that a suspect is like, or else by its focus."""
@@ -89,7 +92,11 @@ class Campaign:
                     self._take(self._work(suspect))
         except KeyboardInterrupt:
             self.report.was_interrupted = True
-        left = [*self._in_triage.values(), *self._suspects]
+        except WorkerDied as death:
+            if not self.report.findings:
+                raise
+            self.report.notes.append(f"the hunt ended early: {death}")
+        left = [*self._unconfirmed, *self._in_triage.values(), *self._suspects]
         self.report.untriaged = [each.number for each in left if self._is_urgent(each)]
         self.report.seconds = time.monotonic() - start
         return self.report
@@ -99,7 +106,10 @@ class Campaign:
         if isinstance(task, Batch):
             judged = list(judge_batch(task, self._corpus, self._target))
             return _Answer(task, time.monotonic() - start, judged)
-        finding = triage(task, self._corpus.text(task.number), self._target)
+        try:
+            finding = triage(task, self._corpus.text(task.number), self._target)
+        except Exception as error:
+            return _Answer(task, time.monotonic() - start, error=summary_of(error))
         return _Answer(task, time.monotonic() - start, finding=finding)
 
     def _work_here(self, tasks: Iterator[Batch | Suspect]) -> Iterator[_Answer]:
@@ -173,11 +183,17 @@ class Campaign:
             self._triaged[self._group_of(suspect)] += 1
             if answer.finding is not None:
                 self._keep(answer.finding)
-            elif self._is_urgent(suspect):
-                note = f"program {suspect.number} seemed to go wrong in a batch, but not by itself"
-                self.report.notes.append(note)
+            elif answer.error is not None or self._is_urgent(suspect):
+                self._note_unconfirmed(suspect, answer.error)
             del self._in_triage[suspect.number]
         self._on_progress(self.report)
+
+    def _note_unconfirmed(self, suspect: Judged, error: str | None) -> None:
+        if error is not None and suspect.remark in WRONG_CODE:
+            self._unconfirmed.append(suspect)
+        if len(self.report.notes) < _MOST_NOTES:
+            why = error or "it seemed to go wrong in a batch, but did not by itself"
+            self.report.notes.append(f"program {suspect.number}: {why}")
 
     def _take_batch(self, answer: _Answer) -> None:
         self._seconds["batches"] += answer.seconds

@@ -71,6 +71,11 @@ def kind_of(fault: Fault) -> str:
     return "wrong value" if is_defined else "undefined behaviour"
 
 
+def summary_of(error: Exception) -> str:
+    """One line on an error of ours."""
+    return f"internal error: {type(error).__name__}: {error}".partition("\n")[0]
+
+
 def quick_comparison(stages: Sequence[Stage], options: Options) -> Comparison | None:
     """A verdict alone, with no time spent on making a fault plain. None if a proof clears it."""
     decision = _decision(stages[0].program, stages[-1].program)
@@ -129,8 +134,7 @@ def _judge(number: int, rewrite: Rewrite, options: Options) -> Judged:
         comparison = quick_comparison(rewrite.ends, options)
     except Exception as error:
         # One program that is too much for us must not end the hunt. The report names it.
-        summary = f"internal error: {type(error).__name__}: {error}".partition("\n")[0]
-        return Judged(number, "undecided", change, summary)
+        return Judged(number, "undecided", change, summary_of(error))
     if comparison is None or comparison.ok:
         return Judged(number, "compared", change, is_proved=comparison is None)
     if (fault := comparison.fault) is not None:

@@ -79,7 +79,7 @@ class HuntReport:
     """For each op, the compared programs in which the target replaced or removed one."""
     first_undecided: Judged | None = None
     untriaged: list[int] = field(default_factory=list[int])
-    """The numbers of programs that showed wrong code like no finding's, when time ran out."""
+    """The numbers of programs that showed wrong code like no finding's, and were not confirmed."""
 
     def count(self, judged: Judged, family: str) -> None:
         """Add one program."""
@@ -135,7 +135,7 @@ class HuntReport:
             yield f"  {each.file or f'program {each.number}'}   {each.ops} ops   {evidence}"
         if self.untriaged:
             numbers = ", ".join(map(str, self.untriaged[:_SHOWN_OPS]))
-            yield f"  these programs seem to go wrong, and were not confirmed in time: {numbers}"
+            yield f"  these programs seem to go wrong, and were not confirmed: {numbers}"
         yield f"tried {_counted(self.statuses.total(), 'program')} with seed {self.seed}"
         if self.families:
             yield f"  compared: {_by_count(self.families)}"
