@@ -15,6 +15,7 @@ TESTED_ELSEWHERE = {
     "buffer-plan-reference",
     "buffer-plans",
     "development",
+    "figures",
     "reading",
     "static-verifiers",
     "your-own-dialect",
@@ -65,6 +66,16 @@ def test_links_lead_to_a_page_and_its_heading():
             titles = re.findall("^#+ (.+)", text, re.MULTILINE)
             anchors = {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
             assert not heading or heading in anchors, (page, target, heading)
+
+
+def test_each_figure_names_a_benchmark_and_the_readme_only_repeats_figures():
+    page = (ROOT / "docs/figures.md").read_text()
+    benchmarks = set(re.findall(r"\| `(\w+)` \|$", page, re.MULTILINE))
+    assert benchmarks
+    assert benchmarks <= {path.stem for path in ROOT.glob("benchmarks/*.py")}
+    headlines = (ROOT / "README.md").read_text().partition("## Figures")[2].partition("\n## ")[0]
+    number = r"\d+(?:[.,]\d+)?"
+    assert set(re.findall(number, headlines)) <= set(re.findall(number, page))
 
 
 def test_every_folder_of_code_is_packaged():
