@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from xdsl.dialects.builtin import AnyFloat
+from xdsl.dialects.builtin import AnyFloat, ModuleOp
 
 from ..compare.driver import Inquiry
 from ..compare.functions import Options
-from ..compare.pipeline.stages import Made, NoProgram, Stage
+from ..compare.pipeline.stages import Stage
 from ..compare.proof.question import Budget, Decision, Pair, decide
 from ..compare.report.comparison import Comparison
 from ..compare.report.fault import Fault
@@ -20,13 +20,14 @@ from ..semantics.conventions import AssumesNoAlias
 from ..semantics.table import rule_of
 from .changes import NO_CHANGE, Change
 from .corpus import Corpus
+from .edge_inputs import edge_inputs
 from .targets import Rewrite, Target
 
 KINDS = ("wrong value", "undefined behaviour", "invalid IR", "crash")
 """Of findings, the worst first."""
 WRONG_CODE = KINDS[:2]
 
-_TRIALS = 8
+_TRIALS = 7
 _TRIALS_FOR_A_NEW_CHANGE = 20
 _TIMES_NEW = 3
 """A change counts as new until that many programs with it were compared."""
@@ -78,32 +79,35 @@ def summary_of(error: Exception) -> str:
 
 def quick_comparison(stages: Sequence[Stage], options: Options) -> Comparison | None:
     """A verdict alone, with no time spent on making a fault plain. None if a proof clears it."""
-    decision = _decision(stages[0].program, stages[-1].program)
-    if decision.status == "proved":
-        return None
     options = replace(options, time_budget=_SECONDS_PER_PROGRAM, explains=False, refutes=False)
-    if decision.arguments is not None:
-        options = replace(options, inputs=[*options.inputs, decision.arguments])
+    before, after, inputs = stages[0].program, stages[-1].program, list(options.inputs)
+    if isinstance(before, ModuleOp) and isinstance(after, ModuleOp):
+        functions = functions_in(before).values()
+        public = [each for each in functions if each.is_public and not each.is_declaration]
+        if len(public) == 1:
+            decision = _decision(before, after, public[0].name)
+            if decision.status == "proved":
+                return None
+            if decision.arguments is not None:
+                inputs.append(decision.arguments)
+            inputs += edge_inputs(public[0].argument_types, options.seed)
     try:
-        return Inquiry(stages, options).run()
+        return Inquiry(stages, replace(options, inputs=inputs)).run()
     except ArgumentError:
+        # An input that was made without the executor need not fit every type.
         return Inquiry(stages, replace(options, inputs=())).run()
 
 
-def _decision(before: Made, after: Made) -> Decision:
+def _decision(before: ModuleOp, after: ModuleOp, name: str) -> Decision:
     """A small proof costs a fifth of loading both programs, and misses no rare input."""
-    if isinstance(before, NoProgram) or isinstance(after, NoProgram):
-        return Decision("open")
-    functions = functions_in(before).values()
-    public = [each.name for each in functions if each.is_public and not each.is_declaration]
     ops = list(before.walk())
     # Floats that are computed in another way are never proved, and the attempt is slow.
     types = (element_type_of(result.type) for op in ops for result in op.results)
-    if len(public) != 1 or any(isinstance(each, AnyFloat) for each in types):
+    if any(isinstance(each, AnyFloat) for each in types):
         return Decision("open")
     overlaps = () if any(rule_of(op, AssumesNoAlias) for op in ops) else None
     try:
-        return decide(Pair(before, after, public[0], overlaps), _PROOF_BUDGET)
+        return decide(Pair(before, after, name, overlaps), _PROOF_BUDGET)
     except Exception:
         # Testing can still give the verdict.
         return Decision("open")
