@@ -2,6 +2,11 @@
 
 The interpreter runs that one op. The op's regions, and any `func.func` that it calls, run as
 generated code again, with their checks.
+
+On the interpreter, a scalar is an `IntegerAttr` or `FloatAttr` from xDSL 0.75 on, and a bare number
+before. Either may be returned. A tensor, vector or memref is a `ShapedArray`, and writes to a
+memref reach its buffer. A value of a user's own type is whatever their ops give.
+`run_ssacfg_region` and `call_op` are the ways back into generated code.
 """
 
 from collections.abc import Callable, Iterable, Sequence

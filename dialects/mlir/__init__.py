@@ -2,6 +2,18 @@
 
 Importing a module patches xDSL's own classes in place. It adds the ops that it marks with
 `@backport`, and its `ATTRIBUTES`. Nothing is imported until its dialect is used.
+
+Printing differs in these ways from stock xDSL, whose output was wrong or lost something:
+
+- Subscripts of `affine.load` and `store` are dimensions, unless written `symbol(%n)`.
+- Attribute dictionaries are kept, and stand where MLIR expects them.
+- The bodies of named linalg ops are MLIR's, casts included. `matmul` keeps its `indexing_maps`.
+- `-0.0` is not merged into a splat of `0.0`, and long `i1` constants are bit-packed.
+- A NaN keeps its bits.
+- A product of constants that would not fit in 64 bits stays unfolded in an affine map.
+- Two values or blocks never get one name.
+- The data of a `dense_resource` belongs to its module, follows clones, and is part of
+  `str(module)`.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,9 @@
-"""`builtin.unrealized_conversion_cast`, which passes its value through."""
+"""`builtin.unrealized_conversion_cast`, which passes its value through.
+
+An integer wraps to the new width, and a tensor and a memref get a copy of each other. Values that
+are cast to a user's own type come back from the opposite cast. An `@impl_cast` for the two types
+goes first.
+"""
 
 from collections.abc import Sequence
 from typing import Any
