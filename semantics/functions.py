@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, BlockArgument, Operation, Region
@@ -80,19 +81,31 @@ def callee_name(op: Operation) -> str | None:
     return callee.string_value() if name_of_class(type(op)).endswith("call") else None
 
 
-def function_of(op: Operation) -> Function | None:
-    """The op as a function: a symbol with xDSL's `CallableOpInterface`, or a `function_type`."""
-    name = op.get_attr_or_prop("sym_name")
-    if not isinstance(name, StringAttr) or rule_of(op, NotProgram):
+def body_of(op: Operation) -> Region | None:
+    """The body of a function: a symbol with xDSL's `CallableOpInterface`, or a `function_type`.
+
+    It does not ask for the signature, which an op may read off a body that we have rewritten.
+    """
+    if not isinstance(op.get_attr_or_prop("sym_name"), StringAttr) or rule_of(op, NotProgram):
         return None
     if (interface := rule_of(op, CallableOpInterface)) is not None:
-        body = interface.get_callable_region(op)
-        types = interface.get_argument_types(op), interface.get_result_types(op)
-        return Function(op, name.data, body, *types)
-    signature = op.get_attr_or_prop("function_type")
-    if isinstance(signature, FunctionType) and len(op.regions) == 1:
-        return Function(op, name.data, op.regions[0], signature.inputs.data, signature.outputs.data)
+        return interface.get_callable_region(op)
+    if isinstance(op.get_attr_or_prop("function_type"), FunctionType) and len(op.regions) == 1:
+        return op.regions[0]
     return None
+
+
+def function_of(op: Operation) -> Function | None:
+    """The op as a function, if `body_of` takes it for one."""
+    body = body_of(op)
+    if body is None:
+        return None
+    name = cast(StringAttr, op.get_attr_or_prop("sym_name")).data
+    if (interface := rule_of(op, CallableOpInterface)) is not None:
+        types = interface.get_argument_types(op), interface.get_result_types(op)
+        return Function(op, name, body, *types)
+    signature = cast(FunctionType, op.get_attr_or_prop("function_type"))
+    return Function(op, name, body, signature.inputs.data, signature.outputs.data)
 
 
 def functions_in(module: Operation) -> dict[str, Function]:

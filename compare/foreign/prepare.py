@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from typing import cast
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnregisteredOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
@@ -13,9 +14,9 @@ from ...diagnostics import Diagnostic
 from ...dialects.names import name_of, standing_for
 from ...passes.expand import ExpansionError, needs_expanding, refusal_of, refuse
 from ...passes.insert_checks import expand_with_checks
-from ...semantics import NotProgram, function_of, functions_in
+from ...semantics import NotProgram, functions_in
 from ...semantics.expansions import expanding_for_comparison
-from ...semantics.functions import callee_name
+from ...semantics.functions import body_of, callee_name
 from ...semantics.table import rule_of
 from ...verifiers import needs_no_checks
 from .module_level import (
@@ -104,13 +105,14 @@ def functions_left_out(module: ModuleOp) -> dict[str, Diagnostic]:
     """By name, those with a body that have not become a `func.func` of a module."""
     problems: dict[str, Diagnostic] = {}
     for op in module.walk():
-        function = function_of(op) if op.regions else None
-        if function is None or function.is_declaration:
+        body = body_of(op) if op.regions else None
+        if body is None or body.first_block is None:
             continue
         if not (isinstance(op, func.FuncOp) and isinstance(op.parent_op(), ModuleOp)):
             reason = refusal_of(op) or f"we cannot call this {name_of(op)}"
-            message = f"@{function.name} was not compared: {reason}"
-            problems[function.name] = Diagnostic.at(op, "not-compared", message)
+            name = cast(StringAttr, op.get_attr_or_prop("sym_name")).data
+            message = f"@{name} was not compared: {reason}"
+            problems[name] = Diagnostic.at(op, "not-compared", message)
     return problems
 
 
