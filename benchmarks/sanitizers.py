@@ -1,4 +1,4 @@
-"""The kernels in kernels/ with the default sanitizers, as ratios to their plain time. Both are compiled."""
+"""The compiled kernels in kernels/ with the default sanitizers, as ratios to their plain time."""
 
 import statistics
 from functools import partial

@@ -1,9 +1,9 @@
 """Whether one program refines another, and if not, which pass is at fault and on what input.
 
 `pipeline` makes the programs, from files, dumps and commands, and `driver` compares its two ends.
-For a pair of functions, `proof` tries a proof first. Then `search` draws `inputs`, `backends` runs
-them, and `verdict` judges each pair of runs. On a difference `pipeline` bisects the passes, `reduce`
-makes the finding small, and `report` tells it. `foreign` prepares programs with unknown ops.
+For a pair of functions, `proof` goes first. Then `search` draws `inputs`, `backends` runs them, and
+`verdict` judges each pair of runs. On a difference `pipeline` bisects the passes, `reduce` makes
+the finding small, and `report` tells it. `foreign` prepares programs with unknown ops.
 """
 
 from importlib import import_module

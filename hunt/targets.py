@@ -22,10 +22,9 @@ from ..compare.pipeline.command import Command
 from ..compare.pipeline.running import stages_of
 from ..compare.pipeline.stages import Made, NoProgram, Stage, after_pass, syntax_error, verified
 from ..compare.reduce.reducer import text_of
-from ..compare.search.trials import limited_to
 from ..diagnostics import Diagnostic
 from ..diagnostics.errors import CommandError
-from ..executor.runtime.limits import LimitReached
+from ..executor.runtime.limits import LimitReached, limited_to
 from ..frontend import mlir_context, new_context, register
 from ..frontend.processes import ToolStopped
 from ..frontend.reader import read_module

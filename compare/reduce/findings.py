@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, BlockArgument
 
 from ...diagnostics.errors import CommandError
-from ...executor.runtime.limits import LimitReached
+from ...executor.runtime.limits import LimitReached, limited_to
 from ...semantics import functions_in
 from ..backends.interface import CannotRun
 from ..driver import Inquiry
@@ -23,7 +23,6 @@ from ..pipeline.running import stages_of
 from ..pipeline.stages import NoProgram, Stage
 from ..report.fault import Fault
 from ..search.loop import Effort, Search
-from ..search.trials import limited_to
 from ..verdict.outcomes import Difference, Input
 from ..verdict.refinement import Agreement, Dropped, Original
 from ..verdict.values import Array

@@ -6,8 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from ...executor.runtime.limits import LimitReached
-from ...executor.runtime.limits import limited_to as limited_to
+from ...executor.runtime.limits import LimitReached, limited_to
 from ...frontend.workers import Workers
 from ..backends.executor import LoadedFunction
 from ..backends.interface import Callee

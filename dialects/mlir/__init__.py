@@ -27,7 +27,7 @@ from xdsl.ir import Dialect
 from .. import UnsupportedRelease
 from ..compat import all_or_nothing, backported_ops, extended
 
-__all__ = ["EXTENDED_DIALECTS", "MENDED_DIALECTS", "Completed"]
+__all__ = ["EXTENDED_DIALECTS", "Completed"]
 
 EXTENDED_DIALECTS = (
     "affine",
@@ -48,7 +48,6 @@ EXTENDED_DIALECTS = (
     "vector",
 )
 """The dialects that have a module here, whether or not xDSL has them."""
-MENDED_DIALECTS = EXTENDED_DIALECTS  # Its name in release 0.1.
 
 
 @cache

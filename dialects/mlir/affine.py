@@ -35,12 +35,10 @@ from ..compat import (
     prints,
     replaces,
 )
+from . import affine_bases as affine_bases
 from . import affine_control as affine_control
+from . import affine_dma as affine_dma
 from . import builtin as builtin
-from .affine_bases import DelinearizeIndexOp as DelinearizeIndexOp
-from .affine_bases import LinearizeIndexOp as LinearizeIndexOp
-from .affine_dma import DmaStartOp as DmaStartOp
-from .affine_dma import DmaWaitOp as DmaWaitOp
 from .affine_syntax import (
     arity,
     parse_inputs,

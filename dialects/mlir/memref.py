@@ -42,14 +42,6 @@ from .arith import ATOMIC_KINDS
 from .builtin import memory_space_of
 from .constants import SparseElementsAttr
 from .literals import parse_elements
-from .memref_ops import AssumeAlignmentOp as AssumeAlignmentOp
-from .memref_ops import AtomicYieldOp as AtomicYieldOp
-from .memref_ops import DistinctObjectsOp as DistinctObjectsOp
-from .memref_ops import GenericAtomicRMWOp as GenericAtomicRMWOp
-from .memref_ops import PrefetchOp as PrefetchOp
-from .memref_ops import ReallocOp as ReallocOp
-from .memref_ops import ReshapeOp as ReshapeOp
-from .memref_ops import TransposeOp as TransposeOp
 from .memref_ops import expect_full_index, is_contiguous, with_default_hint
 from .shapes import ANY_MEMREF, element_of, expect, ranked_shape, sizes_agree
 from .syntax import (

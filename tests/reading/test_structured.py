@@ -164,7 +164,7 @@ def test_xdsl_constructors_and_accessors_still_work():
     matmul = stock_linalg.ops.MatmulOp([narrow, narrow], [wide])
     matmul.verify()
     assert [op.name for op in structured(matmul).body.ops][:2] == ["arith.sitofp"] * 2
-    body = linalg.MatvecOp([wide, row], [row]).body.clone()
+    body = linalg.NAMED_OPS["linalg.matvec"]([wide, row], [row]).body.clone()
     reduce = stock_linalg.ops.ReduceOp(wide, row, DenseArrayBase.from_list(i64, [0]), body)
     assert (reduce.input, reduce.init) == (wide, row)
     assert structured(reduce).iterators == ("reduction", "parallel")

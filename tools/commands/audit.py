@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ...diagnostics.errors import CommandError
 from ...diagnostics.render import render_report
 from ...frontend.outputs import replacing
 from .compare_options import (
@@ -16,7 +17,7 @@ from .compare_options import (
     cores,
     repeat_command,
 )
-from .inputs import CommandError, mlir_files_in, warn
+from .inputs import mlir_files_in, warn
 from .options import add_format
 from .progress import progress
 

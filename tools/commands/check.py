@@ -15,13 +15,14 @@ from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import ParseError, VerifyException
 
 from ...diagnostics import Diagnostic, Note, as_json, render_text
+from ...diagnostics.errors import CommandError
 from ...diagnostics.positions import Source
 from ...diagnostics.render import printable, render_report
 from ...frontend import new_context, parse
 from ...verifiers.static import Code, HasFunction
 from ..markers import markers_in, surprises
 from ..watch import NotCompared, PipelineFault, PipelineWatcher
-from .inputs import CommandError, mlir_files_in, read_arguments, read_text, warn
+from .inputs import mlir_files_in, read_arguments, read_text, warn
 from .options import add_format, add_sanitize, add_skip, chosen_sanitizers, parse_pipeline
 
 _HOW_TO_ACCEPT = Note("--allow-unregistered-dialect accepts it, with any rules for its name")

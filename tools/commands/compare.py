@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...diagnostics.errors import CommandError
 from ...diagnostics.render import render_report
 from ...frontend import new_context
 from .compare_options import add_comparison_options, at_least, comparison_options
-from .inputs import CommandError, read_arguments, read_text, warn
+from .inputs import read_arguments, read_text, warn
 from .options import add_format, parse_pipeline
 from .progress import progress
 

@@ -16,9 +16,10 @@ from ...compare.report.comparison import Comparison
 from ...compare.report.fault import Fault
 from ...compare.report.parts import Parts
 from ...compare.verdict.outcomes import Input
+from ...diagnostics.errors import CommandError
 from ...frontend.outputs import replacing
 from .compare_options import repeat_command
-from .inputs import CommandError, warn
+from .inputs import warn
 
 
 def follow_up(

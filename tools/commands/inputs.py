@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
-from ...diagnostics.errors import CommandError as CommandError
+from ...diagnostics.errors import CommandError
 from ...diagnostics.render import printable
 from ...dialects.types import is_memref
 from ...frontend import parse

@@ -14,6 +14,7 @@ from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...diagnostics import Diagnostic, Note, as_json, position_of, render_text
+from ...diagnostics.errors import CommandError
 from ...diagnostics.render import position_as_json, printable, render_report
 from ...dialects.plan import Plan
 from ...frontend.outputs import replacing
@@ -39,7 +40,7 @@ from ...verifiers.plans.names import defining_op, value_name
 from ...verifiers.plans.plan import MAX_CAPACITY
 from ...verifiers.plans.validate.validator import render_note
 from ...verifiers.static import verify
-from .inputs import CommandError, read_arguments, read_module, read_text
+from .inputs import read_arguments, read_module, read_text
 from .options import add_format, add_skip, byte_count
 
 MAX_UNKNOWN_SIZES_SHOWN = 3

@@ -9,9 +9,10 @@ from io import StringIO
 from typing import TYPE_CHECKING, Any
 
 from ...diagnostics import as_json
+from ...diagnostics.errors import CommandError
 from ...diagnostics.render import position_as_json, printable, render_report
 from ...frontend.outputs import replacing
-from .inputs import CommandError, read_module
+from .inputs import read_module
 from .options import add_format, add_skip
 from .progress import progress
 

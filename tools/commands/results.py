@@ -9,6 +9,7 @@ from xdsl.ir import Attribute
 
 from ...compare.verdict.values import first_index, is_integral, unequal, widened
 from ...diagnostics import as_json
+from ...diagnostics.errors import CommandError
 from ...diagnostics.render import position_as_json
 from ...dialects.types import is_memref
 from ...executor import CheckFailure, Function
@@ -16,7 +17,7 @@ from ...executor.boundary import Mismatch
 from ...executor.dtypes import storage_name
 from ...executor.runtime.elementwise import Array
 from ...frontend.outputs import replacing
-from .inputs import CommandError, as_saved_for, number_in, read_named_arrays, warn
+from .inputs import as_saved_for, number_in, read_named_arrays, warn
 
 _LISTED_AT_MOST = 64
 

@@ -8,8 +8,9 @@ from io import StringIO
 from typing import TYPE_CHECKING
 
 from ...diagnostics import Diagnostic, as_json
+from ...diagnostics.errors import CommandError
 from ...diagnostics.render import printable, render_report
-from .inputs import CommandError, read_arguments, read_module, warn
+from .inputs import read_arguments, read_module, warn
 from .options import add_format, add_sanitize, add_skip, add_vscale, byte_count, chosen_sanitizers
 from .progress import progress
 

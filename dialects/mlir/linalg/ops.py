@@ -13,7 +13,6 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.dialects.linalg import ops
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import (
@@ -154,14 +153,6 @@ def add_output_argument(op: MapOp) -> None:
 
 
 ATTRIBUTES = (ElementwiseKindAttr, TypeFnAttr)
-
-
-def __getattr__(name: str) -> type[LinalgStructuredOperation]:
-    """The named ops under MLIR's class names, such as `BatchMatmulOp`."""
-    for cls in NAMED_OPS.values():
-        if cls.__name__ == name:
-            return cls
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 allow_parents(ops.IndexOp, MapOp, ops.ReduceOp, NAMED_OPS["linalg.fill_rng_2d"])

@@ -1,17 +1,8 @@
 """`vector`: all of MLIR 22's dialect, in a file for each group of ops."""
 
 from . import masks, memory, positions, reductions, reshaping, transfers
-from .printing import PrintPunctuation, PrintPunctuationAttr
+from .printing import PrintPunctuationAttr
 
-__all__ = [
-    "ATTRIBUTES",
-    "PrintPunctuation",
-    "PrintPunctuationAttr",
-    "masks",
-    "memory",
-    "positions",
-    "reshaping",
-    "transfers",
-]
+__all__ = ["ATTRIBUTES", "masks", "memory", "positions", "reshaping", "transfers"]
 
 ATTRIBUTES = (reductions.IteratorTypeAttr, PrintPunctuationAttr)
