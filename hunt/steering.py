@@ -18,9 +18,9 @@ _EXPLORING = 0.15
 _REWARD_FOR_A_FOLD = 0.35
 _BONUS_FOR_A_PROOF = 1.5
 """It takes a quarter of the time of a test, and covers every input."""
-_PRIOR, _PRIOR_IF_NAMED = 0.05, 0.4
+_PRIOR, _PRIOR_IF_NAMED = 0.3, 0.4
 _TRIES_FOR_A_FAILURE = 3
-"""A failure costs another start of the tool."""
+"""A failure may cost another start of the tool, and the next program is likely to fail too."""
 _WEIGHT_OF_AN_IDIOM = 5
 """An idiom has far more forms than a single op, and rewrites go wrong on few of them."""
 
@@ -37,7 +37,12 @@ class Steering:
         self.compared = Counter[Change]()
         # A pass is often named after what it rewrites, which is a fair first guess.
         named = set(_words(target))
-        self._priors = [_PRIOR + _PRIOR_IF_NAMED * _likeness(focus, named) for focus in foci]
+        # The families start out equal, though some have ten times as many ops as others.
+        sizes = Counter(focus.family for focus in foci)
+        self._priors = [
+            _PRIOR / sizes[focus.family] ** 0.5 + _PRIOR_IF_NAMED * _likeness(focus, named)
+            for focus in foci
+        ]
         self._untried = self._random.sample(range(len(foci)), len(foci))
         self._untried.sort(key=lambda at: self._priors[at])
 
@@ -71,7 +76,8 @@ class Steering:
     def learn(self, judged: Judged) -> None:
         """Take in one result."""
         at, change = judged.number % len(self._foci), judged.change
-        self._tries[at] += _TRIES_FOR_A_FAILURE if judged.status == "failed" else 1
+        is_refused = judged.status in ("failed", "unread")
+        self._tries[at] += _TRIES_FOR_A_FAILURE if is_refused else 1
         if judged.status != "compared":
             return
         self.compared[change] += 1
