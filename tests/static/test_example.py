@@ -96,6 +96,15 @@ def test_the_walkthrough_shows_what_the_compiler_prints(compiler, capsys, sessio
     assert OutputChecker().check_output(expected, printed, ELLIPSIS), printed
 
 
+def test_the_watcher_finds_the_bug_in_fusing_sums(compiler, capsys):
+    passes = "graph-to-func,graph-fuse-sums,dce"
+    assert compiler.main(f"graph_compiler/model.mlir -p {passes} --shapes 2x4x4 2x4x4".split()) == 1
+    printed = capsys.readouterr().err
+    assert printed.startswith("pass 2 (graph-fuse-sums) changed a result")
+    assert "@predict: result 0 differs in 4 of 4 elements" in printed
+    assert "+    %pooled = graph.sum %residual axes [0 : i64, 1 : i64]" in printed
+
+
 def test_the_walkthrough_quotes_the_example():
     source = "".join(map(Path.read_text, [*EXAMPLE.parent.rglob("*.py"), *EXAMPLE.glob("*.mlir")]))
     quotes = blocks("your-own-dialect.md", "(?:python|mlir)")
@@ -104,7 +113,8 @@ def test_the_walkthrough_quotes_the_example():
 
 
 @pytest.mark.parametrize("code", blocks("static-verifiers.md", "python"), ids=["verify", "watch"])
-def test_the_manuals_python_runs(code):
+def test_the_manuals_python_runs(code, monkeypatch):
+    monkeypatch.chdir(ROOT)
     exec(code, {"__name__": "__main__"})
 
 

@@ -14,6 +14,8 @@ We reject these, and `mlir-opt` accepts them:
 - The result of `tensor.scatter`, `bufferization.clone`, `to_tensor` or `to_buffer` does not fit its
   operand.
 - `cf.switch` has a flag that is not signless, or `linalg.softmax` has a vector operand.
+- A `vector.insert` has a value that does not fit, a `vector.transpose` changes which dimension is
+  scalable, or an empty `vector.mask` yields the wrong type.
 
 We accept these, and `mlir-opt` rejects them:
 
