@@ -26,6 +26,8 @@ FLOAT_STYLES = {
     "distinct": 5,  # Shows a wrong index or a wrong op.
     "positive": 2,  # Gets through `sqrt` and `log`.
     "negative": 1,  # Shows a maximum that starts from 0.
+    "far below": 1,  # Shows it behind a softmax too, and one that starts from -1e4.
+    "far above": 1,
     "small": 2,  # Shows a wrong constant that is added.
     "large": 1,
     "whole": 3,  # Gives ties, and sums that are exact.
@@ -62,6 +64,7 @@ WRAPS = 1 << 32, 1 << 32, -(1 << 32), 1 << 16, 1 << 8
 _MOST_CONSTANTS = 64
 _THIN_TERMS = 96
 """With a start value, they stay below 256, up to which `bf16` has every whole number."""
+_EXP_UNDERFLOWS = 1024.0
 
 Choice = TypeVar("Choice")
 
@@ -151,6 +154,17 @@ def _thin(shape: tuple[int, ...], shared: float) -> Array:
     return np.broadcast_to(along_axis, lengths).ravel()
 
 
+def _far_from_zero(
+    random: Generator, count: int, dtype: np.dtype[Any], constants: ProgramConstants
+) -> Array:
+    """Positive values past all that the program mentions, and so large that `exp(-x)` is 0."""
+    most = float(float_info(dtype).max)
+    # A constant at the end of the type leaves no room beyond it.
+    mentioned = [abs(x) for x in constants.floats if abs(x) < most / 2]
+    least = min(max([_EXP_UNDERFLOWS, *mentioned]), most / 2)
+    return least * (1 + random.integers(1, 8, count) / 8)
+
+
 def floats(
     random: Generator,
     shape: tuple[int, ...],
@@ -173,6 +187,10 @@ def floats(
             values = abs(values) + 0.125
         case "negative":
             values = -abs(values) - 0.125
+        case "far below":
+            values = -_far_from_zero(random, count, dtype, constants)
+        case "far above":
+            values = _far_from_zero(random, count, dtype, constants)
         case "near one":
             values = 1 + values / pick(random, (16, 256))
         case "signs":

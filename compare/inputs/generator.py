@@ -36,7 +36,7 @@ _FIRST_STYLES: Sequence[Styles] = (
     *(("distinct", "distinct"), ("distinct", "signed"), ("small", "few"), ("sparse", "few")),
     *(("positive", "signed"), ("sprinkled", "sprinkled"), ("equal", "special"), ("thin", "odd")),
     *(("whole", "few"), ("negative", "negative"), ("large", "sparse"), ("one-hot", "equal")),
-    *(("distinct", "signed"), ("signs", "bits")),
+    *(("distinct", "signed"), ("signs", "bits"), ("far below", "signed"), ("far above", "few")),
 )
 """So that even a few inputs cover the main styles."""
 _NUMBER_STYLES = (
