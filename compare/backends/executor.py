@@ -313,7 +313,7 @@ class LoadedFunction(Callee):
         options = self.loaded.options
         arguments, lent = self._arguments(input)
         if options.unknown is not None:
-            options.unknown.start(input.variant.externals, options.unordered.calls)
+            options.unknown.start(input.variant, options.unordered.calls)
         with_masks = options.has_masks and options.allows_undefined_outputs
         with redirect_stdout(StringIO()) as printed:
             results, masks = _call(function, arguments, with_masks=with_masks)

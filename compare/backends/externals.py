@@ -1,9 +1,10 @@
 """Functions without a body, whose effects and results we do not know.
 
-Each call is output, with all that it is given, and it overwrites the buffers that it gets. Its
-results are arbitrary, and the same for the same call of both programs. Where calls cannot be
-paired by their order, because the function is pure or the loop parallel, the results are a smooth
-function of the arguments: a rounding error before the call is still a small error after it.
+Each call is output, with all that it is given, and it overwrites the buffers that it gets. On some
+inputs it does the same to the public globals. Its results are arbitrary, and the same for the same
+call of both programs. Where calls cannot be paired by their order, because the function is pure or
+the loop parallel, the results are a smooth function of the arguments: a rounding error before the
+call is still a small error after it.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -22,6 +23,7 @@ from xdsl.dialects.builtin import (
     TensorType,
 )
 from xdsl.ir import Attribute, Operation
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects.types import element_type_of, is_memref, shape_of, width_of
 from ...executor.dtypes import dtype_of, storage_name
@@ -29,8 +31,11 @@ from ...semantics.functions import callee_name
 from ..foreign.opaque import is_opaque
 from ..inputs.elements import ProgramConstants, floats, integers
 from ..inputs.sizes import Argument
+from ..inputs.variants import Variant
 from ..verdict.outcomes import Output
 from ..verdict.values import Array, Mask, is_integral, widened
+from .globals import inputs_among, variables_of
+from .interface import is_public
 from .printed import note_call
 from .probes import show_before
 from .signatures import fits, laid_out
@@ -74,14 +79,20 @@ class UnknownFunctions:
 
     def __init__(self, original: ModuleOp, is_supplied: Callable[[func.FuncOp], bool]) -> None:
         self.declared = {n: op for n, op in declarations(original).items() if not is_supplied(op)}
-        self.start(0, ())
+        variables = variables_of(original)
+        self._shared = [name for name in inputs_among(original) if is_public(variables[name])]
+        """The globals that code outside the module can reach."""
+        self.start(Variant(), ())
 
     def __bool__(self) -> bool:
         return bool(self.declared)
 
-    def start(self, variant: int, unordered: Collection[str]) -> None:
+    def start(self, variant: Variant, unordered: Collection[str]) -> None:
         """Begin a run. Each variant has other functions. The `unordered` come in any order."""
-        self._variant, self._unordered = variant, unordered
+        self._variant, self._unordered = variant.externals, unordered
+        self._uses_globals = variant.globals > 0
+        self._seen_globals: dict[str, list[Output]] = {}
+        """What each shared global held at each call."""
         self._calls: dict[str, list[list[Output]]] = {}
         """For each function that is not pure, the arguments of each of its calls."""
         self._masks: Sequence[Mask | None] = ()
@@ -96,10 +107,36 @@ class UnknownFunctions:
             first = self.declared.get(name)
             if first is not None and _takes_the_same_values(first, op):
                 functions[name] = partial(self._call, first, op.function_type.outputs.data)
+        variables = variables_of(module)
+        shared = [variables[name] for name in self._shared if name in variables]
         for op in list(module.walk()) if functions else ():
-            if op.operands and callee_name(op) in functions:
+            name = callee_name(op)
+            if name is None or name not in functions:
+                continue
+            if op.operands:
                 show_before(op, op.operands, self._note_masks)
+            # An unknown op reaches only the symbols that it names.
+            if not (is_pure(self.declared[name]) or is_opaque(self.declared[name])):
+                for variable in shared:
+                    get = memref.GetGlobalOp(variable.sym_name.data, variable.type)
+                    Rewriter.insert_op(get, InsertPoint.before(op))
+                    show_before(op, get.results, partial(self._use_global, name, variable))
         return functions
+
+    def _use_global(
+        self,
+        callee: str,
+        variable: memref.GlobalOp,
+        arrays: Sequence[Array],
+        masks: Sequence[Mask | None],
+    ) -> None:
+        """As a call of `callee` begins, it reads the global and then overwrites it."""
+        if not self._uses_globals or callee in self._unordered:
+            return
+        [array], [mask] = arrays, masks
+        seen = self._seen_globals.setdefault(variable.sym_name.data, [])
+        seen.append(Output(array.flatten(), None if mask is None else mask.flatten()))
+        array[...] = unknown_contents(variable, self._variant + len(seen))
 
     def _note_masks(self, values: Sequence[Any], masks: Sequence[Mask | None]) -> None:
         self._masks = masks
@@ -145,6 +182,8 @@ class UnknownFunctions:
                 outputs[title] = _joined(given)
                 if sizes := [size for each in given for size in each.array.shape]:
                     outputs[f"the sizes of {title}"] = Output(np.array(sizes))
+        for name, seen in self._seen_globals.items():
+            outputs[f"@{name} at external calls"] = _joined(seen)
         return outputs
 
     def _digest(self, name: str, arrays: Sequence[Array]) -> tuple[np.random.Generator, float]:

@@ -65,12 +65,14 @@ def outputs_among(module: ModuleOp) -> list[str]:
 
 
 def inputs_among(module: ModuleOp) -> list[str]:
-    """The globals that an earlier call or another module may have changed, and that are read."""
+    """The globals in use that an earlier call or another module may have changed."""
     accesses = _accesses(module)
-    return [
-        name
-        for name, op in variables_of(module).items()
-        if isinstance(op.properties.get("initial_value"), DenseIntOrFPElementsAttr)
-        and accesses[name] & {*_READS, Access.ESCAPE}
-        and (is_public(op) or accesses[name] & _WRITES)
-    ]
+    names: list[str] = []
+    for name, op in variables_of(module).items():
+        if not isinstance(op.properties.get("initial_value"), DenseIntOrFPElementsAttr):
+            continue
+        is_read = bool(accesses[name] & {*_READS, Access.ESCAPE})
+        is_written = bool(accesses[name] & _WRITES)
+        if (is_read and is_written) or (is_public(op) and (is_read or is_written)):
+            names.append(name)
+    return names

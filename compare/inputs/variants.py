@@ -49,7 +49,7 @@ class Variant:
         remarks = {
             "with gaps between the elements of strided memrefs": self.has_gaps,
             "with strided memrefs at an offset": self.has_offset,
-            "with globals that an earlier call has changed": self.globals,
+            "with globals that other calls change": self.globals,
             f"with vscale {self.vscale}": self.vscale > 1,
             str(self.overlap): self.overlap,
             "in the second of two such calls": self.earlier_call == SAME_ARGUMENTS,

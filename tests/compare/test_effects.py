@@ -26,7 +26,7 @@ LOAD, FILL = "affine.load %g[0] : memref<1xi32>", "linalg.fill ins(%x : i32)"
 
 
 def test_a_global_holds_what_an_earlier_call_left_unless_none_writes_it():
-    assert "an earlier call has changed" in str(edited(COUNTER, LOAD, "arith.constant 0 : i32"))
+    assert "globals that other calls change" in str(edited(COUNTER, LOAD, "arith.constant 0 : i32"))
     assert edited(COUNTER.replace(FILL, "//"), LOAD, "arith.constant 0 : i32").ok
     assert edited(COUNTER, "@g ", "@renamed ").ok
 

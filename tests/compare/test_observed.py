@@ -252,3 +252,35 @@ def test_a_counter_that_wraps_has_no_meaning(step, status):
       return
     }"""
     assert edited(text, "%i", "%k", inputs=[[0, step + 1, step]], trials=0).status == status
+
+
+AROUND_A_CALL = """memref.global @flag : memref<i32> = dense<0>
+func.func private @work()
+func.func @f(%x: i32) -> i32 {
+  %flag = memref.get_global @flag : memref<i32>
+  BODY
+  return %r : i32
+}"""
+LOAD = "%r = memref.load %flag[] : memref<i32>"
+STORE = "memref.store %x, %flag[] : memref<i32>"
+WORK = "func.call @work() : () -> ()"
+OTHER_RESULT = "%r = arith.addi %x, %x : i32"
+PURE_WORK = "private @work() attributes {llvm.readnone}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ((WORK, LOAD), (LOAD, WORK)),
+        ((STORE, WORK, STORE, OTHER_RESULT), (WORK, STORE, OTHER_RESULT)),
+    ],
+    ids=["a load is moved", "a store is dropped"],
+)
+def test_an_external_function_uses_the_public_globals(old, new):
+    def verdict(text):
+        pair = (parse(text.replace("BODY", "\n".join(body))) for body in (old, new))
+        return compare(*pair, trials=12).verdict
+
+    assert verdict(AROUND_A_CALL) == "miscompiled"
+    assert verdict(AROUND_A_CALL.replace("memref.global", 'memref.global "private"')) == "refines"
+    assert verdict(AROUND_A_CALL.replace("private @work()", PURE_WORK)) == "refines"
