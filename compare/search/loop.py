@@ -172,8 +172,10 @@ class Search:
             trial = self._trials.run(TrialRequest(input, self._max_steps))
             if isinstance(trial.verdict, Difference):
                 return input, trial.verdict
-            # Such an input is extreme, so one that is dropped raises no doubt.
-            if isinstance(trial.verdict, Agreement):
+            # Such an input is extreme, so it is no wonder if it is dropped. But one on which the
+            # programs may differ must not be forgotten.
+            is_unsettled = isinstance(trial.verdict, Dropped) and trial.verdict.reason == UNSETTLED
+            if isinstance(trial.verdict, Agreement) or is_unsettled:
                 self._count(trial)
             if time.monotonic() > self._deadline:
                 break

@@ -83,6 +83,7 @@ def reduction(combiner, type, length, start):
     [
         ("maxsi", "i8", -128, 0),
         ("maximumf", "f32", "0xFF800000", 0.0),
+        ("minimumf", "f16", 65504.0, 1e4),
         ("muli", "i32", 1, 0),
         ("mulf", "f16", 1.0, 2.0),
     ],
@@ -140,3 +141,50 @@ def test_huge_static_shapes_are_refused_at_once(size, said):
     }}""")
     comparison = compare(module, module.clone())
     assert (comparison.status, said in str(comparison)) == (2, True)
+
+
+SOFTMAX = """func.func @f(%x: vector<24xTYPE>) -> vector<24xTYPE> {
+  %start = arith.constant START : TYPE
+  %max = vector.reduction <maximumf>, %x, %start : vector<24xTYPE> into TYPE
+  %maxima = vector.broadcast %max : TYPE to vector<24xTYPE>
+  %shifted = arith.subf %x, %maxima : vector<24xTYPE>
+  %exp = math.exp %shifted : vector<24xTYPE>
+  %sum = vector.reduction <add>, %exp : vector<24xTYPE> into TYPE
+  %sums = vector.broadcast %sum : TYPE to vector<24xTYPE>
+  %r = arith.divf %exp, %sums : vector<24xTYPE>
+  return %r : vector<24xTYPE>
+}"""
+
+
+@pytest.mark.parametrize(
+    ("type", "right", "wrong"),
+    [
+        ("f32", "0xFF800000", "0.0"),
+        ("f32", "0xFF800000", "-1.0e9"),
+        ("f16", "0xFC00", "0.0"),
+        ("bf16", "0xFF80", "0.0"),
+        ("f64", "0xFFF0000000000000", "0.0"),
+    ],
+)
+def test_a_softmax_does_not_hide_where_its_maximum_starts(type, right, wrong):
+    pair = (parse(SOFTMAX.replace("TYPE", type).replace("START", each)) for each in (right, wrong))
+    assert compare(*pair, trials=16).verdict == "miscompiled"
+
+
+def test_a_loop_that_hangs_on_the_solvers_input_is_not_cleared():
+    text = """func.func @f(%x: i32) -> i32 {
+      %k = arith.constant 91827364 : i32
+      %c3 = arith.constant 3 : i32
+      %product = arith.muli %x, %c3 : i32
+      %is_rare = arith.cmpi eq, %product, %k : i32
+      %false = arith.constant false
+      scf.while : () -> () {
+        scf.condition(%false)
+      } do {
+        scf.yield
+      }
+      return %x : i32
+    }"""
+    hanging = text.replace("condition(%false)", "condition(%is_rare)")
+    assert compare(parse(text), parse(text)).ok
+    assert not compare(parse(text), parse(hanging)).ok
