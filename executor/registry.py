@@ -41,6 +41,8 @@ class Emitter(OpTrait):
     emit: Callable[[Any, "Writer"], None]
     native: bool | Predicate = False
     """Whether Numba can compile its code."""
+    native_only: bool | Predicate = False
+    """Whether, where `Writer.is_native`, it writes other code, which only Numba can run."""
     lanes: bool | Predicate = False
     """Whether it can run for all iterations of a structured op at once."""
     storage: Storage | StorageOf = Storage.NEW

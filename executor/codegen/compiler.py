@@ -37,7 +37,7 @@ from ..sanitizers.lifetime import Lifetime, can_end_a_buffer
 from ..sanitizers.overhangs import Overhangs, overhanging_values
 from ..sanitizers.read_only import ReadOnly, makes_read_only
 from .hooks import Sanitizer
-from .numba.tiers import Nest, first_turns
+from .numba.tiers import Jit, Nest, first_turns
 from .ownership import Ownership
 from .unit import Unit
 from .writer import Writer
@@ -114,6 +114,7 @@ class Compiled:
             bool(options.interpreter_functions),
             sanitized=options.sanitize,
             counts_steps=options.steps is not None,
+            may_compile=options.jit is not False,
         )
         added = sanitizers_for(options.sanitize, module, self.unit)
         self.unit.sanitizers = [*self.unit.sanitizers, *added]
@@ -212,15 +213,9 @@ class Compiled:
         except (MemoryError, ValueError) as error:
             raise reporter.explain(error) or error from None
         sources = {text.removeprefix("def ").partition("(")[0]: text for text in texts}
+        jit = Jit(options.jit, reporter.fail, options.is_checked, "nan" in options.sanitize)
         for name in unit.nests:
-            unit.namespace[name] = Nest(
-                unit.namespace[name],
-                sources[name],
-                reporter.fail,
-                jit=options.jit,
-                is_checked=options.is_checked,
-                finds_nans="nan" in options.sanitize,
-            )
+            unit.namespace[name] = Nest(unit.namespace[name], sources[name], jit)
         return source
 
     def reset(self) -> None:

@@ -72,6 +72,10 @@ class Sanitizer:
         """Whether a nest may hold the op in the form of `numba/forms.py`, or as a branch."""
         return not self.follows_values
 
+    def allows_two_forms(self, nest: Operation) -> bool:
+        """Whether the nest may get a second form, with its vector and structured ops as loops."""
+        return not self.follows_values
+
     def before_native_form(self, op: Operation, w: "Writer") -> None:
         """It comes in place of `before` and `after` for an op in such a form."""
 

@@ -1,7 +1,7 @@
 """Writes an op as a function of its own: for Numba, or where Python could not nest it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
@@ -32,29 +32,36 @@ def arguments_for(values: Iterable[SSAValue], w: "Writer", *, is_native: bool) -
     return arguments
 
 
-def outline(
+class Outlined(NamedTuple):
+    """A function that has been written for an op."""
+
+    function: str
+    arguments: str
+    targets: str
+    """The variables for what it returns. The op's results have their names already."""
+
+
+def define_function(
     op: Operation,
     w: "Writer",
     emit: "Callable[[Writer], None]",
-    work: str | None = None,
     given: Sequence[str] = (),
-) -> None:
-    """Write `op` as a function of its own: a nest for Numba, if `work` estimates its steps.
-
-    With `given`, it starts from these variables, and takes none of the op's operands.
-    """
-    inner = w.nested(is_native=work is not None)
+    *,
+    is_native: bool,
+) -> Outlined:
+    """With `given`, it starts from these variables, and takes none of the op's operands."""
+    inner = w.nested(is_native=is_native)
     arguments = {name: name for name in (*given, *(each.name for each in w.place.loops))}
-    if w.scope and not inner.is_native:
+    if w.scope and not is_native:
         inner.scope, arguments[w.scope.buffers] = w.scope, w.scope.buffers
     for index in () if given else range(len(op.operands)):
         if w.unit.ownership.must_copy(op, index):
             name = inner.taken[op, index] = w.let("copy", w.take(op, index))
             arguments[name] = name
-    arguments |= arguments_for(free_values(op), w, is_native=inner.is_native)
+    arguments |= arguments_for(free_values(op), w, is_native=is_native)
     for sanitizer in w.unit.sanitizers:
-        arguments |= sanitizer.companions(list(arguments), inner.is_native, w)
-    function = w.unit.fresh("nest" if inner.is_native else op.name.partition(".")[2])
+        arguments |= sanitizer.companions(list(arguments), is_native, w)
+    function = w.unit.fresh("nest" if is_native else op.name.partition(".")[2])
     with inner.under(f"def {function}({', '.join(arguments)}):"):
         emit(inner)
         names = inner.names(op.results)
@@ -64,12 +71,28 @@ def outline(
             returned |= sanitizer.returned(names, results, w)
         inner.line(f"return {', '.join(returned.values())}".rstrip())
     w.unit.definitions.append(inner.lines)
-    if work is not None:
+    if is_native:
         w.unit.nests.append(function)
-        function = f"{function}.sized({work})"
-    call = f"{function}({', '.join(arguments.values())})"
-    w.line(f"{', '.join(returned)} = {call}" if returned else call)
-    for result in op.results if inner.is_native else ():
-        if not is_shaped(result.type) and not width_of(element_type_of(result.type)):
-            # Numba returns every float as a Python float.
-            w.line(f"{w.name(result)} = {w.dtype(result.type)}({w.name(result)})")
+    return Outlined(function, ", ".join(arguments.values()), ", ".join(returned))
+
+
+def outline(
+    op: Operation,
+    w: "Writer",
+    emit: "Callable[[Writer], None]",
+    method: str | None = None,
+    given: Sequence[str] = (),
+) -> None:
+    """Write `op` as a function of its own: a nest for Numba, if it has a `method` of `Nest`."""
+    function, arguments, targets = define_function(op, w, emit, given, is_native=bool(method))
+    call = f"{function}.{method}({arguments})" if method else f"{function}({arguments})"
+    w.line(f"{targets} = {call}" if targets else call)
+    if method:
+        restore_floats(op.results, w)
+
+
+def restore_floats(values: Iterable[SSAValue], w: "Writer") -> None:
+    """Numba returns every float as a Python float."""
+    for value in values:
+        if not is_shaped(value.type) and not width_of(element_type_of(value.type)):
+            w.line(f"{w.name(value)} = {w.dtype(value.type)}({w.name(value)})")

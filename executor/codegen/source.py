@@ -12,6 +12,7 @@ from ..boundary import is_opaque
 from ..dtypes import storage_name
 from ..errors import unsupported
 from ..reports import LoopVariable, Place
+from .holding import is_narrow
 from .unit import Line, Unit
 
 
@@ -37,7 +38,10 @@ class Source:
         self.place: Place = Place(op, ())
         self.lanes: Lanes | None = None
         self.is_native = False
-        """In a nest for Numba, a memref is its bare array."""
+        """In a nest for Numba, a memref is its bare array. See also `holding.py`."""
+        self.counts_steps = unit.counts_steps
+        self.has_native_form = False
+        """Whether this is the form for Python of a nest that has another for Numba."""
         self._names = names
         self._indent = 0
         self._block: Block | None = None
@@ -62,7 +66,7 @@ class Source:
 
     def step(self) -> None:
         """Count a loop iteration or a call, if the run has a budget of steps."""
-        if self.unit.counts_steps:
+        if self.counts_steps:
             self.line("steps.take()")
 
     def name(self, value: SSAValue) -> str:
@@ -95,6 +99,12 @@ class Source:
     def dtype(self, type: Attribute) -> str:
         """The NumPy type that holds the elements of `type`."""
         return storage_name(type) or unsupported(self.place.op, f"NumPy cannot hold {type}")
+
+    def rounded(self, expression: str, type: Attribute) -> str:
+        """The result of an operation on floats. Compiled code computes narrow ones as f32."""
+        if self.is_native and is_narrow(type):
+            return f"{self.dtype(type)}({expression})"
+        return expression
 
     def dim(self, value: SSAValue, dimension: int) -> str:
         """The size of a dimension: a literal if the type states it."""

@@ -42,6 +42,8 @@ class Unit:
     sanitized: Collection[str] = ()
     """The kinds of sanitizer that the user asked for."""
     counts_steps: bool = False
+    may_compile: bool = False
+    """Whether Numba may come to run the nests."""
     runs_straight: bool = False
     """Whether all checks are on, a failure ends the run, and no observer looks at values."""
     definitions: list[list[Line]] = field(default_factory=list[list[Line]])

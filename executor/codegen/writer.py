@@ -19,6 +19,7 @@ from ..registry import FOREIGN, Storage, emitter_of
 from ..reports import Finding, LoopVariable, Place, Site
 from ..runtime.vectors import by_lanes
 from .buffered import settle
+from .holding import copy_template, is_held_as_bits, is_vector
 from .hooks import Access
 from .limits import admit, require_supported
 from .outlining import outline
@@ -64,6 +65,8 @@ class Writer(Source):
         text = at.load.format(array=self.array(at.value), otherwise=otherwise)
         if at.position is not None and (width := width_of(element_type_of(at.value.type))):
             text = f"{'bool' if width == 1 else 'int'}({text})"
+        elif at.position is not None and self.is_native and is_held_as_bits(at.value.type):
+            text = f"{self.dtype(at.value.type)}_from_bits({text})"
         for sanitizer in self.unit.sanitizers:
             sanitizer.read(at, text, otherwise, self)
         return text
@@ -73,6 +76,8 @@ class Writer(Source):
         at = self._by_lanes(at)
         for sanitizer in self.unit.sanitizers:
             sanitizer.write(at, source, self)
+        if at.position is not None and self.is_native and is_held_as_bits(at.value.type):
+            source = f"{self.dtype(at.value.type)}_bits({source})"
         self.line(at.store.format(array=self.array(at.value), source=source))
 
     def _by_lanes(self, at: Access) -> Access:
@@ -174,7 +179,7 @@ class Writer(Source):
 
     def compute(self, value: SSAValue, expression: str) -> None:
         """Define a value that NumPy computes: in a body, it may differ between iterations."""
-        self.define(value, expression)
+        self.define(value, self.rounded(expression, value.type))
         if self.lanes:
             self.lanes.values.add(value)
 
@@ -196,7 +201,11 @@ class Writer(Source):
         """The operand, copied if its receiver may write into it and somebody else still sees it."""
         if (op, index) in self.taken:
             return self.taken[op, index]
-        name = self.name(op.operands[index])
+        name, type = self.name(op.operands[index]), op.operands[index].type
+        if self.is_native and is_vector(type):
+            # Its op reuses the memory. With two copies, a loop can also swap its vectors.
+            template = copy_template(type)
+            return self.moved(template, self.let("copy", self.moved(template, name)))
         return self.moved("{}.copy()", name) if self.unit.ownership.must_copy(op, index) else name
 
     def take_all(self, op: Operation, start: int = 0, number: int | None = None) -> list[str]:
@@ -386,6 +395,7 @@ class Writer(Source):
         """The writer of a function of its own, in which values keep their names."""
         inner = Writer(self.unit, self.place.op, self._names)
         inner.place, inner.is_native = self.place, is_native
+        inner.takes_shortcuts, inner.has_native_form = not is_native, self.has_native_form
         return inner
 
 

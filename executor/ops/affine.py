@@ -111,7 +111,7 @@ def store(op: affine.StoreOp, w: Writer) -> None:
     w.write(Access.element(op.memref, _position(op, w)), w.name(op.value))
 
 
-@emits("affine.vector_load", "affine.vector_store", accesses=True, rows=_rows)
+@emits("affine.vector_load", "affine.vector_store", accesses=True, rows=_rows, native_only=True)
 def vector_access(op: Operation, w: Writer) -> None:
     from .vector.memory import access_block
 

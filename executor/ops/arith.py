@@ -16,6 +16,7 @@ from ...dialects.types import element_type_of, is_memref, is_shaped, shape_of, w
 from ...semantics.scalars import Bits, meaning_of
 from ...semantics.scalars.definitions import INTEGER_FORMULAS
 from ...semantics.scalars.meaning import bits_of as bits
+from ..codegen.holding import array_for_numba, for_numba, is_narrow
 from ..codegen.writer import Writer
 from ..dtypes import dtype_of
 from ..errors import unsupported
@@ -105,13 +106,16 @@ def constant(op: Operation, w: Writer) -> None:
         number = wrapped(value.value.data, bits(result))
         w.alias(result, str(number != 0 if bits(result) == 1 else number))
     elif isa(value, FloatAttr) and (nan := _nan_with_payload(value)) is not None:
-        w.define(result, w.unit.bind("nan", nan))
+        w.define(result, w.unit.bind("nan", for_numba(nan) if w.is_native else nan))
     elif isa(value, FloatAttr):
         w.define(result, f"{w.dtype(result.type)}({float_literal(value.value.data)})")
     elif is_memref(result.type):
         unsupported(op, "it gives a memref")
     else:
-        w.alias(result, w.unit.bind("constant", constant_array(value, result.type, op, w)))
+        array = constant_array(value, result.type, op, w)
+        if w.is_native:
+            array = array_for_numba(array, result.type)
+        w.alias(result, w.unit.bind("constant", array))
 
 
 @emits("index.sizeof", native=True, lanes=True)
@@ -288,12 +292,31 @@ def to_integer(op: Operation, w: Writer) -> None:
         w.define(result, f"{number} != 0" if width == 1 else number)
 
 
-@emits("arith.bitcast", lanes=is_scalar)
+def _casts_whole_words(op: Operation) -> bool:
+    """Whether it is between a scalar float and an integer of 16 bits or more."""
+    widths = [width_of(type) for type in (*op.operand_types, *op.result_types)]
+    return is_scalar(op) and None in widths and not {16, 32, 64}.isdisjoint(widths)
+
+
+def _native_bitcast(source: SSAValue, result: SSAValue, w: Writer) -> str:
+    name, old, new = w.name(source), w.dtype(source.type), w.dtype(result.type)
+    if is_narrow(source.type):
+        return f"wrap({old}_bits({name}), 16)"
+    if is_narrow(result.type):
+        return f"{new}_from_bits({name})"
+    return f"{old}({name}).view({new})"
+
+
+@emits("arith.bitcast", native_only=_casts_whole_words, lanes=is_scalar)
 def bitcast(op: Operation, w: Writer) -> None:
     result = op.results[0]
     if is_memref(result.type):
         unsupported(op, "it casts a memref")
     source, dtype = op.operands[0], w.dtype(result.type)
+    if w.is_native:
+        text = _native_bitcast(source, result, w)
+        w.define(result, f"i64({text})" if width_of(result.type) else text)
+        return
     # An integer of 4 or 6 bits is held with its sign, and a float of that width without.
     value = _unsigned(source, w, True) if 1 < bits(source) < 8 else w.typed(source)
     reinterpreted = f"np.array({value}).view({dtype})"

@@ -1,6 +1,7 @@
 """The check dialect and `cf.assert`. A rule is not restated here: its terms become Python."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from xdsl.dialects import cf
@@ -24,10 +25,13 @@ from ...dialects.check.terms import (
     atoms_of,
     ordering,
     sides,
+    subconditions,
 )
-from ...dialects.types import element_type_of, width_of
+from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.flow import is_choice
-from ..codegen.writer import Writer
+from ..codegen.holding import is_vector
+from ..codegen.lane_loops import flat, priced
+from ..codegen.writer import Writer, tuple_of
 from ..dtypes import dtype_of
 from ..registry import emits
 from ..reports import Place, Site
@@ -141,6 +145,10 @@ class _Translator:
             case "stride":
                 return f"{w.name(value)}.strides[{arguments[-1]}]"
             case "element":
+                if w.is_native:
+                    arguments = [
+                        flat([f"({each})" for each in arguments], shape_of(value.type) or ())
+                    ]
                 read = f"{array}[{', '.join(arguments) or '()'}]"
                 if self.is_guarded and arguments:
                     # An index that is left out may not even fit in 64 bits.
@@ -174,6 +182,35 @@ def _is_simple(op: RequireOp | HoldsOp) -> bool:
     )
 
 
+def _reads_only_lanes(op: RequireOp) -> bool:
+    """Whether its only arrays are vectors, and it has no loop but one around all of it."""
+    condition = op.requirement.condition
+    inner = condition.body if isinstance(condition, ForAll) else condition
+    if any(isinstance(part, ForAll) for part in subconditions(inner)):
+        return False
+    for atom in op.requirement.atoms():
+        if atom.kind not in ("value", "counter", *FUNCTIONS):
+            on_vector = is_vector(op.operands[atom.subject].type)
+            if atom.kind != ("element" if on_vector else "dim"):
+                return False
+    return True
+
+
+def _search_in_loops(condition: ForAll, translator: _Translator, w: Writer) -> str:
+    """For compiled code: whether the condition holds. If not, the witness says where first."""
+    holds, witness = w.fresh("holds"), translator.witness
+    numbers = range(len(condition.limits))
+    w.line(f"{holds} = True")
+    w.line(f"{witness} = {tuple_of('0' for _ in numbers)}")
+    with priced(w), ExitStack() as loops:
+        for number, limit in enumerate(condition.limits):
+            loops.enter_context(w.under(f"for k{number} in range({translator.term(limit)}):"))
+        body = replace(translator, counter="k{number}").condition(condition.body)
+        with w.under(f"if {holds} and not ({body}):"):
+            w.line(f"{holds}, {witness} = False, {tuple_of(f'k{number}' for number in numbers)}")
+    return holds
+
+
 def _translator(op: RequireOp | HoldsOp, w: Writer) -> _Translator:
     return _Translator(w, tuple(op.operands), w.lanes is not None, "witness")
 
@@ -183,7 +220,7 @@ def condition_text(condition: Condition, operands: Sequence[SSAValue], w: Writer
     return _Translator(w, operands, w.lanes is not None, "witness").condition(condition)
 
 
-@emits("check.require", native=_is_simple, lanes=_is_simple)
+@emits("check.require", native=_is_simple, native_only=_reads_only_lanes, lanes=_is_simple)
 def require(op: RequireOp, w: Writer) -> None:
     if op.kind.data in w.unit.skipped_checks:
         return
@@ -197,7 +234,11 @@ def require(op: RequireOp, w: Writer) -> None:
         and isinstance(previous, RequireOp)
         and previous.kind.data not in w.unit.skipped_checks
     )
-    holds = translator.condition(requirement.condition)
+    if w.is_native and isinstance(requirement.condition, ForAll):
+        translator = replace(translator, witness=w.fresh("witness"))
+        holds = _search_in_loops(requirement.condition, translator, w)
+    else:
+        holds = translator.condition(requirement.condition)
     w.require(holds, site, list(map(translator.leaf, leaves)), guarded, continues=continues)
 
 

@@ -44,6 +44,8 @@ def _names(*tables: Iterable[str]) -> list[str]:
 @emits(*_names(_EXACT), native=is_scalar, lanes=is_scalar)
 def by_template(op: Operation, w: Writer) -> None:
     template, result = (_EXACT | _NUMPY_ONLY)[op.name.removeprefix("math.")], op.results[0]
+    if op.name == "math.rsqrt":
+        template = template.replace("np.sqrt({0})", w.rounded("np.sqrt({0})", result.type))
     set_from_numpy(result, template.format(*map(w.typed, op.operands), T=w.dtype(result.type)), w)
 
 

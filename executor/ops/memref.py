@@ -15,6 +15,7 @@ from ...semantics.integer_ops import constant_of
 from ...semantics.layouts import has_identity_layout, strided_layout
 from ...semantics.symbols import groups_of, kept_dimensions
 from ..codegen.hooks import Access
+from ..codegen.lane_loops import priced
 from ..codegen.slices import slice_lists
 from ..codegen.writer import Writer, tuple_of
 from ..errors import unsupported
@@ -50,7 +51,8 @@ def combined(kind: str, old: str, value: SSAValue, w: Writer) -> str:
         return w.name(value)
     sources = old, w.name(value)
     if kind in FLOAT_OPERATIONS:
-        return w.derived(FLOAT_OPERATIONS[kind].format(*sources), "max({}, {})", *sources)
+        text = w.rounded(FLOAT_OPERATIONS[kind].format(*sources), value.type)
+        return w.derived(text, "max({}, {})", *sources)
     operation, width = kind.removesuffix("i"), width_of(value.type) or 0
     text = w.derived(scalar_operation(operation, *sources, width, w), "max({}, {})", *sources)
     for sanitizer in w.unit.sanitizers:
@@ -172,9 +174,14 @@ def get_global(op: memref.GetGlobalOp, w: Writer) -> None:
     w.alias(op.memref, unit.global_names[definition])
 
 
-@emits("memref.copy", accesses=True)
+@emits("memref.copy", accesses=True, native_only=True)
 def copy(op: Operation, w: Writer) -> None:
-    w.write(Access.part(op.operands[1]), w.read(Access.part(op.operands[0])))
+    source, target = op.operands
+    if not w.is_native:
+        return w.write(Access.part(target), w.read(Access.part(source)))
+    # Unlike NumPy, compiled code does not look whether the two overlap.
+    with priced(w):
+        w.write(Access.part(target), w.read(Access.part(source, "{array}.copy()")))
 
 
 def _are_distinct(op: Operation, w: Writer) -> None:

@@ -143,7 +143,7 @@ def while_loop(op: scf.WhileOp, w: Writer) -> None:
         _while_turn(op, state, w)
     results = w.names(op.results)
     with w.under("else:"):
-        outline(op, w, forever, "np.inf", given=state)
+        outline(op, w, forever, "sized(np.inf)", given=state)
         w.assign(results, w.names(op.results))
     for result, name in zip(op.results, results, strict=True):
         w.alias(result, name)

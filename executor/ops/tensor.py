@@ -8,12 +8,15 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.mlir.tensor import GatherOp, ParallelInsertSliceOp, ScatterOp
 from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
+from ..codegen.holding import lane_count, native_dtype
 from ..codegen.hooks import Access
 from ..codegen.slices import is_plain_slice, plain_slice, slice_lists
 from ..codegen.writer import Writer, tuple_of
 from ..registry import Storage, emits
 from .formulas import narrowed
 from .memref import dynamic_sizes, load_element, shape_in
+
+_LARGEST_TILE = 1 << 16
 
 
 @emits("tensor.cast", native=True, storage=Storage.RESHAPED)
@@ -30,9 +33,15 @@ def bitcast(op: Operation, w: Writer) -> None:
     w.define(result, view if width == 1 else narrowed(view, width))
 
 
-@emits("tensor.empty", storage=Storage.CONSTANT)
+def _is_a_small_tile(op: tensor.EmptyOp) -> bool:
+    return not op.dynamic_sizes and lane_count(op.tensor.type) <= _LARGEST_TILE
+
+
+@emits("tensor.empty", storage=Storage.CONSTANT, native_only=_is_a_small_tile)
 def empty(op: tensor.EmptyOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.tensor, op.dynamic_sizes, w)
+    if w.is_native:
+        return w.allocate(op.tensor, f"np.zeros({sizes}, {native_dtype(op.tensor.type)})")
     w.allocate(op.tensor, f"memory.splat(0, {sizes}, {w.dtype(op.tensor.type)})")
 
 

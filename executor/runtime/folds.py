@@ -51,10 +51,10 @@ class Combiner:
 
     def __init__(self, kind: str, dtype: np.dtype[Any], width: int | None, *, is_fused: bool):
         self.dtype = dtype
-        self._kind = _ON_BITS.get(kind, kind) if width == 1 else kind
+        self.kind = _ON_BITS.get(kind, kind) if width == 1 else kind
         self._width = width
-        self._is_fused = is_fused and kind == "add" and width is None
-        self.combine: Binary = _OPERATIONS.get(self._kind) or self._pick
+        self.is_fused = is_fused and kind == "add" and width is None
+        self.combine: Binary = _OPERATIONS.get(self.kind) or self._pick
         if width not in (None, 1, 8 * dtype.itemsize):
             wide = self.combine
             self.combine = lambda left, right: self._wrapped(wide(left, right))
@@ -65,14 +65,14 @@ class Combiner:
 
     def _pick(self, left: Array, right: Array) -> Array:
         """The lesser or the greater, read as signed or unsigned."""
-        read = f"{'u' if self._kind.endswith('ui') else 'i'}{self.dtype.itemsize}"
+        read = f"{'u' if self.kind.endswith('ui') else 'i'}{self.dtype.itemsize}"
         is_less = np.asarray(left).view(read) < np.asarray(right).view(read)
-        return np.where(is_less == self._kind.startswith("min"), left, right)
+        return np.where(is_less == self.kind.startswith("min"), left, right)
 
     def step(self, acc: Array | None, first: Array, second: Array | None = None) -> Array:
         """`acc` combined with a number, or with the product of two."""
         if second is not None:
-            if self._is_fused and acc is not None:
+            if self.is_fused and acc is not None:
                 return fma(first, second, acc)
             first = self._wrapped(first * second)
         return first if acc is None else self.combine(acc, first)
@@ -91,7 +91,7 @@ class Combiner:
             **{"mul": 1, "and": -1, "minui": -1, "minsi": top - 1, "maxsi": -top},
             **{"minnumf": np.nan, "maxnumf": np.nan, "minimumf": np.inf, "maximumf": -np.inf},
         }
-        return np.array(numbers.get(self._kind, 0)).astype(self.dtype)
+        return np.array(numbers.get(self.kind, 0)).astype(self.dtype)
 
 
 class Fold:

@@ -141,3 +141,20 @@ def across(planes: Sequence[Any] | Array) -> Any:
     if isinstance(planes, np.ndarray):
         return planes[0, ...] if len(planes) == 1 else np.asarray(planes.max(0))
     return reduce(np.maximum, planes)
+
+
+def worst_plane(planes: Array, position: tuple[int, ...]) -> int:
+    """The state of one element. Numba compiles this loop to far less than it does a slice."""
+    greatest = 0
+    for plane in range(len(planes)):
+        greatest = max(greatest, planes[(plane, *position)])
+    return greatest
+
+
+def set_planes(planes: Array, position: tuple[int, ...], state: int) -> None:
+    """Give one element this state."""
+    for plane in range(len(planes)):
+        planes[(plane, *position)] = state
+
+
+NATIVE_HELPERS = (worst_plane, set_planes)

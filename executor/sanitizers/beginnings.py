@@ -53,7 +53,7 @@ class Beginnings:
         for op in self._ops:
             if (trait := rule_of(op, PoisonUnless)) is not None:
                 self._add_conditions(op, trait, is_followed="poison" in kinds)
-            if "poison" in kinds and _makes_poison(op):
+            if "poison" in kinds and _makes_poison(op) and not self._never_overflows(op):
                 self.poison_makers.add(op)
 
     def __contains__(self, op: Operation) -> bool:
@@ -71,6 +71,12 @@ class Beginnings:
     @cached_property
     def _ranges(self) -> IndexRanges:
         return IndexRanges(self._ops)
+
+    def _never_overflows(self, op: Operation) -> bool:
+        """Whether its only poison is that of `nsw` and `nuw`, and the ranges rule that out."""
+        if integer_operation(op) not in ("add", "sub", "mul"):
+            return False
+        return self._ranges.is_exact(op, without_sign="nuw" in poison.causes(op))
 
     def _add_conditions(self, op: Operation, trait: PoisonUnless, *, is_followed: bool) -> None:
         terms = Operands()

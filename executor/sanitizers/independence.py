@@ -3,6 +3,7 @@
 Take a dimension in which every access to a memref has the index `factor * variable + rest`. If the
 rest varies by less than one step of the loop moves the index, then different iterations touch
 different elements. Lowered linalg ops, tiles and flattened matrices are all written that way.
+A vector or a subview counts as the box around its elements.
 Whether two memrefs share memory is left to run time.
 """
 
@@ -10,23 +11,31 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects import affine
+from xdsl.dialects import affine, memref
 from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir.affine import AffineDimExpr
 
-from ...dialects.check import RequireOp, Term
+from ...dialects.check import HoldsOp, RequireOp, Term
 from ...dialects.check.terms import Atom, TooManySummands, term
-from ...dialects.types import is_memref, is_tensor
+from ...dialects.mlir.structured import structured
+from ...dialects.types import is_memref, is_tensor, shape_of
 from ...semantics.affine_ops import applied_map
+from ...semantics.buffer_effects import Access, BufferEffects
+from ...semantics.buffer_rules import describe, is_dense
 from ...semantics.definedness import AccessesElement, IndexFormula, ReadsNoElements
+from ...semantics.functions import Calls
 from ...semantics.integer_ops import constant_of, integer_operation
-from ...semantics.loops import Loop, is_parallel_loop, loops_of
+from ...semantics.loops import Loop, loops_of, may_touch_memory, racing_loops
 from ...semantics.table import rule_of
-from ..registry import emitter_of
+from ...semantics.vector_access import BLOCK_READS, BLOCK_WRITES, BlockAccess, block_access
+from ..registry import emitter_of, has_own_emitter
 from ..runtime.elementwise import Array
 from ..runtime.lanes import overlap
 from ..runtime.memrefs import overlaps_itself
 from .index_ranges import IndexRanges, Operands
 
+_VIEWS = memref.SubviewOp, memref.CastOp
+_BLOCK_ACCESSES = (*BLOCK_READS.split(), *BLOCK_WRITES.split())
 _DEEPEST_INDEX = 6
 _LONGEST_DISTANCE = 1 << 19
 """With a longer one, an index could wrap around within the steps that a loop lives to take."""
@@ -42,14 +51,18 @@ class Memrefs(NamedTuple):
 def independent_memrefs(nest: Operation) -> Memrefs | None:
     """The memrefs of a nest that has parallel loops, if only their overlap could make one race."""
     ops = list(nest.walk())
-    loops = list(filter(is_parallel_loop, ops))
-    if not loops or not all(map(_is_understood, ops)):
+    racing = list(filter(racing_loops, ops))
+    if not racing or structured(nest) is not None or not all(map(_is_understood, ops)):
         return None
     ranges = IndexRanges(ops)
-    if not all(_is_independent(loop, ranges) for loop in loops):
-        return None
-    accesses = _accesses(nest)
-    written = [each for each in accesses if any(_how(op) != "read" for op in accesses[each])]
+    for op in racing:
+        is_apart = (
+            _tile_is_independent(op, nest) if structured(op) else _is_independent(op, nest, ranges)
+        )
+        if not is_apart:
+            return None
+    accesses = _by_memref(nest)
+    written = [each for each in accesses if any(use.how != "read" for use in accesses[each])]
     return Memrefs(written, [each for each in accesses if each not in written])
 
 
@@ -62,28 +75,98 @@ def are_apart(written: Sequence[Array], only_read: Sequence[Array]) -> bool:
     )
 
 
+class _Use(NamedTuple):
+    """An op that reads or writes some elements of a memref."""
+
+    op: Operation
+    memref: SSAValue
+    how: str
+
+
+def _uses(op: Operation) -> list[_Use]:
+    if (trait := rule_of(op, AccessesElement)) is not None:
+        return [_Use(op, op.operands[trait.memref], trait.how)]
+    if not describe(op, effects := BufferEffects(op)):
+        return []
+    return [
+        _Use(op, op.operands[index], "read" if access is Access.READ else "write")
+        for index, access in effects.accesses.items()
+        if is_memref(op.operands[index].type) and access not in (Access.NONE, Access.RELEASE)
+    ]
+
+
 def _is_understood(op: Operation) -> bool:
     """Tensors are left to the stamps, since they can be shared or live in a buffer."""
     types = (*op.operand_types, *op.result_types)
-    is_known = _how(op) or rule_of(op, ReadsNoElements) or isinstance(op, RequireOp)
-    is_known = bool(is_known) and not any(map(is_memref, op.result_types)) and not _frees(op)
-    return not any(map(is_tensor, types)) and (is_known or not any(map(is_memref, types)))
+    if any(map(is_tensor, types)):
+        return False
+    if not any(map(is_memref, types)) or isinstance(op, (RequireOp, HoldsOp, *_VIEWS)):
+        return True
+    if not has_own_emitter(op) or rule_of(op, Calls):
+        return False
+    if _frees(op):
+        # Only the iteration that has made a buffer may free it.
+        maker = op.operands[0].owner
+        return not op.results and isinstance(maker, memref.AllocOp) and maker.parent is op.parent
+    if any(map(is_memref, op.result_types)):
+        return isinstance(op, memref.AllocOp | memref.AllocaOp) and is_dense(op.results[0])
+    return bool(_uses(op) or rule_of(op, ReadsNoElements))
 
 
-def _accesses(loop: Operation) -> dict[SSAValue, list[Operation]]:
-    accesses: dict[SSAValue, list[Operation]] = defaultdict(list)
-    for op in loop.walk():
-        if _how(op):
-            accesses[next(each for each in op.operands if is_memref(each.type))].append(op)
-    return accesses
+def _views_between(value: SSAValue, loop: Operation) -> list[SSAValue]:
+    """The value, then each memref that the last one views, while the loop makes that view."""
+    views = [value]
+    while isinstance(op := views[-1].owner, _VIEWS) and loop.is_ancestor(op):
+        views.append(op.source)
+    return views
 
 
-def _is_independent(loop: Operation, ranges: IndexRanges) -> bool:
-    for ops in _accesses(loop).values():
-        if set(map(_how, ops)) in ({"read"}, {"atomic"}):
+def _by_memref(loop: Operation) -> dict[SSAValue, list[_Use]]:
+    """The uses of each memref from outside the loop. What it allocates is an iteration's own."""
+    uses: dict[SSAValue, list[_Use]] = defaultdict(list)
+    for use in (use for op in loop.walk() for use in _uses(op)):
+        whole = _views_between(use.memref, loop)[-1]
+        if not loop.is_ancestor(whole.owner):
+            uses[whole].append(use)
+    return uses
+
+
+def _repeats_no_element(value: SSAValue, nest: Operation) -> bool:
+    """Given that the memref from outside the nest does not."""
+    makers = (view.owner for view in _views_between(value, nest)[:-1])
+    subviews = (op for op in makers if isinstance(op, memref.SubviewOp))
+    return all(stride > 0 for op in subviews for stride in op.static_strides.get_values())
+
+
+def _tile_is_independent(op: Operation, nest: Operation) -> bool:
+    """Whether each iteration of a structured op has its own elements of the outputs."""
+    view = structured(op)
+    assert view is not None
+    if any(may_touch_memory(inner) for inner in view.body.walk()):
+        return False
+    operands = list(zip((*view.inputs, *view.outputs), view.maps, strict=True))
+    for output, map in operands[len(view.inputs) :]:
+        if any(AffineDimExpr(loop) not in map.results for loop in racing_loops(op)):
+            return False
+        whole = _views_between(output, nest)[-1]
+        sharing = {each for each in operands if _views_between(each[0], nest)[-1] is whole}
+        if len(sharing) > 1 or not _repeats_no_element(output, nest):
+            return False
+    return True
+
+
+def _is_independent(loop: Operation, nest: Operation, ranges: IndexRanges) -> bool:
+    accessed = _by_memref(loop)
+    wholes = [_views_between(each, nest)[-1] for each in accessed]
+    for (value, uses), whole in zip(accessed.items(), wholes, strict=True):
+        hows = {use.how for use in uses}
+        if hows == {"read"}:
             continue
+        # Two views that the nest makes of one memref may overlap.
+        if wholes.count(whole) > 1 or not _repeats_no_element(value, nest):
+            return False
         try:
-            if not _Indices(loop, ops, ranges).tell_iterations_apart():
+            if hows != {"atomic"} and not _Indices(loop, uses, ranges).tell_iterations_apart():
                 return False
         except TooManySummands:
             return False
@@ -93,19 +176,52 @@ def _is_independent(loop: Operation, ranges: IndexRanges) -> bool:
 class _Indices(Operands):
     """The positions at which a parallel op accesses one memref, as terms."""
 
-    def __init__(self, op: Operation, accesses: Sequence[Operation], ranges: IndexRanges) -> None:
+    def __init__(self, op: Operation, uses: Sequence[_Use], ranges: IndexRanges) -> None:
         super().__init__()
         self._op = op
         self._ranges = ranges
         self._depth = 0
-        self._dimensions = list(zip(*map(self._position, accesses), strict=True))
+        corners = [self._corners(use) for use in uses]
+        positions = (position for each in corners for position in each)
+        self._dimensions = list(zip(*positions, strict=True)) if all(corners) else []
 
-    def _position(self, access: Operation) -> list[Term]:
-        if isinstance(access, affine.LoadOp | affine.StoreOp):
-            return self.affine_map(*applied_map(access))
-        trait = rule_of(access, AccessesElement)
-        assert trait is not None
-        return self.values(access.operands[trait.memref + 1 :])
+    def _corners(self, use: _Use) -> list[list[Term]]:
+        """The first and last position of a box around the elements; none if that is not known."""
+        makers = (view.owner for view in _views_between(use.memref, self._op)[:-1])
+        if subviews := [op for op in makers if isinstance(op, memref.SubviewOp)]:
+            return self._corners_of_view(subviews[-1])
+        op = use.op
+        if isinstance(op, affine.LoadOp | affine.StoreOp):
+            return [self.affine_map(*applied_map(op))]
+        if (trait := rule_of(op, AccessesElement)) is not None:
+            return [self.values(op.operands[trait.memref + 1 :])]
+        if op.name in _BLOCK_ACCESSES:
+            return self._corners_of_block(block_access(op))
+        return []
+
+    def _corners_of_view(self, view: memref.SubviewOp) -> list[list[Term]]:
+        strides = view.static_strides.get_values()
+        if min(strides, default=0) <= 0:
+            return []
+        first = self.mixed(view.static_offsets, view.offsets)
+        sizes = self.mixed(view.static_sizes, view.sizes)
+        lengths = [max(self._ranges.of_term(size, self)[1], 1) for size in sizes]
+        rows = zip(first, lengths, strides, strict=True)
+        return [list(first), [start + (length - 1) * stride for start, length, stride in rows]]
+
+    def _corners_of_block(self, access: BlockAccess) -> list[list[Term]]:
+        first = self.values(access.indices)
+        lengths = {axis.along: axis.length.size for axis in access.axes}
+        last = [start + (lengths.get(dimension, 1) - 1) for dimension, start in enumerate(first)]
+        if access.may_cross_rows:
+            # Only the first dimension has no next row that a lane could lie in.
+            sizes = shape_of(access.base.type) or ()
+            for start, end, size in list(zip(first, last, sizes, strict=True))[1:]:
+                if self._ranges.of_term(start, self)[0] < 0:
+                    return []
+                if self._ranges.of_term(end, self)[1] >= size:
+                    return []
+        return [first, last]
 
     def value(self, value: SSAValue) -> Term:
         """It looks through the sums and products that the loop's body computes."""
@@ -167,11 +283,6 @@ class _Indices(Operands):
         value = self.read_values[atom.subject]
         is_invariant = value in fixed or not self._op.is_ancestor(value.owner)
         return super().value(value) if is_invariant else term(0)
-
-
-def _how(op: Operation) -> str | None:
-    trait = rule_of(op, AccessesElement)
-    return None if trait is None else trait.how
 
 
 def _frees(op: Operation) -> bool:

@@ -54,6 +54,12 @@ class IndexRanges:
             case _:
                 return False
 
+    def is_exact(self, op: Operation, *, without_sign: bool) -> bool:
+        """Whether a sum, difference or product never wraps; if asked, as unsigned too."""
+        if op.results[0] not in self._ranges:
+            return False
+        return not without_sign or all(self._of(v)[0] >= 0 for v in (*op.operands, *op.results))
+
     def _of(self, value: SSAValue) -> Range:
         if (number := constant_of(value)) is not None:
             return number, number
@@ -94,12 +100,16 @@ class IndexRanges:
 
     def _of_loop(self, loop: Loop) -> Range | None:
         starts, ends = self._of_bound(loop.lower), self._of_bound(loop.upper)
-        [(_, longest_step)] = self._of_bound(loop.step)
+        [(shortest_step, longest_step)] = self._of_bound(loop.step)
         if loop.is_unsigned or longest_step <= 0:
             return None
         reach = max(high for _, high in starts) + longest_step * _MOST_STEPS
         last = min(high for _, high in ends) - 1
-        return max(low for low, _ in starts), min(reach, last)
+        first = max(low for low, _ in starts)
+        if starts == [(first, first)] and shortest_step == longest_step:
+            # It stops at a whole number of steps.
+            last -= (last - first) % longest_step
+        return first, min(reach, last)
 
     def _of_bound(self, bound: Bound) -> list[Range]:
         """A map has a range for each of its results."""

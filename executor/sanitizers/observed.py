@@ -78,7 +78,7 @@ def observed_by(op: Operation) -> Sequence[Observation]:
 def accesses_nothing(op: Operation, w: Writer) -> str | None:
     """For an access with masks, the condition that they set no lane."""
     masks = [each.value for each in observed_by(op) if each.role == MASK]
-    return f"not ({' & '.join(w.names(masks))}).any()" if masks and not w.is_native else None
+    return f"not ({' & '.join(w.names(masks))}).any()" if masks else None
 
 
 def about_to_run(op: Operation, w: Writer) -> Operation | None:

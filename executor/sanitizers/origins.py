@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from xdsl.ir import Operation
 from ...diagnostics import Note
 from ...diagnostics.diagnostic import name_of
 from ...dialects.types import element_type_of, width_of
+from ..codegen.holding import MOST_LANES
 from ..reports import Finding
 from ..runtime import aliases, shadows
 from ..runtime.cells import Cells
@@ -39,10 +41,13 @@ class Origins:
 
     def __init__(self, *, by_bytes: bool) -> None:
         self._origins: list[Origin] = []
+        self._numbers: dict[Origin, int] = {}
         self._cells = Cells(lambda count: np.zeros(count, shadows.DTYPE), by_bytes=by_bytes)
         self.integers = np.zeros((RECORDS, MOST_OPERANDS + 1), np.int64)
         """For each record, the operands that made poison. The very last word of row 0 counts."""
         self.floats = self.integers.view(np.float64)
+        self.lanes_seen = np.empty(MOST_LANES, shadows.DTYPE)
+        """The states of the vector in which compiled code has found an undefined lane."""
         self.passed: Sequence[Any] | None = None
         """The states of the arguments of the call that is being made."""
         self.returned: Sequence[Any] | None = None
@@ -56,9 +61,12 @@ class Origins:
 
     def add(self, origin: Origin) -> int:
         """The state of what it makes."""
-        if len(self._origins) + 1 < shadows.MOST_ORIGINS:
-            self._origins.append(origin)
-        return len(self._origins) * RECORDS + (POISON if origin.kind == "poison" else 0)
+        # An op that is written twice must give the same state in both places.
+        if origin not in self._numbers:
+            if len(self._origins) + 1 < shadows.MOST_ORIGINS:
+                self._origins.append(origin)
+            self._numbers[origin] = len(self._origins)
+        return self._numbers[origin] * RECORDS + (POISON if origin.kind == "poison" else 0)
 
     @contextmanager
     def call_from_python(self, notes_prints: bool) -> Generator[None]:
@@ -163,6 +171,11 @@ class Origins:
         reason = f"{_ADJECTIVES[origin.kind]} value {role}"
         note = Note.at(origin.op, self._story(origin, state % RECORDS))
         return Finding(origin.kind, reason, detail, values, [note], key=(subject, origin.op))
+
+    def describe_lanes(self, subject: str, role: str, shape: Sequence[int], state: int) -> Finding:
+        """As `describe`, for a vector of compiled code."""
+        self._seen = self.lanes_seen[: prod(shape)].reshape(shape)
+        return self.describe(subject, role, True, state)
 
     def _story(self, origin: Origin, record: int) -> str:
         op = origin.op

@@ -221,6 +221,10 @@ class Races(Sanitizer):
             op = outer
         return not self._is_active(op)
 
+    def allows_two_forms(self, nest: Operation) -> bool:
+        """The second form has no stamps."""
+        return not self._is_active(nest)
+
     def native_arguments(self, value: SSAValue, w: Writer) -> dict[str, str]:
         name = w.name(value)
         parts = ("stamps", "numbers") if self._is_active(w.place.op) else ()

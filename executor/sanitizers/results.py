@@ -10,6 +10,7 @@ from ...dialects.types import element_type_of, is_memref, is_shaped, width_of
 from ...semantics.definedness import MAP_OVERFLOWS, IsPoison, PoisonUnless, ReadsNoElements
 from ...semantics.integer_ops import integer_operation
 from ...semantics.table import rule_of
+from ..codegen.holding import is_vector
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer
 from ..ops.check import condition_text
@@ -35,7 +36,9 @@ class ResultStates(States):
         self._record = unit.bind("origins", self.origins)
         self._integers = unit.bind("integers", self.origins.integers)
         self._floats = unit.bind("floats", self.origins.floats)
+        self._lanes_seen = unit.bind("lanes_seen", self.origins.lanes_seen)
         unit.namespace |= {"shadows": shadows, "poison": poison}
+        unit.namespace |= {helper.__name__: helper for helper in shadows.NATIVE_HELPERS}
         followed = ("uninitialized", "poison") if "nan" in kinds else kinds
         self.beginnings = Beginnings(followed, module)
         self.is_needed = bool(self.beginnings)
@@ -221,6 +224,9 @@ class ResultStates(States):
             tables += [self._integers, self._floats]
         if is_native and self._bitwise is not None:
             tables.append(self._bitwise.table)
+        types = (type for op in w.place.op.walk() for type in op.operand_types)
+        if is_native and self.is_needed and any(map(is_vector, types)):
+            tables.append(self._lanes_seen)
         return super().companions(names, is_native, w) | {name: name for name in tables}
 
 

@@ -11,9 +11,12 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.mlir.structured import structured
 from ...dialects.types import is_memref, is_shaped
+from ...semantics.conventions import HoldsOneOp
+from ...semantics.table import rule_of
+from ..codegen.holding import is_vector, new_lanes
 from ..codegen.hooks import Access, Sanitizer
 from ..codegen.outlining import free_values
-from ..codegen.writer import Writer
+from ..codegen.writer import Writer, tuple_of
 from ..dtypes import dtype_of
 from .observed import splits_elements
 
@@ -78,6 +81,8 @@ class States(Sanitizer):
     def _clean(self, value: SSAValue, text: str, w: Writer) -> str:
         if not (is_shaped(value.type) or w.lanes):
             return "0"
+        if w.is_native and is_vector(value.type):
+            return new_lanes(value.type, "np.int32")
         return f"np.zeros({text}.shape, np.int32)" if w.is_native else f"shadows.clean({text})"
 
     def may_bring(self, op: Operation) -> bool:
@@ -87,11 +92,16 @@ class States(Sanitizer):
     def carries(self, op: Operation, w: Writer) -> bool:
         """Whether anything undefined can be met inside the op."""
         # Compiled code inlines a function at each call, with other arguments.
-        if op not in self._carries or w.is_native:
-            self._carries[op] = any(self.of(w.name(value)) for value in free_values(op)) or any(
-                map(self.may_bring, op.walk())
-            )
-        return self._carries[op]
+        if op in self._carries and not w.is_native:
+            return self._carries[op]
+        # The loops of a masked op read the mask too.
+        outer = op.parent_op() if w.is_native else None
+        values = free_values(outer if outer and rule_of(outer, HoldsOneOp) else op)
+        has_state = any(self.of(w.name(value)) for value in values)
+        carries = has_state or any(map(self.may_bring, op.walk()))
+        if not w.is_native:
+            self._carries[op] = carries
+        return carries
 
     def declared(self, value: SSAValue, name: str, w: Writer) -> None:
         if not is_memref(value.type) and self.carries(w.place.op, w):
@@ -141,7 +151,7 @@ class States(Sanitizer):
         if is_planes and (cells := _byte_cells(at, array)):
             state = f"max({', '.join(cells)})" if len(cells) > 1 else cells[0]
         elif is_planes and at.position is not None:
-            state = f"{array}[{', '.join([':', *at.position])}].max()"
+            state = f"worst_plane({array}, {tuple_of(at.position)})"
         elif is_planes:
             state = f"shadows.across([{state} for plane in {array}])"
         is_operand_of_body = structured(w.place.op) is not None
@@ -166,7 +176,7 @@ class States(Sanitizer):
         elif cells := _byte_cells(at, array):
             w.line(f"{' = '.join(cells)} = {state or 0}")
         elif at.position is not None:
-            w.line(f"{array}[{', '.join([':', *at.position])}] = {state or 0}")
+            w.line(f"set_planes({array}, {tuple_of(at.position)}, {state or 0})")
         else:
             # The source may overlap the target, so it is read before the first plane is written.
             state = state and w.let("state", f"np.array({state})")

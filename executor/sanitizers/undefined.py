@@ -11,10 +11,12 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.check import RequireOp
-from ...dialects.types import is_memref, is_shaped, width_of
+from ...dialects.mlir.structured import structured
+from ...dialects.types import is_memref, is_shaped, shape_of, width_of
 from ...semantics.definedness import DIVISOR, Observation, Observes, is_uninitialized
 from ...semantics.functions import Calls, function_of
 from ...semantics.table import rule_of
+from ..codegen.holding import is_vector
 from ..codegen.hooks import Reduction
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer, tuple_of
@@ -75,6 +77,11 @@ class Undefined(ResultStates):
 
     def allows_native_form(self, op: Operation) -> bool:
         return not self._has_planes or not self.follows_values
+
+    def allows_two_forms(self, nest: Operation) -> bool:
+        """With planes, compiled code accesses a memref only element by element."""
+        copies = (op for op in nest.walk() if sum(map(is_memref, op.operand_types)) > 1)
+        return not self._has_planes or all(map(structured, copies))
 
     def entered(self, block: Block, w: Writer) -> None:
         op = w.place.op
@@ -167,11 +174,24 @@ class Undefined(ResultStates):
         value, role, masks = observation
         if (state := self.elements_of(value, w)) is None:
             return
+        if is_vector(value.type) and w.is_native:
+            return self._observe_lanes(op, observation, state, w)
         if is_shaped(value.type) and not w.lanes:
             if masks:
                 state = f"shadows.where({' & '.join(w.names(masks))}, {state}, 0)"
             state = w.let("state", f"{self._record}.look({state}{part})")
         self._report(op, value, role, state, w)
+
+    def _observe_lanes(self, op: Operation, seen: Observation, state: str, w: Writer) -> None:
+        """A failure carries only integers, so compiled code leaves the lanes in a table."""
+        value, role, masks = seen
+        subject, shape = subject_of(op, value), shape_of(value.type) or ()
+        with w.under(f"if shadows.worst({state}) > {UNREPORTED}:"):
+            if masks:
+                state = f"np.where({' & '.join(w.names(masks))}, {state}, 0)"
+            first = w.let("state", f"shadows.look({state}, {self._lanes_seen})")
+            describe = partial(self.origins.describe_lanes, subject, role, shape)
+            w.report(f"{first} > {UNREPORTED}", describe, [first], op)
 
     def _observe_prints(self, op: Operation, w: Writer) -> None:
         for value in op.operands:

@@ -26,11 +26,13 @@ from numba.core.errors import NumbaError
 from numba.extending import intrinsic, overload, register_jitable
 
 from ...dtypes import SCALAR_TYPES
-from ...runtime import libm, partial_bits, races, scalars, tensors
+from ...runtime import libm, partial_bits, races, scalars, shadows, tensors
 from ...runtime.limits import LimitReached, Steps
+from . import intrinsics
 from .code_cache import compiled
 from .copies import without_copies
 from .polling import Polling
+from .rehearsal import is_priced
 
 _POLLED_LINE = np.zeros(1, np.int64)
 """The line of the loop that a signal stopped. Only the main thread gets signals."""
@@ -108,12 +110,12 @@ def _shared_namespace() -> dict[str, Any]:
     vars(native_libm).update({name: getattr(libm, name) for name in libm.IN_C})
     namespace: dict[str, Any] = {
         **SCALAR_TYPES,
+        **intrinsics.NAMES,
         "np": np,
         "libm": native_libm,
         "tensors": tensors,
         "wrap": _wrap,
         "unsigned": _unsigned,
-        "word": numba.uint64,
         "Failed": _Failed,
         "OutOfSteps": _OutOfSteps,
         "turns": _turns,
@@ -121,7 +123,7 @@ def _shared_namespace() -> dict[str, Any]:
     }
     for helper in scalars.NATIVE_HELPERS:
         namespace[helper.__name__] = register_jitable(FunctionType(helper.__code__, namespace))
-    for module in (races, partial_bits):
+    for module in (races, partial_bits, shadows):
         constants = dict(vars(module))
         for helper in module.NATIVE_HELPERS:
             native = register_jitable(FunctionType(helper.__code__, constants))
@@ -151,6 +153,16 @@ class _ForNumba(ast.NodeTransformer):
         if _callee(node.value) == "fail":
             return ast.Raise(_call("Failed", ast.Tuple(node.value.args, ast.Load())))
         return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST | list[ast.stmt]:
+        self.generic_visit(node)
+        if ast.unparse(node.target) == "steps.on_arrays":
+            return ast.parse(f"steps_left[1] += {ast.unparse(node.value)}").body
+        return node
+
+    def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
+        self.generic_visit(node)
+        return node.body if is_priced(node) else node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)
@@ -231,6 +243,8 @@ def _apply(builder: ir.IRBuilder, operation: str | list[str], sides: list[Any]) 
             builder.icmp_signed("<" if operation == "min" else ">", left, right), left, right
         )
     # A check's divisor is positive.
+    if operation == "Mod" and isinstance(right, ir.Constant) and right.constant.bit_count() == 1:
+        return builder.and_(left, right.type(right.constant - 1))
     remainder = builder.srem(left, right)
     rounds = builder.icmp_signed("<", remainder, left.type(0))
     if operation == "Mod":
@@ -239,11 +253,11 @@ def _apply(builder: ir.IRBuilder, operation: str | list[str], sides: list[Any]) 
 
 
 def _counting(run: Callable[..., Any], steps: Steps, first_line: int) -> Callable[..., Any]:
-    """Lends the native code what is left of the budget, in an array of one element."""
+    """Lends the native code what is left of the budget, in an array beside `on_arrays`."""
 
     def call(*arguments: Any) -> Any:
         lent = min(steps.limit - steps.taken, 2**63 - 1)
-        left = np.array([lent], np.int64)
+        left = np.array([lent, 0], np.int64)
         try:
             return run(*arguments, left)
         except _OutOfSteps as stop:
@@ -252,25 +266,37 @@ def _counting(run: Callable[..., Any], steps: Steps, first_line: int) -> Callabl
             raise limit from None
         finally:
             steps.taken += lent - int(left[0])
+            steps.on_arrays += int(left[1])
 
     return call
 
 
 def compile_nest(
-    source: str, python: Callable[..., Any], fail: Callable[..., bool], *, is_checked: bool
+    source: str,
+    python: Callable[..., Any],
+    otherwise: Callable[..., Any],
+    fail: Callable[..., bool],
+    *,
+    is_checked: bool,
+    rewrite: Callable[[ast.Module], ast.Module] | None = None,
 ) -> Callable[..., Any]:
-    """`python`, as native code. Unless `is_checked`, Numba tests every index itself."""
+    """`python`, as native code; or `otherwise`, if it turns out that Numba cannot compile it.
+
+    Unless `is_checked`, Numba tests every index itself.
+    """
     namespace = {**python.__globals__, **_shared_namespace()}
-    tree = _ForNumba(namespace, is_checked).visit(
-        Polling().visit(without_copies(ast.parse(source)))
-    )
+    tree = ast.parse(source)
+    if rewrite is not None:
+        tree = rewrite(tree)
+    key = ast.dump(tree, include_attributes=True)
+    tree = _ForNumba(namespace, is_checked).visit(Polling().visit(without_copies(tree)))
     steps: Steps | None = namespace["steps"]
     if steps:
         tree.body[0].args.args.append(ast.arg("steps_left"))
     ast.fix_missing_locations(tree)
     exec(compile(tree, "<nest>", "exec"), namespace)
     options = {"error_model": "numpy", "boundscheck": not is_checked, "nogil": True}
-    run = compiled(namespace[python.__name__], (source, steps is None), **options)
+    run = compiled(namespace[python.__name__], (key, steps is None), **options)
     first_line = python.__code__.co_firstlineno
     if steps:
         run = _counting(run, steps, first_line)
@@ -290,7 +316,7 @@ def compile_nest(
             # Nothing has run yet. A store to a read-only array is the program's fault, if reached.
             if "Cannot modify readonly array" not in str(error):
                 warnings.warn(f"a loop stays in Python: {error}", RuntimeWarning, stacklevel=2)
-            run = python
+            run = otherwise
             return run(*arguments)
         return fail(*report)
 

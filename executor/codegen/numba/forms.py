@@ -18,6 +18,7 @@ from ....dialects.types import is_shaped, shape_of
 from ....semantics.layouts import has_identity_layout
 from ....semantics.symbols import SliceOp
 from ...dtypes import dtype_of, storage_name
+from ..holding import native_dtype
 from ..slices import is_plain_slice, plain_slice
 from ..unit import Shortcut, Unit
 from ..writer import Writer, tuple_of
@@ -42,7 +43,9 @@ def _cast(op: Operation, w: Writer) -> None:
 
 def _alloc(op: Operation, w: Writer) -> None:
     [memref] = op.results
-    w.allocate(memref, f"np.zeros({tuple_of(shape_of(memref.type) or ())}, {w.dtype(memref.type)})")
+    w.allocate(
+        memref, f"np.zeros({tuple_of(shape_of(memref.type) or ())}, {native_dtype(memref.type)})"
+    )
     for flag in _flags(memref, w):
         w.line(f"{flag} = 0")
 

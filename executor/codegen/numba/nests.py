@@ -1,18 +1,33 @@
-"""Which loop nests Numba can compile, and how much work a run of one will be."""
+"""Which loop nests Numba can compile, and the code that runs one.
 
-from collections.abc import Callable, Iterator, Sequence
+Most nests have one source, which Python runs until it is compiled. A nest with vectors, tiles of
+structured ops or narrow floats has two forms: NumPy calls for Python, and loops for Numba.
+"""
 
-from xdsl.dialects import memref, scf, tensor
-from xdsl.dialects.builtin import VectorType
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.ir.affine import AffineConstantExpr
+from xdsl.traits import IsTerminator
 
+from ....dialects.mlir.structured import structured
 from ....dialects.types import is_memref, is_shaped, shape_of
-from ....semantics.integer_ops import constant_of
-from ....semantics.loops import AppliedMap, Bound, Loop, Size, loops_of
+from ....semantics.loops import is_parallel_loop, loops_of
 from ...dtypes import storage_name
 from ...registry import emitter_of, holds
-from ..outlining import outline
+from ..holding import (
+    MOST_LANES,
+    MOST_LANES_ON_STACK,
+    for_numba,
+    is_held_as_bits,
+    is_narrow,
+    is_vector,
+    lane_count,
+    native_dtype,
+)
+from ..hooks import Sanitizer
+from ..lane_loops import runs_lane_by_lane, write_lane_by_lane
+from ..outlining import Outlined, define_function, free_values, outline, restore_floats
 from ..unit import Unit
 from ..writer import Writer
 from .forms import inlined_body, native_form
@@ -21,21 +36,13 @@ _NATIVE_ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f32", "f64", "complex_f32"
 NESTED_LOOPS_AT_MOST = 8
 """An op with more runs as one loop over their product, which Numba cannot compile."""
 _DEEPEST_NATIVE_NEST = 16
-_GUESSED_TRIPS = 64
 
-
-def _is_native_type(type: Attribute) -> bool:
-    is_unranked = is_shaped(type) and shape_of(type) is None
-    return (
-        storage_name(type) in _NATIVE_ELEMENTS
-        and not is_unranked
-        and not isinstance(type, VectorType)
-    )
+Emit = Callable[[Writer], None]
 
 
 def is_native_scalar(type: Attribute) -> bool:
     """Whether compiled code can take and give back a number of this type."""
-    return _is_native_type(type) and not is_shaped(type)
+    return storage_name(type) in _NATIVE_ELEMENTS and not is_shaped(type)
 
 
 def inner_ops(op: Operation) -> Iterator[Operation]:
@@ -44,35 +51,64 @@ def inner_ops(op: Operation) -> Iterator[Operation]:
 
 def _loop_count(op: Operation) -> int:
     """How many loops or branches of Python the op nests, at most."""
-    loops = loops_of(op)
-    return len(op.regions[:1] if loops is None else loops)
+    if (loops := loops_of(op)) is not None:
+        return len(loops)
+    if op.regions:
+        return 1
+    # A loop runs along a dimension of one of two vectors, or of the result.
+    vectors = filter(is_vector, (*op.operand_types, *op.result_types))
+    lengths = sorted(sum(size > 1 for size in shape_of(type) or ()) for type in vectors)
+    return sum(lengths[-2:])
 
 
-def _is_native(op: Operation, unit: Unit, depth: int) -> bool:
-    """Whether its types and all inside it are. Only an op with a native form makes a memref."""
-    loops = _loop_count(op)
-    arguments = [arg for region in op.regions for b in region.blocks for arg in b.args]
-    handed_on = (*arguments, *op.results) if op.regions else ()
-    return (
-        loops <= NESTED_LOOPS_AT_MOST
-        and depth + loops <= _DEEPEST_NATIVE_NEST
-        and all(_is_native_type(value.type) for value in (*op.operands, *op.results, *arguments))
-        and not any(is_memref(value.type) for value in handed_on)
-        and all(_can_be_compiled(inner, unit, depth + loops) for inner in inner_ops(op))
-    )
+class _Fitness:
+    """Judges the ops of a nest that has one source, or else two forms."""
 
+    def __init__(self, unit: Unit, *, has_two_forms: bool) -> None:
+        self._unit = unit
+        self._has_two_forms = has_two_forms
 
-def _can_be_compiled(op: Operation, unit: Unit, depth: int) -> bool:
-    if (form := native_form(op, unit)) is not None and unit.allows_native_form(op):
-        unit.native_forms[op] = form
-        inlined = list(body.ops)[:-1] if (body := inlined_body(op, unit)) else []
-        is_written = all(_can_be_compiled(each, unit, depth) for each in inlined)
-    else:
-        emitter = emitter_of(op)
-        is_written = (
-            emitter and holds(emitter.native, op) and not any(map(is_memref, op.result_types))
+    def _fits_type(self, type: Attribute) -> bool:
+        if is_shaped(type) and shape_of(type) is None:
+            return False
+        if is_vector(type) and not (self._has_two_forms and lane_count(type) <= MOST_LANES):
+            return False
+        return storage_name(type) in _NATIVE_ELEMENTS or (self._has_two_forms and is_narrow(type))
+
+    def fits_inside(self, op: Operation, depth: int = 0) -> bool:
+        """Whether its types and all inside it do. Only an op with a native form makes a memref."""
+        loops = _loop_count(op)
+        arguments = [arg for region in op.regions for b in region.blocks for arg in b.args]
+        handed_on = (*arguments, *op.results) if op.regions else ()
+        is_reduced = is_parallel_loop(op) and any(map(is_vector, op.result_types))
+        return (
+            loops <= NESTED_LOOPS_AT_MOST
+            and depth + loops <= _DEEPEST_NATIVE_NEST
+            and all(self._fits_type(each.type) for each in (*op.operands, *op.results, *arguments))
+            and not any(is_memref(value.type) for value in handed_on)
+            and not is_reduced
+            and all(self.fits(inner, depth + loops) for inner in inner_ops(op))
         )
-    return bool(is_written) and _is_native(op, unit, depth)
+
+    def fits(self, op: Operation, depth: int) -> bool:
+        """Whether the op can stand in a nest, inside `depth` loops."""
+        return self._is_written(op, depth) and self.fits_inside(op, depth)
+
+    def _is_written(self, op: Operation, depth: int) -> bool:
+        unit = self._unit
+        if (form := native_form(op, unit)) is not None and unit.allows_native_form(op):
+            unit.native_forms[op] = form
+            inlined = list(body.ops)[:-1] if (body := inlined_body(op, unit)) else []
+            return all(self.fits(each, depth) for each in inlined)
+        if self._has_two_forms and runs_lane_by_lane(op):
+            unit.native_forms[op] = lambda w: write_lane_by_lane(op, w)
+            return True
+        if (emitter := emitter_of(op)) is None:
+            # The op around it writes it.
+            return self._has_two_forms and op.has_trait(IsTerminator)
+        if any(map(is_memref, op.result_types)):
+            return False
+        return holds(emitter.native, op) or (self._has_two_forms and holds(emitter.native_only, op))
 
 
 def _keeps_buffers_apart(op: Operation, unit: Unit) -> bool:
@@ -91,108 +127,140 @@ def can_go_native(op: Operation, writer: Writer) -> bool:
     unit = writer.unit
     if writer.is_native or unit.keeps_going or unit.observes:
         return False
-    return _is_native(op, unit, 0) and _keeps_buffers_apart(op, unit)
+    return _Fitness(unit, has_two_forms=False).fits_inside(op) and _keeps_buffers_apart(op, unit)
 
 
 def can_run_in_nest(op: Operation, writer: Writer) -> bool:
     """Whether the op can be part of a nest whose loops are branches."""
     unit = writer.unit
-    return not unit.ownership.buffered.tensors and _can_be_compiled(op, unit, 1)
+    return not unit.ownership.buffered.tensors and _Fitness(unit, has_two_forms=False).fits(op, 1)
 
 
-def as_nest(
-    op: Operation,
-    writer: Writer,
-    emit: Callable[[Writer], None],
-    trips: Sequence[str] = (),
-    given: Sequence[str] = (),
-) -> None:
+@contextmanager
+def _without(needless: dict[Sanitizer, str], unit: Unit) -> Generator[None]:
+    everyone = unit.sanitizers
+    unit.sanitizers = [each for each in everyone if each not in needless]
+    try:
+        yield
+    finally:
+        unit.sanitizers = everyone
+
+
+def _needless(op: Operation, w: Writer) -> dict[Sanitizer, str]:
+    """The sanitizers that the nest can do without, each with the condition for that."""
+    return {each: test for each in w.unit.sanitizers if (test := each.is_needless(op, w))}
+
+
+def _obstacles(op: Operation, w: Writer) -> list[str]:
+    return [test for each in w.unit.sanitizers if (test := each.needs_python(op, w))]
+
+
+def as_nest(op: Operation, w: Writer, emit: Emit, given: Sequence[str] = ()) -> None:
     """Write the loop `op` with `emit`, as a function of its own if Numba can compile that.
 
-    `trips` are the lengths of its loops, where its operands do not tell them. `given` are
-    the variables that it reads beside the values of the IR.
+    `given` are the variables that it reads beside the values of the IR.
     """
-    if not can_go_native(op, writer):
-        return emit(writer)
-    unit, everyone = writer.unit, writer.unit.sanitizers
-    work = " * ".join([*trips, _Work(op, writer).of(op)])
-    needless = {each: test for each in everyone if (test := each.is_needless(op, writer))}
+    if can_go_native(op, w):
+        _with_one_source(op, w, emit, given)
+    elif not given and _may_have_two_forms(op, w):
+        _with_two_forms(op, w, emit)
+    else:
+        emit(w)
+
+
+def _with_one_source(op: Operation, w: Writer, emit: Emit, given: Sequence[str]) -> None:
+    needless = _needless(op, w)
 
     def with_all() -> None:
-        outline(op, writer, emit, work, given)
+        outline(op, w, emit, "run", given)
 
     def with_fewer() -> None:
-        unit.sanitizers = [each for each in everyone if each not in needless]
-        try:
+        with _without(needless, w.unit):
             with_all()
-        finally:
-            unit.sanitizers = everyone
 
     def compiled() -> None:
         if needless:
-            header = f"if {' and '.join(needless.values())}:"
-            writer.either(op.results, header, with_fewer, with_all)
+            w.either(op.results, f"if {' and '.join(needless.values())}:", with_fewer, with_all)
         else:
             with_all()
 
-    if obstacles := [test for each in everyone if (test := each.needs_python(op, writer))]:
-        writer.either(op.results, f"if {' or '.join(obstacles)}:", lambda: emit(writer), compiled)
+    if obstacles := _obstacles(op, w):
+        w.either(op.results, f"if {' or '.join(obstacles)}:", lambda: emit(w), compiled)
     else:
         compiled()
 
 
-class _Work:
-    """A Python expression, valid before the nest, for about how many ops it will run."""
+def _may_have_two_forms(op: Operation, w: Writer) -> bool:
+    unit = w.unit
+    if w.is_native or w.has_native_form or w.lanes or structured(op) is not None:
+        return False
+    if not (unit.may_compile and unit.runs_straight and _keeps_buffers_apart(op, unit)):
+        return False
+    types = (type for inner in op.walk() for type in inner.result_types)
+    counts = (lane_count(type) for type in types if is_vector(type))
+    if sum(count for count in counts if count <= MOST_LANES_ON_STACK) > MOST_LANES:
+        return False
+    with _without(_needless(op, w), unit):
+        is_allowed = all(each.allows_two_forms(op) for each in unit.sanitizers)
+        return is_allowed and _Fitness(unit, has_two_forms=True).fits_inside(op)
 
-    def __init__(self, nest: Operation, writer: Writer) -> None:
-        self._nest = nest
-        self._writer = writer
 
-    def of(self, op: Operation, outer_trips: str = str(_GUESSED_TRIPS)) -> str:
-        # The caller knows the lengths of the loops that run over a shape.
-        loops = [loop for loop in loops_of(op) or () if not isinstance(loop.upper, Size)]
-        trips = [self._trips(loop) or outer_trips for loop in loops]
-        if isinstance(op, scf.WhileOp):
-            trips = [str(_GUESSED_TRIPS)]
-        # A loop whose length depends on the loop around it is taken to be half a triangle or tile.
-        guess = f"min({trips[0]}, {_GUESSED_TRIPS * 4})" if trips else outer_trips
-        inner = list(inner_ops(op))
-        steps = " + ".join(
-            [str(len(inner)), *(self.of(each, guess) for each in inner if each.regions)]
+def _with_two_forms(op: Operation, w: Writer, emit: Emit) -> None:
+    needless = _needless(op, w)
+    conditions = [*needless.values(), *(f"not ({test})" for test in _obstacles(op, w))]
+    returned = w.fresh("returned")
+    w.line(f"{returned} = None")
+    with w.under(f"if {' and '.join(conditions)}:") if conditions else nullcontext():
+        with _without(needless, w.unit):
+            nest = _define_native_form(op, w, emit)
+        arguments = f"*map({w.unit.bind('for_numba', for_numba)}, [{nest.arguments}])"
+        w.line(f"{returned} = {nest.function}.attempt({arguments})")
+
+    def receive() -> None:
+        if nest.targets:
+            w.line(f"[({nest.targets})] = {returned}")
+        restore_floats(op.results, w)
+        for result in op.results:
+            _restore_array(result, w)
+
+    def in_python() -> None:
+        w.has_native_form = True
+        emit(w)
+        w.has_native_form = False
+
+    w.either(op.results, f"if {returned}:", receive, in_python)
+
+
+def _define_native_form(op: Operation, w: Writer, emit: Emit) -> Outlined:
+    vectors = {value: w.name(value) for value in free_values(op) if is_vector(value.type)}
+    for value, name in vectors.items():
+        flattened = _converted(
+            "np.array({0}, {dtype}, order='C').ravel()", name, native_dtype(value.type), w
         )
-        return " * ".join([*trips, f"({steps})" if "+" in steps else steps])
+        w.alias(value, w.let(value.name_hint, flattened))
 
-    def _trips(self, loop: Loop) -> str | None:
-        low, end, step = (
-            self._known(_rough(bound)) for bound in (loop.lower, loop.upper, loop.step)
-        )
-        if end is None:
-            return None
-        length = end if low in (None, "0") else f"({end} - {low})"
-        return length if step in (None, "1") else f"({length} // max({step}, 1))"
+    def emit_and_leave_the_stack(inner: Writer) -> None:
+        emit(inner)
+        for result in op.results:
+            if is_vector(result.type):
+                inner.define(result, inner.moved("{0}.copy()", inner.name(result)))
 
-    def _known(self, value: SSAValue | int | None) -> str | None:
-        if not isinstance(value, SSAValue):
-            return None if value is None else str(value)
-        owner = value.owner
-        if not self._nest.is_ancestor(owner):
-            return self._writer.name(value)
-        if (constant := constant_of(value)) is not None:
-            return str(constant)
-        if isinstance(owner, tensor.DimOp | memref.DimOp) and not self._nest.is_ancestor(
-            owner.source.owner
-        ):
-            dimension, rank = self._known(owner.index) or "", len(shape_of(owner.source.type) or ())
-            if dimension.isdigit() and int(dimension) < rank:
-                return self._writer.dim(owner.source, int(dimension))
-        return None
+    nest = define_function(op, w, emit_and_leave_the_stack, is_native=True)
+    for value, name in vectors.items():
+        w.alias(value, name)
+    return nest
 
 
-def _rough(bound: Bound) -> SSAValue | int | None:
-    """For an affine map, its constant or else its first operand, as a stand-in."""
-    if not isinstance(bound, AppliedMap):
-        return None if isinstance(bound, Size) else bound
-    result = bound.map.results[0]
-    return (
-        result.value if isinstance(result, AffineConstantExpr) else next(iter(bound.operands), None)
-    )
+def _restore_array(result: SSAValue, w: Writer) -> None:
+    """Give it the shape and type in which Python holds it."""
+    name, dtype = w.name(result), w.dtype(result.type)
+    if is_vector(result.type):
+        template = f"{{0}}.astype({{dtype}}).reshape({shape_of(result.type)})"
+        w.define(result, _converted(template, name, dtype, w))
+    elif is_held_as_bits(result.type):
+        w.line(f"{name} = {name}.view({dtype})")
+
+
+def _converted(template: str, source: str, dtype: str, w: Writer) -> str:
+    """As `Writer.moved`, for a value that need not be the op's first result."""
+    return w.derived(template.format(source, dtype=dtype), template, source)

@@ -13,6 +13,8 @@ _TICKS_OF_A_LOOP = 1 << 10
 """What a turn counts for if it holds a loop. To add that one's true length slows short ones."""
 _TICKS_OF_A_COPY = 1 << 14
 """What a turn counts for if it copies an array or a slice, whose size is not known here."""
+_SMALL_TILE = 1 << 12
+"""Loops with so few turns, such as those over a vector's lanes, count as one loop."""
 _UNROLLED = 8
 _LONGEST_UNROLLED_BODY = 8
 
@@ -28,6 +30,18 @@ def _ticks_of_a_turn(loop: ast.For | ast.While) -> int:
     if not {"assign", "copy"}.isdisjoint(methods):
         return _TICKS_OF_A_COPY
     return 1 if _is_innermost(loop) else _TICKS_OF_A_LOOP
+
+
+def _constant_turns(node: ast.AST) -> float:
+    """How many turns its loops take in all; infinite unless their lengths are literals."""
+    inner = sum(map(_constant_turns, ast.iter_child_nodes(node)))
+    match node:
+        case ast.For(iter=ast.Call(args=[ast.Constant(int(length))])):
+            return length * max(inner, 1) if length > 0 else 0
+        case ast.For() | ast.While() | ast.Attribute(attr="assign" | "copy"):
+            return float("inf")
+        case _:
+            return inner
 
 
 def _is_innermost(loop: ast.For | ast.While) -> bool:
@@ -115,6 +129,8 @@ class Polling(ast.NodeTransformer):
         return node
 
     def visit_For(self, node: ast.For) -> list[ast.stmt]:
+        if _constant_turns(node) <= _SMALL_TILE:
+            return [node]
         self.generic_visit(node)
         assert isinstance(node.iter, ast.Call)
         index, bounds = ast.unparse(node.target), list(map(ast.unparse, node.iter.args))

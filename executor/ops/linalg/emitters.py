@@ -12,6 +12,7 @@ from ....dialects.mlir.structured import STRUCTURED_OPS
 from ....dialects.mlir.tensor import GenerateOp
 from ....dialects.types import shape_of
 from ...codegen.hooks import Access
+from ...codegen.lane_loops import priced
 from ...codegen.numba.nests import as_nest
 from ...codegen.outlining import outline
 from ...codegen.writer import Writer, tuple_of
@@ -21,6 +22,11 @@ from .iteration import BodyOperand, Iteration, is_array, iteration_of, write_loo
 from .recurrences import plan_lanes
 from .whole_arrays import WholeArrays
 
+_COST_OF_A_TILE = 1500
+"""What it takes to start an op on whole arrays, in scalar ops of Python."""
+_ITERATIONS_IN_AN_OP = 50
+"""Those that compiled loops run while Python runs one op."""
+
 
 def _run(
     op: Operation, w: Writer, describe: Callable[[Writer], Iteration], given: Sequence[str] = ()
@@ -28,13 +34,15 @@ def _run(
     """Write the op as a function of its own, so that its temporaries die when it ends."""
 
     def as_loops(w: Writer) -> None:
-        as_nest(op, w, lambda w: write_loops(describe(w), w), describe(w).lengths, given)
+        as_nest(op, w, lambda w: write_loops(describe(w), w), given)
 
     watched = [inner for inner in op.walk() if any(s.watches(inner) for s in w.unit.sanitizers)]
     needs_all = w.unit.observes or bool(watched) or bool(describe(w).racing_loops(w))
     plan = plan_lanes(describe(w), skips_unused=not needs_all)
     if plan is None or any(map(_is_dead, watched)):
         return as_loops(w)
+    if w.is_native:
+        return _as_a_tile(describe(w), w)
 
     def emit(w: Writer) -> None:
         iteration = describe(w)
@@ -44,6 +52,18 @@ def _run(
         WholeArrays(iteration, plan, w).write(lambda: as_loops(w))
 
     outline(op, w, emit, given=given)
+
+
+def _as_a_tile(iteration: Iteration, w: Writer) -> None:
+    """In compiled code: the loops of an op that Python runs on whole arrays, and counts so."""
+    count = " * ".join(iteration.lengths) or "1"
+    if w.counts_steps:
+        w.line(f"steps.on_arrays += {count}")
+    counts_steps, w.counts_steps = w.counts_steps, False
+    # On a large tile BLAS is faster than loops, and compiling saves less than nothing.
+    with priced(w, f"{_COST_OF_A_TILE} - {count} // {_ITERATIONS_IN_AN_OP}"):
+        write_loops(iteration, w)
+    w.counts_steps = counts_steps
 
 
 def _is_dead(op: Operation) -> bool:
@@ -69,7 +89,12 @@ def _storage(result: OpResult) -> Storage | SSAValue:
     return yielded.owner.tensor if isinstance(yielded.owner, tensor.ExtractOp) else Storage.NEW
 
 
-@emits(*(op_class.name for op_class in STRUCTURED_OPS), storage=_storage, accesses=True)
+@emits(
+    *(op_class.name for op_class in STRUCTURED_OPS),
+    storage=_storage,
+    accesses=True,
+    native_only=True,
+)
 def structured_op(op: Operation, w: Writer) -> None:
     def describe(w: Writer) -> Iteration:
         iteration = iteration_of(op, w.array, w.dim)
@@ -117,9 +142,7 @@ def pad(op: tensor.PadOp, w: Writer) -> None:
     start = w.let("padded", w.moved(padded, source, "0"))
     if lows:
         iteration = _filling(op, start, w)
-        as_nest(
-            op, w, lambda w: write_loops(iteration, w, is_inside), iteration.lengths, given=[start]
-        )
+        as_nest(op, w, lambda w: write_loops(iteration, w, is_inside), given=[start])
     else:
         w.alias(op.result, start)
 

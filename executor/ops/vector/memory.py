@@ -23,6 +23,7 @@ from ...registry import emits
 from ...runtime import vectors
 from ...runtime.vectors import Block
 from ..check import sign_extended
+from . import in_loops
 from .reshaping import bound, within_limit
 
 
@@ -44,6 +45,8 @@ def access_block(op: Operation, starts: Sequence[str], w: Writer) -> None:
     access = block_access(op)
     if obstacle := access.obstacle:
         unsupported(op, f"it accesses {obstacle}")
+    if w.is_native:
+        return in_loops.access_block(op, access, starts, w)
     # In a memref of vectors, the lanes of an element are further dimensions.
     rank, inner = len(starts), len(shape_of(element_of(access.base)) or ())
     along = [*(axis.along for axis in access.axes), *range(rank, rank + inner)]
@@ -84,27 +87,34 @@ def _rows_along_a_row(op: GatherOp, w: Writer) -> str:
     return "0" if len(ranked_shape(op.base)) == 1 else "None"
 
 
-@emits(BLOCK_READS, accesses=True, guards=within_limit, rows=_rows)
-@emits(BLOCK_WRITES, accesses=True, updates=1, rows=_rows)
+@emits(BLOCK_READS, accesses=True, guards=within_limit, rows=_rows, native_only=True)
+@emits(BLOCK_WRITES, accesses=True, updates=1, rows=_rows, native_only=True)
 def block(op: Operation, w: Writer) -> None:
     access_block(op, w.names(block_access(op).indices), w)
 
 
 @emits(
-    "vector.gather vector.expandload vector.compressstore", accesses=True, rows=_rows_along_a_row
+    "vector.gather vector.expandload vector.compressstore",
+    accesses=True,
+    rows=_rows_along_a_row,
+    native_only=True,
 )
-@emits("vector.scatter", accesses=True, rows=_rows_along_a_row, updates=0)
+@emits("vector.scatter", accesses=True, rows=_rows_along_a_row, updates=0, native_only=True)
 def along_a_row(op: GatherOp | ScatterOp | ExpandLoadOp | CompressStoreOp, w: Writer) -> None:
     """Each lane that is set has a distance of its own along the last dimension."""
-    mask = mask_of(op, w)
-    if isinstance(op, GatherOp | ScatterOp):
-        starts, distances = w.names(op.offsets), sign_extended(w.name(op.indices), op.indices)
-    elif any(len(ranked_shape(value)) > 1 for value in op.operands[-2:]):
+    has_indices = isinstance(op, GatherOp | ScatterOp)
+    if not has_indices and any(len(ranked_shape(value)) > 1 for value in op.operands[-2:]):
         unsupported(op, "its vector has rank 2 or more")
-    else:
-        starts, distances = w.names(op.indices), f"({mask}.cumsum() - 1)"
+    starts = w.names(op.offsets if has_indices else op.indices)
     if not starts:
         unsupported(op, "its base has rank 0")
+    if w.is_native:
+        return in_loops.along_a_row(op, starts, w)
+    mask = mask_of(op, w)
+    if has_indices:
+        distances = sign_extended(w.name(op.indices), op.indices)
+    else:
+        distances = f"({mask}.cumsum() - 1)"
     where = f"{{array}}, {tuple_of(starts)}, {distances}, {mask}"
     load = f"{bound(vectors.gather, w)}({where}, {{otherwise}})"
     store = f"{bound(vectors.scatter, w)}({where}, {{source}})"

@@ -22,6 +22,7 @@ from ...errors import unsupported
 from ...registry import PoisonLanes, emits
 from ...runtime import folds
 from ...runtime.folds import Combiner, Fold
+from . import folds_in_loops
 from .reshaping import as_held, bound, within_limit
 
 _TESTS = {"nnan": "np.isnan({}).any()", "ninf": "np.isinf({}).any()"}
@@ -49,6 +50,8 @@ def _fold(
         for value, loops in factors
         for loop, size in zip(loops, shape_of(value.type) or (), strict=True)
     }
+    if w.is_native:
+        return folds_in_loops.fold(op, _combiner(op), factors, kept, acc, w)
     fold = w.unit.bind("fold", Fold([loops for _, loops in factors], kept, lengths, _combiner(op)))
     [mask] = w.names(masks_of(op)) or ["None"]
     sources = w.names(value for value, _ in factors)
@@ -62,14 +65,19 @@ def _fold(
     w.define(op.results[0], w.derived(text, template, *sources))
 
 
-@emits("vector.reduction")
-def reduction(op: vector.ReductionOp, w: Writer) -> None:
-    _fold(op, [(op.vector, range(len(ranked_shape(op.vector))))], [], op.acc, w)
-
-
 def _promises(op: vector.ReductionOp) -> list[str]:
     """Those of `nnan` and `ninf` that a reduction of floats has."""
     return [] if width_of(op.dest.type) else sorted(flags_of(op) & _TESTS.keys())
+
+
+def _fuses_natively(op: Operation) -> bool:
+    """Compiled code fuses narrow floats as doubles, whose own rounding can show in a bf16."""
+    return element_of(op.results[0]).name != "bf16"
+
+
+@emits("vector.reduction", native_only=True)
+def reduction(op: vector.ReductionOp, w: Writer) -> None:
+    _fold(op, [(op.vector, range(len(ranked_shape(op.vector))))], [], op.acc, w)
 
 
 @rule(PoisonLanes, "vector.reduction", applies=_promises)
@@ -82,7 +90,7 @@ def broken_promises(op: vector.ReductionOp, w: Writer) -> list[tuple[str, str]]:
     ]
 
 
-@emits("vector.multi_reduction")
+@emits("vector.multi_reduction", native_only=True)
 def multi_reduction(op: MultiDimReductionOp, w: Writer) -> None:
     loops, reduced = range(len(ranked_shape(op.source))), op.reduction_dims.get_values()
     if not reduced:
@@ -92,13 +100,13 @@ def multi_reduction(op: MultiDimReductionOp, w: Writer) -> None:
     _fold(op, [(op.source, loops)], [loop for loop in loops if loop not in reduced], op.acc, w)
 
 
-@emits("vector.contract")
+@emits("vector.contract", native_only=True)
 def contract(op: ContractionOp, w: Writer) -> None:
     left, right, kept = op.loops()
     _fold(op, [(op.lhs, left), (op.rhs, right)], kept if shape_of(op.acc.type) else [], op.acc, w)
 
 
-@emits("vector.outerproduct", guards=within_limit)
+@emits("vector.outerproduct", guards=within_limit, native_only=_fuses_natively)
 def outer_product(op: OuterProductOp, w: Writer) -> None:
     loops = range(len(ranked_shape(op.result)))
     _fold(op, [(op.lhs, loops[:1]), (op.rhs, loops[1:])], loops, op.acc, w)
@@ -115,7 +123,10 @@ def scan(op: ScanOp, w: Writer) -> None:
     w.define(op.accumulated_value, w.moved(f"np.asarray({{0}}.take(-1, {axis}))", scanned))
 
 
-@emits("vector.fma")
+@emits("vector.fma", native_only=_fuses_natively)
 def fma(op: Operation, w: Writer) -> None:
+    if w.is_native:
+        w.define(op.results[0], folds_in_loops.fused(w.names(op.operands), op.results[0], w))
+        return
     text = f"{bound(folds.fma, w)}({', '.join(w.names(op.operands))})"
     w.define(op.results[0], as_held(text, op.results[0]))
