@@ -14,6 +14,7 @@ from .elementwise import Array
 from .lanes import boxes, compact
 from .reductions import along, rounds_coarsely, steps
 from .tensors import Shape
+from .threads import CORES, share
 from .workspace import Workspace
 
 _SMALL_OPERAND = 1 << 14
@@ -21,6 +22,7 @@ _UNFOLDED_ELEMENTS = 1 << 20
 _FEWEST_UNFOLDED_ROWS = 1024
 """BLAS repacks the right matrix for each product, so a part must have enough rows to pay that."""
 _SHORTEST_GOOD_RUN = 16
+_SMALLEST_SHARED_SUM = 1 << 19
 _EXACT_IN_FLOAT64 = 1 << 53
 
 
@@ -91,7 +93,23 @@ def _by_channel(workspace: Workspace, windows: Array, weights: Array, inner: lis
     total = workspace.empty(
         [max(windows.shape[a], weights.shape[order.index(a)]) for a in kept], windows.dtype
     )
-    np.einsum(windows.transpose(order), order, weights, order, kept, out=total)
+    windows = windows.transpose(order)
+    # The cores share an outer axis of the result, one that is long enough to go round.
+    fitting = [axis for axis, size in zip(kept, total.shape, strict=True) if size >= 2 * CORES]
+    axis = fitting[0] if fitting and windows.size >= _SMALLEST_SHARED_SUM else None
+
+    def add_up(span: slice) -> None:
+        def part(array: Array, axes: list[int]) -> Array:
+            rows = zip(axes, array.shape, strict=True)
+            return array[(*(span if a == axis and n > 1 else slice(None) for a, n in rows), ...)]
+
+        np.einsum(
+            part(windows, order), order, part(weights, order), order, kept, out=part(total, kept)
+        )
+
+    length = 1 if axis is None else total.shape[kept.index(axis)]
+    step = -(-length // (2 * CORES))
+    share(add_up, (slice(start, start + step) for start in range(0, length, step)))
     return total[(..., *[None] * len(inner))].transpose(_inverse(kept + inner))
 
 

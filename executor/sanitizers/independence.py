@@ -28,6 +28,7 @@ from ...semantics.integer_ops import constant_of, integer_operation
 from ...semantics.loops import Loop, loops_of, may_touch_memory, racing_loops
 from ...semantics.table import rule_of
 from ...semantics.vector_access import BLOCK_READS, BLOCK_WRITES, BlockAccess, block_access
+from ..codegen.numba.lane_buffers import lanes_in
 from ..registry import emitter_of, has_own_emitter
 from ..runtime.elementwise import Array
 from ..runtime.lanes import overlap
@@ -109,15 +110,23 @@ def _is_understood(op: Operation) -> bool:
         maker = op.operands[0].owner
         return not op.results and isinstance(maker, memref.AllocOp) and maker.parent is op.parent
     if any(map(is_memref, op.result_types)):
-        return isinstance(op, memref.AllocOp | memref.AllocaOp) and is_dense(op.results[0])
+        is_fresh = isinstance(op, memref.AllocOp | memref.AllocaOp) and is_dense(op.results[0])
+        return is_fresh or _regroups_lanes(op)
     return bool(_uses(op) or rule_of(op, ReadsNoElements))
+
+
+def _regroups_lanes(op: Operation) -> bool:
+    """Whether it views a stack buffer of vectors as other vectors."""
+    return len(op.operands) == len(op.results) == 1 and lanes_in(op.results[0]) is not None
 
 
 def _views_between(value: SSAValue, loop: Operation) -> list[SSAValue]:
     """The value, then each memref that the last one views, while the loop makes that view."""
     views = [value]
-    while isinstance(op := views[-1].owner, _VIEWS) and loop.is_ancestor(op):
-        views.append(op.source)
+    while isinstance(op := views[-1].owner, Operation) and loop.is_ancestor(op):
+        if not (isinstance(op, _VIEWS) or _regroups_lanes(op)):
+            break
+        views.append(op.operands[0])
     return views
 
 
@@ -187,7 +196,9 @@ class _Indices(Operands):
 
     def _corners(self, use: _Use) -> list[list[Term]]:
         """The first and last position of a box around the elements; none if that is not known."""
-        makers = (view.owner for view in _views_between(use.memref, self._op)[:-1])
+        makers = [view.owner for view in _views_between(use.memref, self._op)[:-1]]
+        if not all(isinstance(op, _VIEWS) for op in makers):
+            return []
         if subviews := [op for op in makers if isinstance(op, memref.SubviewOp)]:
             return self._corners_of_view(subviews[-1])
         op = use.op

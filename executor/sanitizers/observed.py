@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.check import RequireOp
 from ...dialects.mlir.structured import structured
+from ...dialects.mlir.vector.dimensions import lane_type
 from ...dialects.types import element_type_of, is_memref
 from ...semantics.definedness import (
     DIVISOR,
@@ -45,7 +46,8 @@ def changes_element_size(op: Operation) -> bool:
         return False
     source, view = op.operands[0].type, op.results[0].type
     is_view = is_memref(source) and is_memref(view)
-    return is_view and element_type_of(source) != element_type_of(view)
+    # A memref of vectors is accessed lane by lane.
+    return is_view and lane_type(element_type_of(source)) != lane_type(element_type_of(view))
 
 
 def external_callee(op: Operation, w: Writer) -> str | None:

@@ -16,7 +16,7 @@ from ...dialects.types import is_memref, is_shaped, shape_of, width_of
 from ...semantics.definedness import DIVISOR, Observation, Observes, is_uninitialized
 from ...semantics.functions import Calls, function_of
 from ...semantics.table import rule_of
-from ..codegen.holding import is_vector
+from ..codegen.holding import is_vector, new_lanes
 from ..codegen.hooks import Reduction
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer, tuple_of
@@ -222,7 +222,11 @@ class Undefined(ResultStates):
         if w.is_native and self.beginnings.reach_memory:
             state = self.origin(op, "uninitialized") if op in self.beginnings.unwritten else 0
             name = w.name(value)
-            w.line(f"{self.track(name)} = np.full({name}.shape, {state}, np.int32)")
+            if is_vector(value.type):
+                w.line(f"{self.track(name)} = {new_lanes(value.type, 'np.int32')}")
+                w.line(f"{self.track(name)}[:] = {state}")
+            else:
+                w.line(f"{self.track(name)} = np.full({name}.shape, {state}, np.int32)")
         elif op in self.beginnings.unwritten:
             self.undefine(value, self.origin(op, "uninitialized"), w)
         elif self.beginnings.reach_memory:

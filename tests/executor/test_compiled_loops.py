@@ -61,7 +61,7 @@ def test_results_and_failures(form, jit, monkeypatch):
     assert program["main"](memory, 3) == 2 * table.sum()
     np.testing.assert_array_equal(memory, 2 * table[:, ::-1])
     in_python = program.source.partition("def main")[2]
-    assert (".sized(" if form is lowered else ".run(") in in_python
+    assert "nest_" in in_python
     assert "twice" not in in_python
     assert form is lowered or "subview" not in in_python
     with pytest.raises(CheckFailure) as compiled:

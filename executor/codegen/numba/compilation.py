@@ -123,10 +123,12 @@ def _shared_namespace() -> dict[str, Any]:
     }
     for helper in scalars.NATIVE_HELPERS:
         namespace[helper.__name__] = register_jitable(FunctionType(helper.__code__, namespace))
+    # These allocate nothing. To count references to their arrays would be most of their time.
+    inlined = register_jitable(_nrt=False, forceinline=True)
     for module in (races, partial_bits, shadows):
         constants = dict(vars(module))
         for helper in module.NATIVE_HELPERS:
-            native = register_jitable(FunctionType(helper.__code__, constants))
+            native = inlined(FunctionType(helper.__code__, constants))
             namespace[helper.__name__] = constants[helper.__name__] = native
     return namespace
 

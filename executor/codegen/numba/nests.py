@@ -31,6 +31,7 @@ from ..outlining import Outlined, define_function, free_values, outline, restore
 from ..unit import Unit
 from ..writer import Writer
 from .forms import inlined_body, native_form
+from .lane_buffers import lane_buffer_form, lanes_in
 
 _NATIVE_ELEMENTS = ("i1", "i8", "i16", "i32", "i64", "f32", "f64", "complex_f32", "complex_f64")
 NESTED_LOOPS_AT_MOST = 8
@@ -62,11 +63,12 @@ def _loop_count(op: Operation) -> int:
 
 
 class _Fitness:
-    """Judges the ops of a nest that has one source, or else two forms."""
+    """Judges the ops of a nest that has one source, or else of the nest `with_two_forms`."""
 
-    def __init__(self, unit: Unit, *, has_two_forms: bool) -> None:
+    def __init__(self, unit: Unit, with_two_forms: Operation | None = None) -> None:
         self._unit = unit
-        self._has_two_forms = has_two_forms
+        self._nest = with_two_forms
+        self._has_two_forms = with_two_forms is not None
 
     def _fits_type(self, type: Attribute) -> bool:
         if is_shaped(type) and shape_of(type) is None:
@@ -92,6 +94,10 @@ class _Fitness:
 
     def fits(self, op: Operation, depth: int) -> bool:
         """Whether the op can stand in a nest, inside `depth` loops."""
+        if self._nest is not None and (form := lane_buffer_form(op, self._nest)):
+            self._unit.native_forms[op] = form
+            values = (*op.operands, *op.results)
+            return all(self._fits_type(lanes_in(each) or each.type) for each in values)
         return self._is_written(op, depth) and self.fits_inside(op, depth)
 
     def _is_written(self, op: Operation, depth: int) -> bool:
@@ -127,13 +133,13 @@ def can_go_native(op: Operation, writer: Writer) -> bool:
     unit = writer.unit
     if writer.is_native or unit.keeps_going or unit.observes:
         return False
-    return _Fitness(unit, has_two_forms=False).fits_inside(op) and _keeps_buffers_apart(op, unit)
+    return _Fitness(unit).fits_inside(op) and _keeps_buffers_apart(op, unit)
 
 
 def can_run_in_nest(op: Operation, writer: Writer) -> bool:
     """Whether the op can be part of a nest whose loops are branches."""
     unit = writer.unit
-    return not unit.ownership.buffered.tensors and _Fitness(unit, has_two_forms=False).fits(op, 1)
+    return not unit.ownership.buffered.tensors and _Fitness(unit).fits(op, 1)
 
 
 @contextmanager
@@ -196,13 +202,13 @@ def _may_have_two_forms(op: Operation, w: Writer) -> bool:
         return False
     if not (unit.may_compile and unit.runs_straight and _keeps_buffers_apart(op, unit)):
         return False
-    types = (type for inner in op.walk() for type in inner.result_types)
+    types = (lanes_in(result) or result.type for inner in op.walk() for result in inner.results)
     counts = (lane_count(type) for type in types if is_vector(type))
     if sum(count for count in counts if count <= MOST_LANES_ON_STACK) > MOST_LANES:
         return False
     with _without(_needless(op, w), unit):
         is_allowed = all(each.allows_two_forms(op) for each in unit.sanitizers)
-        return is_allowed and _Fitness(unit, has_two_forms=True).fits_inside(op)
+        return is_allowed and _Fitness(unit, op).fits_inside(op)
 
 
 def _with_two_forms(op: Operation, w: Writer, emit: Emit) -> None:
