@@ -69,14 +69,20 @@ def fused(typing_context: Any, left: Any, right: Any, addend: Any) -> Any:
 
 
 @register_jitable
+def _nearest(number: Any, fraction_bits: int, least_power: float, greatest: float) -> Any:
+    """Among the floats with such a fraction, whose normal numbers lie between these two."""
+    size = abs(number)
+    power = u64(f64(size).view(u64) & u64(0x7FF << 52)).view(f64)
+    # Adding this pushes out the bits that the fraction has no room for.
+    rounder = min(max(power, least_power), 2.0**128) * f64(1 << 52 - fraction_bits)
+    rounded = (size + rounder) - rounder
+    return f32(np.copysign(np.inf if rounded > greatest else rounded, number))
+
+
+@register_jitable
 def f16(number: Any) -> Any:
     """The nearest f16, as an f32."""
-    size = abs(f64(number))
-    power = u64(f64(size).view(u64) & u64(0x7FF << 52)).view(f64)
-    # Adding this pushes out all but the 11 bits that an f16 has.
-    rounder = min(max(power, 2.0**-14), 2.0**16) * 2.0**42
-    rounded = (size + rounder) - rounder
-    return f32(np.copysign(np.inf if rounded > 65504 else rounded, f64(number)))
+    return _nearest(f64(number), 10, 2.0**-14, 65504.0)
 
 
 @register_jitable
@@ -98,11 +104,14 @@ def f16_bits(number: Any) -> Any:
 
 @register_jitable
 def bf16(number: Any) -> Any:
-    """The nearest bf16, as an f32. Like ml_dtypes, it rounds a wider number to f32 first."""
-    single = f32(number)
-    bits = np.int64(f32(single).view(u32))
-    rounded = bits + 0x7FFF + (bits >> 16 & 1)
-    return u32((bits | 0x400000 if single != single else rounded) & 0xFFFF0000).view(f32)
+    """The nearest bf16, as an f32."""
+    wide = f64(number)
+    if isinstance(number, (np.int64, np.uint64)):  # noqa: SIM102
+        if abs(wide) >= 2.0**53:
+            # A long integer must not round to a tie on its way, so its low bits become one.
+            low = number & type(number)(0x7FF)
+            wide = f64((number - low) | type(number)(0x800 if low else 0))
+    return _nearest(wide, 7, 2.0**-126, 255 * 2.0**120)
 
 
 @register_jitable
