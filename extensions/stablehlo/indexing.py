@@ -9,12 +9,13 @@ from xdsl.ir import Operation
 from xdsl.ir.affine import AffineExpr
 
 from ...dialects.check import Term, term
+from ...semantics import is_for_comparison
 from ...verifiers import Code, Requirements, Violation
-from ..toolkit.attributes import integer, integers
+from ..toolkit.attributes import flag, integer, integers
 from ..toolkit.control import branch, repeat
 from ..toolkit.definitions import result_sizes
 from ..toolkit.movement import overwritten, sliced
-from ..toolkit.scalars import Index, Scalar, as_scalar, clamp, constant
+from ..toolkit.scalars import Index, Scalar, as_scalar, clamp, constant, select
 from ..toolkit.shapes import (
     Sizes,
     alike,
@@ -27,9 +28,10 @@ from ..toolkit.shapes import (
     rank_of,
     shape_of,
 )
-from ..toolkit.tensors import Tensor, converted, generate, generic, loops, positions
+from ..toolkit.tensors import Tensor, converted, full, generate, generic, loops, positions
 from .bodies import expect_combiner, run_body
 from .common import as_index, entries, fields, operation, short_name
+from .open_orders import is_same, overwrites, poisoned
 
 _Entry = TypeVar("_Entry")
 
@@ -263,7 +265,43 @@ def scatter(op: Operation, *operands: Tensor) -> Sequence[Tensor]:
     types = [element_of(result) for result in op.results]
     inputs = list(map(converted, operands[:count], types))
     indices, updates = operands[count], list(map(converted, operands[count + 1 :], types))
-    numbers, sizes = _dimensions(op, _SCATTER_FIELDS, count), inputs[0].sizes
+
+    def combine(olds: Sequence[Scalar], news: Sequence[Scalar]) -> list[Scalar]:
+        return run_body(op.regions[0], *olds, *news)
+
+    results = _scattered(op, inputs, indices, updates, combine)
+    if is_for_comparison() and (flag(op, "unique_indices") or overwrites(op.regions[0])):
+        clashes = _clashes(op, inputs[0].sizes, indices, updates)
+        return [poisoned(each, clashes) for each in results]
+    return results
+
+
+def _clashes(
+    op: Operation, sizes: Sequence[Index], indices: Tensor, updates: Sequence[Tensor]
+) -> Tensor:
+    """Which elements get two updates that differ, or any two in spite of `unique_indices`."""
+
+    def note(olds: Sequence[Scalar], news: Sequence[Scalar]) -> list[Scalar]:
+        has_clashed, is_taken, *lasts = olds
+        is_repeat = constant(not flag(op, "unique_indices"), i1)
+        for last, new in zip(lasts, news, strict=True):
+            is_repeat &= is_same(last, new)
+        return [has_clashed | select(is_taken, ~is_repeat, False), constant(True, i1), *news]
+
+    elements = [i1, i1, *(each.element for each in updates)]
+    starts = [full(constant(0, element), sizes) for element in elements]
+    return _scattered(op, starts, indices, updates, note)[0]
+
+
+def _scattered(
+    op: Operation,
+    inputs: Sequence[Tensor],
+    indices: Tensor,
+    updates: Sequence[Tensor],
+    combine: Callable[[Sequence[Scalar], Sequence[Scalar]], Sequence[Scalar]],
+) -> Sequence[Tensor]:
+    """`combine` gives new elements from those at an update's target, and the update's own."""
+    numbers, sizes = _dimensions(op, _SCATTER_FIELDS, len(op.results)), inputs[0].sizes
 
     def update(place: list[Scalar], results: Sequence[Tensor]) -> Sequence[Tensor]:
         vector = (numbers.place_in_indices(place, each) for each in range(len(numbers.starts)))
@@ -274,8 +312,8 @@ def scatter(op: Operation, *operands: Tensor) -> Sequence[Tensor]:
             is_inside &= (index >= 0) & (index < size)
 
         def combined() -> list[Tensor]:
-            olds, news = (each.at(*target) for each in results), (u.at(*place) for u in updates)
-            pairs = zip(results, run_body(op.regions[0], *olds, *news), strict=True)
+            olds, news = [each.at(*target) for each in results], [u.at(*place) for u in updates]
+            pairs = zip(results, combine(olds, news), strict=True)
             return [result.updated(target, element) for result, element in pairs]
 
         return branch(is_inside, combined, lambda: results)

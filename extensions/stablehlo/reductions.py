@@ -152,7 +152,8 @@ def select_and_scatter(op: Operation, values: Tensor, source: Tensor, _: Tensor)
             [element] = run_body(op.regions[1], result.at(target), source.at(*place).to(type))
             return [result.updated([target], element)]
 
-        return branch(target >= 0, combined, lambda: results)
+        # It is below `count` anyway. The test lets the prover see that.
+        return branch((target >= 0) & (target < count), combined, lambda: results)
 
     start = full(scalar_in(op.operands[2]).to(type), [count])
     return reshaped(for_each_position(source.sizes, [start], update)[0], values.sizes)

@@ -4,20 +4,23 @@ Each of the network's log(n)^2 / 2 rounds compares disjoint pairs, so it runs on
 moves is each element's first position, which also breaks ties, so the sort is always stable.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import compress
 
-from xdsl.dialects.builtin import i1, i64
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation
 
+from ...semantics import is_for_comparison
 from ...verifiers import Requirements
-from ..toolkit.attributes import integer
+from ..toolkit.attributes import flag, integer
 from ..toolkit.control import repeat
 from ..toolkit.regions import expect_region, expect_types
-from ..toolkit.scalars import INDEX, Scalar, as_scalar, clamp, constant, maximum, select
+from ..toolkit.scalars import Scalar, as_scalar, constant, is_float, select
 from ..toolkit.shapes import Sizes, alike, element_of, expect_axes, rank_of
-from ..toolkit.tensors import Tensor, elementwise, generate, generate_all, position, positions
+from ..toolkit.tensors import Tensor, elementwise, generate, generate_all, position
 from .bodies import run_body, scalar_types
 from .common import operation
+from .open_orders import IsLess, along, doublings, poisoned, unordered_rows, without_ties
 
 
 def _axis(op: Operation) -> int:
@@ -44,28 +47,31 @@ def sort(op: Operation, *operands: Tensor) -> list[Tensor]:
 
     pairs = zip(comparator.block.args[::2], comparator.block.args[1::2], strict=True)
     are_keys = [any(each.first_use is not None for each in pair) for pair in pairs]
-    return sorted_along(operands, _axis(op), is_less, are_keys)
+    axis = _axis(op)
+    results = sorted_along(operands, axis, is_less, are_keys)
+    if not is_for_comparison():
+        return results
+    if not flag(op, "is_stable"):
+        results = without_ties(results, axis, is_less)
+    if any(is_float(each.element) for each in compress(operands, are_keys)):
+        are_open = unordered_rows(operands, axis, is_less)
+        results = [poisoned(each, are_open) for each in results]
+    return results
 
 
 def sorted_along(
     operands: Sequence[Tensor],
     axis: int,
-    is_less: Callable[[Sequence[Scalar], Sequence[Scalar]], Scalar],
+    is_less: IsLess,
     are_keys: Sequence[bool],
 ) -> list[Tensor]:
     """Sort the tensors together. `is_less` gets zeros for those that are no keys."""
     sizes = operands[0].sizes
     length = as_scalar(sizes[axis])
 
-    def along(tensor: Tensor, index: Scalar) -> Scalar:
-        place = positions(len(sizes))
-        # It is in range already. The clamp lets the prover see that.
-        place[axis] = clamp(index, 0, length - 1)
-        return tensor.at(*place)
-
     def keys(origin: Scalar) -> list[Scalar]:
         return [
-            along(each, origin) if is_key else constant(0, each.element)
+            along(each, axis, origin) if is_key else constant(0, each.element)
             for each, is_key in zip(operands, are_keys, strict=True)
         ]
 
@@ -75,7 +81,7 @@ def sorted_along(
         def kept(own: Scalar) -> Scalar:
             here = position(axis)
             partner = here ^ mask
-            other = along(order, select(partner < length, partner, here))
+            other = along(order, axis, select(partner < length, partner, here))
             own_keys, other_keys = keys(own), keys(other)
             is_before, is_after = is_less(own_keys, other_keys), is_less(other_keys, own_keys)
             goes_first = select(is_before.equals(is_after), own < other, is_before)
@@ -92,10 +98,9 @@ def sorted_along(
 
         return repeat(stage, [exchange(order, run * 2 - 1)], halve)
 
-    stages = 64 - maximum(length - 1, 0).to(i64).apply("math.ctlz")
-    [order] = repeat(stages.to(INDEX), [generate(sizes, lambda: position(axis))], merge)
+    [order] = repeat(doublings(length), [generate(sizes, lambda: position(axis))], merge)
 
     def sorted_elements(origin: Scalar) -> list[Scalar]:
-        return [along(each, origin) for each in operands]
+        return [along(each, axis, origin) for each in operands]
 
     return generate_all(sizes, sorted_elements, order)
