@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation
 
 from ...diagnostics import Diagnostic
 from ...diagnostics.diagnostic import name_of
+from ...dialects.names import stands_for
 from ...semantics.conventions import HoldsOneOp
 from ...semantics.flow import edges_of
 from ...semantics.functions import function_of
@@ -78,7 +79,7 @@ class Coverage:
         verb = "never ran" if self._is_complete else "never ran, or only in a compiled loop"
         for block in self._blocks:
             is_outermost = block not in ran and _around(block, self._numbers) in ran
-            if is_outermost and (op := _first_deed(block)):
+            if is_outermost and (op := _first_written_deed(block)):
                 missed.append(Diagnostic.at(op, "never-ran", f"{name_of(op)} {verb}"))
         return missed
 
@@ -93,6 +94,19 @@ def _around(block: Block, counted: Collection[Block]) -> Block | None:
     return outer
 
 
+def _first_written_deed(block: Block) -> Operation | None:
+    """None too for a case that only an expansion has, as when a `tosa.add` may broadcast."""
+    owner = block.parent_op()
+    if owner is None or stands_for(owner) is None:
+        return _first_deed(block)
+    written = (op for op in block.walk() if op.location is not owner.location)
+    return next(filter(_is_deed, written), None)
+
+
 def _first_deed(block: Block) -> Operation | None:
     """None for a block that does nothing, such as an empty `else`."""
-    return next((op for op in block.ops if op is not block.last_op or op.operands), None)
+    return next(filter(_is_deed, block.ops), None)
+
+
+def _is_deed(op: Operation) -> bool:
+    return op.next_op is not None or bool(op.operands)

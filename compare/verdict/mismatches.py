@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from .outcomes import Difference, Outcome, Output, Tolerance
+from .outcomes import PRINTED, Difference, Outcome, Output, Tolerance
 from .values import Array, Mask, first_index, float_info, is_integral, literal, unequal, widened
 
 ORDER = "the sequence of prints and calls"
@@ -168,7 +168,11 @@ class Mismatches:
         self, name: str, shown: Mask, wrong: Mask, now: str | None = None, *, is_plain: bool = True
     ) -> Difference:
         (old, new), index = self._arrays(name), first_index(shown)
-        change = f"is {now or literal(new[index])}, and was {literal(old[index])}"
+        now, was = now or literal(new[index]), literal(old[index])
+        if name == PRINTED:
+            # The numbers of a text are held as floats, but a whole one is printed without a point.
+            now, was = now.removesuffix(".0"), was.removesuffix(".0")
+        change = f"is {now}, and was {was}"
         if not index:
             return Difference(f"{name} {change}", name, (), change, is_plain=is_plain)
         count = f"{wrong.sum()} of {wrong.size} elements"

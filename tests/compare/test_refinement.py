@@ -260,6 +260,7 @@ def test_globals_and_what_is_printed_count():
     assert edited(declared, "%old, %x", "%x, %old", trials=3).ok
     assert not edited(declared, "%old, %x", "%x, %x").ok
     assert "printed" in edited(text, "992", "993").fault.change
+    assert "is -1, and was 255" in str(edited(text.replace("9007199254740992", "255"), "255", "-1"))
 
 
 def test_every_public_function_is_compared_in_nested_modules_too():
