@@ -33,6 +33,7 @@ from ..verdict.refinement import (
     Dropped,
     Original,
 )
+from .growth import sweep_all_sizes
 from .sweeps import sweep_counts, sweep_sizes
 from .trials import OUT_OF_TIME, WORK_OF_A_DRAW, Trial, TrialRequest, Trials, key_of
 
@@ -208,6 +209,7 @@ class Search:
         valid = max(filled, key=lambda each: (len(inputs.sizes_of(each)), -each.elements))
         work, typical_work = self._effort.work / 2, self._work / self.tally.tried
         yield from sweep_sizes(self._trials, inputs, valid, self._max_steps, work, typical_work)
+        yield from sweep_all_sizes(self._trials, inputs, valid, self._effort.work)
         if self._has_loops and inputs.total is None:
             yield from sweep_counts(self._trials, inputs, valid, work)
 
