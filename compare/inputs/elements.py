@@ -15,10 +15,12 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     IntegerAttr,
     IntegerType,
+    TensorType,
 )
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
+from ...dialects.mlir.constants import Dense, splat, splat_bytes
 from ...dialects.types import shape_of
 from ..verdict.values import Array, float_info
 
@@ -62,11 +64,19 @@ WRAPS = 1 << 32, 1 << 32, -(1 << 32), 1 << 16, 1 << 8
 """What a truncation takes away."""
 
 _MOST_CONSTANTS = 64
+_BYTES_OF_A_SHORT_TABLE = 64
 _THIN_TERMS = 96
 """With a start value, they stay below 256, up to which `bf16` has every whole number."""
 _EXP_UNDERFLOWS = 1024.0
 
 Choice = TypeVar("Choice")
+
+
+def _few_values(constant: Dense) -> Sequence[object]:
+    """Those of a splat or a short table. A model's weights would crowd out all others."""
+    if (element := splat_bytes(constant)) is not None:
+        return splat(TensorType(constant.get_element_type(), [1]), element).get_values()
+    return constant.get_values() if len(constant.data.data) <= _BYTES_OF_A_SHORT_TABLE else ()
 
 
 @dataclass(frozen=True)
@@ -94,8 +104,8 @@ class ProgramConstants:
                 integers.update(n for n in attribute.get_values() if n > 0)
             elif attribute.name in ("affine_map", "affine_set"):
                 integers.update(map(int, re.findall(r"\b\d+", str(attribute))))
-            elif isa(attribute, DenseIntOrFPElementsAttr) and len(attribute.data.data) <= 64:
-                for value in attribute.get_values():
+            elif isa(attribute, DenseIntOrFPElementsAttr):
+                for value in _few_values(attribute):
                     if isinstance(value, float):
                         floats.add(value)
                     elif isinstance(value, int):
@@ -122,8 +132,8 @@ def _special_floats(dtype: np.dtype[Any], constants: tuple[float, ...]) -> Array
     edges += [0.25, 0.5, 0.5, 1, 1, 1.5, 2, 2.5, 3, 4, 20, 100, 1000]
     edges += [whole - 0.5, whole + 1, 2 * whole, 2.0**31, 2.0**32, 2.0**63, 2.0**64]
     near = [x * factor for x in constants for factor in (1, 1, 1 + eps, 1 - eps)]
-    # What the constant scales to a tie, as when a value is quantized.
-    near += [each for x in constants if x for each in (0.5 / x, 2.5 * x)]
+    # What the constant scales to a tie, as when a value is quantized. Half of it is always exact.
+    near += [each for x in constants if x for each in (0.5 / x, 0.5 * x, 2.5 * x)]
     with np.errstate(all="ignore"):
         return np.array([*edges, *np.negative(edges), *near, *np.negative(constants)]).astype(dtype)
 

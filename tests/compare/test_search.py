@@ -188,3 +188,22 @@ def test_a_loop_that_hangs_on_the_solvers_input_is_not_cleared():
     hanging = text.replace("condition(%false)", "condition(%is_rare)")
     assert compare(parse(text), parse(text)).ok
     assert not compare(parse(text), parse(hanging)).ok
+
+
+def test_a_division_by_any_scale_meets_a_tie():
+    text = """func.func @f(%x: vector<64xf32>) -> vector<64xf32> {
+      %scale = arith.constant dense<0.0123> : vector<64xf32>
+      %scaled = arith.divf %x, %scale : vector<64xf32>
+      %r = math.roundeven %scaled : vector<64xf32>
+      return %r : vector<64xf32>
+    }"""
+    assert compare(parse(text), parse(text.replace("roundeven", "round"))).status == 1
+
+
+def test_the_value_of_a_large_splat_is_tried():
+    text = """func.func @f(%x: tensor<5000xf32>) -> tensor<5000xi1> {
+      %threshold = arith.constant dense<0.123456> : tensor<5000xf32>
+      %r = arith.cmpf ogt, %x, %threshold : tensor<5000xf32>
+      return %r : tensor<5000xi1>
+    }"""
+    assert compare(parse(text), parse(text.replace("ogt", "oge"))).status == 1
