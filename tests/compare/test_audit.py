@@ -52,6 +52,8 @@ def audit(tmp_path, monkeypatch, capsys):
         ("// DEFINE: %{p} = -a \\\n// DEFINE: -b\n// RUN: opt %{p} %s", [["opt -a -b"]]),
         ("// RUN: opt %s -l=%S/x -p=%p -n=5%%", [["opt -l=/my tests/x -p=/my tests -n=5%"]]),
         ("// RUN: opt %s -a=$(touch) `b` *", [["opt -a=$(touch) `b` *"]]),
+        ("// RUN: %if a && b %{ opt %s -a | b %s %}", [["opt -a"]]),
+        ("// RUN: opt %s %if a %{ -a %} %else %{ -b %} -c", [["opt -a -c"]]),
         ("// RUN: ./opt %s\n// RUN: sh -c 'opt %s'\n// END.\n// RUN: opt %s", []),
     ],
 )
@@ -60,6 +62,13 @@ def test_run_lines(text, commands):
     file = Path("/my tests/a.mlir")
     found = [[" ".join(substituted(words, file)) for words in each.commands] for each in chains]
     assert found == commands
+
+
+def test_a_tool_behind_another_program_is_counted(audit):
+    line = "// RUN: env MODE=1 my-opt %s --fine | FileCheck %s\n"
+    status, printed = audit("-v", a=line + ADD)
+    assert status == 2
+    assert "its tool stands behind env" in printed
 
 
 def test_every_part_gets_a_verdict_and_nothing_is_written(audit):

@@ -16,6 +16,7 @@ _DIRECTIVE = re.compile(r"(RUN|DEFINE|REDEFINE|END)(?::|(?<=END)\.)(.*)")
 _DEFINITION = re.compile(r"(%\{[\w:-]+\})\s*=\s*(.*)")
 _DEFINED_NAME = re.compile(r"%\{[\w:-]+\}")
 _SUBSTITUTION = re.compile(r"%(%|/?[sSpt](?![A-Za-z_])|/?T\b|\{[\w:-]+\}|[A-Za-z_]\w*)")
+_CONDITIONAL = re.compile(r"%if\s[^%]*%\{\s(.*?)%\}(?:\s*%else\s*%\{\s.*?%\})?")
 _DEEPEST_DEFINITION = 10
 _LONGEST_LINE = 1 << 16
 
@@ -79,9 +80,11 @@ def _pipelines(node: Any) -> Iterator[list[Any]]:
 
 
 def chains_in(line: str, tools: Collection[str]) -> Iterator[Chain]:
-    """Raises `UnreadableRunLine` for a line that names a tool and is beyond lit's own shell."""
+    """Raises `UnreadableRunLine` for a line that names a tool, if we cannot run that as it does."""
     if not any(tool in line for tool in tools):
         return
+    # As with REQUIRES, every feature is taken to be there.
+    line = _CONDITIONAL.sub(r"\1", line)
     try:
         parsed = cast(Any, ShParser(line)).parse()
     except (ValueError, AssertionError) as error:
@@ -99,6 +102,8 @@ def chains_in(line: str, tools: Collection[str]) -> Iterator[Chain]:
                 words = tuple(word for word in words[1:] if word != "--crash")
             redirected = any(op == ("<",) and str(file) == "%s" for op, file in command.redirects)
             has_file |= "%s" in words or redirected
+            if "%s" in words and words[0] not in tools and not set(words).isdisjoint(tools):
+                raise UnreadableRunLine(f"its tool stands behind {words[0]}, which we do not run")
             if not (words and words[0] in tools and has_file):
                 break
             expects_failure |= is_negated
