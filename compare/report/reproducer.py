@@ -9,9 +9,11 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import StringAttr
 
+from ...diagnostics.diagnostic import name_of
 from ...diagnostics.render import printable
 from ...semantics import NotProgram, functions_in
 from ...semantics.table import rule_of
+from ..foreign.unknown import is_unknown
 from ..pipeline.running import stages_of
 from ..pipeline.stages import NoProgram, verified
 from ..reduce.findings import Reduced
@@ -82,6 +84,8 @@ def with_driver(reduced: Reduced, path: str) -> str:
         raise NoDriver(f"@{fault.function} cannot be called from the outermost module")
 
     function = functions[fault.function]
+    if unknown := next(filter(is_unknown, function.op.walk()), None):
+        raise NoDriver(f"mlir-runner cannot run {name_of(unknown)}")
     if function.name == "main" and len(re.findall(r'[@"]main\b', reduced.text)) == 1:
         # Nothing refers to it, and runners start at @main.
         function.op.properties["sym_name"] = StringAttr(_RENAMED_MAIN)

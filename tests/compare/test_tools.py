@@ -248,6 +248,18 @@ def test_a_reduced_file_has_the_pass_alone_and_a_driver(command, tmp_path, monke
     assert printed[0].stdout != printed[1].stdout
 
 
+def test_no_driver_is_written_for_ops_that_nothing_can_run(command, tmp_path):
+    text = """func.func @f(%x: i8) {
+      %r = arith.addi %x, %x : i8
+      "test.op"(%r) : (i8) -> ()
+      return
+    }"""
+    status, printed = command("a.mlir", "--reduce", "r.mlir", "--", "sed", "s/addi/subi/", a=text)
+    assert (status, (tmp_path / "r.mlir").exists()) == (1, True)
+    assert "mlir-runner cannot run test.op" in printed
+    assert not (tmp_path / "r.main.mlir").exists()
+
+
 def test_a_driver_passes_each_type_to_the_last_bit(tmp_path, capsys):
     types = "tensor<?x2xf32>, memref<?xi8>, tensor<?xi1>, bf16, complex<f32>, i1, vector<2xindex>"
     arguments = ", ".join(f"%a{n}: {type}" for n, type in enumerate(types.split(", ")))
