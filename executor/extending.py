@@ -4,10 +4,10 @@ An emitter writes Python for its op through a `Writer`, as those in `ops/` do.
 """
 
 from .c_library import is_in_c_library
+from .codegen.emitters import emits
 from .codegen.hooks import Access
 from .codegen.writer import Writer
 from .errors import unsupported
-from .registry import emits
 from .reports import Place
 from .runtime.limits import LimitReached
 from .runtime.memrefs import Buffer, MemRef

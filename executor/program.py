@@ -27,7 +27,7 @@ from ..verifiers import verify
 from .assertions import ArgumentTerms
 from .boundary import Mismatch, Parameter
 from .c_library import link_c_library
-from .codegen.compiler import Compiled, Options
+from .compiler import Compiled, Options
 from .entry import quick_entry
 from .errors import (
     ArgumentError,

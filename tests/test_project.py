@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -91,3 +92,14 @@ def test_a_folder_imports_only_from_those_above_it(layer):
         up = r"\." * (len(path.relative_to(ROOT).parts))
         imported = set(re.findall(rf"from {up}(\w+)", path.read_text()))
         assert imported <= set(LAYERS[: LAYERS.index(layer)]), path
+
+
+def test_the_parts_of_the_executor_import_each_other_in_no_circle():
+    """A part is a file or folder of `executor/`. Imports in functions and for types count too."""
+    imports = {}
+    for path in (ROOT / "executor").rglob("*.py"):
+        place = path.relative_to(ROOT / "executor").with_suffix("").parts
+        up = r"\." * len(place)
+        imports.setdefault(place[0], set()).update(re.findall(rf"from {up}(\w+)", path.read_text()))
+    assert "codegen" in imports["ops"]
+    TopologicalSorter({part: used - {part} for part, used in imports.items()}).prepare()

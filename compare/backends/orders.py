@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.traits import IsTerminator
 
-from ...executor.registry import has_own_emitter
+from ...executor.codegen.emitters import has_own_emitter
 from ...semantics.definedness import Prints
 from ...semantics.functions import function_of
 from ...semantics.loops import loops_of

@@ -20,8 +20,8 @@ from xdsl.printer import Printer
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects.types import is_memref, is_shaped
+from ...executor.codegen.emitters import Storage, emits
 from ...executor.codegen.writer import Writer, tuple_of
-from ...executor.registry import Storage, emits
 from ...executor.sanitizers.origins import mask_of
 from ...executor.sanitizers.undefined import Undefined
 from ...semantics.conventions import HoldsOneOp

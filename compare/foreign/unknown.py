@@ -17,7 +17,8 @@ from xdsl.utils.hints import isa
 from ...dialects.mlir import EXTENDED_DIALECTS
 from ...dialects.names import name_of_class
 from ...executor import ops as _emitters  # noqa: F401  # pyright: ignore[reportUnusedImport]
-from ...executor.registry import INTERPRETER_FUNCTIONS, emitter_of
+from ...executor.codegen.emitters import emitter_of
+from ...executor.registry import INTERPRETER_FUNCTIONS
 from ...semantics import NeverOpaque
 from ...semantics.layouts import strided_layout
 from ...semantics.table import rule_of

@@ -21,7 +21,7 @@ from xdsl.traits import OpTrait
 
 from ...dialects.names import name_of
 from ...dialects.types import is_memref, is_shaped
-from ...executor.registry import has_own_emitter
+from ...executor.codegen.emitters import has_own_emitter
 from ...passes.insert_checks import insert_checks
 from ...semantics.definedness import observations_of
 from ...semantics.functions import Function, function_of, functions_in

@@ -11,8 +11,8 @@ from xdsl.ir.affine import AffineDimExpr
 from ...dialects.mlir.structured import Structured, structured
 from ...dialects.types import element_type_of, is_memref, width_of
 from ...executor.boundary import is_opaque
+from ...executor.codegen.emitters import FOREIGN, emitter_of
 from ...executor.dtypes import dtype_of, storage_name
-from ...executor.registry import FOREIGN, emitter_of
 from ...semantics.functions import callee_name, function_of
 from ...semantics.loops import loops_of
 from ...semantics.rounding import Contraction, FloatBehaviour, FloatStep, Product, rounding_of

@@ -14,9 +14,9 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.types import element_type_of, shape_of
 from ...semantics.definedness import Elementwise, IsPoison
 from ...semantics.table import rule_of
-from ..registry import emitter_of, holds
 from ..runtime.elementwise import Array
 from ..runtime.memrefs import row_major
+from .emitters import emitter_of, holds
 from .holding import is_vector, lane_count, native_dtype, new_lanes
 from .hooks import Access
 from .writer import Writer

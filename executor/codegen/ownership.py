@@ -23,8 +23,8 @@ from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
 from ...analysis.dominance import successors
 from ...semantics.flow import branch_targets, edges_of, is_choice
-from ..registry import Storage
 from .buffered import Buffered
+from .emitters import Storage
 from .tensor_graph import Operand, TensorGraph, reach, spread
 
 # A check that reads elements is followed by the op that it guards, which reads them too.

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from ...dialects.types import is_tensor
 from ...semantics.flow import carried_values, edges_of, is_choice
 from ...semantics.loops import is_parallel_loop
-from ..registry import Storage, emitter_of
+from .emitters import Storage, emitter_of
 
 Operand = tuple[Operation, int]
 Node = TypeVar("Node", bound=Hashable)

@@ -7,7 +7,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects import func
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ..reports import Place, Reporter
 from .hooks import Sanitizer
@@ -39,6 +39,9 @@ class Unit:
     interpreter: "Callable[[], Fallback]"
     """It is made when the first op needs it."""
     has_interpreter_functions: bool
+    write_foreign: "Callable[[Operation, Writer], None]"
+    """The emitter of an op that has none of its own."""
+    accessed_by_foreign: Callable[[Operation], Sequence[SSAValue]]
     sanitized: Collection[str] = ()
     """The kinds of sanitizer that the user asked for."""
     counts_steps: bool = False

@@ -15,10 +15,10 @@ from ...dialects.check import TRUE, Requirement
 from ...dialects.check.terms import variable
 from ...dialects.types import element_type_of, is_memref, is_shaped, is_tensor, shape_of, width_of
 from ..boundary import is_opaque
-from ..registry import FOREIGN, Storage, emitter_of
 from ..reports import Finding, LoopVariable, Place, Site
 from ..runtime.vectors import by_lanes
 from .buffered import settle
+from .emitters import FOREIGN, Storage, emitter_of
 from .holding import copy_template, is_held_as_bits, is_vector
 from .hooks import Access
 from .limits import admit, require_supported

@@ -20,11 +20,11 @@ from ...dialects.mlir.affine_bases import DelinearizeIndexOp, LinearizeIndexOp
 from ...dialects.mlir.arith import ATOMIC_KINDS
 from ...dialects.types import width_of
 from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map
+from ..codegen.emitters import emits
 from ..codegen.hooks import Access
 from ..codegen.numba.nests import as_nest
 from ..codegen.writer import Writer
 from ..errors import unsupported
-from ..registry import emits
 from .memref import combined, load_element
 from .scf import branches, counted_loop, induction_variables, loops, range_of
 

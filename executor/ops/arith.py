@@ -16,11 +16,11 @@ from ...dialects.types import element_type_of, is_memref, is_shaped, shape_of, w
 from ...semantics.scalars import Bits, meaning_of
 from ...semantics.scalars.definitions import INTEGER_FORMULAS
 from ...semantics.scalars.meaning import bits_of as bits
+from ..codegen.emitters import Storage, emits
 from ..codegen.holding import array_for_numba, for_numba, is_narrow
 from ..codegen.writer import Writer
 from ..dtypes import dtype_of
 from ..errors import unsupported
-from ..registry import Storage, emits
 from ..runtime import rounding
 from ..runtime.elementwise import Array, narrow
 from .formulas import ONLY_IN_NUMPY, RELATIONS, FormulaWriter, as_signed, as_unsigned, narrowed

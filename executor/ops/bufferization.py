@@ -6,10 +6,10 @@ from xdsl.utils.hints import isa
 
 from ...dialects.types import shape_of
 from ...semantics.layouts import has_identity_layout, strided_layout
+from ..codegen.emitters import Storage, emits
 from ..codegen.hooks import Access
 from ..codegen.writer import Writer, tuple_of
 from ..errors import unsupported
-from ..registry import Storage, emits
 from .memref import allocation, dynamic_sizes
 
 

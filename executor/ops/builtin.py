@@ -14,12 +14,12 @@ from xdsl.ir import Attribute, Operation
 from ...diagnostics import Diagnostic
 from ...dialects.types import element_type_of, is_memref, is_shaped, shape_of, width_of
 from ..boundary import Mismatch, is_opaque
+from ..codegen.emitters import Storage, emits
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer
 from ..dtypes import dtype_of, storage_name
 from ..errors import ExecutionError, unsupported
 from ..exchange import Disguised, Exchange, Types, parameter
-from ..registry import Storage, emits
 from ..runtime.scalars import wrap
 from .func import write_call
 

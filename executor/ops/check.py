@@ -29,11 +29,11 @@ from ...dialects.check.terms import (
 )
 from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.flow import is_choice
+from ..codegen.emitters import emits
 from ..codegen.holding import is_vector
 from ..codegen.lane_loops import flat, priced
 from ..codegen.writer import Writer, tuple_of
 from ..dtypes import dtype_of
-from ..registry import emits
 from ..reports import Place, Site
 from .arith import signed
 

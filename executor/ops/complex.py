@@ -4,8 +4,8 @@ from xdsl.dialects.builtin import ArrayAttr, FloatAttr
 from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
+from ..codegen.emitters import Storage, emits
 from ..codegen.writer import Writer
-from ..registry import Storage, emits
 from .arith import float_literal, set_from_numpy
 
 # Python, NumPy and Numba agree on these to the last bit. `T` is the type of the result.

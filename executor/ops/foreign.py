@@ -22,10 +22,11 @@ from ...passes.expand import refusal_of
 from ...semantics.buffer_effects import Access, BufferEffects, BufferTrait
 from ...semantics.buffer_rules import describe
 from ...semantics.table import rule_of, rules
+from ..codegen.emitters import has_own_emitter
 from ..codegen.writer import Writer, tuple_of
 from ..errors import ExecutorError, UndefinedBehavior, unsupported
 from ..exchange import Body, adapted
-from ..registry import Executable, has_own_emitter
+from ..registry import Executable
 from ..reports import Finding
 from .branches import write_region
 

@@ -9,11 +9,11 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...passes.expand import refusal_of
 from ...semantics.external_calls import external_name
+from ..codegen.emitters import Storage, emits
 from ..codegen.limits import require_supported
 from ..codegen.writer import Writer
 from ..errors import unsupported
 from ..exchange import adapted
-from ..registry import Storage, emits
 from ..runtime.runner_library import RUNNER_FUNCTIONS
 from .branches import write_region
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from xdsl.ir import Operation, SSAValue
 
+from ..codegen.emitters import emits
 from ..codegen.writer import Writer
-from ..registry import emits
 from ..runtime.libm import IN_PYTHON
 from .arith import is_scalar, on_arrays, set_from_numpy
 

@@ -14,12 +14,12 @@ from ...dialects.types import is_memref, shape_of, width_of
 from ...semantics.integer_ops import constant_of
 from ...semantics.layouts import has_identity_layout, strided_layout
 from ...semantics.symbols import groups_of, kept_dimensions
+from ..codegen.emitters import emits
 from ..codegen.hooks import Access
 from ..codegen.lane_loops import priced
 from ..codegen.slices import slice_lists
 from ..codegen.writer import Writer, tuple_of
 from ..errors import unsupported
-from ..registry import emits
 from ..reports import Place
 from ..runtime.memrefs import DEFAULT_ALIGNMENT
 from .arith import FLOAT_OPERATIONS, constant_array, scalar_operation

@@ -3,8 +3,8 @@
 from xdsl.ir import Operation
 
 from ...dialects.plan import Plan
+from ..codegen.emitters import emits
 from ..codegen.writer import Writer
-from ..registry import emits
 
 
 @emits(*(op_class.name for op_class in Plan.operations), native=True)

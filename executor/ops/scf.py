@@ -8,12 +8,12 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from ...dialects.types import width_of
 from ...semantics.loops import loops_of
+from ..codegen.emitters import Storage, emits
 from ..codegen.hooks import Access
 from ..codegen.numba.nests import NESTED_LOOPS_AT_MOST, as_nest, can_go_native
 from ..codegen.outlining import outline
 from ..codegen.writer import Writer
 from ..errors import unsupported
-from ..registry import Storage, emits
 from ..reports import LoopVariable
 from .arith import signed
 from .branches import write_region

@@ -8,11 +8,11 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.mlir.tensor import GatherOp, ParallelInsertSliceOp, ScatterOp
 from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
+from ..codegen.emitters import Storage, emits
 from ..codegen.holding import lane_count, native_dtype
 from ..codegen.hooks import Access
 from ..codegen.slices import is_plain_slice, plain_slice, slice_lists
 from ..codegen.writer import Writer, tuple_of
-from ..registry import Storage, emits
 from .formulas import narrowed
 from .memref import dynamic_sizes, load_element, shape_in
 

@@ -5,8 +5,8 @@ lanes of each between two exchanges. That is how the race sanitizer sees them.
 """
 
 from ...dialects.threads import SyncOp, TeamOp
+from ..codegen.emitters import emits
 from ..codegen.writer import Writer
-from ..registry import emits
 from ..reports import LoopVariable
 from ..runtime import teams
 from .scf import loops, terminator

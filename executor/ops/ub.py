@@ -3,8 +3,8 @@
 from xdsl.ir import Operation
 
 from ...dialects.types import is_memref, is_shaped, shape_of
+from ..codegen.emitters import Storage, emits
 from ..codegen.writer import Writer, tuple_of
-from ..registry import Storage, emits
 
 
 def _is_scalar(op: Operation) -> bool:

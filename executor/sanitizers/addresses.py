@@ -17,10 +17,10 @@ from ...semantics.definedness import IsPoison
 from ...semantics.functions import Calls
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.table import rule_of
+from ..codegen.emitters import accessed_operands, has_own_emitter
 from ..codegen.hooks import Sanitizer
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer
-from ..registry import accessed_operands, has_own_emitter
 from ..runtime.memrefs import MemRef
 from ..runtime.shadows import UNREPORTED
 from .observed import about_to_run, subject_of

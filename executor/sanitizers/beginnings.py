@@ -19,7 +19,7 @@ from ...semantics.definedness import AccessesElement, IsPoison, PoisonUnless, is
 from ...semantics.integer_ops import integer_operation
 from ...semantics.loops import Size, loops_of
 from ...semantics.table import rule_of
-from ..registry import PoisonLanes, has_own_emitter
+from ..codegen.emitters import PoisonLanes, has_own_emitter
 from . import poison
 from .index_ranges import IndexRanges, Operands
 from .observed import is_elementwise, observed_by

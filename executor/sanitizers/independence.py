@@ -28,8 +28,8 @@ from ...semantics.integer_ops import constant_of, integer_operation
 from ...semantics.loops import Loop, loops_of, may_touch_memory, racing_loops
 from ...semantics.table import rule_of
 from ...semantics.vector_access import BLOCK_READS, BLOCK_WRITES, BlockAccess, block_access
+from ..codegen.emitters import emitter_of, has_own_emitter
 from ..codegen.numba.lane_buffers import lanes_in
-from ..registry import emitter_of, has_own_emitter
 from ..runtime.elementwise import Array
 from ..runtime.lanes import overlap
 from ..runtime.memrefs import overlaps_itself

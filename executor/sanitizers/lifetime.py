@@ -17,12 +17,12 @@ from ...semantics.flow import exit_blocks
 from ...semantics.functions import Calls, function_of
 from ...semantics.table import rule_of
 from ..codegen.buffered import VIEW_OPS
+from ..codegen.emitters import accessed_operands, emitter_of, has_own_emitter
 from ..codegen.hooks import Sanitizer
 from ..codegen.ownership import IGNORE_ELEMENTS
 from ..codegen.writer import Writer
 from ..dtypes import storage_name
 from ..ops.foreign import released_operands
-from ..registry import accessed_operands, emitter_of, has_own_emitter
 from ..reports import Place
 from .observed import accesses_nothing
 

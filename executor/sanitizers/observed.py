@@ -21,8 +21,8 @@ from ...semantics.definedness import (
 )
 from ...semantics.functions import Calls, callee_name
 from ...semantics.table import rule_of
+from ..codegen.emitters import emitter_of, has_own_emitter
 from ..codegen.writer import Writer
-from ..registry import emitter_of, has_own_emitter
 from ..runtime.runner_library import RUNNER_FUNCTIONS, RunnerFunction
 
 

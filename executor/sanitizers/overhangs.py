@@ -16,10 +16,10 @@ from ...dialects.types import is_memref, is_tensor, shape_of
 from ...semantics.definedness import Allocates
 from ...semantics.functions import Calls
 from ...semantics.table import rule_of
+from ..codegen.emitters import FOREIGN, accessed_operands, emitter_of, has_own_emitter
 from ..codegen.hooks import Sanitizer
 from ..codegen.outlining import free_values
 from ..codegen.writer import Writer, tuple_of
-from ..registry import FOREIGN, accessed_operands, emitter_of, has_own_emitter
 from .observed import prints
 
 _REASON = "access outside the buffer"

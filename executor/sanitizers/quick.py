@@ -24,8 +24,8 @@ from ...semantics.integer_ops import constant_of
 from ...semantics.loops import loop_sources, racing_loops
 from ...semantics.nans import CombinesFloats, KeepsNaNs
 from ...semantics.table import rule_of
+from ..codegen.emitters import emits, has_own_emitter
 from ..codegen.writer import Writer
-from ..registry import emits, has_own_emitter
 from .beginnings import Beginnings
 from .nan import has_nan, may_make_nan
 

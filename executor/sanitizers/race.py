@@ -27,10 +27,10 @@ from ...semantics.buffer_rules import describe
 from ...semantics.functions import Calls, function_of
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.table import rule_of
+from ..codegen.emitters import accessed_operands
 from ..codegen.hooks import Access, Sanitizer
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer, tuple_of
-from ..registry import accessed_operands
 from ..reports import Finding, LoopVariable
 from ..runtime import aliases, races, shadows
 from ..runtime.cells import Cells

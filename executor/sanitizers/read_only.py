@@ -12,10 +12,10 @@ from ...semantics.buffer_effects import Access, BufferEffects
 from ...semantics.buffer_rules import describe
 from ...semantics.definedness import Allocates, ReadOnlyWith
 from ...semantics.table import rule_of
+from ..codegen.emitters import has_own_emitter
 from ..codegen.hooks import Sanitizer
 from ..codegen.tensor_graph import MATERIALIZE
 from ..codegen.writer import Writer
-from ..registry import has_own_emitter
 from .observed import accesses_nothing
 
 _WRITES = (Access.WRITE, Access.OVERWRITE, Access.UPDATE)

@@ -10,11 +10,11 @@ from ...dialects.types import element_type_of, is_memref, is_shaped, width_of
 from ...semantics.definedness import MAP_OVERFLOWS, IsPoison, PoisonUnless, ReadsNoElements
 from ...semantics.integer_ops import integer_operation
 from ...semantics.table import rule_of
+from ..codegen.emitters import PoisonLanes, emitter_of
 from ..codegen.holding import is_vector
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer
 from ..ops.check import condition_text
-from ..registry import PoisonLanes, emitter_of
 from ..reports import Finding
 from ..runtime import shadows
 from ..runtime.shadows import RECORDS, UNREPORTED

@@ -15,9 +15,9 @@ from ...semantics.functions import Calls
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.nans import CombinesFloats
 from ...semantics.table import rule_of
+from ..codegen.emitters import has_own_emitter
 from ..codegen.hooks import Access
 from ..codegen.writer import Writer
-from ..registry import has_own_emitter
 from ..runtime.races import READ, WRITE
 from .states import States
 

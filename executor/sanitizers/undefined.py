@@ -16,11 +16,11 @@ from ...dialects.types import is_memref, is_shaped, shape_of, width_of
 from ...semantics.definedness import DIVISOR, Observation, Observes, is_uninitialized
 from ...semantics.functions import Calls, function_of
 from ...semantics.table import rule_of
+from ..codegen.emitters import has_own_emitter
 from ..codegen.holding import is_vector, new_lanes
 from ..codegen.hooks import Reduction
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer, tuple_of
-from ..registry import has_own_emitter
 from ..reports import Finding, Place
 from ..runtime import shadows
 from ..runtime.memrefs import MemRef

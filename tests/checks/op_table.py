@@ -16,7 +16,7 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl_verify.analysis import ValueBounds
 from xdsl_verify.analysis.bounds import check_outcomes  # noqa: F401  (it loads the rules)
 from xdsl_verify.dialects.compat import VerificationContext
-from xdsl_verify.executor.registry import emitter_of
+from xdsl_verify.executor.codegen.emitters import emitter_of
 from xdsl_verify.extensions.toolkit.definitions import REFUSED
 from xdsl_verify.frontend import new_context, parse
 from xdsl_verify.semantics import Flow, Loops, ResultShape

@@ -15,7 +15,7 @@ from xdsl.utils.hints import isa
 
 from ....dialects.mlir.constants import splat_bytes
 from ....dialects.types import is_tensor, shape_of
-from ...registry import emitter_of
+from ..emitters import emitter_of
 from ..outlining import free_values
 from ..unit import Shortcut
 from ..writer import Writer

@@ -14,7 +14,7 @@ from ....dialects.mlir.structured import structured
 from ....dialects.types import is_memref, is_shaped, shape_of
 from ....semantics.loops import is_parallel_loop, loops_of
 from ...dtypes import storage_name
-from ...registry import emitter_of, holds
+from ..emitters import emitter_of, holds
 from ..holding import (
     MOST_LANES,
     MOST_LANES_ON_STACK,

@@ -22,8 +22,8 @@ from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr
 from ....dialects.check import RequireOp
 from ....dialects.types import is_memref, is_tensor, shape_of
 from ....semantics.symbols import groups_of
+from ...codegen.emitters import emitter_of
 from ...codegen.outlining import free_values
-from ...registry import emitter_of
 from ...runtime.reductions import COMBINERS
 from .iteration import BodyOperand, Iteration, iteration_of
 from .recurrences import READS, Recurrence, has_checks, plan_lanes

@@ -11,12 +11,12 @@ from ....dialects.mlir.linalg.relayout import PackOp, SoftmaxOp, UnPackOp
 from ....dialects.mlir.structured import STRUCTURED_OPS
 from ....dialects.mlir.tensor import GenerateOp
 from ....dialects.types import shape_of
+from ...codegen.emitters import Storage, emits
 from ...codegen.hooks import Access
 from ...codegen.lane_loops import priced
 from ...codegen.numba.nests import as_nest
 from ...codegen.outlining import outline
 from ...codegen.writer import Writer, tuple_of
-from ...registry import Storage, emits
 from ..memref import dynamic_sizes
 from .iteration import BodyOperand, Iteration, is_array, iteration_of, write_loops
 from .recurrences import plan_lanes

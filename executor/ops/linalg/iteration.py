@@ -12,9 +12,9 @@ from xdsl.ir.affine import AffineMap
 
 from ....dialects.mlir.structured import structured
 from ....semantics.loops import loop_sources, racing_loops
+from ...codegen.emitters import emits
 from ...codegen.hooks import Access
 from ...codegen.writer import Writer
-from ...registry import emits
 from ...reports import LoopVariable
 from ..affine import expression
 from ..scf import loops, range_of

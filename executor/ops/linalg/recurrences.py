@@ -9,9 +9,9 @@ from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, A
 
 from ....dialects.types import width_of
 from ....semantics.integer_ops import integer_operation, predicate_of
+from ...codegen.emitters import emitter_of, holds
 from ...codegen.outlining import free_values
 from ...dtypes import storage_name
-from ...registry import emitter_of, holds
 from ...runtime.reductions import COMBINERS
 from .iteration import BodyOperand, Iteration
 

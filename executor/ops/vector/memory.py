@@ -16,10 +16,10 @@ from ....dialects.mlir.vector.memory import (
 )
 from ....dialects.types import is_tensor, shape_of
 from ....semantics.vector_access import BLOCK_READS, BLOCK_WRITES, block_access, masks_of
+from ...codegen.emitters import emits
 from ...codegen.hooks import Access
 from ...codegen.writer import Writer, tuple_of
 from ...errors import unsupported
-from ...registry import emits
 from ...runtime import vectors
 from ...runtime.vectors import Block
 from ..check import sign_extended

@@ -6,8 +6,8 @@ from xdsl.ir import SSAValue
 
 from ....dialects.mlir.vector.printing import PrintPunctuationAttr
 from ....dialects.types import element_type_of
+from ...codegen.emitters import emits
 from ...codegen.writer import Writer
-from ...registry import emits
 
 _PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 

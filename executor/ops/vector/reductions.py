@@ -16,10 +16,10 @@ from ....dialects.types import shape_of, width_of
 from ....semantics.scalars.meaning import POISON_CAUSES, flags_of
 from ....semantics.table import rule
 from ....semantics.vector_access import masks_of
+from ...codegen.emitters import PoisonLanes, emits
 from ...codegen.writer import Writer
 from ...dtypes import dtype_of
 from ...errors import unsupported
-from ...registry import PoisonLanes, emits
 from ...runtime import folds
 from ...runtime.folds import Combiner, Fold
 from . import folds_in_loops

@@ -22,12 +22,12 @@ from ....dialects.mlir.vector.reshaping import DeinterleaveOp, ToElementsOp, Tra
 from ....dialects.mlir.vector.transfers import bits_of
 from ....dialects.types import shape_of, width_of
 from ....semantics.table import rule
+from ...codegen.emitters import PoisonLanes, emits
 from ...codegen.holding import is_vector
 from ...codegen.lane_loops import move_lanes
 from ...codegen.writer import Writer, tuple_of
 from ...dtypes import dtype_of
 from ...errors import unsupported
-from ...registry import PoisonLanes, emits
 from ...runtime import vectors
 from . import in_loops
 

@@ -1,8 +1,8 @@
 """Decides which ops of a plain run are fused with others, and which run only once."""
 
-from ..unit import Unit
-from .blocks import Blocks
-from .constants import ConstantOps
+from .codegen.fusion.blocks import Blocks
+from .codegen.fusion.constants import ConstantOps
+from .codegen.unit import Unit
 
 
 def plan_shortcuts(unit: Unit, jit: bool | None) -> None:
@@ -14,6 +14,6 @@ def plan_shortcuts(unit: Unit, jit: bool | None) -> None:
         for block in function.walk_blocks():
             if not any(op.name.startswith("linalg.") for op in block.ops):
                 continue
-            from ...ops.linalg.fusion import fused_ops
+            from .ops.linalg.fusion import fused_ops
 
             unit.shortcuts.update(list(fused_ops(block, unit.shortcuts)))

@@ -12,12 +12,18 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation, SSAValue
 
-from ..dtypes import SCALAR_TYPES
-from ..errors import CheckFailure, UnsupportedOp, unsupported
-from ..exchange import Body
-from ..ops.func import write_function
-from ..reports import Reporter, call_out
-from ..runtime import (
+from .codegen.hooks import Sanitizer
+from .codegen.numba.tiers import Jit, Nest, first_turns
+from .codegen.ownership import Ownership
+from .codegen.unit import Unit
+from .codegen.writer import Writer
+from .dtypes import SCALAR_TYPES
+from .errors import CheckFailure, UnsupportedOp, unsupported
+from .exchange import Body
+from .ops import foreign
+from .ops.func import write_function
+from .reports import Reporter, call_out
+from .runtime import (
     aliases,
     complexes,
     contractions,
@@ -30,22 +36,17 @@ from ..runtime import (
     scalars,
     tensors,
 )
-from ..runtime.limits import Steps
-from ..runtime.workspace import Workspace
-from ..sanitizers import sanitizers_for
-from ..sanitizers.lifetime import Lifetime, can_end_a_buffer
-from ..sanitizers.overhangs import Overhangs, overhanging_values
-from ..sanitizers.read_only import ReadOnly, makes_read_only
-from .hooks import Sanitizer
-from .numba.tiers import Jit, Nest, first_turns
-from .ownership import Ownership
-from .unit import Unit
-from .writer import Writer
+from .runtime.limits import Steps
+from .runtime.workspace import Workspace
+from .sanitizers import sanitizers_for
+from .sanitizers.lifetime import Lifetime, can_end_a_buffer
+from .sanitizers.overhangs import Overhangs, overhanging_values
+from .sanitizers.read_only import ReadOnly, makes_read_only
 
 if TYPE_CHECKING:
     from xdsl.interpreter import InterpreterFunctions
 
-    from ..interpreter import Fallback
+    from .interpreter import Fallback
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,8 @@ class Compiled:
             sanitizers,
             cache(partial(self._new_interpreter, module, options)),
             bool(options.interpreter_functions),
+            write_foreign=foreign.write_foreign,
+            accessed_by_foreign=foreign.accessed_operands,
             sanitized=options.sanitize,
             counts_steps=options.steps is not None,
             may_compile=options.jit is not False,
@@ -120,7 +123,7 @@ class Compiled:
         self.unit.sanitizers = [*self.unit.sanitizers, *added]
         self.runs = None
         if added:
-            from ..sanitizers.runs import Runs
+            from .sanitizers.runs import Runs
 
             self.runs = Runs(self.unit)
         self.steps = options.steps
@@ -128,14 +131,14 @@ class Compiled:
         is_watched = self.unit.observes or self.unit.keeps_going
         self.unit.runs_straight = options.is_checked and not is_watched
         if _may_take_shortcuts(op_names, self.unit):
-            from .fusion.shortcuts import plan_shortcuts
+            from .shortcuts import plan_shortcuts
 
             plan_shortcuts(self.unit, options.jit)
         self._write_functions()
         self.source = self._link(options)
 
     def _new_interpreter(self, module: ModuleOp, options: Options) -> "Fallback":
-        from ..interpreter import Fallback
+        from .interpreter import Fallback
 
         return Fallback(module, options.interpreter_functions, self._body_of)
 
