@@ -30,6 +30,7 @@ from ...executor.boundary import Mismatch, is_opaque
 from ...executor.program import DEFAULT_MAX_ALLOCATION
 from ...executor.sanitizers.runs import Masks
 from ...passes.insert_checks import insert_checks
+from ..inputs.elements import NO_CONSTANTS, ProgramConstants
 from ..verdict.fastmath import add_flags
 from ..verdict.outcomes import Input, Outcome, Output
 from ..verdict.values import Array
@@ -81,6 +82,8 @@ class RunOptions:
     """Those whose contents after a call count as output."""
     state: Collection[str] = ()
     """Those of them that an earlier call may have changed."""
+    constants: ProgramConstants = NO_CONSTANTS
+    """The original's, near which those may lie."""
     unordered: Unordered = field(default_factory=Unordered)
     fastmath: frozenset[str] = frozenset()
     """The flags to give to every op that can have any."""
@@ -94,10 +97,12 @@ class RunOptions:
 def options_for(original: ModuleOp, options: RunOptions) -> RunOptions:
     """With what the original says of its inputs and outputs."""
     unknown = set(options.unknown.declared if options.unknown else ())
+    state = inputs_among(original)
     return replace(
         options,
         globals=outputs_among(original),
-        state=inputs_among(original),
+        state=state,
+        constants=ProgramConstants.of(original.walk()) if state else NO_CONSTANTS,
         unordered=unordered_in(original, unknown),
     )
 
@@ -251,7 +256,8 @@ class LoadedFunction(Callee):
         if variant.globals:
             for name, contents in self._globals(program).items():
                 if name in loaded.options.state:
-                    contents.array[...] = unknown_contents(loaded.variables[name], variant.globals)
+                    variable, near = loaded.variables[name], loaded.options.constants
+                    contents.array[...] = unknown_contents(variable, variant.globals, near)
         if variant.earlier_call:
             self._counted_call(program, function, input.earlier(), is_long)
         outcome, returned, holders = self._counted_call(program, function, input, is_long)

@@ -29,19 +29,19 @@ from ...dialects.types import element_type_of, is_memref, shape_of, width_of
 from ...executor.dtypes import dtype_of, storage_name
 from ...semantics.functions import callee_name
 from ..foreign.opaque import is_opaque
-from ..inputs.elements import ProgramConstants, floats, integers
+from ..inputs.elements import NO_CONSTANTS, ProgramConstants, floats, integers, pick
 from ..inputs.sizes import Argument
 from ..inputs.variants import Variant
 from ..verdict.outcomes import Output
 from ..verdict.values import Array, Mask, is_integral, widened
-from .globals import inputs_among, variables_of
+from .globals import inputs_among, is_imported, variables_of
 from .interface import is_public
 from .printed import note_call
 from .probes import show_before
 from .signatures import fits, laid_out
 
 _TURN_OF_EDGE_VALUES = 4
-"""In one of so many variants, the results are extreme. Most programs need plain ones to go on."""
+"""In one of so many variants, what they give is extreme. Most programs need plain ones to go on."""
 
 
 def declarations(module: ModuleOp) -> dict[str, func.FuncOp]:
@@ -50,23 +50,25 @@ def declarations(module: ModuleOp) -> dict[str, func.FuncOp]:
     return {op.sym_name.data: op for op in found}
 
 
-def unknown_contents(variable: memref.GlobalOp, seed: int) -> Array:
-    """Contents for a global, which its name and the seed fix."""
+def unknown_contents(
+    variable: memref.GlobalOp, seed: int, near: ProgramConstants = NO_CONSTANTS
+) -> Array:
+    """Contents for a global, which its name and the seed fix. An odd seed gives extreme ones."""
     random = np.random.default_rng([seed, *variable.sym_name.data.encode(errors="replace")])
-    return _unknown(random, 0, variable.type, shape_of(variable.type) or ())
+    shape = shape_of(variable.type) or ()
+    if seed % 2:
+        return _edge_values(random, variable.type, shape, near)
+    return _unknown(random, 0, variable.type, shape)
 
 
 def define_globals(module: ModuleOp) -> None:
     """Give each global of another module contents that are unknown, but fixed by its name."""
-    for op in module.ops:
-        if (
-            isinstance(op, memref.GlobalOp)
-            and "initial_value" not in op.properties
-            and storage_name(op.type)
-        ):
-            contents = BytesAttr(unknown_contents(op, 0).tobytes())
-            type = TensorType(element_type_of(op.type), shape_of(op.type) or ())
-            op.properties["initial_value"] = DenseIntOrFPElementsAttr.new((type, contents))
+    for op in filter(is_imported, variables_of(module).values()):
+        contents = BytesAttr(unknown_contents(op, 0).tobytes())
+        type = TensorType(element_type_of(op.type), shape_of(op.type) or ())
+        op.properties["initial_value"] = DenseIntOrFPElementsAttr.new((type, contents))
+        # Other inputs give it other contents.
+        op.properties.pop("constant", None)
 
 
 def is_pure(declaration: Operation) -> bool:
@@ -80,8 +82,10 @@ class UnknownFunctions:
     def __init__(self, original: ModuleOp, is_supplied: Callable[[func.FuncOp], bool]) -> None:
         self.declared = {n: op for n, op in declarations(original).items() if not is_supplied(op)}
         variables = variables_of(original)
-        self._shared = [name for name in inputs_among(original) if is_public(variables[name])]
+        changeable = (name for name in inputs_among(original) if variables[name].constant is None)
+        self._shared = [name for name in changeable if is_public(variables[name])]
         """The globals that code outside the module can reach."""
+        self._near = ProgramConstants.of(original.walk()) if self.declared else NO_CONSTANTS
         self.start(Variant(), ())
 
     def __bool__(self) -> bool:
@@ -136,7 +140,7 @@ class UnknownFunctions:
         [array], [mask] = arrays, masks
         seen = self._seen_globals.setdefault(variable.sym_name.data, [])
         seen.append(Output(array.flatten(), None if mask is None else mask.flatten()))
-        array[...] = unknown_contents(variable, self._variant + len(seen))
+        array[...] = unknown_contents(variable, self._variant + len(seen), self._near)
 
     def _note_masks(self, values: Sequence[Any], masks: Sequence[Mask | None]) -> None:
         self._masks = masks
@@ -158,17 +162,20 @@ class UnknownFunctions:
         if not outputs and not any(map(is_memref, inputs)):
             return ()
         random, phase = self._digest(name, deciding)
+
+        def made_up(type: Attribute, shape: Sequence[int]) -> Array:
+            if self._variant % _TURN_OF_EDGE_VALUES == 1:
+                return _edge_values(random, type, shape, self._near)
+            return _unknown(random, phase, type, shape)
+
         # What was a tensor is not written, though bufferization makes it a memref.
         for type, value in zip(inputs, values, strict=True):
             if is_memref(type) and value.flags.writeable and not is_pure(original):
-                value[...] = _unknown(random, phase, type, value.shape)
+                value[...] = made_up(type, value.shape)
         results: list[Array] = []
         for type in outputs:
             shape = [n if n >= 0 else int(random.integers(1, 5)) for n in shape_of(type) or ()]
-            if self._variant % _TURN_OF_EDGE_VALUES == 1:
-                results.append(laid_out(_edge_values(random, type, shape), type))
-            else:
-                results.append(laid_out(_unknown(random, phase, type, shape), type))
+            results.append(laid_out(made_up(type, shape), type))
         return results[0] if len(results) == 1 else tuple(results)
 
     def outputs(self) -> dict[str, Output]:
@@ -240,17 +247,20 @@ def _in_a_fixed_order(calls: list[list[Output]]) -> list[list[Output]]:
     return sorted(calls, key=key)
 
 
-def _edge_values(random: np.random.Generator, type: Attribute, shape: Sequence[int]) -> Array:
-    """Zeros, infinities, the ends of a range and the like."""
+def _edge_values(
+    random: np.random.Generator, type: Attribute, shape: Sequence[int], near: ProgramConstants
+) -> Array:
+    """Zeros, infinities, the ends of a range, numbers that the program mentions and the like."""
     element = Argument.of(element_type_of(type))
     if element.shape:
         return _unknown(random, 0, type, shape)
     with np.errstate(all="ignore"):
         if element.bounds is None:
-            return floats(
-                random, tuple(shape), element.dtype, "special", ProgramConstants((), ()), 0
-            )
-        return integers(random, tuple(shape), *element.bounds, "special", ()).astype(element.dtype)
+            style = pick(random, {"special": 3, "wide": 1})
+            return floats(random, tuple(shape), element.dtype, style, near, 0)
+        style = pick(random, {"special": 3, "bits": 1})
+        drawn = integers(random, tuple(shape), *element.bounds, style, near.integers)
+        return drawn.astype(element.dtype)
 
 
 def _unknown(

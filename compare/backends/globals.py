@@ -1,9 +1,9 @@
-"""The globals that are no constants: which count as output, and which as input too."""
+"""The globals whose contents may vary: which count as output, and which as input too."""
 
 from collections.abc import Iterator, Sequence
 
 from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...executor.dtypes import storage_name
@@ -18,9 +18,14 @@ _READS = {Access.READ, Access.UPDATE}
 
 
 def variables_of(module: ModuleOp) -> dict[str, memref.GlobalOp]:
-    """The globals that a function can change."""
-    found = (op for op in module.ops if isinstance(op, memref.GlobalOp) and op.constant is None)
-    return {op.sym_name.data: op for op in found if storage_name(op.type)}
+    """The globals whose contents the module does not fix."""
+    found = (op for op in module.ops if isinstance(op, memref.GlobalOp) and storage_name(op.type))
+    return {op.sym_name.data: op for op in found if op.constant is None or is_imported(op)}
+
+
+def is_imported(variable: memref.GlobalOp) -> bool:
+    """Whether another module defines it."""
+    return "initial_value" not in variable.properties
 
 
 def getter(variables: Sequence[memref.GlobalOp]) -> func.FuncOp:
@@ -69,10 +74,11 @@ def inputs_among(module: ModuleOp) -> list[str]:
     accesses = _accesses(module)
     names: list[str] = []
     for name, op in variables_of(module).items():
-        if not isinstance(op.properties.get("initial_value"), DenseIntOrFPElementsAttr):
+        if isinstance(op.properties.get("initial_value"), UnitAttr):
             continue
         is_read = bool(accesses[name] & {*_READS, Access.ESCAPE})
         is_written = bool(accesses[name] & _WRITES)
-        if (is_read and is_written) or (is_public(op) and (is_read or is_written)):
+        is_shared = is_public(op) or is_imported(op)
+        if (is_read and is_written) or (is_shared and (is_read or is_written)):
             names.append(name)
     return names

@@ -116,6 +116,9 @@ class ProgramConstants:
         )
 
 
+NO_CONSTANTS = ProgramConstants((), ())
+
+
 def pick(random: Generator, choices: Sequence[Choice] | dict[Choice, int]) -> Choice:
     """One of a sequence, or a key of a mapping to weights."""
     if isinstance(choices, dict):

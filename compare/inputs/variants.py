@@ -87,7 +87,7 @@ class Variants:
             earlier_call = OTHER_ARGUMENTS if number % 2 == 0 else SAME_ARGUMENTS
         return Variant(
             int(random.integers(1 << 16)) if self.externals else 0,
-            int(random.integers(2) * random.integers(1, 8)) if self.globals else 0,
+            int(random.integers(2) * random.integers(1, 1 << 16)) if self.globals else 0,
             self.gaps and bool(random.integers(2)),
             self.offset and bool(random.integers(2)),
             int(random.choice((1, 1, 2, 4))) if self.vscale else 1,

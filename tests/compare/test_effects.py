@@ -107,3 +107,31 @@ def test_scalable_vectors_have_more_than_one_length():
     }"""
     assert "with vscale" in str(edited(text, "[4]", "4"))
     assert edited(text.replace("<add>", "<maxsi>"), "[4]", "4").ok
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "%m = memref.get_global @public : memref<1xi16>",
+        "%m = memref.get_global @elsewhere : memref<1xi16>",
+        "%m = memref.get_global @weights : memref<1xi16>",
+        """%m = memref.alloca() : memref<1xi16>
+        affine.store %limit, %m[0] : memref<1xi16>
+        call @read(%m) : (memref<1xi16>) -> ()""",
+    ],
+)
+@pytest.mark.parametrize("wrong", ["ult", "sle"])
+def test_what_other_code_writes_may_be_negative_or_at_a_limit(source, wrong):
+    text = f"""memref.global @public : memref<1xi16> = dense<0>
+    memref.global @elsewhere : memref<1xi16>
+    memref.global "private" constant @weights : memref<1xi16>
+    func.func private @read(memref<1xi16>)
+    func.func @f() -> i1 {{
+      %limit = arith.constant 1000 : i16
+      {source}
+      %v = affine.load %m[0] : memref<1xi16>
+      %r = arith.cmpi slt, %v, %limit : i16
+      return %r : i1
+    }}"""
+    assert edited(text, "slt", wrong, trials=None).verdict == "miscompiled"
+    assert edited(text, "slt, %v, %limit", "sgt, %limit, %v", trials=30).ok
