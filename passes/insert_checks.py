@@ -21,6 +21,7 @@ from ..dialects.check import KINDS, RequireOp
 from ..dialects.check.ops import unmasked
 from ..dialects.mlir.scf import InParallelOp
 from ..dialects.mlir.structured import structured
+from ..dialects.names import stands_for
 from ..semantics.expansions import expansion_of
 from ..semantics.functions import NotProgram, function_of
 from ..semantics.table import rule_of
@@ -108,8 +109,13 @@ def _check_op(
         # Checks that are there already come from an earlier run of this pass.
         if not present and before is op and not _is_structure(op):
             unchecked += ((op, gap) for gap in _check_expansion(op, skip))
-    elif requirements is None and not _is_structure(op):
+    elif requirements is None and not (_is_structure(op) or _is_our_cast(op)):
         unchecked.append((op, "no rule"))
+
+
+def _is_our_cast(op: Operation) -> bool:
+    """Whether an expansion made it to give a value another type, which cannot fail."""
+    return op.name == "builtin.unrealized_conversion_cast" and stands_for(op) is not None
 
 
 def _is_structure(op: Operation) -> bool:

@@ -151,3 +151,12 @@ def test_a_returned_pointer_is_not_compared_as_a_number():
       llvm.return %p : !llvm.ptr
     }"""
     assert compare(parse(text), parse(text), trials=2).status == 2
+
+
+def test_an_unsigned_argument_leaves_nothing_unchecked(monkeypatch):
+    unchecked = []
+    monkeypatch.setattr("xdsl_verify.executor.program.warn_of", unchecked.extend)
+    before = parse("func.func @main(%x: ui8) -> ui8 { return %x : ui8 }")
+    after = parse("llvm.func @main(%x: i8) -> i8 { llvm.return %x : i8 }")
+    assert compare(before, after, trials=2).ok
+    assert unchecked == []
