@@ -14,7 +14,7 @@ from ...diagnostics import Diagnostic
 from ...dialects.names import name_of, standing_for
 from ...passes.expand import ExpansionError, needs_expanding, refusal_of, refuse
 from ...passes.insert_checks import expand_with_checks
-from ...semantics import NotProgram, functions_in
+from ...semantics import NotProgram
 from ...semantics.expansions import expanding_for_comparison
 from ...semantics.functions import body_of, callee_name
 from ...semantics.table import rule_of
@@ -161,18 +161,23 @@ def _prepare_scope(result: Prepared, prefix: str, module: ModuleOp, *, is_origin
 
     calls = OpaqueCalls(module, symbols)
     called = {name for op in _own_ops(module) for name in _functions_used_by(op)}
-    for name, function in functions_in(module).items():
-        if function.is_declaration or not isinstance(function.op, func.FuncOp):
+    for name, function in _func_ops(module).items():
+        if function.is_declaration:
             continue
         if is_original:
             # A caller would have to pass the new arguments on.
-            sources = [] if name in called else calls.sources_of(function.op)
+            sources = [] if name in called else calls.sources_of(function)
             vocabulary.sources[name] = [(symbols[op], op.result_types) for op in sources]
         if wanted := vocabulary.sources.get(name):
             if name in called:
                 raise Unmatched(f"@{name} is called there, and is not in the original")
-            calls.take_as_arguments(function.op, wanted)
+            calls.take_as_arguments(function, wanted)
     calls.rewrite()
+
+
+def _func_ops(module: ModuleOp) -> dict[str, func.FuncOp]:
+    """By name. Other functions are not asked: one may read its types off a body that we changed."""
+    return {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
 
 
 def _leave_unrunnable(op: Operation, symbols: dict[Operation, str]) -> None:
@@ -189,11 +194,11 @@ def _leave_unrunnable(op: Operation, symbols: dict[Operation, str]) -> None:
 
 def _require_only_definitions(module: ModuleOp) -> None:
     """A pass may add symbols of its own dialect, which count only where a function uses them."""
-    function = functions_in(module)[MODULE_LEVEL]
+    function = _func_ops(module)[MODULE_LEVEL]
     for op in list(function.body.ops)[:-1]:
         if op.get_attr_or_prop("sym_name") is None:
             raise Unmatched(f"it has {name_of(op)} outside any function, and the original has not")
-    module.body.block.erase_op(function.op, safe_erase=False)
+    module.body.block.erase_op(function, safe_erase=False)
 
 
 def _functions_used_by(op: Operation) -> list[str]:
