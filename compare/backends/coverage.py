@@ -3,9 +3,11 @@
 import sys
 from collections.abc import Collection, Iterable
 from functools import partial
+from importlib.util import find_spec
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir.affine import AffineConstantExpr
 
 from ...diagnostics import Diagnostic
 from ...diagnostics.diagnostic import name_of
@@ -13,7 +15,8 @@ from ...dialects.names import stands_for
 from ...semantics.conventions import HoldsOneOp
 from ...semantics.flow import edges_of
 from ...semantics.functions import function_of
-from ...semantics.loops import is_parallel_loop
+from ...semantics.integer_ops import constant_of
+from ...semantics.loops import AppliedMap, Bound, is_parallel_loop, loops_of
 from ...semantics.table import rule_of
 from .interface import Stopped
 from .probes import mark
@@ -47,8 +50,10 @@ class Coverage:
 
     def mark_blocks(self, copy: ModuleOp, *, may_be_compiled: bool) -> None:
         """Have each block of a copy of the module note that it runs."""
-        self._is_complete &= not may_be_compiled
         enter = self._enter_in_a_long_run if may_be_compiled else self._entered.add
+        # Without Numba every step of a long run is one of Python, and must count as that.
+        may_be_compiled = may_be_compiled and find_spec("numba") is not None
+        self._is_complete &= not may_be_compiled
         for number, block in enumerate(_blocks(copy)):
             mark(block, partial(enter, number), may_be_compiled=may_be_compiled)
 
@@ -69,12 +74,22 @@ class Coverage:
     def has_missed(self, ops: Iterable[Operation]) -> bool:
         """Whether a block of one of these ops does something, and never ran."""
         blocks = (block for op in ops for region in op.regions for block in region.blocks)
-        numbered = ((self._numbers[block], block) for block in blocks if block in self._numbers)
-        return any(n not in self.compared and _first_deed(block) for n, block in numbered)
+        counted = (block for block in blocks if block in self._numbers)
+        ran = self._ran()
+        return any(block not in ran and _first_deed(block) for block in counted)
+
+    def _ran(self) -> set[Block]:
+        """Compiled code notes no block, but the body of a loop that is never empty has run."""
+        ran = {self._blocks[number] for number in self.compared}
+        for block in () if self._is_complete else self._blocks:
+            loop = block.parent_op()
+            if loop is not None and loop.parent in ran and _is_never_empty(loop):
+                ran.add(block)
+        return ran
 
     def never_ran(self) -> list[Diagnostic]:
         """The first op of each outermost block that was passed by, in the functions that ran."""
-        ran = {self._blocks[number] for number in self.compared}
+        ran = self._ran()
         missed: list[Diagnostic] = []
         verb = "never ran" if self._is_complete else "never ran, or only in a compiled loop"
         for block in self._blocks:
@@ -82,6 +97,22 @@ class Coverage:
             if is_outermost and (op := _first_written_deed(block)):
                 missed.append(Diagnostic.at(op, "never-ran", f"{name_of(op)} {verb}"))
         return missed
+
+
+def _constant(bound: Bound) -> int | None:
+    if isinstance(bound, AppliedMap):
+        [first, *others] = bound.map.results
+        return first.value if isinstance(first, AffineConstantExpr) and not others else None
+    if isinstance(bound, SSAValue):
+        return constant_of(bound)
+    return bound if isinstance(bound, int) else None
+
+
+def _is_never_empty(op: Operation) -> bool:
+    """Whether it is a loop, and its bounds are constants that give it a turn."""
+    bounds = [(_constant(each.lower), _constant(each.upper)) for each in loops_of(op) or ()]
+    has_turn = [low is not None and end is not None and 0 <= low < end for low, end in bounds]
+    return bool(has_turn) and all(has_turn)
 
 
 def _around(block: Block, counted: Collection[Block]) -> Block | None:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...executor import (
 )
 from ...executor.boundary import Mismatch, Parameter
 from ..verdict.outcomes import Input, Outcome, Output
+from .costs import long_run_of
 from .signatures import Signature, laid_out
 
 Runner = Callable[[ModuleOp, str, Sequence[Any]], Any]
@@ -78,6 +80,11 @@ class Callee(ABC):
     def result_types(self) -> Sequence[Attribute]:
         """As for the executor's `Function`."""
         return self.signature.results
+
+    @cached_property
+    def long_run(self) -> int:
+        """From this many steps on, it pays to compile its loops."""
+        return long_run_of(self.ops)
 
     @abstractmethod
     def run(self, input: Input, max_steps: int | None, *, is_long: bool = False) -> Outcome:

@@ -17,6 +17,7 @@ from ...executor.dtypes import dtype_of
 from ...executor.registry import Executable
 from ...executor.runtime.limits import LimitReached
 from ...semantics.table import rule_of
+from ..backends.costs import LONG_RUN
 from ..backends.interface import Callee, CannotRun, Stopped
 from ..backends.signatures import Home, keeps_types, matchings
 from .excuses import Excused, Excuses, is_too_much
@@ -28,8 +29,7 @@ FIRST_STEP_BUDGET = 1 << 13
 
 _ENDLESS = 100
 """A run is endless after this many times the steps that the original may take."""
-_LONG_RUN = 1 << 21
-"""From this many steps on, it pays to compile loops."""
+_RUNS_OF_A_SEARCH = 8
 _MOST_UNROLLED_STEPS = 1 << 31
 _REPETITIONS = 10
 _LEFT_BEHIND = -2, 1
@@ -94,8 +94,8 @@ class Original:
             return Dropped(TOO_LONG if stop.is_endless else OLD_LIMIT, stop)
 
     def _run(self, callee: Callee, input: Input) -> Outcome:
-        is_long = (self.max_steps or _LONG_RUN) >= _LONG_RUN
-        return self._observable(callee.run(input, self.max_steps, is_long=is_long))
+        is_long = (self.max_steps or LONG_RUN) >= LONG_RUN
+        return self._observable(_run_stage(callee, input, self.max_steps, is_long))
 
     def _observable(self, outcome: Outcome) -> Outcome:
         """Without the arguments that were tensors, which bufferization may overwrite."""
@@ -221,22 +221,24 @@ class Original:
                 arguments.append(_left_behind(due, later.signature.arguments[home.number]))
         for_loops = min(_ENDLESS * self._unrolled(input, expected), _MOST_UNROLLED_STEPS)
         max_steps = self.max_steps and _ENDLESS * self.max_steps + for_loops
-        is_long = expected.steps + expected.array_steps >= _LONG_RUN
-        found = _run_later(later, Input(tuple(arguments), input.variant), max_steps, is_long)
+        # A search makes many runs, which share the cost of compiling.
+        is_long = _RUNS_OF_A_SEARCH * (expected.steps + expected.array_steps) >= later.long_run
+        found = _run_stage(later, Input(tuple(arguments), input.variant), max_steps, is_long)
         count = len(old.arguments)
         return [self._observable(_rehoused(found, homes, count)) for homes in candidates]
 
 
-def _run_later(later: Callee, input: Input, max_steps: int | None, is_long: bool) -> Outcome:
+def _run_stage(callee: Callee, input: Input, max_steps: int | None, is_long: bool) -> Outcome:
     """A run that was expected to be short starts again, compiled, once it turns out not to be."""
-    if is_long or (max_steps or 0) <= 2 * _LONG_RUN:
-        return later.run(input, max_steps, is_long=is_long)
+    short = 2 * callee.long_run
+    if is_long or (max_steps or 0) <= short:
+        return callee.run(input, max_steps, is_long=is_long)
     try:
-        return later.run(input, 2 * _LONG_RUN)
+        return callee.run(input, short)
     except Stopped as stop:
         if not stop.is_endless:
             raise
-    return later.run(input, max_steps, is_long=True)
+    return callee.run(input, max_steps, is_long=True)
 
 
 def _may_count_to_an_argument(input: Input, max_steps: int) -> bool:
