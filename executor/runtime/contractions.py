@@ -11,10 +11,10 @@ from math import prod
 import numpy as np
 
 from .elementwise import Array
-from .lanes import boxes, compact
+from .lanes import Box, boxes, compact, part
 from .reductions import along, rounds_coarsely, steps
 from .tensors import Shape
-from .threads import CORES, share
+from .threads import share
 from .workspace import Workspace
 
 _SMALL_OPERAND = 1 << 14
@@ -22,7 +22,8 @@ _UNFOLDED_ELEMENTS = 1 << 20
 _FEWEST_UNFOLDED_ROWS = 1024
 """BLAS repacks the right matrix for each product, so a part must have enough rows to pay that."""
 _SHORTEST_GOOD_RUN = 16
-_SMALLEST_SHARED_SUM = 1 << 19
+_SUMS_IN_CACHE = 1 << 16
+_MOST_TAPS = 64
 _EXACT_IN_FLOAT64 = 1 << 53
 
 
@@ -89,27 +90,31 @@ def _by_channel(workspace: Workspace, windows: Array, weights: Array, inner: lis
     """A depthwise convolution uses each unfolded element once, so unfolding would not pay."""
     order = _by_stride(windows, list(range(windows.ndim)))
     kept = [axis for axis in order if axis not in inner]
-    weights = workspace.contiguous(weights.transpose(order))
-    total = workspace.empty(
-        [max(windows.shape[a], weights.shape[order.index(a)]) for a in kept], windows.dtype
-    )
-    windows = windows.transpose(order)
-    # The cores share an outer axis of the result, one that is long enough to go round.
-    fitting = [axis for axis, size in zip(kept, total.shape, strict=True) if size >= 2 * CORES]
-    axis = fitting[0] if fitting and windows.size >= _SMALLEST_SHARED_SUM else None
+    windows = windows.transpose(kept + inner)
+    weights = workspace.contiguous(weights.transpose(order)).transpose(_inverse(order))
+    weights = weights.transpose(kept + inner)
+    shape = np.broadcast_shapes(windows.shape, weights.shape)
+    total = workspace.empty(shape[: len(kept)], windows.dtype)
+    taps = shape[len(kept) :]
+    # `einsum` runs along the axis that lies innermost in memory, however short that is.
+    nearest = min(abs(step) for step, n in zip(windows.strides, shape, strict=True) if n > 1)
+    steps_of_taps = zip(windows.strides[len(kept) :], taps, strict=True)
+    has_inner_taps = any(abs(step) == nearest for step, n in steps_of_taps if n > 1)
+    goes_by_taps = has_inner_taps and prod(taps) <= _MOST_TAPS
 
-    def add_up(span: slice) -> None:
-        def part(array: Array, axes: list[int]) -> Array:
-            rows = zip(axes, array.shape, strict=True)
-            return array[(*(span if a == axis and n > 1 else slice(None) for a, n in rows), ...)]
+    def add_up(box: Box) -> None:
+        sums, whole = part(total, box), (*box, *map(range, taps))
+        left, right = part(windows, whole), part(weights, whole)
+        if not goes_by_taps:
+            axes = list(range(len(shape)))
+            np.einsum(left, axes, right, axes, axes[: len(kept)], out=sums)
+            return
+        sums[...] = 0
+        with np.errstate(all="ignore"):
+            for tap in np.ndindex(taps):
+                sums += left[..., *tap] * right[..., *tap]
 
-        np.einsum(
-            part(windows, order), order, part(weights, order), order, kept, out=part(total, kept)
-        )
-
-    length = 1 if axis is None else total.shape[kept.index(axis)]
-    step = -(-length // (2 * CORES))
-    share(add_up, (slice(start, start + step) for start in range(0, length, step)))
+    share(add_up, boxes(total.shape, _SUMS_IN_CACHE))
     return total[(..., *[None] * len(inner))].transpose(_inverse(kept + inner))
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from xdsl.dialects import tensor
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
@@ -112,7 +113,7 @@ class Beginnings:
                 user = use.operation
                 if isinstance(user, RequireOp | HoldsOp):
                     continue
-                if is_elementwise(user) and has_own_emitter(user):
+                if (is_elementwise(user) and has_own_emitter(user)) or _lists_scalars(user):
                     new = set(user.results) - reached
                     reached |= new
                     pending += new
@@ -128,7 +129,10 @@ class Beginnings:
     @cached_property
     def stay_in_scalars(self) -> bool:
         """Whether they keep out of all arrays and bodies, so that those can still be fused."""
-        if self.reached is None or any(is_shaped(value.type) for value in self.reached):
+        if self.reached is None:
+            return False
+        # The sizes of a reshape come as a small tensor, which is never fused.
+        if any(is_shaped(value.type) and not _lists_scalars(value.owner) for value in self.reached):
             return False
         users = (use.operation for value in self.reached for use in value.uses)
         return not any(map(_is_in_a_body, (*self.poison_makers, *users)))
@@ -144,6 +148,10 @@ def _makes_poison(op: Operation) -> bool:
     if (lanes := rule_of(op, PoisonLanes)) is not None:
         return bool(lanes.applies(op))
     return rule_of(op, IsPoison) is not None or (is_elementwise(op) and bool(poison.causes(op)))
+
+
+def _lists_scalars(op: object) -> bool:
+    return isinstance(op, tensor.FromElementsOp) and has_own_emitter(op)
 
 
 def _only_observes(op: Operation, value: SSAValue) -> bool:

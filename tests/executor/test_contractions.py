@@ -31,6 +31,7 @@ def small_thresholds(monkeypatch):
     monkeypatch.setattr(contractions, "_SMALL_OPERAND", 1)
     monkeypatch.setattr(contractions, "_UNFOLDED_ELEMENTS", 40)
     monkeypatch.setattr(contractions, "_FEWEST_UNFOLDED_ROWS", 2)
+    monkeypatch.setattr(contractions, "_SUMS_IN_CACHE", 7)
     monkeypatch.setattr(workspace, "_SMALLEST_KEPT_BYTES", 8)
 
 

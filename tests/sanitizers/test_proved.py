@@ -9,7 +9,7 @@ import pytest
 
 from programs import failure_of, function
 from support import mlir_opt, needs_mlir
-from xdsl_verify.executor import load
+from xdsl_verify.executor import CheckFailure, load
 from xdsl_verify.frontend import parse
 
 M = "memref<?x2xi32>"
@@ -148,3 +148,17 @@ def test_indices_that_keep_iterations_apart():
         assert (failure_of(program["main"], np.zeros(64, np.int32), 3) is not None) == races, body
         ends.add((races, "ARE_APART" in program.source))
     assert ends == {(True, False), (False, False), (False, True)}
+
+
+def test_sizes_that_may_overflow_are_followed_beside_fusion():
+    text = """func.func @main(%x: tensor<?xf32>, %a: index, %b: index) -> tensor<?xf32> {
+      %n = affine.apply affine_map<()[a, b] -> (a * b)>()[%a, %b]
+      %shape = tensor.from_elements %n : tensor<1xindex>
+      %r = tensor.reshape %x(%shape) : (tensor<?xf32>, tensor<1xindex>) -> tensor<?xf32>
+      return %r : tensor<?xf32>
+    }"""
+    program, x = load(parse(text)), np.ones(4, np.float32)
+    assert program._compiled.unit.is_plain
+    assert program["main"](x, 2, 2).shape == (4,)
+    with pytest.raises(CheckFailure, match="poison"):
+        program["main"](x, 2**62 + 1, 4)
