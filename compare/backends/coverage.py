@@ -14,7 +14,7 @@ from ...diagnostics.diagnostic import name_of
 from ...dialects.names import stands_for
 from ...semantics.conventions import HoldsOneOp
 from ...semantics.flow import edges_of
-from ...semantics.functions import function_of
+from ...semantics.functions import body_of
 from ...semantics.integer_ops import constant_of
 from ...semantics.loops import AppliedMap, Bound, is_parallel_loop, loops_of
 from ...semantics.table import rule_of
@@ -26,7 +26,7 @@ def _is_control_flow(op: Operation) -> bool:
     """Whether the op's blocks run as they stand, and not for many elements at once."""
     if not op.regions or rule_of(op, HoldsOneOp):
         return False
-    return bool(edges_of(op)) or is_parallel_loop(op) or function_of(op) is not None
+    return bool(edges_of(op)) or is_parallel_loop(op) or body_of(op) is not None
 
 
 def _blocks(module: ModuleOp) -> list[Block]:

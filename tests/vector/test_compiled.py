@@ -9,7 +9,12 @@ from tiers import outcome_in_both_tiers
 from vector.random_programs import STEPS, Program, typed
 
 ELEMENTS = ("i32", "i8", "f32", "f64", "f16", "bf16")
-COMPILED_STEPS = [step for step in STEPS if step not in ("scan", "bitcast")]
+SEEDS = int(os.environ.get("EXAMPLES", "0")) // 100
+# Each program takes Numba a second or more, so a short run leaves out the longest.
+LEFT_OUT = (
+    ("scan", "bitcast") if SEEDS else ("scan", "bitcast", "row_access", "rearrange", "elements")
+)
+COMPILED_STEPS = [step for step in STEPS if step not in LEFT_OUT]
 
 
 class InALoop(Program):
@@ -78,7 +83,7 @@ class InALoop(Program):
         return memory
 
 
-@pytest.mark.parametrize("seed", range(max(int(os.environ.get("EXAMPLES", 0)) // 100, 1)))
+@pytest.mark.parametrize("seed", range(SEEDS or 1))
 @pytest.mark.parametrize("step", COMPILED_STEPS)
 def test_random_programs(step, seed):
     outcome_in_both_tiers(InALoop(f"{step} {seed}").text([step]), 2)
