@@ -39,7 +39,7 @@ from .costs import Costs, costs_of
 from .coverage import Coverage
 from .externals import UnknownFunctions, declarations, define_globals, unknown_contents
 from .gaps import stop_at_gaps
-from .globals import GETTER, getter, inputs_among, outputs_among, variables_of
+from .globals import GETTER, getter, inputs_among, is_uninitialized, outputs_among, variables_of
 from .interface import (
     Backend,
     Callee,
@@ -119,11 +119,13 @@ class Loaded(Backend):
         self.symbols = SymbolUses(module)
         self.functions = functions_of(module)
         self.variables = variables_of(module)
+        unwritten = (name for name, op in self.variables.items() if is_uninitialized(op))
+        self._unwritten_state = frozenset(unwritten).intersection(options.state)
         self.has_state = not all(isinstance(op, func.FuncOp | ModuleOp) for op in module.ops)
         """Whether it has anything that could last from one call to the next."""
         unknown = options.unknown.declared if options.unknown else {}
         self.library_functions = frozenset(declarations(module).keys() - unknown.keys())
-        self._programs: dict[tuple[bool, int], Program] = {}
+        self._programs: dict[tuple[bool, int, frozenset[str]], Program] = {}
         self._callees: dict[str, LoadedFunction] = {}
         self._with_fastmath: dict[frozenset[str], Loaded] = {options.fastmath: self}
 
@@ -134,19 +136,20 @@ class Loaded(Backend):
             self._with_fastmath[flags] = Loaded(self.module, options, self.coverage)
         return self._with_fastmath[flags]
 
-    def program(self, is_long: bool = False, vscale: int = 1) -> Program:
-        """For long runs, loops are compiled."""
-        if (is_long, vscale) not in self._programs:
-            self._programs[is_long, vscale] = self._load(is_long, vscale)
-        return self._programs[is_long, vscale]
+    def program(self, is_long: bool = False, vscale: int = 1, has_past: bool = False) -> Program:
+        """For long runs, loops are compiled. With a past, other calls have written the globals."""
+        key = is_long, vscale, self._unwritten_state if has_past else frozenset[str]()
+        if key not in self._programs:
+            self._programs[key] = self._load(*key)
+        return self._programs[key]
 
-    def _load(self, is_long: bool, vscale: int) -> Program:
+    def _load(self, is_long: bool, vscale: int, written: Collection[str]) -> Program:
         options, module = self.options, self.module.clone()
         self.coverage.mark_blocks(module, may_be_compiled=is_long)
         if options.fastmath:
             add_flags(module, options.fastmath)
         stop_at_gaps(module)
-        define_globals(module)
+        define_globals(module, written)
         if self.variables:
             module.body.block.add_op(getter(list(self.variables.values())))
         unknown = options.unknown.link(module) if options.unknown else {}
@@ -246,7 +249,7 @@ class LoadedFunction(Callee):
     def run(self, input: Input, max_steps: int | None, *, is_long: bool = False) -> Outcome:
         loaded, variant = self.loaded, input.variant
         try:
-            program = loaded.program(is_long, variant.vscale)
+            program = loaded.program(is_long, variant.vscale, has_past=variant.globals > 0)
             function = program[self.name]
         except ExecutorError as error:
             raise CannotRun(reason_of(error)) from error

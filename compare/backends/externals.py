@@ -61,9 +61,11 @@ def unknown_contents(
     return _unknown(random, 0, variable.type, shape)
 
 
-def define_globals(module: ModuleOp) -> None:
-    """Give each global of another module contents that are unknown, but fixed by its name."""
-    for op in filter(is_imported, variables_of(module).values()):
+def define_globals(module: ModuleOp, written: Collection[str]) -> None:
+    """Give these globals, and those of other modules, unknown contents that their names fix."""
+    for name, op in variables_of(module).items():
+        if not (name in written or is_imported(op)):
+            continue
         contents = BytesAttr(unknown_contents(op, 0).tobytes())
         type = TensorType(element_type_of(op.type), shape_of(op.type) or ())
         op.properties["initial_value"] = DenseIntOrFPElementsAttr.new((type, contents))

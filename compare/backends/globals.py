@@ -28,6 +28,11 @@ def is_imported(variable: memref.GlobalOp) -> bool:
     return "initial_value" not in variable.properties
 
 
+def is_uninitialized(variable: memref.GlobalOp) -> bool:
+    """Whether it has no contents until some call writes it."""
+    return isinstance(variable.properties.get("initial_value"), UnitAttr)
+
+
 def getter(variables: Sequence[memref.GlobalOp]) -> func.FuncOp:
     """A function named `GETTER` that returns these globals."""
     gets = [memref.GetGlobalOp(op.sym_name.data, op.type) for op in variables]
@@ -74,8 +79,6 @@ def inputs_among(module: ModuleOp) -> list[str]:
     accesses = _accesses(module)
     names: list[str] = []
     for name, op in variables_of(module).items():
-        if isinstance(op.properties.get("initial_value"), UnitAttr):
-            continue
         is_read = bool(accesses[name] & {*_READS, Access.ESCAPE})
         is_written = bool(accesses[name] & _WRITES)
         is_shared = is_public(op) or is_imported(op)

@@ -31,6 +31,13 @@ def test_a_global_holds_what_an_earlier_call_left_unless_none_writes_it():
     assert edited(COUNTER, "@g ", "@renamed ").ok
 
 
+def test_an_earlier_call_may_have_written_an_uninitialized_global():
+    unwritten = COUNTER.replace("dense<0>", "uninitialized")
+    assert not edited(unwritten, LOAD, "arith.constant 0 : i32").ok
+    assert edited(unwritten.replace(FILL, "//"), LOAD, "arith.constant 0 : i32").ok
+    assert edited(unwritten, "@g ", "@renamed ").ok
+
+
 def test_a_store_to_a_private_global_counts_if_any_op_reads_it():
     copied = COUNTER.replace(
         f"%v = {LOAD}",
