@@ -16,6 +16,7 @@ from .conventions import grouped
 from .descriptors import cast
 from .heap_ops import heap_op
 from .layout import is_llvm_type, leaf_types
+from .library import LIBRARY, loose_malloc, malloc
 from .symbols import Symbols, symbol_name
 
 _WITH_RULES = constants, memory, scalars, vectors
@@ -44,6 +45,12 @@ def _is_cast_to_unranked(op: Operation) -> bool:
     """Its descriptor is in memory, and may be written after the cast. So each use reads it."""
     types = [type(each) for each in op.result_types] if op.name == _CAST else []
     return types == [UnrankedMemRefType] and has_llvm_types(op)
+
+
+def _becomes_an_integer(call: Operation) -> bool:
+    """Whether its result does, as in the lowering of a `memref.alloc` with an alignment."""
+    uses = (use for result in call.results for use in result.uses)
+    return any(use.operation.name == "llvm.ptrtoint" for use in uses)
 
 
 class Body:
@@ -182,6 +189,8 @@ class Body:
             self._code.fail(message)
             self._has_failed = True
             return ()
+        if callee.is_in_library and LIBRARY[name].build is malloc and _becomes_an_integer(op):
+            return loose_malloc(self._code, *leaves)
         return self._symbols.call(self._code, callee, leaves)
 
     def _assertion_message(self, call: Operation) -> str | None:

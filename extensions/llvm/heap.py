@@ -18,6 +18,7 @@ _MOST_SLOTS = 1 << 63 - _SLOT_BITS
 _PAGE = 4096
 _SCATTER, _SCATTERED_PAGES = 2_654_435_761, 1 << 20
 """Allocations start at unlike places in their slots, so no round distance leads to another."""
+_MALLOC_ALIGNMENT = 16
 _WORD = 8
 _MOST_RANK = 64
 
@@ -53,12 +54,12 @@ class Heap:
         slot = pointer >> _SLOT_BITS
         return self._slots[slot] if 0 <= slot < len(self._slots) else self._nowhere
 
-    def _placed(self, buffer: Buffer) -> Allocation:
+    def _placed(self, buffer: Buffer, skew: int = 0) -> Allocation:
         if (allocation := self._of_buffer.get(buffer)) is None:
             slot = len(self._slots)
             if slot == _MOST_SLOTS:
                 raise MemoryError(f"the program has made {slot} allocations, which is the limit")
-            start = (1 << _SLOT_BITS - 2) + slot * _SCATTER % _SCATTERED_PAGES * _PAGE
+            start = (1 << _SLOT_BITS - 2) + slot * _SCATTER % _SCATTERED_PAGES * _PAGE + skew
             allocation = Allocation((slot << _SLOT_BITS) + start, buffer.bytes.size, buffer)
             self._slots.append(allocation)
             self._of_buffer[buffer] = allocation
@@ -68,6 +69,18 @@ class Heap:
         """The two pointers of its descriptor: the one to free, and that of offset 0."""
         address = self._placed(memref.buffer).address
         return address, address + memref.base
+
+    def place_loosely(self, memref: MemRef) -> int:
+        """The address of a new buffer, which is no better aligned than `malloc` promises."""
+        return self._placed(memref.buffer, _MALLOC_ALIGNMENT).address
+
+    def frees(self, allocated: int, aligned: int) -> bool:
+        """Whether a descriptor's first pointer would free what its second points to.
+
+        Only for memory that was placed loosely can the two be mistaken for each other.
+        """
+        address = self._allocation(aligned).address
+        return address % _PAGE == 0 or address == allocated
 
     def elements(self, root: int, pointer: int, dtype: DTypeLike) -> tuple[MemRef, int, int]:
         """All of the allocation of `root`, as elements of which one starts at `pointer`.

@@ -13,8 +13,8 @@ from .code import Code, Leaves, number_of
 from .heap import Heap
 from .printf import BadFormat, formatted
 
-_NAMES = """addresses copy depth describe elements forget freeze origin pop print push refused
-    require static unranked whole"""
+_NAMES = """addresses copy depth describe elements forget frees freeze origin place_loosely pop
+    print push refused require static unranked whole"""
 _CLASSES: dict[str, type[Operation]] = {
     name: type(f"Heap_{name}", (Operation,), {"name": f"heap.{name}", "traits": OpTraits(tuple)})
     for name in _NAMES.split()
@@ -86,7 +86,9 @@ def _text_of(op: Operation, name: str) -> str:
     return text.data
 
 
-@emits("heap.addresses heap.depth heap.describe heap.forget heap.push")
+@emits(
+    "heap.addresses heap.depth heap.describe heap.forget heap.frees heap.place_loosely heap.push"
+)
 def plain_call(op: Operation, w: Writer) -> None:
     _define_all(op, _call(op, op.name.removeprefix("heap."), w), w)
 

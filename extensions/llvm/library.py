@@ -52,15 +52,24 @@ def _provides(names: str, parameters: str) -> Callable[[Build], Build]:
     return register
 
 
+def _new_bytes(code: Code, size: SSAValue) -> Leaves:
+    length = code.resize(size, INDEX)
+    return code.add(memref.AllocOp.get(i8, None, [DYNAMIC_INDEX], [length])).results
+
+
 @_provides("malloc _mlir_memref_to_llvm_alloc mlirAlloc", "l")
 def malloc(code: Code, size: SSAValue) -> Leaves:
-    made = code.add(memref.AllocOp.get(i8, None, [DYNAMIC_INDEX], [code.resize(size, INDEX)]))
-    return heap_op(code, "addresses", made.results, i64, i64)[:1]
+    """The allocation starts a page, so code that just counts on an alignment is not faulted."""
+    return heap_op(code, "addresses", _new_bytes(code, size), i64, i64)[:1]
+
+
+def loose_malloc(code: Code, size: SSAValue) -> Leaves:
+    """For code that aligns the pointer itself, whose padding a page's start would leave unused."""
+    return heap_op(code, "place_loosely", _new_bytes(code, size), i64)
 
 
 @_provides("aligned_alloc _mlir_memref_to_llvm_aligned_alloc mlirAlignedAlloc", "ll")
 def aligned_alloc(code: Code, alignment: SSAValue, size: SSAValue) -> Leaves:
-    """Every allocation starts a page."""
     return malloc(code, size)
 
 

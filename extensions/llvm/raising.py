@@ -12,10 +12,12 @@ from xdsl.dialects.builtin import (
     ArrayAttr,
     DictionaryAttr,
     FunctionType,
+    MemRefType,
     ModuleOp,
     StringAttr,
     SymbolRefAttr,
     UnitAttr,
+    i1,
     i64,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
@@ -331,8 +333,14 @@ def _arguments(code: Code, convention: Convention) -> list[Leaves]:
 
 
 def _results(code: Code, convention: Convention, leaves: Leaves) -> Leaves:
-    pairs = zip(grouped(leaves, convention.lowered_outputs()), convention.type.outputs, strict=True)
-    return [from_leaves(code, group, type) for group, type in pairs]
+    results: list[SSAValue] = []
+    groups = grouped(leaves, convention.lowered_outputs())
+    for group, type in zip(groups, convention.type.outputs, strict=True):
+        results.append(from_leaves(code, group, type))
+        if isa(type, MemRefType) and len(group) > 1:
+            [can_be_freed] = heap_op(code, "frees", group[:2], i1)
+            code.require(can_be_freed, "a result's allocated pointer is not what malloc gave")
+    return results
 
 
 def _aliasing(function: Routine, convention: Convention) -> Attribute:

@@ -160,3 +160,35 @@ def test_an_unsigned_argument_leaves_nothing_unchecked(monkeypatch):
     after = parse("llvm.func @main(%x: i8) -> i8 { llvm.return %x : i8 }")
     assert compare(before, after, trials=2).ok
     assert unchecked == []
+
+
+@pytest.mark.parametrize(
+    ("room", "allocated", "is_right"),
+    [(68, "%p", True), (4, "%p", False), (68, "%aligned", False)],
+)
+def test_memory_that_is_aligned_by_hand_needs_padding_and_its_first_pointer(
+    room, allocated, is_right
+):
+    before = """func.func @main(%x: f32) -> memref<f32> {
+      %m = memref.alloc() {alignment = 64} : memref<f32>
+      memref.store %x, %m[] : memref<f32>
+      return %m : memref<f32>
+    }"""
+    descriptor = "!llvm.struct<(ptr, ptr, i64)>"
+    after = f"""llvm.func @malloc(i64) -> !llvm.ptr
+    llvm.func @main(%x: f32) -> {descriptor} {{
+      %room = llvm.mlir.constant({room} : i64) : i64
+      %low = llvm.mlir.constant(63 : i64) : i64
+      %high = llvm.mlir.constant(-64 : i64) : i64
+      %p = llvm.call @malloc(%room) : (i64) -> !llvm.ptr
+      %address = llvm.ptrtoint %p : !llvm.ptr to i64
+      %past = llvm.add %address, %low : i64
+      %rounded = llvm.and %past, %high : i64
+      %aligned = llvm.inttoptr %rounded : i64 to !llvm.ptr
+      llvm.store %x, %aligned : f32, !llvm.ptr
+      %empty = llvm.mlir.zero : {descriptor}
+      %half = llvm.insertvalue {allocated}, %empty[0] : {descriptor}
+      %whole = llvm.insertvalue %aligned, %half[1] : {descriptor}
+      llvm.return %whole : {descriptor}
+    }}"""
+    assert compare(parse(before), parse(after), trials=3).status == (0 if is_right else 1)
