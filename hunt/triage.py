@@ -91,7 +91,8 @@ def _evidence(fault: Fault) -> str:
         said = [
             note.message for note in error.notes if re.search("error|Error|Exception", note.message)
         ]
-        return (said[-1] if said else error.message).partition("\n")[0]
+        line = (said[-1] if said else error.message).partition("\n")[0]
+        return re.sub(r"^\S+:\d+:\d+: error: ", "", line)
     change = fault.change
     if fault.errors:
         change = f"the new program fails: {fault.errors[0].message}"
@@ -103,7 +104,7 @@ def _cause(fault: Fault, text: str, target: Target) -> Change:
     if kind_of(fault) in WRONG_CODE:
         return next(target.rewrite([text], float("inf"))).change
     # There is no result to look at. The ops that it takes must do, and what the tool says.
-    message = re.sub(r"\d+|%\w+|<.*>", "", _evidence(fault))
+    message = re.sub(r"\d+|%\w+|<[^>]*>", "", _evidence(fault))
     says_why = "the tool died" not in message
     return Change(frozenset(op_names(text)), frozenset([message] if says_why else []))
 
