@@ -47,7 +47,7 @@ CONTRACTS = (
 )
 BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"  # noqa: E501
 AFFINE = [BUFFERIZE, "--convert-linalg-to-affine-loops"]
-STAGES = {
+STAGES: dict[str, tuple[str, list[str]]] = {
     "loops": ("", [BUFFERIZE, "--convert-linalg-to-loops"]),
     "parallel loops": ("", [BUFFERIZE, "--convert-linalg-to-parallel-loops"]),
     "affine tiles": ("", [*AFFINE, "--affine-loop-tile=tile-size=32"]),
@@ -104,9 +104,10 @@ def main() -> None:
     for element, length in (("f32", size), ("f32", size - 3), ("f16", size), ("bf16", size)):
         text = matmul(length, element)
         names = [name for name in STAGES if re.search(pattern, f"{element} {length} {name}")]
-        if names:
-            plain = best_time(lowered(text, *STAGES["loops"]), length)
-            print(f"{element} {length}: {plain / length**3 * 1e9:.1f} ns for an iteration of loops")
+        if not names:
+            continue
+        plain = best_time(lowered(text, *STAGES["loops"]), length)
+        print(f"{element} {length}: {plain / length**3 * 1e9:.1f} ns for an iteration of loops")
         for name in names:
             ratio = best_time(lowered(text, *STAGES[name]), length) / plain
             print(f"  {name:20} {ratio:5.1f}x", flush=True)

@@ -6,6 +6,7 @@ from math import prod
 
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Operation
+from xdsl.utils.hints import isa
 
 from ...dialects.mlir.structured import structured
 from ...dialects.types import shape_of
@@ -53,7 +54,7 @@ def _cost(op: Operation) -> int:
 def _lanes(op: Operation) -> int:
     """Those of its longest vector."""
     types = (*op.operand_types, *op.result_types)
-    vectors = (type for type in types if isinstance(type, VectorType))
+    vectors = (type for type in types if isa(type, VectorType))
     return max((prod(shape_of(type) or ()) for type in vectors), default=0)
 
 

@@ -73,4 +73,5 @@ def for_numba(argument: Any) -> Any:
     dtype = getattr(argument, "dtype", None)
     if dtype is None or dtype.itemsize != 2 or dtype.name not in _NARROW_DTYPES:
         return argument
-    return argument.view(np.uint16) if isinstance(argument, np.ndarray) else np.float32(argument)
+    is_array = not isinstance(argument, np.generic)
+    return argument.view(np.uint16) if is_array else np.float32(argument)

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -29,6 +30,13 @@ class Lanes:
     """The values that NumPy arrays or scalars hold."""
 
 
+class Scope(NamedTuple):
+    """A function or `alloca_scope`, with the variable for the stack buffers that may outlive it."""
+
+    op: Operation
+    buffers: str
+
+
 class Source:
     """The lines so far, and the variable of each value. Nothing here concerns a sanitizer."""
 
@@ -37,6 +45,7 @@ class Source:
         self.lines: list[Line] = []
         self.place: Place = Place(op, ())
         self.lanes: Lanes | None = None
+        self.scope: Scope | None = None
         self.is_native = False
         """In a nest for Numba, a memref is its bare array. See also `holding.py`."""
         self.counts_steps = unit.counts_steps

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import NamedTuple
 
 from xdsl.dialects.builtin import FunctionType, MemRefType, VectorType
 from xdsl.ir import Block, Operation, SSAValue
@@ -24,7 +23,7 @@ from .hooks import Access
 from .limits import admit, require_supported
 from .outlining import outline
 from .ownership import Operand
-from .source import Source
+from .source import Scope, Source
 from .unit import Unit
 
 # Python compiles at most 20 nested loops, and a structured op can need half of them.
@@ -38,13 +37,6 @@ def tuple_of(items: Iterable[object]) -> str:
     return f"({', '.join(texts)}{',' * (len(texts) == 1)})"
 
 
-class Scope(NamedTuple):
-    """A function or `alloca_scope`, with the variable for the stack buffers that may outlive it."""
-
-    op: Operation
-    buffers: str
-
-
 class Writer(Source):
     """Adds statements to a `Source`, and tells the sanitizers what each of them does.
 
@@ -53,7 +45,6 @@ class Writer(Source):
 
     def __init__(self, unit: Unit, op: Operation, names: dict[SSAValue, str]) -> None:
         super().__init__(unit, op, names)
-        self.scope: Scope | None = None
         self.takes_shortcuts = True
         self.taken: dict[Operand, str] = {}
         """The variables that hold the operands which an outlined op got as copies."""

@@ -130,6 +130,20 @@ def test_every_narrow_float(T, dtype):
         )
 
 
+@pytest.mark.parametrize(("size", "is_compiled"), [(4, True), (64, False)])
+def test_large_tiles_stay_with_blas(size, is_compiled, monkeypatch):
+    compiled, T = [], "memref<?x?xf32>"
+    monkeypatch.setattr(tiers.Nest, "_compile", lambda nest: compiled.append(nest))
+    text = f"""func.func @main(%a: {T}, %c: {T}) {{
+      affine.for %i = 0 to 3 {{ linalg.matmul ins(%a, %a : {T}, {T}) outs(%c : {T}) }}
+      return
+    }}"""
+    a, c = np.ones((2, size, size), np.float32)
+    load(parse(text), jit=True)["main"](a, c)
+    assert (c == 1 + 3 * size).all()
+    assert bool(compiled) == is_compiled
+
+
 def rows(inner):
     return f"""func.func @main(%ends: memref<?xindex>, %n: index) -> index {{
       %c0 = arith.constant 0 : index

@@ -103,9 +103,9 @@ class _Skeleton:
                 return self._loop(statement)
             case ast.If(ast.Call(args=[price]), body) if is_priced(statement):
                 outside_loops = [each for each in body if not isinstance(each, _LOOPS)]
-                # What NumPy runs faster than loops do is work all the more in compiled code.
-                cost = f"abs({self._use(price)})" if self._samples else self._use(price)
-                return [f"work += {cost}", *self._block(outside_loops)]
+                cost = self._use(price)
+                gives_up = [f"if {cost} < 0: return -1"] if self._samples else []
+                return [*gives_up, f"work += {cost}", *self._block(outside_loops)]
             case ast.If():
                 return self._branch(statement)
             case ast.Break():
@@ -165,7 +165,10 @@ class Rehearsal:
         return self._rehearse(enough, arguments, samples=False)
 
     def rough_work(self, arguments: Sequence[Any]) -> float:
-        """Of a compiled run, in a time that does not grow with its length."""
+        """Of a compiled run, in a time that does not grow with its length.
+
+        It is negative if the nest has an op that NumPy runs faster than loops do.
+        """
         return self._rehearse(0, arguments, samples=True)
 
     def _rehearse(self, enough: float, arguments: Sequence[Any], *, samples: bool) -> float:

@@ -105,6 +105,8 @@ class Nest:
         """As `run`, for a source that only Numba can run. None means that it has not."""
         if self._run is self._function:
             self._run = _not_run
+        if self._rehearsal.rough_work(arguments) < 0:
+            return None
         returned = self.run(*arguments)
         return None if returned is _NOT_RUN else (returned,)
 

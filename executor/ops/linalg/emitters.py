@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import prod
 
 from xdsl.dialects import tensor
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineMap
 
 from ....dialects.mlir.linalg.relayout import PackOp, SoftmaxOp, UnPackOp
-from ....dialects.mlir.structured import STRUCTURED_OPS
+from ....dialects.mlir.structured import STRUCTURED_OPS, structured
 from ....dialects.mlir.tensor import GenerateOp
 from ....dialects.types import shape_of
+from ....semantics.loops import loop_sources
 from ...codegen.emitters import Storage, emits
 from ...codegen.hooks import Access
 from ...codegen.lane_loops import priced
@@ -78,6 +80,14 @@ def _is_dead(op: Operation) -> bool:
     return True
 
 
+def _may_be_a_small_tile(op: Operation) -> bool:
+    """Where its lengths are dynamic, each run of its nest looks at them."""
+    view = structured(op)
+    assert view is not None
+    lengths = [(shape_of(value.type) or ())[dimension] for value, dimension in loop_sources(view)]
+    return prod(max(length, 1) for length in lengths) <= _COST_OF_A_TILE * _ITERATIONS_IN_AN_OP
+
+
 def _storage(result: OpResult) -> Storage | SSAValue:
     """A body that passes an element through, or looks it up, gives a view."""
     op, body = result.op, result.op.regions[0].block
@@ -93,7 +103,7 @@ def _storage(result: OpResult) -> Storage | SSAValue:
     *(op_class.name for op_class in STRUCTURED_OPS),
     storage=_storage,
     accesses=True,
-    native_only=True,
+    native_only=_may_be_a_small_tile,
 )
 def structured_op(op: Operation, w: Writer) -> None:
     def describe(w: Writer) -> Iteration:
