@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BENCHMARKS ?= loops compiling sanitizers passes views startup reading static plans frontends contracts hunt
+BENCHMARKS ?= loops stages compiling sanitizers passes views startup reading static plans frontends contracts hunt
 PINS ?=
 LOWEST = $(shell sed -n '/^dependencies/,/^dev =/p' pyproject.toml | grep -o '[a-z0-9_-]*>=[0-9.]*' | tr '>' '=')
 QUICK_TESTS = tests/reading/test_cases.py tests/static/test_rules.py tests/checks/test_conformance.py \
