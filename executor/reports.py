@@ -253,6 +253,8 @@ def _notes(trail: Sequence[tuple[Place, Sequence[int]]]) -> list[Note]:
         notes += (
             Note.at(loop, f"in {name_of(loop)}, at {', '.join(positions)}")
             for loop, positions in reversed(by_loop.items())
+            # A loop that we have made of branches has no variable that the user would know.
+            if not name_of(loop).endswith("br")
         )
     if len(trail) > _CALLS_SHOWN + 1:
         notes.append(Note(f"and {len(trail) - _CALLS_SHOWN - 1} more calls"))

@@ -115,9 +115,11 @@ class _Translator:
             return f"elementwise.unbounded({self.leaf(atom)})" if self.is_wide else self.leaf(atom)
         left, right = map(self.term, atom.terms)
         least, greatest = ("np.minimum", "np.maximum") if self.on_arrays else ("min", "max")
+        # Of two Python integers NumPy would make one of 64 bits.
+        exact = ", dtype=object" if self.on_arrays and self.is_wide else ""
         if atom.kind in ("min", "max"):
-            return f"{least if atom.kind == 'min' else greatest}({left}, {right})"
-        divisor = right if atom.terms[1].constant is not None else f"{greatest}({right}, 1)"
+            return f"{least if atom.kind == 'min' else greatest}({left}, {right}{exact})"
+        divisor = right if atom.terms[1].constant is not None else f"{greatest}({right}, 1{exact})"
         return f"(({left}) {'%' if atom.kind == 'mod' else '//'} {divisor})"
 
     def leaf(self, atom: Atom) -> str:

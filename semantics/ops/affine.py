@@ -21,6 +21,7 @@ from ..symbols import Symbols
 from ..table import add_rule, rule
 
 Conditions = Iterator[tuple[Condition, str]]
+_MOST_PARTIAL_SUMS = 16
 
 add_rule(AppliesMap(min), "affine.apply affine.min")
 add_rule(AppliesMap(max), "affine.max")
@@ -99,7 +100,11 @@ def linear_index_fits(op: LinearizeIndexOp, terms: Symbols) -> Conditions:
     inner_sizes = basis[len(basis) - len(indices) + 1 :]
     strides = list(accumulate(reversed(inner_sizes), Term.__mul__, initial=ONE))[::-1]
     products = [index * stride for index, stride in zip(indices, strides, strict=True)]
-    for step in dict.fromkeys((*strides, *products, *accumulate(products))):
+    sums = list(accumulate(products))
+    if len(sums) > _MOST_PARTIAL_SUMS:
+        # They grow with the cube of the rank, and only a negative index lets one pass the last.
+        sums = sums[-1:]
+    for step in dict.fromkeys((*strides, *products, *sums)):
         if step.atom is None:
             yield _fits(step), MAP_OVERFLOWS
 

@@ -254,6 +254,11 @@ def described(failure):
     return failure and (failure.reason, failure.location, failure.values, failure.stack)
 
 
+def cause(failure):
+    """Once checks are asserts, it is an assert that observes a poison index."""
+    return failure and ("poison" if failure.kind == "poison" else failure.reason)
+
+
 def outcome(run, arguments):
     """The result or the failure, and what was written to memory before it."""
     a, b, memory, *numbers = arguments
@@ -275,9 +280,7 @@ def test_same_first_failure(random):
         other, *other_effects = outcome(optimized, arguments)
         assert (described(other), other_effects) == (described(failure), effects), text
         other, *other_effects = outcome(as_asserts, arguments)
-        assert (other and other.reason, other_effects) == (failure and failure.reason, effects), (
-            text
-        )
+        assert (cause(other), other_effects) == (cause(failure), effects), text
 
 
 @settings(max_examples=EXAMPLES)

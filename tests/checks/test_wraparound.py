@@ -43,7 +43,10 @@ def test_what_an_affine_map_divides_must_fit(op, division):
     for run in ways(function("%i: index", op.replace("EXPR", f"(s * 3 + 1) {division} 7"))):
         highest, lowest = (MAX - 1) // 3, -((1 - MIN) // 3)
         assert [reason(run, i) for i in (highest, highest + 1)] == [None, DIVIDES]
-        assert [reason(run, i) for i in (lowest, lowest - 1)] == [None, DIVIDES]
+        # At `lowest` the sum fits and its product does not. That is poison, which a bound observes.
+        at_lowest = None if op.startswith("%r") else "the affine map overflows"
+        found = [reason(run, i) for i in (lowest + 1, lowest, lowest - 1)]
+        assert found == [None, at_lowest, DIVIDES]
 
 
 def test_a_subscript_that_would_wrap_into_bounds_is_caught():
@@ -185,7 +188,9 @@ def test_a_long_linearization_runs():
     body = f"""%n = affine.apply affine_map<()[s] -> (s + 2)>()[%i]
         %r = affine.linearize_index [{indices}] by ({basis}) : index"""
     expected = (3**count - 1) // 2
-    assert compiled(function("%i: index", body, "index"))(1) == (expected - MIN) % 2**64 + MIN
+    text = function("%i: index", body, "index")
+    assert compiled(text, sanitize=())(1) == (expected - MIN) % 2**64 + MIN
+    assert failure_of(compiled(text), 1).kind == "poison"
 
 
 def test_a_product_of_many_sums_is_not_multiplied_out():

@@ -35,7 +35,7 @@ def test_numbered_arrays_go_by_their_numbers(run_text):
     assert run_text(pair("i8"), "2", "1", "--expect", "outs.npz")[0] == 1
     np.savez("gap.npz", arg0=1, arg2=2)
     status, printed = run_text(pair("i8"), "gap.npz")
-    assert (status, "arg2" in printed, "arg1" in printed) == (2, True, True)
+    assert (status, "argument 2" in printed, "argument 1 is missing" in printed) == (2, True, True)
     np.savez("gap.npz", out0=1, out2=2)
     assert run_text(pair("i8"), "1", "2", "--expect", "gap.npz")[0] == 1
 

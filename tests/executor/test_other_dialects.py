@@ -231,7 +231,10 @@ def test_a_fault_of_an_executes_function_is_not_the_programs():
     assert wrong.value.diagnostic.code == "bad-result"
     with pytest.raises(KeyError) as raised:
         applying("i32")({}.__getitem__, 3)
-    assert raised.value.__notes__ == ["in the `executes` function of toy.apply at <input>:2:6"]
+    assert raised.value.__notes__ == [
+        "in the `executes` function of toy.apply at <input>:2:6",
+        "if the op is undefined on these operands, raise UndefinedBehavior",
+    ]
 
 
 def test_the_command_names_the_op_whose_function_raised(tmp_path, monkeypatch, capsys):
@@ -337,7 +340,7 @@ def test_a_cast_that_has_no_meaning_is_no_fault_of_the_program():
 
 
 def test_a_pipeline_warns_of_each_op_name_once(tmp_path, caplog):
-    prints = 'printf.print_format "a"\nprintf.print_format "{}", %r : i8'
+    prints = '"riscv_debug.printf"() {format_str = "a"} : () -> ()\n' * 2
     (path := tmp_path / "f.mlir").write_text(function("%r: i8", prints, "i8"))
     assert main(["check", str(path), "-p", "cse,dce,canonicalize", "--inputs", "1"]) == 0
-    assert caplog.messages == ["warning: not checked: printf.print_format (no rule, 2 times)"]
+    assert caplog.messages == ["warning: not checked: riscv_debug.printf (no rule, 2 times)"]

@@ -14,7 +14,8 @@ from xdsl_verify.frontend.workers import WorkerDied, Workers
 
 # Each of these processes holds the pipe, so the pipe ends only when all of them have.
 FAMILY = """
-import os, sys
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background ignores it.
 from xdsl_verify.frontend.processes import StartedTool, run_tool
 from xdsl_verify.frontend.workers import Workers
 tool = ["sh", "-c", f"exec >{sys.argv[1]}; sleep 100 & echo; wait"]

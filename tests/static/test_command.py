@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,7 +61,8 @@ def test_exit_status(check):
 
 
 def test_a_file_that_cannot_be_read_does_not_hide_the_others(check):
-    status, report = check(INVALID, "absent.mlir", "in.mlir", "--format", "json")
+    Path("other.mlir").write_text(INVALID)
+    status, report = check(INVALID, "absent.mlir", "other.mlir", "--format", "json")
     assert (status, report["ok"]) == (2, False)
     assert [error["code"] for error in report["errors"]] == ["index-count", "file", "index-count"]
 
