@@ -55,7 +55,8 @@ def test_examples(page, monkeypatch):
         for session in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
             command, _, shown = session.partition("\n")
             printed = run("sh", "-c", f"{command} 2>&1").stdout
-            pattern = ".*".join(map(re.escape, re.split(r"^\.\.\.\n", shown, flags=re.MULTILINE)))
+            pieces = re.split(r"^\.\.\.\n|\.\.\.", shown, flags=re.MULTILINE)
+            pattern = ".*".join(map(re.escape, pieces))
             assert re.fullmatch(pattern, printed, re.DOTALL), printed
 
 
