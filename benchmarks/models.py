@@ -89,7 +89,8 @@ def measure(name: str) -> float:
     for label, options in (
         ("checked", {"sanitize": ()}),
         ("without jit", {"jit": False, "sanitize": ()}),
-        ("sanitized", {"sanitize": SANITIZERS}),
+        ("sanitized", {}),
+        ("with nan too", {"sanitize": SANITIZERS}),
     ):
         start = time.perf_counter()
         call = partial(load(program, **options).entry(), *inputs)
