@@ -184,11 +184,19 @@ def _is_simple(op: RequireOp | HoldsOp) -> bool:
     )
 
 
+def _final_loop(condition: Condition) -> tuple[Sequence[Condition], ForAll | None]:
+    """The alternatives that come before a last `for_all`, and that one if there is any."""
+    *first, last = (
+        condition.parts if isinstance(condition, AnyOf) and condition.parts else [condition]
+    )
+    return (first, last) if isinstance(last, ForAll) else ([condition], None)
+
+
 def _reads_only_lanes(op: RequireOp) -> bool:
-    """Whether its only arrays are vectors, and it has no loop but one around all of it."""
-    condition = op.requirement.condition
-    inner = condition.body if isinstance(condition, ForAll) else condition
-    if any(isinstance(part, ForAll) for part in subconditions(inner)):
+    """Whether its only arrays are vectors, and it has no loop but a final one."""
+    parts, loop = _final_loop(op.requirement.condition)
+    inner = parts if loop is None else [*parts, loop.body]
+    if any(isinstance(each, ForAll) for part in inner for each in subconditions(part)):
         return False
     for atom in op.requirement.atoms():
         if atom.kind not in ("value", "counter", *FUNCTIONS):
@@ -198,13 +206,17 @@ def _reads_only_lanes(op: RequireOp) -> bool:
     return True
 
 
-def _search_in_loops(condition: ForAll, translator: _Translator, w: Writer) -> str:
-    """For compiled code: whether the condition holds. If not, the witness says where first."""
+def _search_in_loops(
+    first: Sequence[Condition], condition: ForAll, translator: _Translator, w: Writer
+) -> str:
+    """For compiled code: whether one of the conditions holds. If not, the witness says where."""
     holds, witness = w.fresh("holds"), translator.witness
     numbers = range(len(condition.limits))
     w.line(f"{holds} = True")
     w.line(f"{witness} = {tuple_of('0' for _ in numbers)}")
     with priced(w), ExitStack() as loops:
+        if first:
+            loops.enter_context(w.under(f"if not ({translator.condition(AnyOf(tuple(first)))}):"))
         for number, limit in enumerate(condition.limits):
             loops.enter_context(w.under(f"for k{number} in range({translator.term(limit)}):"))
         body = replace(translator, counter="k{number}").condition(condition.body)
@@ -236,9 +248,10 @@ def require(op: RequireOp, w: Writer) -> None:
         and isinstance(previous, RequireOp)
         and previous.kind.data not in w.unit.skipped_checks
     )
-    if w.is_native and isinstance(requirement.condition, ForAll):
+    first, loop = _final_loop(requirement.condition)
+    if w.is_native and loop is not None:
         translator = replace(translator, witness=w.fresh("witness"))
-        holds = _search_in_loops(requirement.condition, translator, w)
+        holds = _search_in_loops(first, loop, translator, w)
     else:
         holds = translator.condition(requirement.condition)
     w.require(holds, site, list(map(translator.leaf, leaves)), guarded, continues=continues)

@@ -124,6 +124,17 @@ def test_lanes_cross_rows_until_they_fail(ids, turns, message):
     assert failure is None if message is None else message in failure
 
 
+@pytest.mark.parametrize(("lanes", "fails"), [([1, 1, 0, 0], False), ([1, 0, 1, 0], True)])
+def test_only_the_lanes_that_a_mask_sets_must_be_inside(lanes, fails):
+    body = """%v = vector.maskedload %m[%i], %mask, %zeros
+        : memref<?xf32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
+      %w = arith.addf %v, %v : vector<4xf32>
+      vector.maskedstore %m[%i], %mask, %w : memref<?xf32>, vector<4xi1>, vector<4xf32>"""
+    text = in_a_loop("%m: memref<?xf32>, %mask: vector<4xi1>", body)
+    outcome = outcome_in_both_tiers(text, np.ones(6, np.float32), np.array(lanes, bool), 5)
+    assert ("out-of-bounds" in (outcome.failure or "")) == fails
+
+
 def test_a_loop_can_swap_its_vectors():
     V = "vector<2xi32>"
     text = f"""func.func @main(%a: {V}, %b: {V}, %n: index) -> ({V}, {V}) {{

@@ -18,7 +18,6 @@ from typing import Any
 _GUESSED_TURNS = 64
 """Of a while loop that waits for memory to change, which it does not in a rehearsal."""
 _WORK_OF_AN_UNKNOWN_RUN = 50_000
-_LOOPS = ast.For, ast.While
 
 Count = Callable[..., float]
 
@@ -102,7 +101,7 @@ class _Skeleton:
             case ast.For() | ast.While():
                 return self._loop(statement)
             case ast.If(ast.Call(args=[price]), body) if is_priced(statement):
-                outside_loops = [each for each in body if not isinstance(each, _LOOPS)]
+                outside_loops = [each for each in body if isinstance(each, ast.Assign)]
                 cost = self._use(price)
                 gives_up = [f"if {cost} < 0: return -1"] if self._samples else []
                 return [*gives_up, f"work += {cost}", *self._block(outside_loops)]
