@@ -293,15 +293,19 @@ def to_integer(op: Operation, w: Writer) -> None:
 
 
 def _casts_whole_words(op: Operation) -> bool:
-    """Whether it is between a scalar float and an integer of 16 bits or more."""
-    widths = [width_of(type) for type in (*op.operand_types, *op.result_types)]
-    return is_scalar(op) and None in widths and not {16, 32, 64}.isdisjoint(widths)
+    """Whether it is on scalars of 16 bits or more, of which at least one is a float."""
+    types = (*op.operand_types, *op.result_types)
+    return is_scalar(op) and any(type.name in _FRACTION_BITS for type in types)
 
 
 def _native_bitcast(source: SSAValue, result: SSAValue, w: Writer) -> str:
     name, old, new = w.name(source), w.dtype(source.type), w.dtype(result.type)
+    if source.type == result.type:
+        return name
     if is_narrow(source.type):
-        return f"wrap({old}_bits({name}), 16)"
+        name = f"wrap({old}_bits({name}), 16)"
+        if not is_narrow(result.type):
+            return name
     if is_narrow(result.type):
         return f"{new}_from_bits({name})"
     return f"{old}({name}).view({new})"

@@ -1,5 +1,6 @@
 """`cf` loops, and nests that take views, allocate or call, are compiled and behave as in Python."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -128,3 +129,22 @@ def test_a_store_to_a_constant_fails_without_a_word_from_numba():
     assert main(0, 5) is None
     with pytest.raises(CheckFailure, match="write to read-only memory"):
         main(1, 5)
+
+
+@pytest.mark.parametrize(("old", "new"), [("f32", "f32"), ("f16", "bf16"), ("bf16", "f16")])
+def test_a_bitcast_between_floats_is_compiled(old, new):
+    dtypes = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
+    text = f"""func.func @main(%a: memref<65536x{old}>, %b: memref<65536x{new}>) {{
+      affine.for %i = 0 to 65536 step 4 {{
+        %x = vector.load %a[%i] : memref<65536x{old}>, vector<4x{old}>
+        %y = arith.bitcast %x : vector<4x{old}> to vector<4x{new}>
+        vector.store %y, %b[%i] : memref<65536x{new}>, vector<4x{new}>
+      }}
+      return
+    }}"""
+    program = load(parse(text), jit=True)
+    source = np.arange(65536, dtype=np.uint32 if old == "f32" else np.uint16).view(dtypes[old])
+    target = np.zeros(65536, dtypes[new])
+    program["main"](source, target)
+    assert target.tobytes() == source.tobytes()
+    assert "nest_" in program.source
