@@ -68,9 +68,13 @@ def load_around_a_store(draft: Draft, op: str) -> None:
     """The same element twice, with a store between that may or may not change it."""
     memory = draft.shaped("memref")
     place = draft.positions(memory.shape)
-    _load(draft, memory, place)
-    if draft.flip():
-        _store(draft, memory, place if draft.flip() else None)
+    draft.pick((_load, _store))(draft, memory, place)
+    between = draft.word("nothing same other other")
+    if between == "same":
+        _store(draft, memory, place)
+    elif between == "other":
+        # Other values in the subscripts, which some inputs make the same element.
+        _store(draft, memory, f"[{listed(draft.small(0, size - 1) for size in memory.shape)}]")
     _load(draft, memory, place)
 
 

@@ -1,4 +1,4 @@
-"""Small changes to a given program: to its constants, sizes, types, flags and ops.
+"""Small changes to a given program: to its constants, sizes, types, flags, ops and order.
 
 A mutant need not be valid or defined. The tool and `compare` drop those that are not.
 """
@@ -12,6 +12,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, IntegerType, ModuleOp, f32, f64
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import is_side_effect_free
 
 from ...compare.reduce.reducer import text_of
 from ...dialects.types import width_of
@@ -45,10 +46,12 @@ def mutant(original: ModuleOp, seed: int, number: int) -> str:
         return text_of(original)
     choices = Choices(Random(f"{seed}/{number}"))
     module = original.clone()
+    before = text_of(module)
     if choices.flip():
-        _change_an_operand(module, choices)
-    text = before = text_of(module)
-    for _ in range(choices.between(1, 3)):
+        choices.pick(_IR_MUTATIONS)(module, choices)
+    text = text_of(module)
+    # Each further change may undo what the pass looks for.
+    for _ in range(choices.between(1, 3) if text == before else choices.between(0, 1)):
         text = choices.pick(_TEXT_MUTATIONS)(text, choices)
     return _change_a_number(text, choices) if text == before else text
 
@@ -78,6 +81,40 @@ def _change_an_operand(module: ModuleOp, choices: Choices) -> None:
         Rewriter.insert_op(inserted, InsertPoint.before(user))
         new = inserted[-1].results[0]
     user.operands[at] = new
+
+
+def _change_a_constant(module: ModuleOp, choices: Choices) -> None:
+    """Unlike a change of the text, this knows the width, and so reaches the ends of the type."""
+    constants = [
+        op for op in module.walk() if isinstance(op, arith.ConstantOp) and width_of(op.result.type)
+    ]
+    if constants:
+        constant = choices.pick(constants)
+        type = cast("IntegerType | IndexType", constant.result.type)
+        number = choices.whole_number(width_of(type) or 1)
+        constant.properties["value"] = IntegerAttr(number, type)
+
+
+def _swap_neighbours(module: ModuleOp, choices: Choices) -> None:
+    """Let two ops with effects change places, such as a load and the store after it."""
+    pairs = [
+        (first, second)
+        for first in module.walk()
+        if (second := first.next_op) is not None and _may_swap(first, second)
+    ]
+    if pairs:
+        first, second = choices.pick(pairs)
+        second.detach()
+        Rewriter.insert_op(second, InsertPoint.before(first))
+
+
+def _may_swap(first: Operation, second: Operation) -> bool:
+    if second.next_op is None or is_side_effect_free(first) or is_side_effect_free(second):
+        return False
+    return not any(operand.owner is first for op in second.walk() for operand in op.operands)
+
+
+_IR_MUTATIONS = (_change_an_operand, _change_an_operand, _change_a_constant, _swap_neighbours)
 
 
 def _visible_at(op: Operation) -> list[SSAValue]:

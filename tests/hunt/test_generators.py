@@ -9,6 +9,7 @@ from support import mlir_opt, needs_mlir, run
 from xdsl_verify.compare import compare
 from xdsl_verify.frontend import new_context, parse
 from xdsl_verify.hunt.generators import FOCI, generate
+from xdsl_verify.hunt.generators.mutants import mutant
 
 EXAMPLES = int(os.environ.get("EXAMPLES", 0))
 DIALECTS = (
@@ -76,3 +77,23 @@ def test_a_seed_and_a_number_give_the_same_program_in_any_process():
     other = run(sys.executable, "-c", code, env=os.environ | {"PYTHONHASHSEED": "1"})
     assert other.stdout == " ".join(generate(7, n) for n in range(2000)) + "\n"
     assert [generate(8, n) for n in range(50)] != [generate(7, n) for n in range(50)]
+
+
+def test_mutants_reach_the_ends_of_a_type_and_another_order():
+    module = parse("""func.func @f(%m: memref<8xi32>, %i: index, %j: index, %v: i32) -> i32 {
+      %c = arith.constant 5 : i32
+      %x = memref.load %m[%i] : memref<8xi32>
+      memref.store %v, %m[%j] : memref<8xi32>
+      %r = arith.subi %x, %c overflow<nsw> : i32
+      return %r : i32
+    }""")
+    texts = [mutant(module, 0, number) for number in range(300)]
+    assert any("%c = arith.constant -2147483648 : i32" in text for text in texts)
+    assert any(text.index("memref.store") < text.index("memref.load") for text in texts)
+
+
+def test_a_store_is_read_back_after_one_that_may_overwrite_it():
+    [first] = (at for at, focus in enumerate(FOCI) if focus.name == "memref.load/again")
+    texts = [generate(0, first + turn * len(FOCI)) for turn in range(40)]
+    idiom = r"store %\w+, (%\w+)(\[.*\]) .*\nmemref.store %\w+, \1(?!\2).*\n.*load \1\2"
+    assert sum(bool(re.search(idiom, text)) for text in texts) >= 4
