@@ -5,7 +5,7 @@ f32 that each op rounds, and in a memref or tensor it is its bits. Python cannot
 """
 
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.builtin import VectorType
@@ -73,5 +73,6 @@ def for_numba(argument: Any) -> Any:
     dtype = getattr(argument, "dtype", None)
     if dtype is None or dtype.itemsize != 2 or dtype.name not in _NARROW_DTYPES:
         return argument
-    is_array = not isinstance(argument, np.generic)
-    return argument.view(np.uint16) if is_array else np.float32(argument)
+    if isinstance(argument, np.generic):
+        return np.float32(cast(float, argument))
+    return argument.view(np.uint16)

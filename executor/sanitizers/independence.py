@@ -27,7 +27,6 @@ from ...semantics.functions import Calls
 from ...semantics.integer_ops import constant_of, integer_operation
 from ...semantics.loops import Loop, loops_of, may_touch_memory, racing_loops
 from ...semantics.table import rule_of
-from ...semantics.vector_access import BLOCK_READS, BLOCK_WRITES, BlockAccess, block_access
 from ..codegen.emitters import emitter_of, has_own_emitter
 from ..codegen.numba.lane_buffers import lanes_in
 from ..runtime.elementwise import Array
@@ -36,7 +35,6 @@ from ..runtime.memrefs import overlaps_itself
 from .index_ranges import IndexRanges, Operands
 
 _VIEWS = memref.SubviewOp, memref.CastOp
-_BLOCK_ACCESSES = (*BLOCK_READS.split(), *BLOCK_WRITES.split())
 _DEEPEST_INDEX = 6
 _LONGEST_DISTANCE = 1 << 19
 """With a longer one, an index could wrap around within the steps that a loop lives to take."""
@@ -206,9 +204,7 @@ class _Indices(Operands):
             return [self.affine_map(*applied_map(op))]
         if (trait := rule_of(op, AccessesElement)) is not None:
             return [self.values(op.operands[trait.memref + 1 :])]
-        if op.name in _BLOCK_ACCESSES:
-            return self._corners_of_block(block_access(op))
-        return []
+        return self._corners_of_block(op)
 
     def _corners_of_view(self, view: memref.SubviewOp) -> list[list[Term]]:
         strides = view.static_strides.get_values()
@@ -220,7 +216,13 @@ class _Indices(Operands):
         rows = zip(first, lengths, strides, strict=True)
         return [list(first), [start + (length - 1) * stride for start, length, stride in rows]]
 
-    def _corners_of_block(self, access: BlockAccess) -> list[list[Term]]:
+    def _corners_of_block(self, op: Operation) -> list[list[Term]]:
+        # The vector dialect is slow to import, and most programs never come here.
+        from ...semantics.vector_access import BLOCK_READS, BLOCK_WRITES, block_access
+
+        if op.name not in f"{BLOCK_READS} {BLOCK_WRITES}".split():
+            return []
+        access = block_access(op)
         first = self.values(access.indices)
         lengths = {axis.along: axis.length.size for axis in access.axes}
         last = [start + (lengths.get(dimension, 1) - 1) for dimension, start in enumerate(first)]

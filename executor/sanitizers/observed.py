@@ -7,7 +7,6 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.check import RequireOp
 from ...dialects.mlir.structured import structured
-from ...dialects.mlir.vector.dimensions import lane_type
 from ...dialects.types import element_type_of, is_memref
 from ...semantics.definedness import (
     DIVISOR,
@@ -47,7 +46,8 @@ def changes_element_size(op: Operation) -> bool:
     source, view = op.operands[0].type, op.results[0].type
     is_view = is_memref(source) and is_memref(view)
     # A memref of vectors is accessed lane by lane.
-    return is_view and lane_type(element_type_of(source)) != lane_type(element_type_of(view))
+    source_lane, view_lane = (element_type_of(element_type_of(each)) for each in (source, view))
+    return is_view and source_lane != view_lane
 
 
 def external_callee(op: Operation, w: Writer) -> str | None:
