@@ -43,6 +43,7 @@ FLOAT_STYLES = {
     "sprinkled": 3,  # One NaN among many still leaves most results to compare.
     "special": 3,
     "edges": 3,
+    "outermost": 2,  # Shows an extreme that starts from the last finite float.
     "equal": 1,
     "neighbours": 2,
 }
@@ -238,6 +239,9 @@ def floats(
             huge, tiny = float(info.max), float(info.tiny)
             sizes = random.choice([0, 1, huge, 0.75 * huge, np.inf, np.nan, tiny], count)
             values = sizes * random.choice((-1, 1), count)
+        case "outermost":
+            sizes = random.choice([float(float_info(dtype).max), np.inf], count)
+            values = sizes * pick(random, (-1, 1))
         case "equal":
             values = np.full(count, common if shared < 0.5 else pick(random, (0.0, -0.0, 1.0)))
         case "neighbours":
