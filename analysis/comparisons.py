@@ -20,7 +20,7 @@ _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
 @dataclass(frozen=True)
-class Operand:
+class ComparedOperand:
     value: SSAValue
     name: str
     """Such as `dim(%arg0, 1)`, `%n` or `512`."""
@@ -30,14 +30,14 @@ class Operand:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class AssertedComparison:
     """The assert wants `left relation right`. That is so where `result` equals `wanted`."""
 
     result: SSAValue
     wanted: bool
-    left: Operand
+    left: ComparedOperand
     relation: str
-    right: Operand
+    right: ComparedOperand
     is_unsigned: bool = False
 
     def __str__(self) -> str:
@@ -60,7 +60,7 @@ class Comparison:
         return f"{self.left.name} is {left}, need {self.relation} {bound}{self._reading}"
 
 
-def comparisons_in(condition: SSAValue) -> list[Comparison]:
+def comparisons_in(condition: SSAValue) -> list[AssertedComparison]:
     """The comparisons that `and`, `or` and `not` join into the condition."""
     parts = islice(_parts(condition, True), _MOST_PARTS)
     return list(dict.fromkeys(filter(None, (_comparison(*part) for part in parts))))
@@ -104,7 +104,7 @@ def _parts(condition: SSAValue, wanted: bool) -> Iterator[tuple[SSAValue, bool]]
         pending += ((each, wanted != (name == "not")) for each in reversed(operands))
 
 
-def _comparison(value: SSAValue, wanted: bool) -> Comparison | None:
+def _comparison(value: SSAValue, wanted: bool) -> AssertedComparison | None:
     op = value.owner
     if isinstance(op, arith.CmpfOp):
         predicate = arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data]
@@ -119,10 +119,10 @@ def _comparison(value: SSAValue, wanted: bool) -> Comparison | None:
     if left.is_constant or (right.is_argument and not left.is_argument):
         left, relation, right = right, _MIRRORED.get(relation, relation), left
     is_unsigned = predicate[0] == "u" and not isinstance(op, arith.CmpfOp)
-    return Comparison(value, wanted, left, relation, right, is_unsigned)
+    return AssertedComparison(value, wanted, left, relation, right, is_unsigned)
 
 
-def _operand(value: SSAValue) -> Operand:
+def _operand(value: SSAValue) -> ComparedOperand:
     source = value
     # A cast that keeps the number says nothing of its own.
     while isinstance(source, OpResult) and integer_operation(source.op) == "casts":
@@ -134,12 +134,12 @@ def _operand(value: SSAValue) -> Operand:
         number = op.properties["value"]
         if isa(number, IntegerAttr) or isa(number, FloatAttr):
             text = str(number.value.data) if isa(number, IntegerAttr) else f"{number.value.data:g}"
-            return Operand(value, text, True, False)
+            return ComparedOperand(value, text, True, False)
     is_size = isinstance(op, Operation) and op.name in ("tensor.dim", "memref.dim")
     if isinstance(op, Operation) and is_size and (d := constant_of(op.operands[1])) is not None:
         shaped = op.operands[0]
-        return Operand(value, f"dim({_name(shaped)}, {d})", False, _is_argument(shaped))
-    return Operand(value, _name(source), False, _is_argument(source))
+        return ComparedOperand(value, f"dim({_name(shaped)}, {d})", False, _is_argument(shaped))
+    return ComparedOperand(value, _name(source), False, _is_argument(source))
 
 
 def _is_argument(value: SSAValue) -> bool:

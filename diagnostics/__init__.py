@@ -1,6 +1,7 @@
 """Source positions, errors as data, and their rendering."""
 
-from .diagnostic import Diagnostic, Note, name_of
+from ..dialects.names import name_of
+from .diagnostic import Diagnostic, Note
 from .positions import Position, position_of
 from .render import as_json, render_text
 

@@ -7,7 +7,7 @@ from typing import Self
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
-from ..dialects.names import name_of as name_of
+from ..dialects.names import name_of
 from .positions import Position, call_stack_in, position_of
 
 

@@ -9,7 +9,8 @@ from .errors import (
     UndefinedBehavior,
     UnsupportedOp,
 )
-from .program import Function, Program, load
+from .function import Function
+from .program import Program, load
 from .registry import (
     Emulated,
     Executable,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from xdsl.dialects import func
 
-from ..analysis.comparisons import Comparison, comparisons_in
+from ..analysis.comparisons import AssertedComparison, comparisons_in
 from ..dialects.types import width_of
 from ..semantics.buffer_effects import is_buffer
 from .dtypes import dtype_of
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def describe_comparisons(
-    comparisons: Sequence[Comparison], numbers: Sequence[int]
+    comparisons: Sequence[AssertedComparison], numbers: Sequence[int]
 ) -> tuple[str, dict[str, int]]:
     """The comparisons that went wrong in words, and their integers by name.
 

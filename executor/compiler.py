@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Options:
+class CompilerOptions:
     skipped_checks: Collection[str]
     is_checked: bool
     """Whether the inserted checks keep every access in bounds."""
@@ -76,7 +76,7 @@ def _may_take_shortcuts(op_names: set[str], unit: Unit) -> bool:
 
 
 class Compiled:
-    def __init__(self, module: ModuleOp, options: Options) -> None:
+    def __init__(self, module: ModuleOp, options: CompilerOptions) -> None:
         symbols = {
             name.data: op
             for op in module.ops
@@ -137,7 +137,7 @@ class Compiled:
         self._write_functions()
         self.source = self._link(options)
 
-    def _new_interpreter(self, module: ModuleOp, options: Options) -> "Fallback":
+    def _new_interpreter(self, module: ModuleOp, options: CompilerOptions) -> "Fallback":
         from .interpreter import Fallback
 
         return Fallback(module, options.interpreter_functions, self._body_of)
@@ -148,7 +148,7 @@ class Compiled:
         types = op.function_type.inputs.data, op.function_type.outputs.data
         return Body(f"@{op.sym_name.data}", *types, self.python_function(op))
 
-    def _namespace(self, options: Options) -> dict[str, Any]:
+    def _namespace(self, options: CompilerOptions) -> dict[str, Any]:
         modules = (
             aliases,
             complexes,
@@ -196,7 +196,7 @@ class Compiled:
                     self.unsupported[caller] = self.unsupported[callee]
                     broken.append(caller)
 
-    def _link(self, options: Options) -> str:
+    def _link(self, options: CompilerOptions) -> str:
         unit, reporter = self.unit, self.reporter
         unit.namespace["workspace"].add_constants(unit.namespace.values())
         unit.namespace.update(SCALAR_TYPES)

@@ -26,9 +26,9 @@ from ..analysis.contracts import (
     derive_contract,
 )
 from ..analysis.contracts.contract import is_settled, precondition
-from ..analysis.contracts.formulas import Signature, opposite, within
+from ..analysis.contracts.formulas import ContractSignature, opposite, within
 from ..analysis.contracts.known import KnownClauses
-from ..analysis.contracts.solver import Solver, at_first_position, violation
+from ..analysis.contracts.solver import FormulaSolver, at_first_position, violation
 from ..analysis.contracts.text.assumptions import UnreadableAssumption, read_assumption
 from ..dialects.check.terms import FALSE, TRUE, Condition, ForAll, all_of, of_atom
 from ..dialects.types import is_memref
@@ -127,7 +127,7 @@ def safety_under(
         [assumptions] if isinstance(assumptions, str) else assumptions,
     )
     assumed = [condition for text in texts for condition in read_assumption(text, signature)]
-    solver = Solver(signature, contract.unknowns, uses_all=True)
+    solver = FormulaSolver(signature, contract.unknowns, uses_all=True)
     _refuse_contradictions(assumed, solver)
     solver.known = KnownClauses(assumed)
     unproved = tuple(each for each in contract.conditions if not solver.implies([], each.formula))
@@ -204,7 +204,7 @@ class _Search:
         return load(module, skip=self._skip, jit=False, max_steps=_STEPS_BY_ROUND[0])
 
 
-def _refuse_contradictions(assumed: list[Condition], solver: Solver) -> None:
+def _refuse_contradictions(assumed: list[Condition], solver: FormulaSolver) -> None:
     """Anything follows from a contradiction, and a slip of the pen should not end in a proof."""
     solver.known = KnownClauses(assumed)
     first_elements = list(map(at_first_position, assumed))
@@ -219,13 +219,13 @@ def _refuse_contradictions(assumed: list[Condition], solver: Solver) -> None:
             )
 
 
-def _is_filled(signature: Signature) -> Condition:
+def _is_filled(signature: ContractSignature) -> Condition:
     return all_of(of_atom(size) >= 1 for size in signature.dynamic_sizes())
 
 
 def _suspects(
     sampler: Sampler,
-    signature: Signature,
+    signature: ContractSignature,
     unproved: Collection[Precondition],
     open: Collection[OpenCheck],
 ) -> Iterator[Sample]:
@@ -244,7 +244,7 @@ def _suspects(
         yield from filter(None, chain(aimed, blind))
 
 
-def _inputs(sample: Sample, signature: Signature) -> Iterator[list[Any]]:
+def _inputs(sample: Sample, signature: ContractSignature) -> Iterator[list[Any]]:
     """Arguments with the sample's integers: first with elements near 0, then far from it."""
     too_large = sum(map(prod, sample.shapes.values())) > _MOST_ELEMENTS
     if too_large or not all(map(storage_name, signature.types)):

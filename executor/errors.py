@@ -7,7 +7,7 @@ from typing import NoReturn
 from xdsl.ir import Operation
 
 from ..diagnostics import Diagnostic, Position, render_text
-from ..diagnostics.diagnostic import name_of
+from ..dialects.names import name_of
 
 
 class ExecutorError(Exception):

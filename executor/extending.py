@@ -5,7 +5,7 @@ An emitter writes Python for its op through a `Writer`, as those in `ops/` do.
 
 from .c_library import is_in_c_library
 from .codegen.emitters import emits
-from .codegen.hooks import Access
+from .codegen.hooks import ElementAccess
 from .codegen.writer import Writer
 from .errors import unsupported
 from .reports import Place
@@ -13,8 +13,8 @@ from .runtime.limits import LimitReached
 from .runtime.memrefs import Buffer, MemRef
 
 __all__ = [
-    "Access",
     "Buffer",
+    "ElementAccess",
     "LimitReached",
     "MemRef",
     "Place",

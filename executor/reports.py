@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ..analysis.comparisons import Comparison
+from ..analysis.comparisons import AssertedComparison
 from ..diagnostics import Diagnostic, Note, Position, position_of
-from ..diagnostics.diagnostic import name_of, symbol_around
+from ..diagnostics.diagnostic import symbol_around
 from ..dialects.check import TRUE, Requirement, Term
 from ..dialects.check.terms import Atom, apply, term, variable
+from ..dialects.names import name_of
 from .assertions import describe_comparisons
 from .errors import BadResult, CheckFailure, ExecutionError, Frame
 from .runtime.limits import LimitReached
@@ -69,7 +70,7 @@ class Site:
     origin: Position | None = None
     describe: Callable[..., Finding] | None = None
     """For a sanitizer: makes the report, from the values of the leaves."""
-    comparisons: Sequence[Comparison] = ()
+    comparisons: Sequence[AssertedComparison] = ()
     """For a `cf.assert`, in place of `leaves`: it reports the result and operands of each."""
     note: Atom | None = None
     """The leaf whose value is the number of a note to show, from `Reporter.add_note`."""

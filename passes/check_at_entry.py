@@ -19,7 +19,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import PassFailedException
 from xdsl.utils.hints import isa
 
-from ..analysis.contracts import Contract, Source, derive_contract
+from ..analysis.contracts import CheckSource, Contract, derive_contract
 from ..analysis.contracts.text.wording import safe_to_evaluate, shown_values
 from ..dialects.check import KINDS, TRUE, Condition, Requirement, RequireOp, all_of
 from ..dialects.check.terms import map_terms, renumber, subjects
@@ -93,14 +93,14 @@ def _replace_checks(contract: Contract, entry: Function, covered: list[Operation
         reason = _STATED_CONDITION.sub("", source.reason) + needs
         checks.append(_check(contract, condition.formula, reason, source))
     if (fits := all_of(contract.size_limits)) is not TRUE:
-        source = Source.of(contract.function)
+        source = CheckSource.of(contract.function)
         checks.append(_check(contract, fits, "the sizes are too large for any memory", source))
     for op in [op for function in covered for op in function.walk() if op in contract.implied]:
         Rewriter.erase_op(op)
     Rewriter.insert_op(checks, InsertPoint.at_start(entry.body.blocks[0]))
 
 
-def _check(contract: Contract, condition: Condition, reason: str, source: Source) -> RequireOp:
+def _check(contract: Contract, condition: Condition, reason: str, source: CheckSource) -> RequireOp:
     detail, values = shown_values(condition, contract.signature)
     condition = safe_to_evaluate(condition, contract.signature)
     kind = source.kind if source.kind in KINDS else "shape"

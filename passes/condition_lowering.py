@@ -60,7 +60,7 @@ def _integer_attr(number: int, width: int) -> Attribute:
 
 
 @dataclass(frozen=True)
-class Emitter:
+class OpBuilder:
     """Adds ops to a block. An op that is already there, in this scope or around it, is reused."""
 
     block: Block
@@ -131,12 +131,12 @@ class Emitter:
         extends = (width_of(value.type) or 0) < width
         return self.op(arith.ExtSIOp if extends else arith.TruncIOp, target, value)
 
-    def nested(self, *argument_types: Attribute) -> "Emitter":
+    def nested(self, *argument_types: Attribute) -> "OpBuilder":
         """An emitter for a new block, which may use the ops of this one."""
         return type(self)(Block(arg_types=argument_types), None, self.known.new_child())
 
     def decide(
-        self, known: SSAValue, goes_on_if: bool, rest: "Callable[[Emitter], SSAValue]"
+        self, known: SSAValue, goes_on_if: bool, rest: "Callable[[OpBuilder], SSAValue]"
     ) -> SSAValue:
         """The truth that `rest` computes if `known` is `goes_on_if`, and else `known` itself."""
         decided, undecided = self.nested(), self.nested()
@@ -149,7 +149,7 @@ class Emitter:
         self,
         limits: Sequence[SSAValue],
         initial: SSAValue,
-        step: "Callable[[Emitter, SSAValue, tuple[SSAValue, ...]], SSAValue]",
+        step: "Callable[[OpBuilder, SSAValue, tuple[SSAValue, ...]], SSAValue]",
         position: tuple[SSAValue, ...] = (),
     ) -> SSAValue:
         """A loop nest that updates one value with `step(emitter, value, position)`."""
@@ -166,7 +166,7 @@ class Emitter:
 class ConditionLowering:
     """Emits the ops that evaluate conditions over these operands."""
 
-    emit: Emitter
+    emit: OpBuilder
     operands: Sequence[SSAValue]
     types: Sequence[Attribute]
     widths: ranges.Widths
@@ -184,7 +184,9 @@ class ConditionLowering:
                 return self._join(parts, isinstance(condition, AllOf))
             case ForAll(limits, body):
 
-                def step(emit: Emitter, so_far: SSAValue, position: Sequence[SSAValue]) -> SSAValue:
+                def step(
+                    emit: OpBuilder, so_far: SSAValue, position: Sequence[SSAValue]
+                ) -> SSAValue:
                     holds = replace(self, emit=emit, counters=position).condition(body)
                     return emit.binary(arith.AndIOp, so_far, holds)
 
@@ -323,24 +325,24 @@ class ConditionLowering:
         return emit.select(emit.compare("slt", remainder, emit.constant(0, width)), rounded, result)
 
 
-def _dim(emit: Emitter, value: SSAValue, dimension: SSAValue) -> SSAValue:
+def _dim(emit: OpBuilder, value: SSAValue, dimension: SSAValue) -> SSAValue:
     return emit.op(
         memref.DimOp if is_memref(value.type) else tensor.DimOp, _INDEX, value, dimension
     )
 
 
-def _rank(emit: Emitter, value: SSAValue) -> SSAValue:
+def _rank(emit: OpBuilder, value: SSAValue) -> SSAValue:
     return emit.op(memref.RankOp if is_memref(value.type) else RankOp, _INDEX, value)
 
 
-def _element(emit: Emitter, value: SSAValue, position: Sequence[SSAValue]) -> SSAValue:
+def _element(emit: OpBuilder, value: SSAValue, position: Sequence[SSAValue]) -> SSAValue:
     if is_memref(value.type):
         return emit.add(memref.LoadOp.get(value, position)).results[0]
     return emit.op(tensor.ExtractOp, element_type_of(value.type), value, *position)
 
 
 def _strided_metadata(
-    emit: Emitter, value: SSAValue, numbers: Sequence[int]
+    emit: OpBuilder, value: SSAValue, numbers: Sequence[int]
 ) -> memref.ExtractStridedMetaDataOp:
     if isa(type := value.type, UnrankedMemRefType):
         rank = numbers[0]
@@ -355,11 +357,11 @@ def _strided_metadata(
     return metadata
 
 
-def _saturated_product(emit: Emitter, value: SSAValue, *, of_sizes: bool) -> SSAValue:
+def _saturated_product(emit: OpBuilder, value: SSAValue, *, of_sizes: bool) -> SSAValue:
     """Of the sizes or of the elements. A negative factor counts as 0; 2^63 - 1 is the limit."""
     width = 2 * ranges.INDEX_WIDTH
 
-    def step(emit: Emitter, so_far: SSAValue, position: Sequence[SSAValue]) -> SSAValue:
+    def step(emit: OpBuilder, so_far: SSAValue, position: Sequence[SSAValue]) -> SSAValue:
         factor = _dim(emit, value, *position) if of_sizes else _element(emit, value, position)
         factor = emit.binary(arith.MaxSIOp, emit.cast(factor, width), emit.constant(0, width))
         exact = emit.binary(arith.MuliOp, so_far, factor)
@@ -369,20 +371,20 @@ def _saturated_product(emit: Emitter, value: SSAValue, *, of_sizes: bool) -> SSA
     return emit.fold([length], emit.constant(1, width), step)
 
 
-def _first_repeat(emit: Emitter, rows: SSAValue) -> SSAValue:
+def _first_repeat(emit: OpBuilder, rows: SSAValue) -> SSAValue:
     """The row-major number of the first row that equals an earlier one, or -1."""
     shape = shape_of(rows.type)
     assert shape
     batch, components = shape[:-1], shape[-1]
     limits = [_dim(emit, rows, emit.constant(dimension)) for dimension in range(len(batch))]
 
-    def number(emit: Emitter, position: Sequence[SSAValue]) -> SSAValue:
+    def number(emit: OpBuilder, position: Sequence[SSAValue]) -> SSAValue:
         total = emit.constant(0)
         for limit, index in zip(limits, position, strict=True):
             total = emit.binary(arith.AddiOp, emit.binary(arith.MuliOp, total, limit), index)
         return total
 
-    def step(emit: Emitter, found: SSAValue, pair: Sequence[SSAValue]) -> SSAValue:
+    def step(emit: OpBuilder, found: SSAValue, pair: Sequence[SSAValue]) -> SSAValue:
         later, earlier = pair[: len(batch)], pair[len(batch) :]
         repeats = emit.compare("slt", number(emit, earlier), number(emit, later))
         for component in map(emit.constant, range(components)):

@@ -12,7 +12,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import ConstantLike, MemoryEffectKind, get_effects
 
-from ..analysis.bounds.check_outcomes import Outcome, judge_checks
+from ..analysis.bounds.check_outcomes import CheckOutcome, judge_checks
 from ..dialects.check import RequireOp
 from ..dialects.names import name_of
 from ..dialects.types import is_memref
@@ -39,7 +39,7 @@ def checks_before(op: Operation, insert: Callable[[Operation], Sequence[str]]) -
     gaps = list(insert(scratch))
     checked_in_place = _checked_inside(op)
     for check, outcome in judge_checks(scratch).of.items():
-        if outcome is Outcome.PROVED or check.op_name.data in checked_in_place:
+        if outcome is CheckOutcome.PROVED or check.op_name.data in checked_in_place:
             Rewriter.erase_op(check)
     lifted, is_complete = _liftable(body)
     copies = dict[SSAValue, SSAValue](zip(body.args, originals, strict=True))

@@ -19,7 +19,7 @@ from ..dialects.check.ops import DETAIL_SLOT
 from ..dialects.check.ranges import width_for
 from ..dialects.check.terms import ForAll, subconditions
 from ..frontend import parse
-from .condition_lowering import ConditionLowering, Emitter
+from .condition_lowering import ConditionLowering, OpBuilder
 
 _TEXT = "__check_print_text"
 _INTEGER = "__check_print_i{width}"
@@ -89,12 +89,12 @@ class FailurePrinter:
         counts = any(atom.kind == "counter" for atom in check.requirement.atoms())
         loops = [part for part in subconditions(check.condition.data) if isinstance(part, ForAll)]
 
-        def line_if(condition: SSAValue, emit: Emitter, position: Sequence[SSAValue]) -> None:
+        def line_if(condition: SSAValue, emit: OpBuilder, position: Sequence[SSAValue]) -> None:
             inner = emit.nested()
             self._line(check, heading, replace(lowering, emit=inner, counters=position), module)
             _add_if(condition, emit, inner)
 
-        def step(emit: Emitter, is_sought: SSAValue, position: Sequence[SSAValue]) -> SSAValue:
+        def step(emit: OpBuilder, is_sought: SSAValue, position: Sequence[SSAValue]) -> SSAValue:
             holds = replace(lowering, emit=emit, counters=position).condition(loops[0].body)
             goes_on = emit.binary(arith.AndIOp, is_sought, holds)
             line_if(emit.binary(arith.XOrIOp, is_sought, goes_on), emit, position)
@@ -157,17 +157,17 @@ def _type_of(op: Operation) -> FunctionType | None:
     return op.function_type if isinstance(op, func.FuncOp) else None
 
 
-def _add_if(condition: SSAValue, emit: Emitter, body: Emitter) -> None:
+def _add_if(condition: SSAValue, emit: OpBuilder, body: OpBuilder) -> None:
     body.add(scf.YieldOp())
     emit.add(scf.IfOp(condition, [], [body.block]))
 
 
-def _packed(data: bytes, emit: Emitter) -> SSAValue:
+def _packed(data: bytes, emit: OpBuilder) -> SSAValue:
     number = int.from_bytes(data, "little", signed=len(data) == 8)
     return emit.once(data, lambda: arith.ConstantOp.from_int_and_width(number, i64)).results[0]
 
 
-def _print_text(text: str, emit: Emitter) -> None:
+def _print_text(text: str, emit: OpBuilder) -> None:
     data = text.encode(errors="backslashreplace")
     for start in range(0, len(data), 8):
         emit.add(func.CallOp(_TEXT, [_packed(data[start : start + 8], emit)], []))

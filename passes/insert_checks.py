@@ -13,7 +13,6 @@ from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
 from ..analysis.garbage_collection import collector_paused
-from ..diagnostics.diagnostic import name_of
 from ..diagnostics.once import is_first_warning
 from ..diagnostics.positions import position_of
 from ..diagnostics.render import printable
@@ -21,7 +20,7 @@ from ..dialects.check import KINDS, RequireOp
 from ..dialects.check.ops import unmasked
 from ..dialects.mlir.scf import InParallelOp
 from ..dialects.mlir.structured import structured
-from ..dialects.names import stands_for
+from ..dialects.names import name_of, stands_for
 from ..semantics.expansions import expansion_of
 from ..semantics.functions import NotProgram, function_of
 from ..semantics.table import rule_of

@@ -20,7 +20,7 @@ from ..dialects.check import HoldsOp, RequireOp
 from ..dialects.check.ranges import widths_of
 from ..dialects.check.terms import atoms_of, subjects
 from ..dialects.mlir.memref_ops import GenericAtomicRMWOp
-from .condition_lowering import ConditionLowering, Emitter
+from .condition_lowering import ConditionLowering, OpBuilder
 from .failure_calls import call_on_failure
 from .failure_printing import FailurePrinter
 from .insert_checks import Unchecked, warn_of
@@ -40,8 +40,8 @@ class _Messages:
     portable_bits: int | None
     """The width of an index, if conditions must take the portable form."""
 
-    def emitter(self, block: Block, before: Operation, known: _Known) -> Emitter:
-        return (Emitter if self.portable_bits is None else PortableEmitter)(block, before, known)
+    def emitter(self, block: Block, before: Operation, known: _Known) -> OpBuilder:
+        return (OpBuilder if self.portable_bits is None else PortableEmitter)(block, before, known)
 
 
 @collector_paused()
@@ -113,7 +113,7 @@ def _lower_block(block: Block, known: ChainMap[Hashable, Operation], messages: _
         Rewriter.erase_op(op)
 
 
-def _lowering(op: RequireOp | HoldsOp, emit: Emitter, messages: _Messages) -> ConditionLowering:
+def _lowering(op: RequireOp | HoldsOp, emit: OpBuilder, messages: _Messages) -> ConditionLowering:
     operands = tuple(op.operands)
     types = [operand.type for operand in operands]
     if (bits := messages.portable_bits) is not None:
@@ -126,7 +126,7 @@ def _position(check: RequireOp) -> Position | None:
 
 
 def _print_failure(
-    holds: SSAValue, so_far: SSAValue | None, check: RequireOp, emit: Emitter, messages: _Messages
+    holds: SSAValue, so_far: SSAValue | None, check: RequireOp, emit: OpBuilder, messages: _Messages
 ) -> None:
     """Of the checks that share one assert, the first that fails is printed."""
     if messages.printer is not None:
@@ -138,7 +138,7 @@ def _print_failure(
         messages.printer.print_if(fails, check, heading, _lowering(check, emit, messages))
 
 
-def _assert(holds: SSAValue, check: RequireOp, emit: Emitter, messages: _Messages) -> None:
+def _assert(holds: SSAValue, check: RequireOp, emit: OpBuilder, messages: _Messages) -> None:
     op = check.guarded_op()
     text = check.op_name.data if op is None else op_text(op)
     message = AssertMessage(

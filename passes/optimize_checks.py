@@ -9,7 +9,7 @@ from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from ..analysis.bounds.check_outcomes import Nest, Outcome, judge_checks
+from ..analysis.bounds.check_outcomes import CheckOutcome, VersionedNest, judge_checks
 from ..analysis.garbage_collection import collector_paused
 from ..dialects.check import HoldsOp, RequireOp
 
@@ -19,7 +19,7 @@ def optimize_checks(root: Operation, *, keep_going: bool = False, hoists: bool =
     """Erase the proved checks under `root`, and hoist others out of their loops."""
     outcomes = judge_checks(root, keep_going=keep_going)
     for check, outcome in outcomes.of.items():
-        if outcome is Outcome.PROVED:
+        if outcome is CheckOutcome.PROVED:
             Rewriter.erase_op(check)
     if not hoists:
         return
@@ -29,7 +29,7 @@ def optimize_checks(root: Operation, *, keep_going: bool = False, hoists: bool =
         _version(nest, test)
 
 
-def _version(nest: Nest, test: HoldsOp) -> None:
+def _version(nest: VersionedNest, test: HoldsOp) -> None:
     """Run a copy without the hoisted checks if `test` holds, and the loop as it is if not."""
     loop, block, hoisted = nest.loop, nest.loop.parent, set(nest.checks)
     assert block is not None

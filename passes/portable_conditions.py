@@ -15,12 +15,12 @@ from xdsl.ir import Operation, SSAValue
 
 from ..dialects.check import ranges
 from ..dialects.check.terms import FUNCTIONS, Atom, Term
-from .condition_lowering import ConditionLowering, Emitter
+from .condition_lowering import ConditionLowering, OpBuilder
 
 _INDEX = IndexType()
 
 
-class PortableEmitter(Emitter):
+class PortableEmitter(OpBuilder):
     """Builds each op that such a backend lacks from those that it has."""
 
     def bit(self, truth: SSAValue) -> SSAValue:
@@ -58,7 +58,7 @@ class PortableEmitter(Emitter):
         return super().binary(op_class, left, right)
 
     def decide(
-        self, known: SSAValue, goes_on_if: bool, rest: Callable[[Emitter], SSAValue]
+        self, known: SSAValue, goes_on_if: bool, rest: Callable[[OpBuilder], SSAValue]
     ) -> SSAValue:
         turns = self.bit(known if goes_on_if else self.negated(known))
         body = self.nested(_INDEX, i1)

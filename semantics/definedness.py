@@ -17,7 +17,7 @@ from ..dialects.check import Condition, Term
 from ..dialects.mlir.structured import structured
 from ..dialects.types import is_memref
 from .flow import edges_of
-from .functions import Calls
+from .functions import MakesCall
 from .loops import is_parallel_loop
 from .symbols import Symbols
 from .table import rule_of
@@ -141,7 +141,7 @@ def observations_of(op: Operation) -> Sequence[Observation]:
         return list(trait.rule(op))
     if is_parallel_loop(op) or edges_of(op):
         return [Observation(value, DECIDES) for value in _steering(op) if not is_memref(value.type)]
-    is_only_data = rule_of(op, Elementwise) or rule_of(op, Calls) or op.has_trait(IsTerminator)
+    is_only_data = rule_of(op, Elementwise) or rule_of(op, MakesCall) or op.has_trait(IsTerminator)
     if is_only_data or structured(op) is not None:
         return []
     return indices_among(op.operands)

@@ -20,15 +20,15 @@ class NotProgram(OpTrait):
 
 
 @dataclass(frozen=True)
-class Calls(OpTrait):
+class MakesCall(OpTrait):
     """An op that calls a function, with its operands from `first_argument` on."""
 
     first_argument: int = 0
 
 
 add_rule(NotProgram(), "transform.")
-add_rule(Calls(), "func.call")
-add_rule(Calls(first_argument=1), "func.call_indirect")
+add_rule(MakesCall(), "func.call")
+add_rule(MakesCall(first_argument=1), "func.call_indirect")
 
 
 @dataclass(frozen=True)

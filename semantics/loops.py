@@ -11,7 +11,7 @@ from xdsl.traits import OpTrait
 
 from ..dialects.mlir.structured import Structured, structured
 from ..dialects.types import is_memref
-from .functions import Calls
+from .functions import MakesCall
 from .table import rule_of
 
 
@@ -105,7 +105,7 @@ def racing_loops(op: Operation) -> set[int]:
 def may_touch_memory(op: Operation) -> bool:
     """Whether the op has a memref, or calls a function that may have one."""
     has_memref = any(map(is_memref, (*op.operand_types, *op.result_types)))
-    return has_memref or rule_of(op, Calls) is not None
+    return has_memref or rule_of(op, MakesCall) is not None
 
 
 def loop_sources(view: Structured) -> list[Size]:

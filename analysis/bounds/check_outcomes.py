@@ -23,14 +23,14 @@ from ...dialects.check.terms import (
 )
 from ...semantics.table import load_on_use
 from .hoisting import Hoisting
-from .interface import Bounds, Loop, Verdict
+from .interface import Bounds, CountedLoop, Verdict
 
 for _rules in ("control_bounds", "integer_bounds", "shape_bounds"):
     import_module(f".{_rules}", __package__)
 load_on_use(f"{__package__}.vector_bounds", "vector.")
 
 
-class Outcome(StrEnum):
+class CheckOutcome(StrEnum):
     """What becomes of a check."""
 
     PROVED = "proved"
@@ -40,7 +40,7 @@ class Outcome(StrEnum):
 
 
 @dataclass
-class Nest:
+class VersionedNest:
     """A loop whose `checks` all pass on every iteration if `test`, over `operands`, holds."""
 
     loop: Operation
@@ -53,9 +53,9 @@ class Nest:
 class Outcomes:
     """The outcome of each check, and the loops to version for those that are hoisted."""
 
-    of: dict[RequireOp, Outcome] = field(default_factory=dict[RequireOp, Outcome])
-    nests: list[Nest] = field(default_factory=list[Nest])
-    asserts: dict[Operation, Outcome] = field(default_factory=dict[Operation, Outcome])
+    of: dict[RequireOp, CheckOutcome] = field(default_factory=dict[RequireOp, CheckOutcome])
+    nests: list[VersionedNest] = field(default_factory=list[VersionedNest])
+    asserts: dict[Operation, CheckOutcome] = field(default_factory=dict[Operation, CheckOutcome])
     """The program's own `cf.assert`s, with `seeks_failures`. No pass erases or hoists them."""
 
 
@@ -72,14 +72,18 @@ def judge_checks(
     in_loops: dict[RequireOp, Verdict] = {}
     for check, verdict in verdicts.items():
         if verdict.unproved is TRUE:
-            outcome = Outcome.PROVED
+            outcome = CheckOutcome.PROVED
         else:
-            outcome = Outcome.FAILS if verdict.always_fails else Outcome.RUN_TIME
+            outcome = CheckOutcome.FAILS if verdict.always_fails else CheckOutcome.RUN_TIME
         if not isinstance(check, RequireOp):
             outcomes.asserts[check] = outcome
             continue
         outcomes.of[check] = outcome
-        if outcome is Outcome.RUN_TIME and verdict.loop is not None and not _is_versioned(check):
+        if (
+            outcome is CheckOutcome.RUN_TIME
+            and verdict.loop is not None
+            and not _is_versioned(check)
+        ):
             in_loops[check] = verdict
     _Nests(in_loops, outcomes).choose()
     return outcomes
@@ -103,10 +107,10 @@ class _Nests:
     def __init__(self, verdicts: dict[RequireOp, Verdict], outcomes: Outcomes) -> None:
         self._verdicts = verdicts
         self._outcomes = outcomes
-        self._hoistings: dict[Loop, Hoisting] = {}
-        self._tests: dict[tuple[Condition, Loop], Condition] = {}
-        self._checks: dict[Loop, list[RequireOp]] = {}
-        self._inner: dict[Loop | None, list[Loop]] = {}
+        self._hoistings: dict[CountedLoop, Hoisting] = {}
+        self._tests: dict[tuple[Condition, CountedLoop], Condition] = {}
+        self._checks: dict[CountedLoop, list[RequireOp]] = {}
+        self._inner: dict[CountedLoop | None, list[CountedLoop]] = {}
         for check, verdict in verdicts.items():
             loop = verdict.loop
             if loop is None or self._test(check, loop) is FALSE:
@@ -117,7 +121,7 @@ class _Nests:
                 self._checks.setdefault(loop, []).append(check)
                 loop = loop.outer
 
-    def _test(self, check: RequireOp, loop: Loop) -> Condition:
+    def _test(self, check: RequireOp, loop: CountedLoop) -> Condition:
         verdict = self._verdicts[check]
         if (key := (verdict.unproved, loop)) not in self._tests:
             if loop not in self._hoistings:
@@ -141,7 +145,7 @@ class _Nests:
         assert verdict.loop is not None
         return self._hoistings[verdict.loop].is_invariant(verdict.unproved)
 
-    def _hoist(self, loop: Loop, checks: list[RequireOp]) -> None:
+    def _hoist(self, loop: CountedLoop, checks: list[RequireOp]) -> None:
         test = _strongest([self._test(check, loop) for check in checks])
         origins = self._verdicts[checks[0]].facts.origins
         test, operands = _over_operands(test, origins)
@@ -150,10 +154,10 @@ class _Nests:
             return
         test, operands = _over_operands(test, operands)
         self._outcomes.of |= dict.fromkeys(
-            checks, Outcome.PROVED if test is TRUE else Outcome.HOISTED
+            checks, CheckOutcome.PROVED if test is TRUE else CheckOutcome.HOISTED
         )
         if test is not TRUE:
-            self._outcomes.nests.append(Nest(loop.op, checks, test, operands))
+            self._outcomes.nests.append(VersionedNest(loop.op, checks, test, operands))
 
 
 def _strongest(tests: list[Condition]) -> Condition:

@@ -20,7 +20,7 @@ from ...dialects.check.terms import (
 )
 from ...dialects.types import shape_of
 from .facts import Facts
-from .interface import Loop
+from .interface import CountedLoop
 from .prover import MOST_SUMMANDS, Definition, coefficient_of, substitute
 
 _STEPS = 64
@@ -29,7 +29,7 @@ _STEPS = 64
 class Hoisting:
     """Replaces each symbol that varies in `loop` by its worst bound."""
 
-    def __init__(self, facts: Facts, loop: Loop) -> None:
+    def __init__(self, facts: Facts, loop: CountedLoop) -> None:
         self._facts = facts
         self._loop = loop
         self._steps = 0

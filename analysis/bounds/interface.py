@@ -58,13 +58,13 @@ def _may_have_sizes(kind: type[Attribute]) -> bool:
 
 
 @dataclass(eq=False)
-class Loop:
+class CountedLoop:
     """A loop op that the walk has entered, from which checks may be hoisted."""
 
     op: Operation
     first_symbol: int
     """Symbols with a lower number were there before the loop."""
-    outer: "Loop | None"
+    outer: "CountedLoop | None"
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Verdict:
 
     unproved: Condition
     always_fails: bool
-    loop: Loop | None
+    loop: CountedLoop | None
     facts: Facts = field(repr=False)
 
 
@@ -89,7 +89,7 @@ class Bounds(Facts):
         self._allocations = AllocationSizes(self)
         self._verdicts = verdicts
         self._seeks_failures = seeks_failures
-        self._loop: Loop | None = None
+        self._loop: CountedLoop | None = None
         self._walked: set[Region] = set()
         self._may_fail: set[Operation | None] = set()
 
@@ -102,7 +102,7 @@ class Bounds(Facts):
         assert region.parent is not None
         outer, mark = self._loop, self.prover.mark()
         if is_loop:
-            self._loop = Loop(region.parent, len(self.origins), outer)
+            self._loop = CountedLoop(region.parent, len(self.origins), outer)
         yield
         self._walked.add(region)
         if (entry := region.first_block) is not None and entry.next_block is None:

@@ -10,27 +10,27 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from ...semantics.buffer_effects import Access, BufferEffects, BufferTrait, Origin, is_memref
-from ...semantics.definedness import Calls
+from ...semantics.definedness import MakesCall
 from ...semantics.functions import callee_name
 from ...semantics.table import rule_of
 from .carving import base_of
 from .record import (
     READS,
     WRITES,
-    Buffer,
+    BufferPlace,
     Certainty,
+    FunctionStorage,
     Handover,
-    Place,
     Reference,
-    Storage,
     Touch,
+    TracedBuffer,
     Write,
     WriteKind,
 )
 from .recorder import Recorder
-from .timeline import Scope
+from .timeline import TimeScope
 
 
 class Global(NamedTuple):
@@ -54,7 +54,7 @@ class ArgumentUse(NamedTuple):
     casts: tuple[SSAValue, ...] = ()
 
 
-class Region(NamedTuple):
+class TouchedBytes(NamedTuple):
     """A view that a callee makes into memory of its caller. `value` is that view."""
 
     route: Route
@@ -79,11 +79,11 @@ class Result(NamedTuple):
 
 @dataclass
 class Summary:
-    """What a function does to memory that its caller can see. The last four are as in `Storage`."""
+    """What a function does to its caller's memory. The last four are as in `FunctionStorage`."""
 
     arguments: dict[int, ArgumentUse] = field(default_factory=dict[int, ArgumentUse])
     results: dict[int, Result] = field(default_factory=dict[int, Result])
-    regions: list[Region] = field(default_factory=list[Region])
+    regions: list[TouchedBytes] = field(default_factory=list[TouchedBytes])
     # The globals that it writes, other than through arena views.
     globals: dict[Global, Access] = field(default_factory=dict[Global, Access])
     unknown_ops: dict[str, Operation] = field(default_factory=dict[str, Operation])
@@ -91,7 +91,7 @@ class Summary:
     opaque_arena: Operation | None = None
     unsettled_call: Operation | None = None
 
-    def pass_gaps_to(self, caller: "Storage | Summary") -> None:
+    def pass_gaps_to(self, caller: "FunctionStorage | Summary") -> None:
         """What could not be followed in the callee is not followed in its caller either."""
         caller.unknown_ops = self.unknown_ops | caller.unknown_ops
         caller.external_call = caller.external_call or self.external_call
@@ -101,14 +101,14 @@ class Summary:
 
 def is_call(op: Operation) -> bool:
     """Whether the op calls a function, in any dialect, and no rule says what it does instead."""
-    if rule_of(op, Calls) is not None:
+    if rule_of(op, MakesCall) is not None:
         return True
     return callee_name(op) is not None and rule_of(op, BufferTrait) is None
 
 
 def call_arguments(call: Operation) -> Sequence[SSAValue]:
     """The operands of a call, without the function value of an indirect one."""
-    trait = rule_of(call, Calls)
+    trait = rule_of(call, MakesCall)
     return call.operands if trait is None else call.operands[trait.first_argument :]
 
 
@@ -164,7 +164,7 @@ def any_of(summaries: Sequence[Summary]) -> Summary:
     return joined
 
 
-def record_call(recorder: Recorder, call: Operation, summary: Summary, scope: Scope) -> None:
+def record_call(recorder: Recorder, call: Operation, summary: Summary, scope: TimeScope) -> None:
     """Replay `summary` at `call`."""
     storage, arguments = recorder.storage, call_arguments(call)
     first = len(call.operands) - len(arguments)
@@ -191,7 +191,7 @@ def record_call(recorder: Recorder, call: Operation, summary: Summary, scope: Sc
     if summary.unknown_ops:
         storage.unknown_points.add(point)
 
-    def may_return(source: Buffer, number: int) -> None:
+    def may_return(source: TracedBuffer, number: int) -> None:
         touch = Touch(point, call, source.value, Access.READ, Certainty.MAYBE)
         target = recorder.reference(call.results[number]).buffer
         recorder.hand_over(Handover(source, target, touch), same_bytes=False)
@@ -228,8 +228,8 @@ def _describe_result(
 
 
 def _record_region(
-    recorder: Recorder, call: Operation, region: Region, before: int, point: int
-) -> Buffer:
+    recorder: Recorder, call: Operation, region: TouchedBytes, before: int, point: int
+) -> TracedBuffer:
     if isinstance(region.route, Global):
         parent, base, route = recorder.global_buffer(*region.route), 0, region.route.symbol
     else:
@@ -237,9 +237,9 @@ def _record_region(
         parent = recorder.reference(argument).buffer
         base = base_of(argument, parent)
     offset = None if base is None or region.offset is None else base + region.offset
-    view = Buffer(region.value, Origin.UNINITIALIZED, definitions=[before])
+    view = TracedBuffer(region.value, Origin.UNINITIALIZED, definitions=[before])
     recorder.storage.buffers.append(view)
-    place = Place(parent, offset, region.size, call=call, route=route)
+    place = BufferPlace(parent, offset, region.size, call=call, route=route)
     place.is_input, place.is_output = region.is_input, region.is_output
     recorder.place(view, place)
     recorder.touch_buffer(view, Touch(point, call, region.value, region.access, region.is_input))

@@ -9,10 +9,10 @@ from ...semantics.layouts import has_identity_layout
 from ...semantics.views import ViewKind, view_kind
 from .constants import Constants
 from .extents import SLICING, span_of
-from .record import READS, WRITES, Buffer, Storage
+from .record import READS, WRITES, FunctionStorage, TracedBuffer
 
 
-def base_of(value: SSAValue, buffer: Buffer) -> int | None:
+def base_of(value: SSAValue, buffer: TracedBuffer) -> int | None:
     """How many bytes into its arena a memref starts, from which views are made.
 
     If it has the identity layout, no slice or cast on the way from `buffer` has moved its start.
@@ -24,7 +24,7 @@ def base_of(value: SSAValue, buffer: Buffer) -> int | None:
     return None if buffer.origin is Origin.CHOSEN or buffer.sources else 0
 
 
-def carving_subviews(storage: Storage, *, has_slots: bool) -> set[SSAValue]:
+def carving_subviews(storage: FunctionStorage, *, has_slots: bool) -> set[SSAValue]:
     """The slices at constant offsets of each 1-D memref that is an arena.
 
     A memref is one if `memref.view`s are made of it too. In a function with no other plan, it is
@@ -32,7 +32,7 @@ def carving_subviews(storage: Storage, *, has_slots: bool) -> set[SSAValue]:
     one of those is read again.
     """
     constants = Constants()
-    pieces: dict[Buffer, set[SSAValue]] = {}
+    pieces: dict[TracedBuffer, set[SSAValue]] = {}
     for value, (buffer, _) in storage.references.items():
         op = value.owner
         if isinstance(op, Operation) and _is_plain(buffer) and view_kind(op) in SLICING:
@@ -50,13 +50,15 @@ def carving_subviews(storage: Storage, *, has_slots: bool) -> set[SSAValue]:
     }
 
 
-def _is_plain(buffer: Buffer) -> bool:
+def _is_plain(buffer: TracedBuffer) -> bool:
     type = buffer.value.type
     is_flat = isa(type, MemRefType) and type.get_num_dims() == 1 and has_identity_layout(type)
     return is_flat and not buffer.sources
 
 
-def _holds_temporaries(storage: Storage, buffer: Buffer, pieces: set[SSAValue]) -> bool:
+def _holds_temporaries(
+    storage: FunctionStorage, buffer: TracedBuffer, pieces: set[SSAValue]
+) -> bool:
     written: set[SSAValue] = set()
     read: set[SSAValue] = set()
     for touch in buffer.touches:

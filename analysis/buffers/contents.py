@@ -13,11 +13,11 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from ...semantics.buffer_effects import Access, Origin
-from .record import READS, WRITES, Buffer, Certainty, Hold, Purpose, Storage, Touch
+from .record import READS, WRITES, Certainty, FunctionStorage, Hold, Purpose, Touch, TracedBuffer
 from .timeline import covers, intersection
 
 
-def needs_earlier_contents(storage: Storage, buffer: Buffer) -> Certainty:
+def needs_earlier_contents(storage: FunctionStorage, buffer: TracedBuffer) -> Certainty:
     """Whether `buffer` reads elements that it has not written itself."""
     reads = _open_reads(buffer)
     if not reads or not covers(storage.timeline.leading_to(reads, buffer.overwrites()), 0):
@@ -28,7 +28,7 @@ def needs_earlier_contents(storage: Storage, buffer: Buffer) -> Certainty:
     return max(first.certainty, Certainty.MAYBE) if first.access in READS else Certainty.MAYBE
 
 
-def is_overwritten(storage: Storage, buffer: Buffer) -> bool:
+def is_overwritten(storage: FunctionStorage, buffer: TracedBuffer) -> bool:
     """Whether every path through the function writes all of `buffer` before it reads any."""
     if not (overwrites := buffer.overwrites()):
         return False
@@ -36,7 +36,7 @@ def is_overwritten(storage: Storage, buffer: Buffer) -> bool:
     return not covers(storage.timeline.leading_to([*reads, storage.end], overwrites), 0)
 
 
-def last_write(buffer: Buffer) -> int | None:
+def last_write(buffer: TracedBuffer) -> int | None:
     """The last point in the order of the text at which `buffer` is written."""
     return max((touch.point for touch in _writes(buffer)), default=None)
 
@@ -46,13 +46,13 @@ def is_private(symbol: Operation) -> bool:
     return symbol.get_attr_or_prop("sym_visibility") == StringAttr("private")
 
 
-def follow_contents(storage: Storage, arena: Buffer) -> set[Buffer]:
+def follow_contents(storage: FunctionStorage, arena: TracedBuffer) -> set[TracedBuffer]:
     """Keep the inputs, state and outputs of one arena alive. Return the views that are inputs.
 
     Call it once each view has the live range that its own writes and reads give.
     """
     views = [view for view in arena.arena_views if view.touches]
-    outputs: dict[object, list[Buffer]] = {}
+    outputs: dict[object, list[TracedBuffer]] = {}
     for view in views:
         assert view.place
         if view.call is None:
@@ -64,8 +64,8 @@ def follow_contents(storage: Storage, arena: Buffer) -> set[Buffer]:
     is_prefilled = arena.origin is not Origin.UNINITIALIZED
     is_shared = any(v.call or (v.place and v.place.is_subview) for v in views)
     is_written = bool(_writes(arena))
-    inputs: set[Buffer] = set()
-    consumers: dict[Buffer, list[int]] = {}
+    inputs: set[TracedBuffer] = set()
+    consumers: dict[TracedBuffer, list[int]] = {}
     for view in views:
         place = view.place
         assert place
@@ -98,21 +98,21 @@ def follow_contents(storage: Storage, arena: Buffer) -> set[Buffer]:
     return inputs
 
 
-def _is_guessed(storage: Storage, touch: Touch) -> bool:
+def _is_guessed(storage: FunctionStorage, touch: Touch) -> bool:
     """An unknown op may read or write a view. A note says that it counts as a temporary."""
     is_open = touch.access is Access.UPDATE and touch.certainty is not Certainty.YES
     return is_open and touch.point in storage.unknown_points
 
 
-def _open_reads(buffer: Buffer) -> list[int]:
+def _open_reads(buffer: TracedBuffer) -> list[int]:
     return [t.point for t in buffer.touches if t.access in READS and t.certainty]
 
 
-def _writes(buffer: Buffer) -> list[Touch]:
+def _writes(buffer: TracedBuffer) -> list[Touch]:
     return [touch for touch in buffer.touches if touch.access in WRITES]
 
 
-def _may_hand_on(producer: Buffer, consumer: Buffer) -> bool:
+def _may_hand_on(producer: TracedBuffer, consumer: TracedBuffer) -> bool:
     """Within one function, a value is passed by its view, unless the bytes change their type."""
     assert producer.place
     assert consumer.place
@@ -120,7 +120,7 @@ def _may_hand_on(producer: Buffer, consumer: Buffer) -> bool:
     return producer.call is not consumer.call or changes_type
 
 
-def _keep_input(storage: Storage, view: Buffer, arena: Buffer) -> None:
+def _keep_input(storage: FunctionStorage, view: TracedBuffer, arena: TracedBuffer) -> None:
     place, timeline = view.place, storage.timeline
     assert place
     # The point after a producer's write is the first at which the contents are the view's.
@@ -144,7 +144,9 @@ def _keep_input(storage: Storage, view: Buffer, arena: Buffer) -> None:
         storage.keep(Hold(view, Purpose.INPUT, op, is_certain=False), possible)
 
 
-def _keep_state(storage: Storage, view: Buffer, arena: Buffer, *, is_consumed: bool) -> None:
+def _keep_state(
+    storage: FunctionStorage, view: TracedBuffer, arena: TracedBuffer, *, is_consumed: bool
+) -> None:
     """What a function finds in a view and then changes, its next call will look for again."""
     place = view.place
     assert place
@@ -165,7 +167,7 @@ def _keep_state(storage: Storage, view: Buffer, arena: Buffer, *, is_consumed: b
         storage.keep(hold, storage.timeline.leading_to([storage.end], view.overwrites() + replaced))
 
 
-def _keep_output(storage: Storage, view: Buffer, readers: list[int]) -> None:
+def _keep_output(storage: FunctionStorage, view: TracedBuffer, readers: list[int]) -> None:
     """A last write that nothing reads through the view is meant for one of `readers`."""
     assert view.place
     if view.place.is_output and (point := last_write(view)) is not None:
@@ -176,7 +178,7 @@ def _keep_output(storage: Storage, view: Buffer, readers: list[int]) -> None:
             storage.keep(hold, storage.timeline.following([point], barriers))
 
 
-def _keep_unfinished_output(storage: Storage, view: Buffer) -> None:
+def _keep_unfinished_output(storage: FunctionStorage, view: TracedBuffer) -> None:
     """If the last write to an output is partial, what was written before belongs to it too."""
     assert view.place
     writes = _writes(view)

@@ -11,7 +11,7 @@ from ...semantics.layouts import has_identity_layout, strided_layout
 from ...semantics.views import ViewKind, kept_by, permutation_of, slice_lists, view_kind
 from .constants import Constants
 from .extents import sizes_of
-from .record import Buffer
+from .record import TracedBuffer
 
 Numbers = Callable[[Sequence[SSAValue | int]], list[int] | None]
 """Gives the values of some integers, if all are known."""
@@ -20,7 +20,7 @@ Numbers = Callable[[Sequence[SSAValue | int]], list[int] | None]
 class Footprint(NamedTuple):
     """A strided view. It counts in elements, from the first byte of `root`."""
 
-    root: Buffer
+    root: TracedBuffer
     offset: int
     sizes: Sequence[int]
     strides: Sequence[int]
@@ -63,7 +63,7 @@ def _repeated(pattern: int, count: int, distance: int) -> int:
     return pattern
 
 
-def whole_footprint(root: Buffer, constants: Constants) -> Footprint | None:
+def whole_footprint(root: TracedBuffer, constants: Constants) -> Footprint | None:
     """All of a memref that has storage of its own, if its shape and layout are constants."""
     type, given = root.value.type, sizes_of(root.value)
     sizes = constants.of_all([size for size in given if size is not None])

@@ -4,13 +4,13 @@ from xdsl.ir import SSAValue
 
 from ...semantics.buffer_effects import Access
 from ...semantics.memory_ops import only_deallocates
-from .record import Buffer, Hold, Purpose, Storage, Touch, Transfer
+from .record import FunctionStorage, Hold, Purpose, Touch, TracedBuffer, Transfer
 from .timeline import covers
 
 
-def hold_escaped(storage: Storage, buffers: list[Buffer]) -> None:
+def hold_escaped(storage: FunctionStorage, buffers: list[TracedBuffer]) -> None:
     """Once its address is stored, anything may use a buffer until it is deallocated."""
-    freed_at: dict[Buffer, list[int]] = {}
+    freed_at: dict[TracedBuffer, list[int]] = {}
     for free in storage.frees:
         if only_deallocates(free.op):
             freed_at.setdefault(storage.references[free.value].buffer, []).append(free.point)
@@ -21,7 +21,7 @@ def hold_escaped(storage: Storage, buffers: list[Buffer]) -> None:
             storage.keep(Hold(buffer, Purpose.ESCAPED, escapes[0].op, is_certain=True), live)
 
 
-def hold_transferred(storage: Storage) -> None:
+def hold_transferred(storage: FunctionStorage) -> None:
     """A DMA uses its source and its destination until a wait for its tag."""
     by_tag: dict[SSAValue, list[Transfer]] = {}
     for transfer in storage.transfers:

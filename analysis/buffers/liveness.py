@@ -30,9 +30,9 @@ from .holds import hold_escaped, hold_transferred
 from .record import (
     READS,
     WRITES,
-    Buffer,
+    FunctionStorage,
     Purpose,
-    Storage,
+    TracedBuffer,
     Write,
     WriteKind,
     reachable,
@@ -41,7 +41,7 @@ from .record import (
 from .recorder import Recorder
 from .summaries import summarize
 from .timeline import covers, intersection, merged
-from .trace import Tracer
+from .trace import BufferTracer
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -71,12 +71,12 @@ class Liveness:
         stored: Collection[SSAValue] = (),
         releases: Mapping[Operation, Sequence[SSAValue]] | None = None,
         finds_subview_arenas: bool = False,
-    ) -> Storage:
-        """The record of `function`, with live ranges. See `Recorder` and `Tracer` for the rest."""
+    ) -> FunctionStorage:
+        """The record of `function`, with live ranges. See `Recorder` and `BufferTracer`."""
 
-        def trace(carved: Collection[SSAValue]) -> Storage:
+        def trace(carved: Collection[SSAValue]) -> FunctionStorage:
             recorder = Recorder(function, stored, carved, packed=self.packed)
-            return Tracer(recorder, self, releases or {}).trace()
+            return BufferTracer(recorder, self, releases or {}).trace()
 
         storage = trace(())
         if finds_subview_arenas and (carved := carving_subviews(storage, has_slots=bool(stored))):
@@ -159,9 +159,9 @@ class Liveness:
             if handed and (self.callees_of(op)[1] if is_call(op) else not is_passed_on):
                 yield from ((op, function) for function in handed)
 
-    def kept_after_call(self, storage: Storage) -> dict[Buffer, Operation]:
+    def kept_after_call(self, storage: FunctionStorage) -> dict[TracedBuffer, Operation]:
         """The owners that a caller in the module can still reach by an address that an op kept."""
-        kept: dict[Buffer, Operation] = {}
+        kept: dict[TracedBuffer, Operation] = {}
         for holder in storage.buffers:
             if not (hold := holder.hold) or not covers(holder.live, storage.end):
                 continue
@@ -214,7 +214,7 @@ def _has_body_for(callee: Operation, call: Operation) -> bool:
     return takes_them and tuple(call.result_types) == tuple(function.result_types)
 
 
-def _stores_locally(storage: Storage, op: Operation) -> bool:
+def _stores_locally(storage: FunctionStorage, op: Operation) -> bool:
     """Whether `op` stores into a memref that the function allocates, and does not hand out."""
     if (store := element_access(op)) is None:
         return False
@@ -233,13 +233,13 @@ def _first_guess(call: Operation) -> Summary:
 
 
 def roots_by(
-    storage: Storage, key: Callable[[Buffer], Key | None]
-) -> dict[Buffer, dict[Key, Buffer]]:
+    storage: FunctionStorage, key: Callable[[TracedBuffer], Key | None]
+) -> dict[TracedBuffer, dict[Key, TracedBuffer]]:
     """For each buffer, one of its roots for each distinct key that is not None.
 
     A long chain of loops or branches has as many roots as links, but few distinct slots.
     """
-    roots: dict[Buffer, dict[Key, Buffer]] = {buffer: {} for buffer in storage.buffers}
+    roots: dict[TracedBuffer, dict[Key, TracedBuffer]] = {buffer: {} for buffer in storage.buffers}
     for root in storage.buffers:
         if root.origin is not Origin.CHOSEN and (found := key(root)) is not None:
             roots[root][found] = root
@@ -253,10 +253,10 @@ def roots_by(
 
 
 def first_reaching(
-    ordered: Iterable[Buffer], links: Callable[[Buffer], list[Buffer]]
-) -> dict[Buffer, Buffer]:
+    ordered: Iterable[TracedBuffer], links: Callable[[TracedBuffer], list[TracedBuffer]]
+) -> dict[TracedBuffer, TracedBuffer]:
     """For each buffer, the first of `ordered` that is it or leads to it. It takes linear time."""
-    first: dict[Buffer, Buffer] = {}
+    first: dict[TracedBuffer, TracedBuffer] = {}
     for start in ordered:
         pending = [start]
         while pending:
@@ -266,13 +266,13 @@ def first_reaching(
     return first
 
 
-def _complete(storage: Storage) -> None:
+def _complete(storage: FunctionStorage) -> None:
     buffers = list(storage.buffers)
     for buffer in reachable((b for b in buffers if b.sliced), lambda b: b.sinks):
         buffer.is_partial = True
     # Handing a value on reads it only if something touches what it becomes.
     needed = set(reachable((b for b in buffers if b.touches), lambda b: b.sources))
-    handed_on: dict[Buffer, list[int]] = {}
+    handed_on: dict[TracedBuffer, list[int]] = {}
     for source, target, touch in storage.handovers:
         if target in needed:
             source.touches.append(touch)
@@ -303,13 +303,13 @@ def _complete(storage: Storage) -> None:
     storage.writes.sort(key=lambda write: write.point)
 
 
-def is_made_within(buffer: Buffer, begin: int) -> bool:
+def is_made_within(buffer: TracedBuffer, begin: int) -> bool:
     """Whether `buffer`, which an op that starts at `begin` touches, is defined inside that op."""
     return bool(buffer.definitions) and buffer.definitions[0] > begin
 
 
 def _find_live_range(
-    storage: Storage, buffer: Buffer, filled_at: list[int], *, is_output: bool
+    storage: FunctionStorage, buffer: TracedBuffer, filled_at: list[int], *, is_output: bool
 ) -> None:
     # A write through a value that was handed on may hit an older instance of its root. So that
     # instance keeps its storage until then, as if the write read it.
@@ -328,7 +328,7 @@ def _find_live_range(
         buffer.live = intersection(buffer.live, filled)
 
 
-def _is_read_unwritten(buffer: Buffer, handed_on: Collection[int]) -> bool:
+def _is_read_unwritten(buffer: TracedBuffer, handed_on: Collection[int]) -> bool:
     if buffer.origin is not Origin.UNINITIALIZED or not buffer.touches:
         return False
     if buffer.call or buffer.arena_views:

@@ -49,17 +49,17 @@ class Purpose(Enum):
 class Hold(NamedTuple):
     """Marks a buffer as a stand-in that keeps the contents of `kept` alive, because of `op`."""
 
-    kept: "Buffer"
+    kept: "TracedBuffer"
     purpose: Purpose
     op: Operation
     is_certain: bool
 
 
 @dataclass(eq=False, slots=True)
-class Place:
+class BufferPlace:
     """Where a view lies in its arena, and how it exchanges contents with that arena."""
 
-    parent: "Buffer"
+    parent: "TracedBuffer"
     """The arena, or the view of it from which this one is made."""
     offset: int | None
     size: int | None
@@ -74,12 +74,12 @@ class Place:
     """Whether those elements were there when the function began."""
     is_output: bool = False
     """Whether the last thing that happens to it is a write."""
-    producers: "set[Buffer]" = field(default_factory=lambda: set())
+    producers: "set[TracedBuffer]" = field(default_factory=lambda: set())
     """The views, and the arena, whose writes it is meant to read."""
 
 
 @dataclass(eq=False, slots=True)
-class Buffer:
+class TracedBuffer:
     """A tensor or memref value that is no view. A view into an arena counts as one: it owns a part
     of that arena.
     """
@@ -91,23 +91,23 @@ class Buffer:
     # Points from which a loop, a callee or several stores go on to write all of it.
     kills: list[int] = field(default_factory=list[int])
     # The buffers whose storage this one may be, and the reverse.
-    sources: "list[Buffer]" = field(default_factory=lambda: [])
-    sinks: "list[Buffer]" = field(default_factory=lambda: [])
+    sources: "list[TracedBuffer]" = field(default_factory=lambda: [])
+    sinks: "list[TracedBuffer]" = field(default_factory=lambda: [])
     # The sources of which it may be a slice or a transpose, and whether any root is behind one.
-    sliced: "list[Buffer]" = field(default_factory=lambda: [])
+    sliced: "list[TracedBuffer]" = field(default_factory=lambda: [])
     is_partial: bool = False
     # The `memref.global` that it is.
     symbol: Operation | None = None
     # Whether it may be any memory at all, like a memref that is loaded from another.
     is_opaque: bool = False
-    arena: "Buffer | None" = None
-    place: Place | None = None
-    arena_views: "list[Buffer]" = field(default_factory=lambda: [])
+    arena: "TracedBuffer | None" = None
+    place: BufferPlace | None = None
+    arena_views: "list[TracedBuffer]" = field(default_factory=lambda: [])
     hold: Hold | None = None
     # Where it holds elements that something will still read.
     live: list[Segment] = field(default_factory=list[Segment])
 
-    def may_be(self, source: "Buffer", *, same_bytes: bool) -> None:
+    def may_be(self, source: "TracedBuffer", *, same_bytes: bool) -> None:
         """Note that this buffer may be the storage of `source`, or a part of it."""
         self.sources.append(source)
         source.sinks.append(self)
@@ -145,15 +145,15 @@ class Buffer:
 class Reference(NamedTuple):
     """The buffer behind a value, and whether the value is all of it, in the same order."""
 
-    buffer: Buffer
+    buffer: TracedBuffer
     same_bytes: bool
 
 
 class Handover(NamedTuple):
     """`touch.value`, which lies in `source`, becomes `target` without a copy."""
 
-    source: Buffer
-    target: Buffer
+    source: TracedBuffer
+    target: TracedBuffer
     touch: Touch
 
 
@@ -171,9 +171,9 @@ class Write(NamedTuple):
 
     point: int
     op: Operation
-    buffer: Buffer
+    buffer: TracedBuffer
     kind: WriteKind
-    in_place: tuple[Buffer, ...] = ()
+    in_place: tuple[TracedBuffer, ...] = ()
     loop_end: int | None = None
     """For a store in loops that work in place as a whole, a point right after those."""
 
@@ -190,7 +190,7 @@ class Transfer(NamedTuple):
     op: Operation
     tag: SSAValue
     subscripts: tuple[int | SSAValue, ...] | None
-    buffers: tuple[Buffer, ...]
+    buffers: tuple[TracedBuffer, ...]
 
 
 class Concurrency(NamedTuple):
@@ -198,16 +198,16 @@ class Concurrency(NamedTuple):
 
     op: Operation
     span: Segment
-    buffers: list[Buffer]
+    buffers: list[TracedBuffer]
 
 
 @dataclass(eq=False)
-class Storage:
+class FunctionStorage:
     """All that one function does to its buffers, on its timeline."""
 
     function: Operation
     timeline: Timeline = field(default_factory=Timeline)
-    buffers: list[Buffer] = field(default_factory=list[Buffer])
+    buffers: list[TracedBuffer] = field(default_factory=list[TracedBuffer])
     references: dict[SSAValue, Reference] = field(default_factory=dict[SSAValue, Reference])
     writes: list[Write] = field(default_factory=list[Write])
     handovers: list[Handover] = field(default_factory=list[Handover])
@@ -217,7 +217,9 @@ class Storage:
     transfers: list[Transfer] = field(default_factory=list[Transfer])
     concurrency: list[Concurrency] = field(default_factory=list[Concurrency])
     # Casts that choose their own extent, each with the buffer behind it. Some stand in callees.
-    casts: list[tuple[SSAValue, Buffer]] = field(default_factory=list[tuple[SSAValue, Buffer]])
+    casts: list[tuple[SSAValue, TracedBuffer]] = field(
+        default_factory=list[tuple[SSAValue, TracedBuffer]]
+    )
     # Writes to a memref by an op that reads the same memref, and does not work in place.
     self_overlaps: list[Write] = field(default_factory=list[Write])
     # The ops that touch buffers, each with its point, in the order of the points.
@@ -238,16 +240,18 @@ class Storage:
         default_factory=list[tuple[Operation, SSAValue]]
     )
 
-    def keep(self, hold: Hold, live: list[Segment]) -> Buffer:
+    def keep(self, hold: Hold, live: list[Segment]) -> TracedBuffer:
         """Add a stand-in that holds another buffer's storage during `live`."""
-        holder = Buffer(hold.kept.value, Origin.CHOSEN, hold=hold, live=live)
+        holder = TracedBuffer(hold.kept.value, Origin.CHOSEN, hold=hold, live=live)
         holder.may_be(hold.kept, same_bytes=True)
         holder.is_partial = hold.kept.is_partial
         self.buffers.append(holder)
         return holder
 
 
-def reachable(starts: Iterable[Buffer], links: Callable[[Buffer], list[Buffer]]) -> list[Buffer]:
+def reachable(
+    starts: Iterable[TracedBuffer], links: Callable[[TracedBuffer], list[TracedBuffer]]
+) -> list[TracedBuffer]:
     """`starts`, and every buffer that `links` lead to from them."""
     found = dict.fromkeys(starts)
     pending = list(found)
@@ -259,7 +263,7 @@ def reachable(starts: Iterable[Buffer], links: Callable[[Buffer], list[Buffer]])
     return list(found)
 
 
-def roots_of(buffer: Buffer) -> list[Buffer]:
+def roots_of(buffer: TracedBuffer) -> list[TracedBuffer]:
     """The buffers with storage of their own that `buffer` may be. An arena view is one."""
     behind = reachable([buffer], lambda each: [] if each.arena else each.sources)
     return [each for each in behind if each.origin is not Origin.CHOSEN]

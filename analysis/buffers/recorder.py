@@ -23,26 +23,26 @@ from .overwrites import Tile, fills_memref
 from .record import (
     READS,
     WRITES,
-    Buffer,
+    BufferPlace,
     Certainty,
+    FunctionStorage,
     Handover,
-    Place,
     Reference,
-    Storage,
     Touch,
+    TracedBuffer,
     Transfer,
     Write,
     WriteKind,
     roots_of,
 )
-from .timeline import Scope
+from .timeline import TimeScope
 
 # The number of an operand, or -1 for a value that the op's body uses; the value; and its access.
 _Use = tuple[int, SSAValue, Access]
 
 
 class Recorder:
-    """Fills in a `Storage`.
+    """Fills in a `FunctionStorage`.
 
     `stored` names values that get storage of their own although they could do without: arguments,
     constants, and tensors that control flow hands on, which are then copied. `carved` names the
@@ -57,31 +57,31 @@ class Recorder:
         *,
         packed: bool,
     ) -> None:
-        self.storage = Storage(function)
+        self.storage = FunctionStorage(function)
         self.timeline = self.storage.timeline
         self.stored = stored
         self.carved = carved
         self.packed = packed
         self.constants = Constants()
         # For each enclosing op whose regions may run at once, the buffers that it has touched.
-        self.concurrent: list[dict[Buffer, None]] = []
+        self.concurrent: list[dict[TracedBuffer, None]] = []
         # The point of each write that dominates the current op, by its memref and subscripts.
         # Without subscripts, all of the memref is written.
         self.written = ChainMap[tuple[SSAValue, Subscripts | None], int]()
         self.tiles: list[Tile] = []
-        self._globals: dict[Operation, Buffer] = {}
+        self._globals: dict[Operation, TracedBuffer] = {}
         # For each buffer, its reads and handovers: their point, and that of the write they see.
-        self._reads: dict[Buffer, list[tuple[int, int]]] = {}
+        self._reads: dict[TracedBuffer, list[tuple[int, int]]] = {}
         self._constant_stores: dict[tuple[SSAValue, object], dict[Subscripts, int]] = {}
         self._has_tensors_in_arenas = False
 
-    def moment(self, scope: Scope) -> int:
+    def moment(self, scope: TimeScope) -> int:
         """A point for some accesses. The next point stands for the time right after them."""
         point = self.timeline.point(scope)
         self.timeline.point(scope)
         return point
 
-    def step(self, op: Operation, scope: Scope) -> int:
+    def step(self, op: Operation, scope: TimeScope) -> int:
         """A moment for `op`, which reports and pictures count as one step."""
         self.storage.steps.append((point := self.moment(scope), op))
         return point
@@ -89,7 +89,7 @@ class Recorder:
     def apply(
         self,
         effects: BufferEffects,
-        scope: Scope,
+        scope: TimeScope,
         inner: Iterable[tuple[SSAValue, Access]] = (),
         certainties: Mapping[int, Certainty] | None = None,
     ) -> int:
@@ -122,11 +122,11 @@ class Recorder:
 
     def _in_place(
         self, effects: BufferEffects, uses: list[_Use], target: SSAValue
-    ) -> tuple[Buffer, ...]:
+    ) -> tuple[TracedBuffer, ...]:
         """The buffers of which every access agrees with writing `target` over them."""
         if not effects.in_place_pairs:
             return ()
-        agrees: dict[Buffer, bool] = {}
+        agrees: dict[TracedBuffer, bool] = {}
         for index, value, access in uses:
             if access is not Access.NONE:
                 buffer, same_bytes = self.reference(value)
@@ -150,12 +150,14 @@ class Recorder:
             if is_input and (operand is value or (same_bytes and self._is_all_of(operand, buffer))):
                 return self.storage.self_overlaps.append(write)
 
-    def _is_all_of(self, value: SSAValue, buffer: Buffer) -> bool:
+    def _is_all_of(self, value: SSAValue, buffer: TracedBuffer) -> bool:
         if isinstance(value, OpResult) and made_as(value) is ViewKind.TRANSPOSE:
             value = value.op.operands[0]
         return self.reference(value) == (buffer, True)
 
-    def _results(self, effects: BufferEffects, uses: list[_Use], point: int, scope: Scope) -> None:
+    def _results(
+        self, effects: BufferEffects, uses: list[_Use], point: int, scope: TimeScope
+    ) -> None:
         op = effects.op
         for result, origin in effects.origins.items():
             aliases = effects.aliases.get(result, ())
@@ -189,9 +191,9 @@ class Recorder:
         if kind is ViewKind.BYTES:
             base, shift = base_of(source, root.buffer), self.constants(op.operands[1])
             offset = None if base is None or shift is None else base + shift
-            place = Place(root.buffer, offset, static_size(value, packed=self.packed))
+            place = BufferPlace(root.buffer, offset, static_size(value, packed=self.packed))
         elif value in self.carved and (span := span_of(value, self.constants, packed=self.packed)):
-            place = Place(root.buffer, span[0], span[1] - span[0], is_subview=True)
+            place = BufferPlace(root.buffer, span[0], span[1] - span[0], is_subview=True)
         else:
             same_bytes = same_bytes and root.same_bytes
             if kind in SLICING:
@@ -204,13 +206,15 @@ class Recorder:
             return
         self.place(self.define(value, Origin.UNINITIALIZED, op, point), place)
 
-    def place(self, view: Buffer, place: Place) -> None:
+    def place(self, view: TracedBuffer, place: BufferPlace) -> None:
         """Make `view` a view into an arena."""
         view.place, view.arena = place, place.parent.arena or place.parent
         view.arena.arena_views.append(view)
         view.may_be(view.arena, same_bytes=True)
 
-    def move(self, value: SSAValue, target: Buffer, op: Operation, before: int, after: int) -> None:
+    def move(
+        self, value: SSAValue, target: TracedBuffer, op: Operation, before: int, after: int
+    ) -> None:
         """Hand `value` on to `target`, which is a copy if it has storage of its own."""
         source, same_bytes = self.reference(value)
         if target.origin is Origin.CHOSEN:
@@ -220,7 +224,7 @@ class Recorder:
             in_place = (source,) if same_bytes else ()
             self.storage.writes.append(Write(after, op, target, WriteKind.COPY, in_place))
 
-    def _alias(self, value: SSAValue, target: Buffer, op: Operation, point: int) -> None:
+    def _alias(self, value: SSAValue, target: TracedBuffer, op: Operation, point: int) -> None:
         source, same_bytes = self.reference(value)
         # What an op or a callee returns may be any part of its operand.
         is_passed_on = picks_a_whole_value(op) or op.get_trait(IsTerminator) is not None
@@ -243,8 +247,8 @@ class Recorder:
         origin: Origin,
         op: Operation,
         point: int,
-        in_place: tuple[Buffer, ...] = (),
-    ) -> Buffer:
+        in_place: tuple[TracedBuffer, ...] = (),
+    ) -> TracedBuffer:
         """Add the buffer that `op` defines at `point`."""
         if origin is Origin.OUTSIDE and value in self.stored:
             origin = Origin.COMPUTED
@@ -255,17 +259,17 @@ class Recorder:
             self.storage.writes.append(Write(point, op, buffer, kind, in_place))
         return buffer
 
-    def add(self, value: SSAValue, origin: Origin) -> Buffer:
+    def add(self, value: SSAValue, origin: Origin) -> TracedBuffer:
         """Add a buffer, with no definition yet."""
-        buffer = Buffer(value, origin)
+        buffer = TracedBuffer(value, origin)
         self.storage.buffers.append(buffer)
         self.storage.references[value] = Reference(buffer, True)
         return buffer
 
-    def global_buffer(self, symbol: Operation, value: SSAValue) -> Buffer:
+    def global_buffer(self, symbol: Operation, value: SSAValue) -> TracedBuffer:
         """The one buffer of a global, however it is reached. `value` names it in reports."""
         if symbol not in self._globals:
-            self._globals[symbol] = Buffer(value, Origin.OUTSIDE, symbol=symbol)
+            self._globals[symbol] = TracedBuffer(value, Origin.OUTSIDE, symbol=symbol)
             self.storage.buffers.append(self._globals[symbol])
         return self._globals[symbol]
 
@@ -301,7 +305,7 @@ class Recorder:
         certainty = certainty if seen < 0 else Certainty.NO
         self.touch_buffer(buffer, Touch(point, op, value, access, certainty), seen)
 
-    def touch_buffer(self, buffer: Buffer, touch: Touch, seen: int = -1) -> None:
+    def touch_buffer(self, buffer: TracedBuffer, touch: Touch, seen: int = -1) -> None:
         """Note an access. `seen` is the point of a write that gives a read all that it needs."""
         buffer.touches.append(touch)
         if touch.access in READS and is_memref(buffer.value):
@@ -348,7 +352,7 @@ class Recorder:
             self.written[tile.memref, None] = tile.point
             self._kill(tile.memref, tile.point)
 
-    def finish_loop(self, loop: Operation, begin: int, scope: Scope) -> None:
+    def finish_loop(self, loop: Operation, begin: int, scope: TimeScope) -> None:
         """Note the memrefs that `loop`, which has just been traced from `begin`, overwrites."""
         self._note_in_place(loop, begin, scope)
         filled: set[SSAValue] = set()
@@ -360,14 +364,14 @@ class Recorder:
                 if not loop.is_ancestor(tile.memref.owner):
                     self._kill(tile.memref, begin)
 
-    def _note_in_place(self, loop: Operation, begin: int, scope: Scope) -> None:
+    def _note_in_place(self, loop: Operation, begin: int, scope: TimeScope) -> None:
         """If the only write in `loop` is a store, note which memrefs it may replace."""
         writes, store = self.storage.writes, self.tiles[-1]
         is_only_write = [w.point for w in writes[-2:] if w.point >= begin] == [store.point]
         if not is_only_write or not self.reference(store.memref).same_bytes:
             return
         loaded = map(self.reference, loads_in_step(store, loop, self.constants, packed=self.packed))
-        in_place: list[Buffer] = []
+        in_place: list[TracedBuffer] = []
         for buffer, count in Counter(buffer for buffer, is_all in loaded if is_all).items():
             reads = takewhile(lambda read: read[0] >= begin, reversed(self._reads[buffer]))
             owners = (buffer.value.owner, writes[-1].buffer.value.owner)

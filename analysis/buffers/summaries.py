@@ -9,18 +9,18 @@ from xdsl.ir import SSAValue
 from ...dialects.types import element_type_of, shape_of
 from ...semantics.buffer_effects import Access, Origin, is_memref
 from ...semantics.flow import terminators_of
-from .calls import ArgumentUse, Global, Region, Result, Route, Summary, combined
+from .calls import ArgumentUse, Global, Result, Route, Summary, TouchedBytes, combined
 from .contents import is_overwritten, last_write, needs_earlier_contents
-from .record import WRITES, Buffer, Certainty, Storage, reachable, roots_of
+from .record import WRITES, Certainty, FunctionStorage, TracedBuffer, reachable, roots_of
 
 # A callee's further outputs count as scratch, which keeps a long chain of calls linear.
 MAX_OUTPUTS = 32
 
 
-def summarize(storage: Storage) -> Summary:
+def summarize(storage: FunctionStorage) -> Summary:
     """What the function of `storage` does to the memory of its callers."""
     arguments = storage.function.regions[0].blocks[0].args
-    routes: dict[Buffer, Route] = {
+    routes: dict[TracedBuffer, Route] = {
         storage.references[value].buffer: value.index for value in arguments if is_memref(value)
     }
     routes.update((b, Global(b.symbol, b.value)) for b in storage.buffers if b.symbol)
@@ -44,16 +44,16 @@ def _may_be_an_arena(value: SSAValue) -> bool:
     return len(shape_of(value.type) or ()) == 1 or element_type_of(value.type) == i8
 
 
-def _names_of(buffer: Buffer) -> list[Buffer]:
+def _names_of(buffer: TracedBuffer) -> list[TracedBuffer]:
     """`buffer` and all that control flow makes of it, without its arena views."""
     return reachable([buffer], lambda b: [sink for sink in b.sinks if sink.arena is not buffer])
 
 
-def _access_to(buffer: Buffer) -> Access:
+def _access_to(buffer: TracedBuffer) -> Access:
     return combined(touch.access for name in _names_of(buffer) for touch in name.touches)
 
 
-def _argument_use(storage: Storage, argument: Buffer) -> ArgumentUse:
+def _argument_use(storage: FunctionStorage, argument: TracedBuffer) -> ArgumentUse:
     names = {*_names_of(argument), *argument.arena_views}
     frees = Certainty.NO
     for free in storage.frees:
@@ -70,10 +70,10 @@ def _argument_use(storage: Storage, argument: Buffer) -> ArgumentUse:
 
 
 def _results(
-    storage: Storage, routes: dict[Buffer, Route], summary: Summary
-) -> dict[Buffer, list[int]]:
+    storage: FunctionStorage, routes: dict[TracedBuffer, Route], summary: Summary
+) -> dict[TracedBuffer, list[int]]:
     """Fill in the results, and return the numbers of those that each arena view may be."""
-    returned_as: dict[Buffer, list[int]] = {}
+    returned_as: dict[TracedBuffer, list[int]] = {}
     for last in terminators_of(storage.function):
         for number, value in enumerate(last.operands):
             if not is_memref(value) or value not in storage.references:
@@ -96,16 +96,19 @@ def _results(
 
 
 def _regions(
-    storage: Storage, arena: Buffer, route: Route, returned_as: dict[Buffer, list[int]]
-) -> list[Region]:
+    storage: FunctionStorage,
+    arena: TracedBuffer,
+    route: Route,
+    returned_as: dict[TracedBuffer, list[int]],
+) -> list[TouchedBytes]:
     """One region for each view that matters as such, and the fewest for all that is scratch."""
     outputs = set(_surviving_outputs(arena))
-    distinct: dict[object, Region] = {}
-    scratch: list[Region] = []
+    distinct: dict[object, TouchedBytes] = {}
+    scratch: list[TouchedBytes] = []
     for view in arena.arena_views:
         assert view.place
         access = _access_to(view)
-        region = Region(
+        region = TouchedBytes(
             route,
             view.place.offset,
             view.place.size,
@@ -124,7 +127,7 @@ def _regions(
                 distinct.setdefault(key, region)
         elif access in WRITES:
             scratch.append(region._replace(overwrites=bool(view.overwrites())))
-    merged: list[Region] = []
+    merged: list[TouchedBytes] = []
     for region in sorted(scratch, key=_span):
         if merged and _span(region)[0] <= _span(merged[-1])[1]:
             start, end = _span(merged[-1])
@@ -134,11 +137,11 @@ def _regions(
     return [*distinct.values(), *merged]
 
 
-def _span(region: Region) -> tuple[int, int]:
+def _span(region: TouchedBytes) -> tuple[int, int]:
     return region.offset or 0, (region.offset or 0) + (region.size or 0)
 
 
-def _surviving_outputs(arena: Buffer) -> Iterator[Buffer]:
+def _surviving_outputs(arena: TracedBuffer) -> Iterator[TracedBuffer]:
     """The views whose last write is for the caller, and lies under no later write."""
     written = [(point, v) for v in arena.arena_views if (point := last_write(v)) is not None]
     written.sort(key=lambda pair: -pair[0])

@@ -15,7 +15,7 @@ Segment = tuple[int, int]
 
 
 @dataclass(eq=False, slots=True)
-class Scope:
+class TimeScope:
     construct: "Construct | None"
     first: int = 0
     last: int = 0
@@ -27,14 +27,14 @@ class Scope:
 class Construct:
     """Control goes from `begin` to one of `entries`, and from one of `exits` to `end`."""
 
-    scope: Scope
+    scope: TimeScope
     begin: int
     end: int = 0
     is_loop: bool = False
     entries: list[int] = field(default_factory=list[int])
     exits: list[int] = field(default_factory=list[int])
 
-    def link(self, source: Scope | None, target: Scope | None) -> None:
+    def link(self, source: TimeScope | None, target: TimeScope | None) -> None:
         """Let control pass between two finished scopes. None is the construct's begin or end."""
         (source.successors if source else self.entries).append(target.first if target else self.end)
         (target.predecessors if target else self.exits).append(
@@ -44,21 +44,21 @@ class Construct:
 
 class Timeline:
     def __init__(self) -> None:
-        self._scopes: list[Scope] = []
+        self._scopes: list[TimeScope] = []
 
     def __len__(self) -> int:
         return len(self._scopes)
 
-    def point(self, scope: Scope) -> int:
+    def point(self, scope: TimeScope) -> int:
         self._scopes.append(scope)
         return len(self._scopes) - 1
 
-    def open(self, construct: Construct | None) -> Scope:
-        scope = Scope(construct)
+    def open(self, construct: Construct | None) -> TimeScope:
+        scope = TimeScope(construct)
         scope.first = self.point(scope)
         return scope
 
-    def close(self, scope: Scope) -> None:
+    def close(self, scope: TimeScope) -> None:
         scope.last = self.point(scope)
 
     def leading_to(self, goals: Iterable[int], barriers: Iterable[int]) -> list[Segment]:
@@ -114,7 +114,7 @@ class Timeline:
             yield construct
             construct = construct.scope.construct
 
-    def _construct_around(self, point: int, scope: Scope) -> Construct | None:
+    def _construct_around(self, point: int, scope: TimeScope) -> Construct | None:
         """The construct of `scope` that holds `point`; None if the point is the scope's own."""
         construct, inner = None, self._scopes[point]
         while inner is not scope:

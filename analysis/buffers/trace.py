@@ -7,8 +7,8 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
-from ...diagnostics.diagnostic import name_of
 from ...dialects import plan
+from ...dialects.names import name_of
 from ...semantics import buffer_rules
 from ...semantics.buffer_effects import Access, BufferEffects, Origin, is_buffer, is_memref
 from ...semantics.flow import Edge, edges_of, exit_blocks, is_choice, terminators_of
@@ -18,9 +18,9 @@ from ...semantics.memory_ops import NamesFunction
 from ...semantics.table import rule_of
 from .. import control_flow
 from .calls import Summary, is_call, record_call
-from .record import Certainty, Concurrency, Reference, Storage, Touch
+from .record import Certainty, Concurrency, FunctionStorage, Reference, Touch
 from .recorder import Recorder
-from .timeline import Construct, Scope
+from .timeline import Construct, TimeScope
 
 _STATEMENTS = (plan.SlotOp, plan.AssignOp, plan.ExternalOp, plan.LimitOp)
 
@@ -40,7 +40,7 @@ class Module(Protocol):
     def global_of(self, op: Operation) -> Operation | None: ...
 
 
-class Tracer:
+class BufferTracer:
     """Walks the function of `recorder`. `releases` lists the values released after an op."""
 
     def __init__(
@@ -53,7 +53,7 @@ class Tracer:
         self.releases = releases
         self.defined: set[SSAValue] = set()
 
-    def trace(self) -> Storage:
+    def trace(self) -> FunctionStorage:
         """The function's record, without live ranges."""
         function = self.storage.function
         scope = self.timeline.open(None)
@@ -69,14 +69,14 @@ class Tracer:
         return self.storage
 
     def _construct(
-        self, op: Operation, outer: Scope, edges: Sequence[Edge], *, follows_terminators: bool
+        self, op: Operation, outer: TimeScope, edges: Sequence[Edge], *, follows_terminators: bool
     ) -> Construct:
         before = self.recorder.moment(outer)
         construct = Construct(outer, self.timeline.point(outer), is_loop=not is_choice(op))
         leaving: dict[Block | None, list[Edge]] = {}
         for edge in edges:
             leaving.setdefault(edge.source, []).append(edge)
-        scopes: dict[Block | None, Scope | None] = {None: None}
+        scopes: dict[Block | None, TimeScope | None] = {None: None}
         routes = [self._edge(edge, op, construct) for edge in leaving.get(None, ())]
         for region in op.regions:
             for block in control_flow.block_order(region):
@@ -95,7 +95,7 @@ class Tracer:
             self.recorder.finish_loop(op, before, outer)
         return construct
 
-    def _block(self, block: Block, construct: Construct, follows_terminator: bool) -> Scope:
+    def _block(self, block: Block, construct: Construct, follows_terminator: bool) -> TimeScope:
         recorder, scope = self.recorder, self.timeline.open(construct)
         self.defined.update(block.args)
         outer, recorder.written = recorder.written, recorder.written.new_child()
@@ -117,7 +117,9 @@ class Tracer:
         self.timeline.close(scope)
         return scope
 
-    def _edge(self, edge: Edge, op: Operation, construct: Construct) -> tuple[Edge, Scope | None]:
+    def _edge(
+        self, edge: Edge, op: Operation, construct: Construct
+    ) -> tuple[Edge, TimeScope | None]:
         """Hand on the edge's values: first all are read, then all are defined."""
         moves = [(value, to) for value, to in edge.moves if is_buffer(value) and is_buffer(to)]
         if not moves:
@@ -134,7 +136,7 @@ class Tracer:
         self.timeline.close(scope)
         return edge, scope
 
-    def _op(self, op: Operation, scope: Scope) -> None:
+    def _op(self, op: Operation, scope: TimeScope) -> None:
         if isinstance(op, _STATEMENTS):
             pass
         elif is_call(op):
@@ -168,7 +170,7 @@ class Tracer:
     def _apply(
         self,
         op: Operation,
-        scope: Scope,
+        scope: TimeScope,
         inner: Sequence[tuple[SSAValue, Access]] = (),
         *,
         may_work_in_place: bool = True,
@@ -215,7 +217,7 @@ class Tracer:
             ]
         return accesses
 
-    def _in_any_order(self, op: Operation, scope: Scope) -> None:
+    def _in_any_order(self, op: Operation, scope: TimeScope) -> None:
         """The regions run in any order, or at once, while operands and results are all in use."""
         recorder, edges = self.recorder, control_flow.any_order_edges(op)
         # A parallel loop that states its flow updates its shared outputs in place.

@@ -7,15 +7,15 @@ prints it. The optimizer's prover settles most checks, so Z3 is imported only if
 query that uses up its budget of steps makes a condition longer or leaves a check open.
 """
 
-from .contract import Contract, OpenCheck, Precondition, Source, derive_contract
+from .contract import CheckSource, Contract, OpenCheck, Precondition, derive_contract
 from .sampling import Sample, Sampler
 
 __all__ = [
+    "CheckSource",
     "Contract",
     "OpenCheck",
     "Precondition",
     "Sample",
     "Sampler",
-    "Source",
     "derive_contract",
 ]

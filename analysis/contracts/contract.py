@@ -12,26 +12,26 @@ from xdsl.ir import Attribute, Operation
 
 from ...diagnostics import Position, position_of
 from ...diagnostics.assert_messages import AssertMessage
-from ...diagnostics.diagnostic import name_of
 from ...diagnostics.positions import position_in, source_name_of
 from ...dialects.check import RequireOp
 from ...dialects.check.ranges import Range, wrapped
 from ...dialects.check.terms import FALSE, Atom, Condition, atoms_of
+from ...dialects.names import name_of
 from ...dialects.types import element_type_of, is_memref, is_tensor, shape_of, width_of
 from ...semantics.functions import Function, function_of
 from ..garbage_collection import collector_paused
-from .formulas import Signature, within
+from .formulas import ContractSignature, within
 from .sampling import Sampler
 from .simplify.merging import merged
 from .simplify.quantifiers import Statement
 from .simplify.size_limits import traced
-from .solver import Solver
+from .solver import FormulaSolver
 from .symbolic.tracing import Obligation, Tracer
 from .text.wording import as_python, as_text, shown_values, values_as_python
 
 
 @dataclass(frozen=True)
-class Source:
+class CheckSource:
     """An op that asks for something, and what it says when it fails."""
 
     op_name: str
@@ -43,17 +43,19 @@ class Source:
     """The `check.require` or `cf.assert`, or else the op itself."""
 
     @staticmethod
-    def of(check: Operation) -> "Source":
+    def of(check: Operation) -> "CheckSource":
         if isinstance(check, RequireOp):
             position = position_in(check.at) if check.at else position_of(check)
-            return Source(check.op_name.data, position, check.reason.data, check.kind.data, check)
+            return CheckSource(
+                check.op_name.data, position, check.reason.data, check.kind.data, check
+            )
         text = getattr(check.properties.get("msg"), "data", None)
         if check.name != "cf.assert" or not isinstance(text, str):
-            return Source(name_of(check), position_of(check), "", "", check)
+            return CheckSource(name_of(check), position_of(check), "", "", check)
         if (lowered := AssertMessage.read(text)) is None:
-            return Source(name_of(check), position_of(check), text, "assert", check)
+            return CheckSource(name_of(check), position_of(check), text, "assert", check)
         position = lowered.position or position_of(check)
-        return Source(lowered.op_name or check.name, position, lowered.reason, "assert", check)
+        return CheckSource(lowered.op_name or check.name, position, lowered.reason, "assert", check)
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,9 @@ class Precondition:
     """Such as `dim(%arg0, 1) <= 512`."""
     python: str
     """An expression over `np`, and `arg0`, `arg1` and so on as NumPy values."""
-    sources: tuple[Source, ...]
+    sources: tuple[CheckSource, ...]
     formula: Condition = field(repr=False)
-    signature: Signature = field(repr=False)
+    signature: ContractSignature = field(repr=False)
 
     def holds(self, *arguments: Any) -> bool:
         return bool(_evaluate(self.python, self.signature, arguments))
@@ -85,7 +87,7 @@ class Precondition:
         return any(is_memref(self.signature.types[atom.subject]) for atom in elements)
 
 
-def _evaluate(expression: str, signature: Signature, arguments: Sequence[Any]) -> Any:
+def _evaluate(expression: str, signature: ContractSignature, arguments: Sequence[Any]) -> Any:
     """The expression is ours: it holds numbers and operators, and no text from outside."""
     rows = enumerate(zip(arguments, signature.types, strict=True))
     names = {f"arg{number}": _as_array(value, type) for number, (value, type) in rows}
@@ -99,7 +101,7 @@ def _as_array(value: Any, type: Attribute) -> Any:
     return np.asarray(value)
 
 
-def _require_covered(arguments: Sequence[Any], signature: Signature) -> None:
+def _require_covered(arguments: Sequence[Any], signature: ContractSignature) -> None:
     """Refuse arguments of which a contract says nothing, rather than let them meet it."""
     if len(arguments) != (count := len(signature.types)):
         raise ValueError(f"wrong number of arguments: got {len(arguments)}, expected {count}")
@@ -130,7 +132,7 @@ def _compiled(expression: str) -> CodeType:
 class OpenCheck:
     """Something that may fail on an input that meets the conditions."""
 
-    source: Source
+    source: CheckSource
     why: str
     obligation: Obligation | None = field(default=None, compare=False, repr=False)
 
@@ -144,7 +146,7 @@ class Contract:
     """
 
     function: Operation = field(repr=False)
-    signature: Signature
+    signature: ContractSignature
     conditions: tuple[Precondition, ...]
     open: tuple[OpenCheck, ...]
     takes_arguments_apart: bool
@@ -184,12 +186,12 @@ def _as_function(op: Operation) -> Function:
     return function
 
 
-def signature_of(function: Function, least_size: int) -> Signature:
+def signature_of(function: Function, least_size: int) -> ContractSignature:
     names = [source_name_of(argument) for argument in function.args]
     named = [f"%arg{number}" if name == "%_" else name for number, name in enumerate(names)]
     if len(set(named)) < len(named):
         named = [f"%arg{number}" for number in range(len(named))]
-    return Signature(tuple(named), tuple(function.argument_types), least_size)
+    return ContractSignature(tuple(named), tuple(function.argument_types), least_size)
 
 
 @collector_paused()
@@ -214,9 +216,9 @@ def derive_contract(
     tracer, sizes = traced(
         partial(Tracer, entry, signature, dict(unchecked), skip, is_native=is_native)
     )
-    solver = Solver(signature, tracer.unknowns)
+    solver = FormulaSolver(signature, tracer.unknowns)
     asked_by: dict[Condition, list[Operation]] = {}
-    open = [OpenCheck(Source.of(op), why) for op, why in tracer.trace.doubts.items()]
+    open = [OpenCheck(CheckSource.of(op), why) for op, why in tracer.trace.doubts.items()]
     statements: dict[tuple[Any, ...], Statement] = {}
     for obligation in tracer.trace.obligations:
         key = *obligation.limits.values(), obligation.condition
@@ -227,7 +229,7 @@ def derive_contract(
         if not statement.is_complete:
             unknown = max(statement.unknowns, key=tracer.unknown_guards.__contains__, default=None)
             why = "its condition is too involved" if unknown is None else tracer.explain(unknown)
-            open += (OpenCheck(Source.of(each), why, obligation) for each in obligation.checks)
+            open += (OpenCheck(CheckSource.of(each), why, obligation) for each in obligation.checks)
     open = [
         each
         for each in open
@@ -253,7 +255,7 @@ def derive_contract(
     )
 
 
-def is_settled(obligation: Obligation | None, solver: Solver) -> bool:
+def is_settled(obligation: Obligation | None, solver: FormulaSolver) -> bool:
     """Whether what the solver knows proves it, whatever its unknowns are."""
     return obligation is not None and solver.implies(
         within(obligation.limits), obligation.condition
@@ -261,9 +263,9 @@ def is_settled(obligation: Obligation | None, solver: Solver) -> bool:
 
 
 def precondition(
-    formula: Condition, checks: Sequence[Operation], signature: Signature
+    formula: Condition, checks: Sequence[Operation], signature: ContractSignature
 ) -> Precondition:
-    sources = dict.fromkeys(map(Source.of, checks))
+    sources = dict.fromkeys(map(CheckSource.of, checks))
     return Precondition(
         as_text(formula, signature),
         as_python(formula, signature),

@@ -182,7 +182,7 @@ def signed_width(type: Attribute) -> int | None:
 
 
 @dataclass(frozen=True)
-class Signature:
+class ContractSignature:
     """A function's arguments. In a formula, the subject of an atom is an argument's number."""
 
     names: tuple[str, ...]

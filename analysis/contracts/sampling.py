@@ -24,9 +24,9 @@ from ...dialects.check.terms import (
 )
 from ...dialects.types import shape_of, width_of
 from ..bounds.prover import coefficient_of
-from .formulas import Signature, atom_of, quantified, rewrite, signed_width, substituted
+from .formulas import ContractSignature, atom_of, quantified, rewrite, signed_width, substituted
 from .known import KnownClauses
-from .solver import Model, Solver, at_first_position
+from .solver import FormulaSolver, Model, at_first_position
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,14 @@ class Sampler:
     """
 
     def __init__(
-        self, signature: Signature, conditions: Sequence[Condition], solver: Solver | None = None
+        self,
+        signature: ContractSignature,
+        conditions: Sequence[Condition],
+        solver: FormulaSolver | None = None,
     ) -> None:
         self._signature = signature
         self._conditions = conditions
-        self._solver = solver or Solver(signature)
+        self._solver = solver or FormulaSolver(signature)
         self._solver.known = KnownClauses(conditions)
         self._plain = list(map(at_first_position, conditions))
 

@@ -26,7 +26,15 @@ from ...dialects.check.terms import (
     of_atom,
 )
 from ...dialects.types import INDEX_MAX
-from .formulas import CHOICES, Signature, alternatives, opposite, quantified, rewrite, substituted
+from .formulas import (
+    CHOICES,
+    ContractSignature,
+    alternatives,
+    opposite,
+    quantified,
+    rewrite,
+    substituted,
+)
 from .known import KnownClauses
 
 _STEPS = 100_000
@@ -39,7 +47,7 @@ _MILLISECONDS = 30_000
 Model = Callable[[Term], int]
 
 
-class Solver:
+class FormulaSolver:
     """Decides what follows from `known`, the ranges of the arguments and those of the unknowns.
 
     Unless it `uses_all`, a proof gets only the known clauses that are nearest to its goal.
@@ -47,7 +55,7 @@ class Solver:
 
     def __init__(
         self,
-        signature: Signature,
+        signature: ContractSignature,
         unknowns: Mapping[Atom, Range] | None = None,
         *,
         uses_all: bool = False,

@@ -10,8 +10,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr
 
 from ...diagnostics import Diagnostic
-from ...diagnostics.diagnostic import name_of
-from ...dialects.names import stands_for
+from ...dialects.names import name_of, stands_for
 from ...semantics.conventions import HoldsOneOp
 from ...semantics.flow import edges_of
 from ...semantics.functions import body_of

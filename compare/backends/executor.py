@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
 from ...analysis.contracts import Sampler, derive_contract
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from ...dialects.types import is_memref, is_tensor, shape_of
 from ...executor import (
     ArgumentError,

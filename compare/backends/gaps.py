@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ...diagnostics import Diagnostic
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from ...semantics.conventions import Gap, Unspecified
 from ...semantics.table import rule_of
 from .interface import Stopped

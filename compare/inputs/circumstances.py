@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp, VectorType
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from ...dialects.types import element_type_of, is_memref
 from ...semantics.conventions import AssumesNoAlias, ReadsVscale
 from ...semantics.table import has_rule_by_name, rule_of

@@ -4,7 +4,7 @@ from math import prod
 
 from xdsl.ir import Operation
 
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from ...dialects.types import shape_of
 from ...semantics.loops import Size, loops_of
 from ..backends.interface import Callee, CannotRun

@@ -16,7 +16,7 @@ from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
 from ...diagnostics import Diagnostic, Note
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from ...verifiers.static import Code
 from .dump_text import UNNAMED_PASS, Dump, Log, resources_in
 from .stages import Made, NoProgram, Stage, parsed, read, verified

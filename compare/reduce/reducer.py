@@ -19,7 +19,7 @@ from xdsl.dialects.builtin import Builtin, ModuleOp
 from xdsl.ir import Operation
 from xdsl.printer import Printer
 
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from ...verifiers.static import verify
 from . import edits
 from .edits import Edit

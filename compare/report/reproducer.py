@@ -9,8 +9,8 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import StringAttr
 
-from ...diagnostics.diagnostic import name_of
 from ...diagnostics.render import printable
+from ...dialects.names import name_of
 from ...semantics import NotProgram, functions_in
 from ...semantics.table import rule_of
 from ..foreign.unknown import is_unknown

@@ -16,7 +16,7 @@ from .shapes import expect
 from .syntax import BARE, INDEX, parse_indices, print_types, print_values
 
 
-class Transfer(IRDLOperation):
+class DmaTransfer(IRDLOperation):
     """The operands are, for each map, a memref and the map's inputs; then the counts."""
 
     MAPS: ClassVar[tuple[str, ...]]
@@ -70,7 +70,7 @@ class Transfer(IRDLOperation):
 
 
 @backport
-class DmaStartOp(Transfer):
+class DmaStartOp(DmaTransfer):
     """Starts a copy between two memrefs, and names the tag that signals its end."""
 
     name = "affine.dma_start"
@@ -81,7 +81,7 @@ class DmaStartOp(Transfer):
 
 
 @backport
-class DmaWaitOp(Transfer):
+class DmaWaitOp(DmaTransfer):
     """Waits for the copy with this tag."""
 
     name = "affine.dma_wait"
@@ -89,7 +89,7 @@ class DmaWaitOp(Transfer):
     COUNTS: ClassVar = (1,)
 
 
-def _maps_as_attributes(op: Transfer) -> None:
+def _maps_as_attributes(op: DmaTransfer) -> None:
     """Releases after MLIR 22 print the maps as properties."""
     op.attributes |= {name: op.properties.pop(name) for name in op.MAPS if name in op.properties}
 

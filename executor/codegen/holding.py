@@ -74,5 +74,5 @@ def for_numba(argument: Any) -> Any:
     if dtype is None or dtype.itemsize != 2 or dtype.name not in _NARROW_DTYPES:
         return argument
     if isinstance(argument, np.generic):
-        return np.float32(cast(float, argument))
+        return np.float32(cast(Any, argument))
     return argument.view(np.uint16)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Access:
+class ElementAccess:
     """Some elements of a memref or tensor, as code that works on any array of its shape."""
 
     value: SSAValue
@@ -43,7 +43,7 @@ class Access:
 
 
 @dataclass(frozen=True)
-class Reduction:
+class ArrayReduction:
     """Some `ops` of a body that ran as one call on whole arrays. The other fields are code."""
 
     ops: Sequence[Operation]
@@ -86,10 +86,10 @@ class Sanitizer:
     def failing(self, w: "Writer") -> None:
         """The current op is a check that does not hold, and is about to say so."""
 
-    def read(self, at: Access, text: str, otherwise: str, w: "Writer") -> None:
+    def read(self, at: ElementAccess, text: str, otherwise: str, w: "Writer") -> None:
         """The expression `text` reads these elements."""
 
-    def write(self, at: Access, source: str, w: "Writer") -> None:
+    def write(self, at: ElementAccess, source: str, w: "Writer") -> None:
         """The expression `source` is stored in these elements."""
 
     def derive(self, text: str, template: str, sources: Sequence[str], w: "Writer") -> str:
@@ -126,7 +126,7 @@ class Sanitizer:
         """Whether `after` must see the op, even where nothing uses its result."""
         return False
 
-    def reduced(self, reduction: Reduction, w: "Writer") -> None:
+    def reduced(self, reduction: ArrayReduction, w: "Writer") -> None:
         """Its ops will not come to `after`, unless `Writer.doubt` asks for loops."""
 
     def allocated(self, value: SSAValue, is_initialized: bool, w: "Writer") -> None:

@@ -18,7 +18,7 @@ from ..runtime.elementwise import Array
 from ..runtime.memrefs import row_major
 from .emitters import emitter_of, holds
 from .holding import is_vector, lane_count, native_dtype, new_lanes
-from .hooks import Access
+from .hooks import ElementAccess
 from .writer import Writer
 
 _COST_OF_A_VECTOR_OP = 50
@@ -60,13 +60,13 @@ def lane_of(value: SSAValue, number: str, w: Writer) -> str:
     """A variable that holds this lane. A scalar stands for all lanes."""
     if not is_vector(value.type):
         return w.name(value)
-    return w.let("lane", w.read(Access.element(value, [number])))
+    return w.let("lane", w.read(ElementAccess.element(value, [number])))
 
 
 def set_lane(value: SSAValue, number: str, source: str, w: Writer) -> None:
     """Of a vector from `new_vector`; or else define a scalar."""
     if is_vector(value.type):
-        w.write(Access.element(value, [number]), source)
+        w.write(ElementAccess.element(value, [number]), source)
     else:
         w.define(value, source)
 

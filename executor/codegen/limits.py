@@ -7,13 +7,13 @@ from xdsl.ir import Attribute, Operation
 from ...dialects.types import element_type_of, is_memref, is_shaped, shape_of, width_of
 from ..dtypes import dtype_of, storage_name
 from ..errors import unsupported
-from .source import Source
+from .source import PythonSource
 
 MAX_RANK = 64
 MAX_WIDTH = 4096
 
 
-def require_supported(type: Attribute, w: Source) -> None:
+def require_supported(type: Attribute, w: PythonSource) -> None:
     """Refuse a type past the stated limits."""
     if (rank := len(shape_of(type) or ())) > MAX_RANK:
         unsupported(w.place.op, f"a type has rank {rank}, and the limit is {MAX_RANK}")
@@ -21,7 +21,7 @@ def require_supported(type: Attribute, w: Source) -> None:
         unsupported(w.place.op, f"i{width} is outside the widths 1 to {MAX_WIDTH}")
 
 
-def admit(op: Operation, w: Source) -> None:
+def admit(op: Operation, w: PythonSource) -> None:
     """Hold against the allocation limit each result that its emitter does not size itself."""
     for result in op.results:
         if is_memref(result.type) or not (is_shaped(result.type) and storage_name(result.type)):

@@ -30,14 +30,14 @@ class Lanes:
     """The values that NumPy arrays or scalars hold."""
 
 
-class Scope(NamedTuple):
+class StackScope(NamedTuple):
     """A function or `alloca_scope`, with the variable for the stack buffers that may outlive it."""
 
     op: Operation
     buffers: str
 
 
-class Source:
+class PythonSource:
     """The lines so far, and the variable of each value. Nothing here concerns a sanitizer."""
 
     def __init__(self, unit: Unit, op: Operation, names: dict[SSAValue, str]) -> None:
@@ -45,7 +45,7 @@ class Source:
         self.lines: list[Line] = []
         self.place: Place = Place(op, ())
         self.lanes: Lanes | None = None
-        self.scope: Scope | None = None
+        self.scope: StackScope | None = None
         self.is_native = False
         """In a nest for Numba, a memref is its bare array. See also `holding.py`."""
         self.counts_steps = unit.counts_steps

@@ -19,11 +19,11 @@ from ..runtime.vectors import by_lanes
 from .buffered import settle
 from .emitters import FOREIGN, Storage, emitter_of
 from .holding import copy_template, is_held_as_bits, is_vector
-from .hooks import Access
+from .hooks import ElementAccess
 from .limits import admit, require_supported
 from .outlining import outline
 from .ownership import Operand
-from .source import Scope, Source
+from .source import PythonSource, StackScope
 from .unit import Unit
 
 # Python compiles at most 20 nested loops, and a structured op can need half of them.
@@ -37,8 +37,8 @@ def tuple_of(items: Iterable[object]) -> str:
     return f"({', '.join(texts)}{',' * (len(texts) == 1)})"
 
 
-class Writer(Source):
-    """Adds statements to a `Source`, and tells the sanitizers what each of them does.
+class Writer(PythonSource):
+    """Adds statements to a `PythonSource`, and tells the sanitizers what each of them does.
 
     Emitters read, write, allocate and free only through its methods, so no sanitizer misses one.
     """
@@ -50,7 +50,7 @@ class Writer(Source):
         """The variables that hold the operands which an outlined op got as copies."""
         self._flags: dict[Operation, str] = {}
 
-    def read(self, at: Access, otherwise: str = "0") -> str:
+    def read(self, at: ElementAccess, otherwise: str = "0") -> str:
         """An expression for these elements; one element is a scalar."""
         at = self._by_lanes(at)
         text = at.load.format(array=self.array(at.value), otherwise=otherwise)
@@ -62,7 +62,7 @@ class Writer(Source):
             sanitizer.read(at, text, otherwise, self)
         return text
 
-    def write(self, at: Access, source: str) -> None:
+    def write(self, at: ElementAccess, source: str) -> None:
         """Store the expression `source` in these elements."""
         at = self._by_lanes(at)
         for sanitizer in self.unit.sanitizers:
@@ -71,7 +71,7 @@ class Writer(Source):
             source = f"{self.dtype(at.value.type)}_bits({source})"
         self.line(at.store.format(array=self.array(at.value), source=source))
 
-    def _by_lanes(self, at: Access) -> Access:
+    def _by_lanes(self, at: ElementAccess) -> ElementAccess:
         """An access to a memref of vectors, as one to its scalars, which sanitizers tell apart."""
         if not isa(vector := element_type_of(at.value.type), VectorType):
             return at
@@ -121,7 +121,7 @@ class Writer(Source):
         if "lifetime" not in self.unit.skipped_checks and any(
             inner.name == "memref.alloca" for inner in op.walk()
         ):
-            self.scope = Scope(op, self.let("stack", "WeakKeyDictionary()"))
+            self.scope = StackScope(op, self.let("stack", "WeakKeyDictionary()"))
         yield
         self.scope = outer
 

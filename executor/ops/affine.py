@@ -21,7 +21,7 @@ from ...dialects.mlir.arith import ATOMIC_KINDS
 from ...dialects.types import width_of
 from ...semantics.affine_ops import AppliedMap, affine_loops, applied_map
 from ..codegen.emitters import emits
-from ..codegen.hooks import Access
+from ..codegen.hooks import ElementAccess
 from ..codegen.numba.nests import as_nest
 from ..codegen.writer import Writer
 from ..errors import unsupported
@@ -108,7 +108,7 @@ def load(op: affine.LoadOp, w: Writer) -> None:
 
 @emits("affine.store", native=True, accesses=True, position=_position)
 def store(op: affine.StoreOp, w: Writer) -> None:
-    w.write(Access.element(op.memref, _position(op, w)), w.name(op.value))
+    w.write(ElementAccess.element(op.memref, _position(op, w)), w.name(op.value))
 
 
 @emits("affine.vector_load", "affine.vector_store", accesses=True, rows=_rows, native_only=True)

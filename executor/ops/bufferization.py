@@ -7,7 +7,7 @@ from xdsl.utils.hints import isa
 from ...dialects.types import shape_of
 from ...semantics.layouts import has_identity_layout, strided_layout
 from ..codegen.emitters import Storage, emits
-from ..codegen.hooks import Access
+from ..codegen.hooks import ElementAccess
 from ..codegen.writer import Writer, tuple_of
 from ..errors import unsupported
 from .memref import allocation, dynamic_sizes
@@ -22,7 +22,7 @@ def to_tensor(op: Operation, w: Writer) -> None:
 def clone(op: Operation, w: Writer) -> None:
     source, result = op.operands[0], op.results[0]
     w.allocate(result, allocation(op, result.type, f"{w.array(source)}.shape", w))
-    w.write(Access.part(result), w.read(Access.part(source)))
+    w.write(ElementAccess.part(result), w.read(ElementAccess.part(source)))
 
 
 def _stated_layout(op: Operation, w: Writer) -> str:
@@ -71,7 +71,7 @@ def materialize_in_destination(op: Operation, w: Writer) -> None:
     if op.results and destination not in w.unit.ownership.buffered.tensors:
         w.alias(op.results[0], w.name(source))
         return
-    w.write(Access.part(destination), w.read(Access.part(source)))
+    w.write(ElementAccess.part(destination), w.read(ElementAccess.part(source)))
     for result in op.results:
         w.alias(result, w.name(destination))
 

@@ -15,7 +15,7 @@ from ...semantics.integer_ops import constant_of
 from ...semantics.layouts import has_identity_layout, strided_layout
 from ...semantics.symbols import groups_of, kept_dimensions
 from ..codegen.emitters import emits
-from ..codegen.hooks import Access
+from ..codegen.hooks import ElementAccess
 from ..codegen.lane_loops import priced
 from ..codegen.slices import slice_lists
 from ..codegen.writer import Writer, tuple_of
@@ -30,18 +30,19 @@ def dynamic_sizes(result: SSAValue, operands: Iterable[SSAValue], w: Writer) -> 
 
 
 def shape_in(value: SSAValue, w: Writer) -> str:
-    return f"elementwise.indices({w.read(Access.part(value))}).tolist()"
+    return f"elementwise.indices({w.read(ElementAccess.part(value))}).tolist()"
 
 
 def load_element(result: SSAValue, source: SSAValue, position: Sequence[str], w: Writer) -> None:
     """Define `result` as one element, or in a body as that of each iteration."""
     if (lanes := w.lanes) is None:
-        w.define(result, w.read(Access.element(source, position)))
+        w.define(result, w.read(ElementAccess.element(source, position)))
         return
     lenient = "True" if lanes.mask else f"bool({lanes.failures})" if lanes.failures else "False"
     read = f"lanes.gather({{array}}, {tuple_of(position)}, {lanes.rank}, lenient={lenient})"
     w.compute(
-        result, w.read(Access.part(source, f"{read}.copy()" if is_memref(source.type) else read))
+        result,
+        w.read(ElementAccess.part(source, f"{read}.copy()" if is_memref(source.type) else read)),
     )
 
 
@@ -90,7 +91,7 @@ def load(op: memref.LoadOp, w: Writer) -> None:
 
 @emits("memref.store", native=True, accesses=True, position=_indices)
 def store(op: memref.StoreOp, w: Writer) -> None:
-    w.write(Access.element(op.memref, w.names(op.indices)), w.name(op.value))
+    w.write(ElementAccess.element(op.memref, w.names(op.indices)), w.name(op.value))
 
 
 @emits(
@@ -98,7 +99,7 @@ def store(op: memref.StoreOp, w: Writer) -> None:
 )
 def atomic(op: memref.AtomicRMWOp | GenericAtomicRMWOp, w: Writer) -> None:
     """Its result is the old value."""
-    element = Access.element(op.memref, w.names(op.indices), is_atomic=True)
+    element = ElementAccess.element(op.memref, w.names(op.indices), is_atomic=True)
     old = w.define(op.result, w.read(element))
     if isinstance(op, memref.AtomicRMWOp):
         new = combined(ATOMIC_KINDS[op.kind.value.data], old, op.value, w)
@@ -151,7 +152,7 @@ def realloc(op: ReallocOp, w: Writer) -> None:
     sizes = dynamic_sizes(op.result, op.operands[1:], w)
     w.allocate(op.result, allocation(op, op.result.type, sizes, w))
     kept = f"{{array}}[: min(len({w.array(op.source)}), len({w.array(op.result)}))]"
-    w.write(Access.part(op.result, kept), w.read(Access.part(op.source, kept)))
+    w.write(ElementAccess.part(op.result, kept), w.read(ElementAccess.part(op.source, kept)))
     dealloc(op, w)
 
 
@@ -178,10 +179,10 @@ def get_global(op: memref.GetGlobalOp, w: Writer) -> None:
 def copy(op: Operation, w: Writer) -> None:
     source, target = op.operands
     if not w.is_native:
-        return w.write(Access.part(target), w.read(Access.part(source)))
+        return w.write(ElementAccess.part(target), w.read(ElementAccess.part(source)))
     # Unlike NumPy, compiled code does not look whether the two overlap.
     with priced(w):
-        w.write(Access.part(target), w.read(Access.part(source, "{array}.copy()")))
+        w.write(ElementAccess.part(target), w.read(ElementAccess.part(source, "{array}.copy()")))
 
 
 def _are_distinct(op: Operation, w: Writer) -> None:

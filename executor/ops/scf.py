@@ -9,7 +9,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from ...dialects.types import width_of
 from ...semantics.loops import loops_of
 from ..codegen.emitters import Storage, emits
-from ..codegen.hooks import Access
+from ..codegen.hooks import ElementAccess
 from ..codegen.numba.nests import NESTED_LOOPS_AT_MOST, as_nest, can_go_native
 from ..codegen.outlining import outline
 from ..codegen.writer import Writer
@@ -230,7 +230,7 @@ def forall(op: Operation, w: Writer) -> None:
             for source in dict.fromkeys(insert.operands[0] for insert in inserts):
                 outputs = op.regions[0].block.args[len(ranges) :]
                 if any(w.unit.ownership.may_overlap(source, output) for output in outputs):
-                    w.define(source, w.read(Access.part(source, "{array}.copy()")))
+                    w.define(source, w.read(ElementAccess.part(source, "{array}.copy()")))
             with w.unless_failed(terminator):
                 for insert in inserts:
                     w.op(insert)

@@ -10,7 +10,7 @@ from ...dialects.types import element_type_of, shape_of, width_of
 from ...semantics.symbols import SliceOp, groups_of, kept_dimensions
 from ..codegen.emitters import Storage, emits
 from ..codegen.holding import lane_count, native_dtype
-from ..codegen.hooks import Access
+from ..codegen.hooks import ElementAccess
 from ..codegen.slices import is_plain_slice, plain_slice, slice_lists
 from ..codegen.writer import Writer, tuple_of
 from .formulas import narrowed
@@ -71,7 +71,7 @@ def _updated(op: Operation, w: Writer) -> SSAValue:
 
 @emits("tensor.insert", native=True, updates=1)
 def insert(op: tensor.InsertOp, w: Writer) -> None:
-    w.write(Access.element(_updated(op, w), w.names(op.indices)), w.name(op.scalar))
+    w.write(ElementAccess.element(_updated(op, w), w.names(op.indices)), w.name(op.scalar))
 
 
 def _part(op: SliceOp) -> SSAValue:
@@ -102,13 +102,15 @@ def extract_slice(op: tensor.ExtractSliceOp, w: Writer) -> None:
 @emits("tensor.insert_slice", native=_is_plain_slice, updates=1)
 def insert_slice(op: tensor.InsertSliceOp, w: Writer) -> None:
     overlaps = w.is_native and w.unit.ownership.may_overlap(op.source, op.dest)
-    source = w.read(Access.part(op.source, "{array}.copy()" if overlaps else "{array}"))
-    w.write(Access.part(_updated(op, w), _slice(op, "{array}", w)), source)
+    source = w.read(ElementAccess.part(op.source, "{array}.copy()" if overlaps else "{array}"))
+    w.write(ElementAccess.part(_updated(op, w), _slice(op, "{array}", w)), source)
 
 
 @emits("tensor.parallel_insert_slice", native=_is_plain_slice)
 def parallel_insert_slice(op: ParallelInsertSliceOp, w: Writer) -> None:
-    w.write(Access.part(op.dest, _slice(op, "{array}", w)), w.read(Access.part(op.source)))
+    w.write(
+        ElementAccess.part(op.dest, _slice(op, "{array}", w)), w.read(ElementAccess.part(op.source))
+    )
 
 
 def _reshaped(op: Operation, shape: str, w: Writer) -> None:
@@ -144,11 +146,13 @@ def gather(op: GatherOp, w: Writer) -> None:
     ]
     keeps_units = ranks[2] == ranks[0] + ranks[1] - 1
     arguments = f"{w.name(op.indices)}, {tuple_of(op.gather_dims.get_values())}, {keeps_units}"
-    w.define(op.result, w.read(Access.part(op.source, f"memory.gather({{array}}, {arguments})")))
+    w.define(
+        op.result, w.read(ElementAccess.part(op.source, f"memory.gather({{array}}, {arguments})"))
+    )
 
 
 @emits("tensor.scatter", updates=1)
 def scatter(op: ScatterOp, w: Writer) -> None:
     where = f"{{array}}, {w.name(op.indices)}, {tuple_of(op.scatter_dims.get_values())}"
     load, store = f"memory.gather({where}, False)", f"tensors.scatter({{source}}, {where})"
-    w.write(Access(_updated(op, w), load, store), w.read(Access.part(op.source)))
+    w.write(ElementAccess(_updated(op, w), load, store), w.read(ElementAccess.part(op.source)))

@@ -18,7 +18,7 @@ from .memrefs import Buffer, MemRef, overlapping
 
 
 @dataclass(frozen=True)
-class Region:
+class CellRegion:
     """The cells of the memory from the address `start` on."""
 
     start: int
@@ -51,18 +51,18 @@ class Cells:
     def __init__(self, make: Callable[[int], Array], *, by_bytes: bool = False) -> None:
         self._make = make
         self._by_bytes = by_bytes
-        self._regions: WeakKeyDictionary[Buffer, Region] = WeakKeyDictionary()
+        self._regions: WeakKeyDictionary[Buffer, CellRegion] = WeakKeyDictionary()
         self._unjoined: Iterable[Any] = ()
 
     def __contains__(self, memref: MemRef) -> bool:
         self._join_if_due()
         return memref.buffer in self._regions
 
-    def existing(self, buffer: Buffer | None) -> Region | None:
+    def existing(self, buffer: Buffer | None) -> CellRegion | None:
         """That of the buffer, if it has needed one."""
         return buffer and self._regions.get(buffer)
 
-    def region(self, memref: MemRef) -> Region:
+    def region(self, memref: MemRef) -> CellRegion:
         """That of the memref's buffer."""
         self._join_if_due()
         if (region := self._regions.get(memref.buffer)) is None:
@@ -84,13 +84,13 @@ class Cells:
         """The call has ended, and its arrays must be free to go."""
         self._unjoined = ()
 
-    def _share(self, memrefs: list[MemRef]) -> Region:
+    def _share(self, memrefs: list[MemRef]) -> CellRegion:
         lows, highs = zip(*(byte_bounds(each.buffer.bytes) for each in memrefs), strict=True)
         start = min(lows)
         grain = gcd(*(_grain(each.array) for each in memrefs), *(low - start for low in lows))
         if self._by_bytes:
             grain = 1
-        region = Region(start, grain, self._make((max(highs) - start) // grain + 1))
+        region = CellRegion(start, grain, self._make((max(highs) - start) // grain + 1))
         self._regions.update({each.buffer: region for each in memrefs})
         return region
 

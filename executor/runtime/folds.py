@@ -46,7 +46,7 @@ def fma(left: Array, right: Array, addend: Array) -> Array:
     return elementwise.fma(left, right, addend)
 
 
-class Combiner:
+class FoldStep:
     """One of MLIR's combining kinds, on numbers of one type. `width` is None for floats."""
 
     def __init__(self, kind: str, dtype: np.dtype[Any], width: int | None, *, is_fused: bool):
@@ -105,7 +105,7 @@ class Fold:
         loops: Sequence[Sequence[int]],
         kept: Sequence[int],
         lengths: Mapping[int, int],
-        combiner: Combiner,
+        combiner: FoldStep,
     ) -> None:
         reduced = [loop for loop in sorted(lengths) if loop not in kept]
         self._reduced = [lengths[loop] for loop in reduced]

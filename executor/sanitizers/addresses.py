@@ -14,7 +14,7 @@ from ...dialects.types import is_memref
 from ...semantics.buffer_effects import Access, BufferEffects
 from ...semantics.buffer_rules import describe as describe_effects
 from ...semantics.definedness import IsPoison
-from ...semantics.functions import Calls
+from ...semantics.functions import MakesCall
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.table import rule_of
 from ..codegen.emitters import accessed_operands, has_own_emitter
@@ -98,4 +98,4 @@ def _addresses(op: Operation, w: Writer) -> Sequence[SSAValue]:
 
 def _is_understood(op: Operation) -> bool:
     """Code that we cannot see may ignore a memref that it gets."""
-    return has_own_emitter(op) and not rule_of(op, Calls)
+    return has_own_emitter(op) and not rule_of(op, MakesCall)

@@ -23,7 +23,7 @@ from ...semantics.affine_ops import applied_map
 from ...semantics.buffer_effects import Access, BufferEffects
 from ...semantics.buffer_rules import describe, is_dense
 from ...semantics.definedness import AccessesElement, IndexFormula, ReadsNoElements
-from ...semantics.functions import Calls
+from ...semantics.functions import MakesCall
 from ...semantics.integer_ops import constant_of, integer_operation
 from ...semantics.loops import Loop, loops_of, may_touch_memory, racing_loops
 from ...semantics.table import rule_of
@@ -101,7 +101,7 @@ def _is_understood(op: Operation) -> bool:
         return False
     if not any(map(is_memref, types)) or isinstance(op, (RequireOp, HoldsOp, *_VIEWS)):
         return True
-    if not has_own_emitter(op) or rule_of(op, Calls):
+    if not has_own_emitter(op) or rule_of(op, MakesCall):
         return False
     if _frees(op):
         # Only the iteration that has made a buffer may free it.

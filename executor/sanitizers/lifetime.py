@@ -14,7 +14,7 @@ from ...semantics.buffer_effects import BufferEffects
 from ...semantics.buffer_rules import describe
 from ...semantics.definedness import EndsStackBuffers, allocates_on
 from ...semantics.flow import exit_blocks
-from ...semantics.functions import Calls, function_of
+from ...semantics.functions import MakesCall, function_of
 from ...semantics.table import rule_of
 from ..codegen.buffered import VIEW_OPS
 from ..codegen.emitters import accessed_operands, emitter_of, has_own_emitter
@@ -62,7 +62,7 @@ class Lifetime(Sanitizer):
         else:
             memrefs = [each for each in accessed_operands(op, w) if is_memref(each.type)]
             require_live([*memrefs, *_tensors_read(op, w)], w, unless=accesses_nothing(op, w))
-        if (call := rule_of(op, Calls)) is not None and call.first_argument:
+        if (call := rule_of(op, MakesCall)) is not None and call.first_argument:
             # A function of the program checks its own accesses, but an external one cannot.
             is_ours = f"getattr({w.name(op.operands[0])}, '__globals__', None) is globals()"
             require_live((each for each in op.operands if is_memref(each.type)), w, unless=is_ours)

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from ...dialects.types import element_type_of, is_memref, is_shaped, width_of
 from ...semantics.nans import CombinesFloats, MakesNoNaN, OnlyRounds
 from ...semantics.table import rule_of
-from ..codegen.hooks import Reduction, Sanitizer
+from ..codegen.hooks import ArrayReduction, Sanitizer
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer, tuple_of
 from ..reports import Finding
@@ -101,7 +101,7 @@ class NaNs(Sanitizer):
                 w.report(f"{self._name}.note({is_new})", self._describe_array, [])
         return text
 
-    def reduced(self, reduction: Reduction, w: Writer) -> None:
+    def reduced(self, reduction: ArrayReduction, w: Writer) -> None:
         if any(map(self.watches, reduction.ops)):
             w.doubt(f"{self._name}.may_be_new({reduction.arguments()})")
 

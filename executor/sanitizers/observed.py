@@ -18,7 +18,7 @@ from ...semantics.definedness import (
     Prints,
     observations_of,
 )
-from ...semantics.functions import Calls, callee_name
+from ...semantics.functions import MakesCall, callee_name
 from ...semantics.table import rule_of
 from ..codegen.emitters import emitter_of, has_own_emitter
 from ..codegen.writer import Writer
@@ -41,7 +41,7 @@ def changes_element_size(op: Operation) -> bool:
     """Whether the op gives a view of which one element can cover several of its buffer."""
     if splits_elements(op):
         return True
-    if not (op.operands and op.results and has_own_emitter(op)) or rule_of(op, Calls):
+    if not (op.operands and op.results and has_own_emitter(op)) or rule_of(op, MakesCall):
         return False
     source, view = op.operands[0].type, op.results[0].type
     is_view = is_memref(source) and is_memref(view)
@@ -52,7 +52,7 @@ def changes_element_size(op: Operation) -> bool:
 
 def external_callee(op: Operation, w: Writer) -> str | None:
     """The name of the function without a body that the op calls."""
-    name = callee_name(op) if rule_of(op, Calls) else None
+    name = callee_name(op) if rule_of(op, MakesCall) else None
     return name if name is not None and w.unit.functions[name].is_declaration else None
 
 

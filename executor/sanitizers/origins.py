@@ -10,7 +10,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ...diagnostics import Note
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from ...dialects.types import element_type_of, width_of
 from ..codegen.holding import MOST_LANES
 from ..reports import Finding
@@ -28,7 +28,7 @@ _ADJECTIVES = {"uninitialized": "an uninitialized", "poison": "a poison"}
 
 
 @dataclass(frozen=True)
-class Origin:
+class UndefinedOrigin:
     """An op that makes undefined values of one `kind`."""
 
     op: Operation
@@ -40,8 +40,8 @@ class Origins:
     """The run-time half of `uninitialized` and `poison`, which generated code calls."""
 
     def __init__(self, *, by_bytes: bool) -> None:
-        self._origins: list[Origin] = []
-        self._numbers: dict[Origin, int] = {}
+        self._origins: list[UndefinedOrigin] = []
+        self._numbers: dict[UndefinedOrigin, int] = {}
         self._cells = Cells(lambda count: np.zeros(count, shadows.DTYPE), by_bytes=by_bytes)
         self.integers = np.zeros((RECORDS, MOST_OPERANDS + 1), np.int64)
         """For each record, the operands that made poison. The very last word of row 0 counts."""
@@ -59,7 +59,7 @@ class Origins:
         self._seen: Any = 0
         self._depth = 0
 
-    def add(self, origin: Origin) -> int:
+    def add(self, origin: UndefinedOrigin) -> int:
         """The state of what it makes."""
         # An op that is written twice must give the same state in both places.
         if origin not in self._numbers:
@@ -177,7 +177,7 @@ class Origins:
         self._seen = self.lanes_seen[: prod(shape)].reshape(shape)
         return self.describe(subject, role, True, state)
 
-    def _story(self, origin: Origin, record: int) -> str:
+    def _story(self, origin: UndefinedOrigin, record: int) -> str:
         op = origin.op
         if origin.kind == "uninitialized":
             return f"it comes from this {name_of(op)}, and nothing has written it since"

@@ -14,7 +14,7 @@ from xdsl.traits import IsTerminator
 from ...dialects.mlir.structured import structured
 from ...dialects.types import is_memref, is_tensor, shape_of
 from ...semantics.definedness import Allocates
-from ...semantics.functions import Calls
+from ...semantics.functions import MakesCall
 from ...semantics.table import rule_of
 from ..codegen.emitters import FOREIGN, accessed_operands, emitter_of, has_own_emitter
 from ..codegen.hooks import Sanitizer
@@ -33,7 +33,7 @@ def overhanging_values(ops: Iterable[Operation]) -> set[SSAValue]:
     while pending:
         for use in pending.pop().uses:
             user = use.operation
-            if user.has_trait(IsTerminator) or rule_of(user, Calls):
+            if user.has_trait(IsTerminator) or rule_of(user, MakesCall):
                 # Nearly any memref may receive it.
                 return {value for op in ops for value in _memrefs_given_by(op)}
             new = set(_memrefs_given_by(user)) - found
@@ -118,7 +118,7 @@ class Overhangs(Sanitizer):
 def _touches_all(op: Operation, value: SSAValue, w: Writer) -> bool:
     """Whether the op is sure to access each element of this memref."""
     if (view := structured(op)) is None:
-        is_ours = has_own_emitter(op) and not rule_of(op, Calls)
+        is_ours = has_own_emitter(op) and not rule_of(op, MakesCall)
         return prints(op, w) or (is_ours and value in accessed_operands(op, w))
     # An empty loop, or an argument that the body ignores, would touch nothing.
     if value not in op.operands or shape_of(value.type) is None:

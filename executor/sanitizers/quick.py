@@ -19,7 +19,7 @@ from xdsl.traits import IsTerminator
 from ...dialects.mlir.structured import Structured, structured
 from ...dialects.types import element_type_of, is_memref, is_shaped, is_tensor, shape_of
 from ...semantics.definedness import Prints
-from ...semantics.functions import Calls, function_of
+from ...semantics.functions import MakesCall, function_of
 from ...semantics.integer_ops import constant_of
 from ...semantics.loops import loop_sources, racing_loops
 from ...semantics.nans import CombinesFloats, KeepsNaNs
@@ -79,7 +79,7 @@ def _is_harmless(op: Operation) -> bool:
     if not all(is_tensor(type) or not is_shaped(type) for type in types):
         return False
     is_known = has_own_emitter(op) or op.has_trait(IsTerminator)
-    if not is_known or rule_of(op, Calls) or rule_of(op, Prints) or racing_loops(op):
+    if not is_known or rule_of(op, MakesCall) or rule_of(op, Prints) or racing_loops(op):
         return False
     if (view := structured(op)) is None:
         inside = (inner for inner in op.walk() if inner is not op)

@@ -19,16 +19,16 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from ...diagnostics import Note
-from ...diagnostics.diagnostic import name_of
 from ...dialects.mlir.structured import structured
+from ...dialects.names import name_of
 from ...dialects.types import is_memref, is_tensor, shape_of
 from ...semantics import buffer_effects
 from ...semantics.buffer_rules import describe
-from ...semantics.functions import Calls, function_of
+from ...semantics.functions import MakesCall, function_of
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.table import rule_of
 from ..codegen.emitters import accessed_operands
-from ..codegen.hooks import Access, Sanitizer
+from ..codegen.hooks import ElementAccess, Sanitizer
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer, tuple_of
 from ..reports import Finding, LoopVariable
@@ -56,7 +56,7 @@ class Races(Sanitizer):
         unit.namespace |= {helper.__name__: helper for helper in races.NATIVE_HELPERS}
         unit.namespace |= {"touch_each": races.touch_all, "shadows": shadows}
         ops = list(module.walk())
-        calls = (op for op in ops if rule_of(op, Calls))
+        calls = (op for op in ops if rule_of(op, MakesCall))
         self._calls_in_parallel = any(_is_inside(op, racing) for op in calls)
         self._has_planes = any(map(changes_element_size, ops))
         by_bytes = any(map(splits_elements, ops))
@@ -111,7 +111,7 @@ class Races(Sanitizer):
         if prints(op, w) or (is_computed and not w.lanes):
             shared = (each for each in w.unit.sanitizers if isinstance(each, SharedTensor))
             for reader, value in product((self, *shared), op.operands):
-                reader.read(Access.part(value), "", "0", w)
+                reader.read(ElementAccess.part(value), "", "0", w)
 
     def derive(self, text: str, template: str, sources: Sequence[str], w: Writer) -> str:
         """An op that moves a tensor's elements into new memory reads them all."""
@@ -125,13 +125,13 @@ class Races(Sanitizer):
             value = op.operands[index]
             is_read = access is buffer_effects.Access.READ and index not in effects.destinations
             if is_read and is_tensor(value.type) and w.name(value) in sources:
-                self.read(Access.part(value), "", "0", w)
+                self.read(ElementAccess.part(value), "", "0", w)
         return text
 
-    def read(self, at: Access, text: str, otherwise: str, w: Writer) -> None:
+    def read(self, at: ElementAccess, text: str, otherwise: str, w: Writer) -> None:
         self._touch_buffer(at, races.READ, w)
 
-    def write(self, at: Access, source: str, w: Writer) -> None:
+    def write(self, at: ElementAccess, source: str, w: Writer) -> None:
         self._touch_buffer(at, races.WRITE, w)
 
     @contextmanager
@@ -145,14 +145,14 @@ class Races(Sanitizer):
         yield
         for memref, copy in zip(memrefs, copies, strict=True):
             changed = w.let("changed", f"({as_bytes}({w.array(memref)}) != {copy}).any(-1)")
-            self._touch_buffer(Access.part(memref, f"{{array}}[{changed}]"), races.WRITE, w)
+            self._touch_buffer(ElementAccess.part(memref, f"{{array}}[{changed}]"), races.WRITE, w)
 
     def free(self, buffer: str, w: Writer) -> None:
         if self._is_in_parallel_code:
             earlier = w.let("earlier", f"{self._name}.last_racing({buffer})")
             w.report(earlier, self._describe_free, [earlier])
 
-    def _touch_buffer(self, at: Access, kind: int, w: Writer) -> None:
+    def _touch_buffer(self, at: ElementAccess, kind: int, w: Writer) -> None:
         if not (_has_buffer(at.value, w) and self._is_in_parallel_code):
             return
         name = w.name(at.value)
@@ -163,7 +163,7 @@ class Races(Sanitizer):
 
     def _touch(
         self,
-        at: Access,
+        at: ElementAccess,
         kind: int,
         stamps: str,
         numbers: str,

@@ -22,7 +22,7 @@ from . import poison
 from .beginnings import Beginnings
 from .bitwise import Bitwise, is_followed
 from .observed import changes_element_size, splits_elements
-from .origins import MOST_OPERANDS, STOPS_AT_OVERFLOW, Origin, Origins
+from .origins import MOST_OPERANDS, STOPS_AT_OVERFLOW, Origins, UndefinedOrigin
 from .states import States, greatest
 
 
@@ -50,7 +50,11 @@ class ResultStates(States):
 
     def origin(self, op: Operation, kind: str, cause: str | None = None) -> int:
         """The state of what the op makes."""
-        return self.origins.add(Origin(op, kind, cause)) if kind in self._kinds else UNREPORTED
+        return (
+            self.origins.add(UndefinedOrigin(op, kind, cause))
+            if kind in self._kinds
+            else UNREPORTED
+        )
 
     def _attach(self, values: Sequence[SSAValue], w: Writer) -> None:
         for value in values:

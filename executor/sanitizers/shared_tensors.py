@@ -11,17 +11,17 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects.mlir.structured import structured
 from ...dialects.types import is_tensor
-from ...semantics.functions import Calls
+from ...semantics.functions import MakesCall
 from ...semantics.integer_ops import picks_a_whole_value
 from ...semantics.nans import CombinesFloats
 from ...semantics.table import rule_of
 from ..codegen.emitters import has_own_emitter
-from ..codegen.hooks import Access
+from ..codegen.hooks import ElementAccess
 from ..codegen.writer import Writer
 from ..runtime.races import READ, WRITE
 from .states import States
 
-Touch = Callable[[Access, int, str, str, Writer], None]
+Touch = Callable[[ElementAccess, int, str, str, Writer], None]
 """Writes the code for an access of some kind, given the variables of the stamps and the numbers."""
 
 
@@ -38,11 +38,11 @@ class SharedTensor(States):
         numbers = f"np.arange(1, {name}.size + 1).astype(np.int32).reshape({name}.shape)"
         w.line(f"{self.track(name)} = {numbers}")
 
-    def read(self, at: Access, text: str, otherwise: str, w: Writer) -> None:
+    def read(self, at: ElementAccess, text: str, otherwise: str, w: Writer) -> None:
         if is_tensor(at.value.type) and (numbers := self.of(w.name(at.value))):
             self._touch(at, READ, self._stamps, numbers, w)
 
-    def write(self, at: Access, source: str, w: Writer) -> None:
+    def write(self, at: ElementAccess, source: str, w: Writer) -> None:
         if at.value is not self._tensor:
             super().write(at, "0", w)
         elif numbers := self.of(w.name(at.value)):
@@ -50,7 +50,7 @@ class SharedTensor(States):
 
     def declared(self, value: SSAValue, name: str, w: Writer) -> None:
         op = w.place.op
-        if is_tensor(value.type) and has_own_emitter(op) and not rule_of(op, Calls):
+        if is_tensor(value.type) and has_own_emitter(op) and not rule_of(op, MakesCall):
             super().declared(value, name, w)
 
     def derive(self, text: str, template: str, sources: Sequence[str], w: Writer) -> str:

@@ -14,7 +14,7 @@ from ...dialects.types import is_memref, is_shaped
 from ...semantics.conventions import HoldsOneOp
 from ...semantics.table import rule_of
 from ..codegen.holding import is_vector, new_lanes
-from ..codegen.hooks import Access, Sanitizer
+from ..codegen.hooks import ElementAccess, Sanitizer
 from ..codegen.outlining import free_values
 from ..codegen.writer import Writer, tuple_of
 from ..dtypes import dtype_of
@@ -134,7 +134,7 @@ class States(Sanitizer):
             self._states[text] = None
         return text
 
-    def read(self, at: Access, text: str, otherwise: str, w: Writer) -> None:
+    def read(self, at: ElementAccess, text: str, otherwise: str, w: Writer) -> None:
         array, padding = self.of(name := w.name(at.value)), self.of(otherwise)
         if "{otherwise}" not in at.load:
             padding = None
@@ -159,7 +159,7 @@ class States(Sanitizer):
             state = f"({state} if shadows.worst({array}) else 0)"
         self._states[text] = state
 
-    def write(self, at: Access, source: str, w: Writer) -> None:
+    def write(self, at: ElementAccess, source: str, w: Writer) -> None:
         array, state = self.of(w.name(at.value)), self.of(source)
         if is_memref(at.value.type):
             if array is None:
@@ -184,7 +184,7 @@ class States(Sanitizer):
                 # Iterating would give scalars for a memref of rank 0.
                 w.line(self._store(at, f"{array}[plane, ...]", state, w))
 
-    def _store(self, at: Access, array: str, state: str | None, w: Writer) -> str:
+    def _store(self, at: ElementAccess, array: str, state: str | None, w: Writer) -> str:
         if state is None and at.position is None:
             old = at.load.format(array=array, otherwise=0)
             state = f"np.zeros({old}.shape, np.int32)" if w.is_native else f"shadows.clean({old})"
@@ -226,7 +226,7 @@ class States(Sanitizer):
             w.line(f"{' = '.join(states)} = None")
 
 
-def _byte_cells(at: Access, planes: str) -> list[str]:
+def _byte_cells(at: ElementAccess, planes: str) -> list[str]:
     """The cells of one element, if it is known to have one for each byte. A slice is slower."""
     owner = at.value.owner
     if at.position is None or not (isinstance(owner, Operation) and splits_elements(owner)):

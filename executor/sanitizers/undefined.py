@@ -14,11 +14,11 @@ from ...dialects.check import RequireOp
 from ...dialects.mlir.structured import structured
 from ...dialects.types import is_memref, is_shaped, shape_of, width_of
 from ...semantics.definedness import DIVISOR, Observation, Observes, is_uninitialized
-from ...semantics.functions import Calls, function_of
+from ...semantics.functions import MakesCall, function_of
 from ...semantics.table import rule_of
 from ..codegen.emitters import has_own_emitter
 from ..codegen.holding import is_vector, new_lanes
-from ..codegen.hooks import Reduction
+from ..codegen.hooks import ArrayReduction
 from ..codegen.unit import Unit
 from ..codegen.writer import Writer, tuple_of
 from ..reports import Finding, Place
@@ -56,7 +56,7 @@ class Undefined(ResultStates):
         return [symbol for symbol in symbols if symbol is not None]
 
     def may_bring(self, op: Operation) -> bool:
-        if op in self.beginnings or rule_of(op, Calls) or function_of(op):
+        if op in self.beginnings or rule_of(op, MakesCall) or function_of(op):
             return True
         buffered = self._unit.ownership.buffered.tensors
         values = (*op.operands, *op.results)
@@ -128,7 +128,7 @@ class Undefined(ResultStates):
         self.require_no_overflow(op, w)
         if not self.is_needed:
             return
-        call = rule_of(op, Calls)
+        call = rule_of(op, MakesCall)
         if call is not None and external_callee(op, w) is not None:
             self._observe_library_call(op, w)
         elif call is not None and self.beginnings.reach_memory:
@@ -240,7 +240,7 @@ class Undefined(ResultStates):
             self.make_own_poison(op, w)
         elif external_callee(op, w):
             self._after_external(op, w)
-        elif rule_of(op, Calls):
+        elif rule_of(op, MakesCall):
             if self.beginnings.reach_memory:
                 self._receive(op.results, f"results({tuple_of(w.names(op.operands))}, {{}})", w)
         elif is_elementwise(op):
@@ -268,7 +268,7 @@ class Undefined(ResultStates):
             if not is_memref(result.type) and (state or self.of(w.name(result))):
                 self.spread(result, state or "0", w)
 
-    def reduced(self, reduction: Reduction, w: Writer) -> None:
+    def reduced(self, reduction: ArrayReduction, w: Writer) -> None:
         makers = [op for op in reduction.ops if op in self.beginnings.poison_makers]
         if flags := [cause for op in makers for cause in poison.causes(op)]:
             is_odd = width_of(reduction.ops[-1].results[0].type) == 1

@@ -24,7 +24,7 @@ TOKEN = gpu.AsyncTokenType()
 _PAREN, _SQUARE, _BARE = Parser.Delimiter.PAREN, Parser.Delimiter.SQUARE, Parser.Delimiter.NONE
 
 
-class Parts:
+class OpParts:
     """One op, as far as it has been read."""
 
     def __init__(self, parser: Parser, words: Mapping[str, Any]) -> None:
@@ -103,7 +103,7 @@ class Parts:
         return self.parser.parse_comma_separated_list(_PAREN, argument)
 
 
-def _index(parts: Parts) -> None:
+def _index(parts: OpParts) -> None:
     if not parts.parser.parse_optional_keyword("upper_bound"):
         parts.word("dimension", "dim")
         has_bound = parts.parser.parse_optional_keyword("upper_bound")
@@ -116,7 +116,7 @@ def _index(parts: Parts) -> None:
     parts.results.append(INDEX)
 
 
-def _plain(parts: Parts) -> None:
+def _plain(parts: OpParts) -> None:
     """Operands, then their types."""
     parts.dictionary()
     if (first := parts.parser.parse_optional_unresolved_operand()) is not None:
@@ -125,22 +125,22 @@ def _plain(parts: Parts) -> None:
         parts.resolve([first, *others], parts.types() or [i32])
 
 
-def _wait(parts: Parts) -> None:
+def _wait(parts: OpParts) -> None:
     parts.dependencies()
     parts.dictionary()
 
 
-def _asynchronous(parts: Parts) -> None:
+def _asynchronous(parts: OpParts) -> None:
     parts.dependencies()
     _plain(parts)
 
 
-def _with_result(parts: Parts) -> None:
+def _with_result(parts: OpParts) -> None:
     parts.dictionary()
     parts.results += parts.types()
 
 
-def _alloc(parts: Parts) -> None:
+def _alloc(parts: OpParts) -> None:
     dependencies = parts.dependencies()
     parts.flag("host_shared", "hostShared")
     parts.segments(dependencies, parts.values_in(_PAREN, INDEX), parts.values_in(_SQUARE, INDEX))
@@ -148,7 +148,7 @@ def _alloc(parts: Parts) -> None:
     parts.results[:0] = parts.types()
 
 
-def _shuffle(parts: Parts) -> None:
+def _shuffle(parts: OpParts) -> None:
     parts.word("mode", "shuffle_mode")
     names = parts.names()
     parts.dictionary()
@@ -157,7 +157,7 @@ def _shuffle(parts: Parts) -> None:
     parts.results += [*types, i1]
 
 
-def _rotate(parts: Parts) -> None:
+def _rotate(parts: OpParts) -> None:
     name_of_value = parts.parser.parse_unresolved_operand()
     for name in ("offset", "width"):
         parts.parser.parse_punctuation(",")
@@ -168,7 +168,7 @@ def _rotate(parts: Parts) -> None:
     parts.results += [*types, i1]
 
 
-def _reduction(parts: Parts, *, has_region: bool) -> None:
+def _reduction(parts: OpParts, *, has_region: bool) -> None:
     parser = parts.parser
     parts.word("op", "all_reduce_op")
     names = parts.names()
@@ -190,14 +190,14 @@ def _reduction(parts: Parts, *, has_region: bool) -> None:
     parts.results += signature.outputs
 
 
-def _printf(parts: Parts) -> None:
+def _printf(parts: OpParts) -> None:
     parts.properties["format"] = StringAttr(parts.parser.parse_str_literal())
     parts.dictionary()
     if parts.parser.parse_optional_punctuation(","):
         _plain(parts)
 
 
-def _launch(parts: Parts) -> None:
+def _launch(parts: OpParts) -> None:
     parser, dependencies = parts.parser, parts.dependencies()
     ids: dict[str, list[Parser.Argument]] = {}
     sizes: dict[str, list[Parser.Argument]] = {}
@@ -230,7 +230,7 @@ def _launch(parts: Parts) -> None:
     parts.dictionary()
 
 
-def _launch_func(parts: Parts) -> None:
+def _launch_func(parts: OpParts) -> None:
     parser, dependencies = parts.parser, parts.dependencies()
     parts.properties["kernel"] = parser.parse_attribute()
     counts: dict[str, Sequence[UnresolvedOperand]] = {}
@@ -258,7 +258,7 @@ def _launch_func(parts: Parts) -> None:
     parts.dictionary()
 
 
-def _func(parts: Parts) -> None:
+def _func(parts: OpParts) -> None:
     parser = parts.parser
     parts.attributes["sym_name"] = parser.parse_symbol_name()
     arguments = parts.arguments()
@@ -276,7 +276,7 @@ def _func(parts: Parts) -> None:
     parts.regions.append(parser.parse_region(arguments))
 
 
-def _module(parts: Parts) -> None:
+def _module(parts: OpParts) -> None:
     parser = parts.parser
     parts.properties["sym_name"] = parser.parse_symbol_name()
     if parser.parse_optional_punctuation("<"):
@@ -302,9 +302,9 @@ INDEX_OPS = [
     "subgroup_size",
 ]
 
-FORMS: dict[str, Callable[[Parts], None]] = {
+FORMS: dict[str, Callable[[OpParts], None]] = {
     **dict.fromkeys(INDEX_OPS, _index),
-    **dict.fromkeys(("barrier", "terminator"), Parts.dictionary),
+    **dict.fromkeys(("barrier", "terminator"), OpParts.dictionary),
     **dict.fromkeys(("return", "yield", "set_default_device"), _plain),
     **dict.fromkeys(("host_register", "host_unregister"), _plain),
     **dict.fromkeys(("dealloc", "memcpy", "memset"), _asynchronous),

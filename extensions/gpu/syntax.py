@@ -11,7 +11,7 @@ from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, OpTrait, SymbolTable
 
 from ...dialects.mlir import Completed
-from .forms import FORMS, Parts
+from .forms import FORMS, OpParts
 
 
 class _Word(Data[str], SpacedOpaqueSyntaxAttribute):
@@ -41,11 +41,11 @@ _TRAITS: dict[str, tuple[OpTrait, ...]] = {
 class _GpuOp(Operation):
     """Holds whatever its text gives. What is wrong with it shows when it is expanded."""
 
-    form: ClassVar[Callable[[Parts], None]]
+    form: ClassVar[Callable[[OpParts], None]]
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        parts = Parts(parser, _WORDS)
+        parts = OpParts(parser, _WORDS)
         cls.form(parts)
         return cls.create(
             operands=parts.operands,
@@ -56,7 +56,7 @@ class _GpuOp(Operation):
         )
 
 
-def _op_class(name: str, form: Callable[[Parts], None]) -> type[Operation]:
+def _op_class(name: str, form: Callable[[OpParts], None]) -> type[Operation]:
     traits = traits_def(*_TRAITS.get(name, ()))
     namespace = {"name": f"gpu.{name}", "traits": traits, "form": staticmethod(form)}
     return type(f"Gpu{name.title().replace('_', '')}Op", (_GpuOp,), namespace)

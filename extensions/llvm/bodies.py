@@ -11,13 +11,13 @@ from ...dialects.extending import name_of, name_of_class, standing_for
 from ...passes.lift_branches import Jump, jumps_of, new_branch
 from ...semantics import CannotExpand
 from . import constants, memory, scalars, vectors
-from .code import INDEX, RULES, Code, Leaves
+from .code import INDEX, RULES, CoreBuilder, Leaves
 from .conventions import grouped
 from .descriptors import cast
 from .heap_ops import heap_op
 from .layout import is_llvm_type, leaf_types
 from .library import LIBRARY, loose_malloc, malloc
-from .symbols import Symbols, symbol_name
+from .symbols import ModuleSymbols, symbol_name
 
 _WITH_RULES = constants, memory, scalars, vectors
 _BRANCHES = {
@@ -53,10 +53,12 @@ def _becomes_an_integer(call: Operation) -> bool:
     return any(use.operation.name == "llvm.ptrtoint" for use in uses)
 
 
-class Body:
+class RaisedBody:
     """`leave(leaves)` gives what the new function returns where the old one returns these."""
 
-    def __init__(self, code: Code, symbols: Symbols, leave: Callable[[Leaves], Leaves]) -> None:
+    def __init__(
+        self, code: CoreBuilder, symbols: ModuleSymbols, leave: Callable[[Leaves], Leaves]
+    ) -> None:
         self._code, self._symbols, self._leave = code, symbols, leave
         self._leaves: dict[SSAValue, Leaves] = {}
         self._blocks: dict[Block, Block] = {}

@@ -88,7 +88,7 @@ def op_class(name: str) -> type[Operation]:
     return _context().get_op(name)
 
 
-class Code:
+class CoreBuilder:
     """Adds ops at the end of `block`, each at `location`."""
 
     def __init__(self, entry: Block, location: LocationAttr) -> None:

@@ -15,7 +15,7 @@ from xdsl.utils.hints import isa
 
 from ...dialects.extending import INDEX_WIDTH, constant_bytes, element_type_of, shape_of
 from ...semantics import CannotExpand
-from .code import INDEX, Code, Leaves, defines, numbers_of
+from .code import INDEX, CoreBuilder, Leaves, defines, numbers_of
 from .layout import bits_of, leaf_types, leaves_at, members_of
 from .types import string_bytes
 
@@ -32,7 +32,7 @@ def dense(type: Attribute, data: bytes) -> DenseIntOrFPElementsAttr:
     return DenseIntOrFPElementsAttr.new((type, BytesAttr(data)))
 
 
-def constant_leaves(code: Code, value: Attribute, type: Attribute) -> list[SSAValue]:
+def constant_leaves(code: CoreBuilder, value: Attribute, type: Attribute) -> list[SSAValue]:
     """The attribute need not have the very type: an `index` stands for an i64, for example."""
     if value.name in ("llvm.zero", "llvm.undef", "llvm.poison"):
         return [_filler(code, value.name, leaf) for leaf in leaf_types(type)]
@@ -54,7 +54,7 @@ def constant_leaves(code: Code, value: Attribute, type: Attribute) -> list[SSAVa
     return _from_bytes(code, data, type)
 
 
-def _from_bytes(code: Code, data: bytes, type: Attribute) -> list[SSAValue]:
+def _from_bytes(code: CoreBuilder, data: bytes, type: Attribute) -> list[SSAValue]:
     leaves: list[SSAValue] = []
     start = 0
     for leaf in leaf_types(type):
@@ -74,7 +74,7 @@ def _from_bytes(code: Code, data: bytes, type: Attribute) -> list[SSAValue]:
     return leaves
 
 
-def _filler(code: Code, name: str, type: Attribute) -> SSAValue:
+def _filler(code: CoreBuilder, name: str, type: Attribute) -> SSAValue:
     if name.endswith("zero"):
         return code.constant(0, type)
     if name.endswith("poison"):
@@ -86,26 +86,26 @@ def _filler(code: Code, name: str, type: Attribute) -> SSAValue:
 
 
 @defines("mlir.constant")
-def constant(op: Operation, code: Code) -> Leaves:
+def constant(op: Operation, code: CoreBuilder) -> Leaves:
     if (value := op.get_attr_or_prop("value")) is None:
         raise CannotExpand("it has no value")
     return constant_leaves(code, value, op.results[0].type)
 
 
 @defines("mlir.zero mlir.undef mlir.poison")
-def filled(op: Operation, code: Code) -> Leaves:
+def filled(op: Operation, code: CoreBuilder) -> Leaves:
     types = leaf_types(op.results[0].type)
     fillers = {type: _filler(code, op.name, type) for type in dict.fromkeys(types)}
     return [fillers[type] for type in types]
 
 
 @defines("extractvalue")
-def extract(op: Operation, code: Code, *leaves: SSAValue) -> Leaves:
+def extract(op: Operation, code: CoreBuilder, *leaves: SSAValue) -> Leaves:
     return leaves[leaves_at(op.operands[0].type, numbers_of(op, "position"))]
 
 
 @defines("insertvalue")
-def insert(op: Operation, code: Code, *leaves: SSAValue) -> Leaves:
+def insert(op: Operation, code: CoreBuilder, *leaves: SSAValue) -> Leaves:
     member = leaves_at(op.operands[0].type, numbers_of(op, "position"))
     count = len(leaves) - (member.stop - member.start)
     container = list(leaves[:count])

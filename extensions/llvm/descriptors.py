@@ -25,7 +25,7 @@ from xdsl.utils.hints import isa
 
 from ...dialects.extending import element_type_of, is_memref, is_shaped, shape_of, width_of
 from ...semantics import CannotExpand, has_identity_layout, strided_layout
-from .code import INDEX, Code, Leaves
+from .code import INDEX, CoreBuilder, Leaves
 from .heap_ops import heap_op
 from .layout import bits_of, is_float, is_llvm_type, layout_of, written_leaves
 from .syntax import with_elements
@@ -77,7 +77,7 @@ def are_alike(first: Sequence[Attribute], second: Sequence[Attribute]) -> bool:
     return leaves(first) == leaves(second)
 
 
-def _renamed(code: Code, value: SSAValue, element: Attribute) -> SSAValue:
+def _renamed(code: CoreBuilder, value: SSAValue, element: Attribute) -> SSAValue:
     """The same bits in each lane, as an index, an integer with a sign or without, or a float."""
     source = element_type_of(value.type)
     if source == element or INDEX in (source, element):
@@ -96,7 +96,7 @@ def _require_same_layout(type: Attribute) -> None:
             raise CannotExpand(f"LLVM pads or packs the elements of {type}, and we do not")
 
 
-def to_leaves(code: Code, value: SSAValue, *, is_bare: bool = False) -> Leaves:
+def to_leaves(code: CoreBuilder, value: SSAValue, *, is_bare: bool = False) -> Leaves:
     """Those of the lowered value."""
     type = value.type
     if isa(type, MemRefType):
@@ -120,7 +120,7 @@ def to_leaves(code: Code, value: SSAValue, *, is_bare: bool = False) -> Leaves:
     return [code.part(value, at, row) for at in product(*map(range, type.get_shape()[:-1]))]
 
 
-def from_leaves(code: Code, leaves: Leaves, type: Attribute) -> SSAValue:
+def from_leaves(code: CoreBuilder, leaves: Leaves, type: Attribute) -> SSAValue:
     """The opposite of `to_leaves`."""
     if isa(type, MemRefType):
         return _described(code, leaves, type)
@@ -141,7 +141,7 @@ def from_leaves(code: Code, leaves: Leaves, type: Attribute) -> SSAValue:
     return _renamed(code, vector, element)
 
 
-def _described(code: Code, leaves: Leaves, type: MemRefType) -> SSAValue:
+def _described(code: CoreBuilder, leaves: Leaves, type: MemRefType) -> SSAValue:
     """What the type states is not read from the descriptor, as lowered code does not read it."""
     _require_same_layout(type)
     shape = shape_of(type) or ()
@@ -166,7 +166,7 @@ def _described(code: Code, leaves: Leaves, type: MemRefType) -> SSAValue:
     ).result
 
 
-def cast(code: Code, op: Operation, leaves: Leaves) -> Leaves | None:
+def cast(code: CoreBuilder, op: Operation, leaves: Leaves) -> Leaves | None:
     """The results of an `unrealized_conversion_cast`, if it crosses to or from lowered types."""
     sources, targets = op.operand_types, op.result_types
     has_llvm_type = any(map(is_llvm_type, (*sources, *targets)))

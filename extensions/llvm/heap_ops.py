@@ -6,10 +6,10 @@ from typing import Any
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, Operation, OpTraits
 
-from ...executor.extending import Access, LimitReached, Place, Writer, emits, unsupported
+from ...executor.extending import ElementAccess, LimitReached, Place, Writer, emits, unsupported
 from ...semantics import CheckedByRun, Gap, Observation, Observes, Unspecified
 from ...verifiers import attach, needs_no_checks
-from .code import Code, Leaves, number_of
+from .code import CoreBuilder, Leaves, number_of
 from .heap import Heap
 from .printf import BadFormat, formatted
 
@@ -53,7 +53,7 @@ _observe("print", "is printed")
 
 
 def heap_op(
-    code: Code, name: str, operands: Leaves, /, *types: Attribute, **properties: Attribute
+    code: CoreBuilder, name: str, operands: Leaves, /, *types: Attribute, **properties: Attribute
 ) -> Leaves:
     made = _CLASSES[name].create(operands=operands, result_types=types, properties=properties)
     return code.add(made).results
@@ -138,7 +138,7 @@ def copy(op: Operation, w: Writer) -> None:
     are_alike = f"{w.array(source)}.shape == {w.array(target)}.shape"
     w.check(are_alike, "shape", "the source and the target differ in shape")
     with w.under(f"if {are_alike}:"):
-        w.write(Access.part(target), w.read(Access.part(source)))
+        w.write(ElementAccess.part(target), w.read(ElementAccess.part(source)))
 
 
 @emits("heap.pop", ends_buffers=True)

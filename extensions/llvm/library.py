@@ -22,7 +22,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, SSAValue
 
 from ...executor.extending import is_in_c_library
-from .code import INDEX, Code, Leaves
+from .code import INDEX, CoreBuilder, Leaves
 from .descriptors import strided_memref
 from .enums import OVERFLOW_FLAGS
 from .heap_ops import heap_op
@@ -52,36 +52,38 @@ def _provides(names: str, parameters: str) -> Callable[[Build], Build]:
     return register
 
 
-def _new_bytes(code: Code, size: SSAValue) -> Leaves:
+def _new_bytes(code: CoreBuilder, size: SSAValue) -> Leaves:
     length = code.resize(size, INDEX)
     return code.add(memref.AllocOp.get(i8, None, [DYNAMIC_INDEX], [length])).results
 
 
 @_provides("malloc _mlir_memref_to_llvm_alloc mlirAlloc", "l")
-def malloc(code: Code, size: SSAValue) -> Leaves:
+def malloc(code: CoreBuilder, size: SSAValue) -> Leaves:
     """The allocation starts a page, so code that just counts on an alignment is not faulted."""
     return heap_op(code, "addresses", _new_bytes(code, size), i64, i64)[:1]
 
 
-def loose_malloc(code: Code, size: SSAValue) -> Leaves:
+def loose_malloc(code: CoreBuilder, size: SSAValue) -> Leaves:
     """For code that aligns the pointer itself, whose padding a page's start would leave unused."""
     return heap_op(code, "place_loosely", _new_bytes(code, size), i64)
 
 
 @_provides("aligned_alloc _mlir_memref_to_llvm_aligned_alloc mlirAlignedAlloc", "ll")
-def aligned_alloc(code: Code, alignment: SSAValue, size: SSAValue) -> Leaves:
+def aligned_alloc(code: CoreBuilder, alignment: SSAValue, size: SSAValue) -> Leaves:
     return malloc(code, size)
 
 
 @_provides("calloc", "ll")
-def calloc(code: Code, count: SSAValue, size: SSAValue) -> Leaves:
+def calloc(code: CoreBuilder, count: SSAValue, size: SSAValue) -> Leaves:
     length = code.arith("muli", count, size, OVERFLOW_FLAGS["nsw"])
     [pointer] = malloc(code, length)
     fill_bytes(code, pointer, code.constant(0, i8), length)
     return [pointer]
 
 
-def _free(code: Code, pointer: SSAValue, before: Callable[[SSAValue], None] | None = None) -> None:
+def _free(
+    code: CoreBuilder, pointer: SSAValue, before: Callable[[SSAValue], None] | None = None
+) -> None:
     """`before` gets the size of the allocation, unless the pointer is null."""
 
     def release() -> None:
@@ -95,12 +97,12 @@ def _free(code: Code, pointer: SSAValue, before: Callable[[SSAValue], None] | No
 
 
 @_provides("free _mlir_memref_to_llvm_free mlirFree mlirAlignedFree", "p")
-def free(code: Code, pointer: SSAValue) -> None:
+def free(code: CoreBuilder, pointer: SSAValue) -> None:
     _free(code, pointer)
 
 
 @_provides("realloc", "pl")
-def realloc(code: Code, old: SSAValue, size: SSAValue) -> Leaves:
+def realloc(code: CoreBuilder, old: SSAValue, size: SSAValue) -> Leaves:
     [new] = malloc(code, size)
 
     def keep_contents(length: SSAValue) -> None:
@@ -111,25 +113,25 @@ def realloc(code: Code, old: SSAValue, size: SSAValue) -> Leaves:
 
 
 @_provides("memcpy", "ppl")
-def memcpy(code: Code, target: SSAValue, source: SSAValue, length: SSAValue) -> Leaves:
+def memcpy(code: CoreBuilder, target: SSAValue, source: SSAValue, length: SSAValue) -> Leaves:
     copy_bytes(code, target, source, length, may_overlap=False)
     return [target]
 
 
 @_provides("memmove", "ppl")
-def memmove(code: Code, target: SSAValue, source: SSAValue, length: SSAValue) -> Leaves:
+def memmove(code: CoreBuilder, target: SSAValue, source: SSAValue, length: SSAValue) -> Leaves:
     copy_bytes(code, target, source, length)
     return [target]
 
 
 @_provides("memset", "pil")
-def memset(code: Code, target: SSAValue, byte: SSAValue, length: SSAValue) -> Leaves:
+def memset(code: CoreBuilder, target: SSAValue, byte: SSAValue, length: SSAValue) -> Leaves:
     fill_bytes(code, target, code.resize(byte, i8), length)
     return [target]
 
 
 @_provides("memrefCopy", "lpp")
-def memref_copy(code: Code, width: SSAValue, source: SSAValue, target: SSAValue) -> None:
+def memref_copy(code: CoreBuilder, width: SSAValue, source: SSAValue, target: SSAValue) -> None:
     """Each pointer leads to a rank and a pointer to a descriptor."""
     memrefs = [
         heap_op(code, "unranked", [*load(code, each, struct_of(i64, POINTER)), width], _ANY_BYTES)[
@@ -141,22 +143,22 @@ def memref_copy(code: Code, width: SSAValue, source: SSAValue, target: SSAValue)
 
 
 @_provides("printString", "p")
-def print_string(code: Code, text: SSAValue) -> Leaves:
+def print_string(code: CoreBuilder, text: SSAValue) -> Leaves:
     return heap_op(code, "print", [text], i32)
 
 
 @_provides("puts", "p")
-def puts(code: Code, text: SSAValue) -> Leaves:
+def puts(code: CoreBuilder, text: SSAValue) -> Leaves:
     return heap_op(code, "print", [text], i32, ends_line=UnitAttr())
 
 
 @_provides("printf", "p")
-def printf(code: Code, *arguments: SSAValue) -> Leaves:
+def printf(code: CoreBuilder, *arguments: SSAValue) -> Leaves:
     return heap_op(code, "print", arguments, i32, is_format=UnitAttr())
 
 
 @_provides("abort", "")
-def abort(code: Code) -> None:
+def abort(code: CoreBuilder) -> None:
     code.fail("the program aborts")
 
 

@@ -21,7 +21,7 @@ from xdsl.utils.hints import isa
 
 from ...dialects.extending import element_type_of
 from ...semantics import CannotExpand
-from .code import INDEX, Code, Leaves, defines, number_of, op_class
+from .code import INDEX, CoreBuilder, Leaves, defines, number_of, op_class
 from .enums import ATOMIC_OPERATIONS, OVERFLOW_FLAGS
 from .heap_ops import heap_op
 from .layout import bits_of, held_as, lane_count, layout_of, leaves_in_memory
@@ -47,13 +47,15 @@ def _words(type: Attribute) -> tuple[IntegerType, int]:
     return word, -(-width // word.bitwidth)
 
 
-def _word_places(code: Code, pointer: SSAValue, type: Attribute, alignment: int) -> list[Element]:
+def _word_places(
+    code: CoreBuilder, pointer: SSAValue, type: Attribute, alignment: int
+) -> list[Element]:
     word, count = _words(type)
     view, first = locate(code, pointer, word, alignment)
     return [Element(view, code.arith("addi", first, number)) for number in range(count)]
 
 
-def _load_leaf(code: Code, pointer: SSAValue, type: Attribute, alignment: int) -> SSAValue:
+def _load_leaf(code: CoreBuilder, pointer: SSAValue, type: Attribute, alignment: int) -> SSAValue:
     if _is_plain(type):
         place = locate(code, pointer, element_type_of(type), alignment)
         name = "vector.load" if isa(type, VectorType) else "memref.load"
@@ -67,7 +69,7 @@ def _load_leaf(code: Code, pointer: SSAValue, type: Attribute, alignment: int) -
     return unpacked(code, bits, type)
 
 
-def _store_leaf(code: Code, value: SSAValue, pointer: SSAValue, alignment: int) -> None:
+def _store_leaf(code: CoreBuilder, value: SSAValue, pointer: SSAValue, alignment: int) -> None:
     type = value.type
     if _is_plain(type):
         place = locate(code, pointer, element_type_of(type), alignment)
@@ -82,7 +84,9 @@ def _store_leaf(code: Code, value: SSAValue, pointer: SSAValue, alignment: int) 
         code.make("memref.store", [piece, *place])
 
 
-def load(code: Code, pointer: SSAValue, type: Attribute, alignment: int = 1) -> list[SSAValue]:
+def load(
+    code: CoreBuilder, pointer: SSAValue, type: Attribute, alignment: int = 1
+) -> list[SSAValue]:
     """The leaves of the value at the pointer."""
     return [
         _load_leaf(code, derive(code, pointer, Step(offset)), leaf, 1 if offset else alignment)
@@ -91,7 +95,7 @@ def load(code: Code, pointer: SSAValue, type: Attribute, alignment: int = 1) -> 
 
 
 def store(
-    code: Code, leaves: Leaves, pointer: SSAValue, type: Attribute, alignment: int = 1
+    code: CoreBuilder, leaves: Leaves, pointer: SSAValue, type: Attribute, alignment: int = 1
 ) -> None:
     for value, (_, offset) in zip(leaves, leaves_in_memory(type), strict=True):
         _store_leaf(code, value, derive(code, pointer, Step(offset)), 1 if offset else alignment)
@@ -107,13 +111,13 @@ def _alignment(op: Operation, type: Attribute) -> int:
 
 
 @defines("load")
-def load_op(op: Operation, code: Code, pointer: SSAValue) -> Leaves:
+def load_op(op: Operation, code: CoreBuilder, pointer: SSAValue) -> Leaves:
     type = op.results[0].type
     return load(code, pointer, type, _alignment(op, type))
 
 
 @defines("store")
-def store_op(op: Operation, code: Code, *operands: SSAValue) -> None:
+def store_op(op: Operation, code: CoreBuilder, *operands: SSAValue) -> None:
     *leaves, pointer = operands
     type = op.operands[0].type
     if number_of(op, "ordering", 0):
@@ -124,7 +128,7 @@ def store_op(op: Operation, code: Code, *operands: SSAValue) -> None:
 
 def _atomically(
     op: Operation,
-    code: Code,
+    code: CoreBuilder,
     pointer: SSAValue,
     type: Attribute,
     update: Callable[[SSAValue], SSAValue],
@@ -151,7 +155,7 @@ _COMBINERS = {
 }
 
 
-def _combined(code: Code, name: str, value: SSAValue, old: SSAValue) -> SSAValue:
+def _combined(code: CoreBuilder, name: str, value: SSAValue, old: SSAValue) -> SSAValue:
     if name in _COMBINERS:
         return code.arith(_COMBINERS[name], old, value)
     if name == "nand":
@@ -167,14 +171,14 @@ def _combined(code: Code, name: str, value: SSAValue, old: SSAValue) -> SSAValue
 
 
 @defines("atomicrmw")
-def atomic_update(op: Operation, code: Code, pointer: SSAValue, value: SSAValue) -> SSAValue:
+def atomic_update(op: Operation, code: CoreBuilder, pointer: SSAValue, value: SSAValue) -> SSAValue:
     update = partial(_combined, code, ATOMIC_OPERATIONS[number_of(op, "bin_op")], value)
     return _atomically(op, code, pointer, value.type, update)
 
 
 @defines("cmpxchg")
 def compare_and_exchange(
-    op: Operation, code: Code, pointer: SSAValue, expected: SSAValue, new: SSAValue
+    op: Operation, code: CoreBuilder, pointer: SSAValue, expected: SSAValue, new: SSAValue
 ) -> Leaves:
     def update(old: SSAValue) -> SSAValue:
         return code.select(code.compare("eq", old, expected), new, old)
@@ -183,14 +187,14 @@ def compare_and_exchange(
     return [old, code.compare("eq", old, expected)]
 
 
-def on_stack(code: Code, size: SSAValue) -> SSAValue:
+def on_stack(code: CoreBuilder, size: SSAValue) -> SSAValue:
     """A pointer to so many new bytes, which end with the function."""
     made = code.add(memref.AllocaOp.get(i8, None, [DYNAMIC_INDEX], [code.resize(size, INDEX)]))
     return heap_op(code, "push", made.results, i64)[0]
 
 
 @defines("alloca")
-def alloca(op: Operation, code: Code, count: SSAValue) -> SSAValue:
+def alloca(op: Operation, code: CoreBuilder, count: SSAValue) -> SSAValue:
     if (type := op.get_attr_or_prop("elem_type")) is None:
         raise CannotExpand("it has no element type")
     count = code.resize(count, i64, is_signed=False)
@@ -198,16 +202,16 @@ def alloca(op: Operation, code: Code, count: SSAValue) -> SSAValue:
 
 
 @defines("intr.stacksave")
-def stack_save(op: Operation, code: Code) -> Leaves:
+def stack_save(op: Operation, code: CoreBuilder) -> Leaves:
     return heap_op(code, "depth", [], i64)
 
 
 @defines("intr.stackrestore")
-def stack_restore(op: Operation, code: Code, depth: SSAValue) -> None:
+def stack_restore(op: Operation, code: CoreBuilder, depth: SSAValue) -> None:
     heap_op(code, "pop", [depth])
 
 
-def bytes_at(code: Code, pointer: SSAValue, length: SSAValue) -> SSAValue:
+def bytes_at(code: CoreBuilder, pointer: SSAValue, length: SSAValue) -> SSAValue:
     view, start = locate(code, pointer, i8)
     type = MemRefType(i8, [DYNAMIC_INDEX], StridedLayoutAttr([1], None))
     dynamic = DenseArrayBase.from_list(i64, [DYNAMIC_INDEX])
@@ -223,7 +227,12 @@ def bytes_at(code: Code, pointer: SSAValue, length: SSAValue) -> SSAValue:
 
 
 def copy_bytes(
-    code: Code, target: SSAValue, source: SSAValue, length: SSAValue, *, may_overlap: bool = True
+    code: CoreBuilder,
+    target: SSAValue,
+    source: SSAValue,
+    length: SSAValue,
+    *,
+    may_overlap: bool = True,
 ) -> None:
     """With no bytes to copy, the pointers may be anything."""
     length = code.resize(length, INDEX, is_signed=False)
@@ -241,7 +250,7 @@ def copy_bytes(
     code.branch(code.compare("ne", length, 0), copy)
 
 
-def fill_bytes(code: Code, target: SSAValue, byte: SSAValue, length: SSAValue) -> None:
+def fill_bytes(code: CoreBuilder, target: SSAValue, byte: SSAValue, length: SSAValue) -> None:
     length = code.resize(length, INDEX, is_signed=False)
 
     def fill() -> None:
@@ -254,22 +263,22 @@ def fill_bytes(code: Code, target: SSAValue, byte: SSAValue, length: SSAValue) -
     code.branch(code.compare("ne", length, 0), fill)
 
 
-def _length(op: Operation, code: Code, operands: Leaves) -> SSAValue:
+def _length(op: Operation, code: CoreBuilder, operands: Leaves) -> SSAValue:
     return operands[2] if len(operands) > 2 else code.constant(number_of(op, "len"), i64)
 
 
 @defines("intr.memcpy intr.memcpy.inline intr.memmove")
-def memcpy(op: Operation, code: Code, *operands: SSAValue) -> None:
+def memcpy(op: Operation, code: CoreBuilder, *operands: SSAValue) -> None:
     length = _length(op, code, operands)
     copy_bytes(code, operands[0], operands[1], length, may_overlap="memmove" in op.name)
 
 
 @defines("intr.memset intr.memset.inline")
-def memset(op: Operation, code: Code, *operands: SSAValue) -> None:
+def memset(op: Operation, code: CoreBuilder, *operands: SSAValue) -> None:
     fill_bytes(code, operands[0], operands[1], _length(op, code, operands))
 
 
-def _masked_place(code: Code, pointer: SSAValue, vector: Attribute) -> Element:
+def _masked_place(code: CoreBuilder, pointer: SSAValue, vector: Attribute) -> Element:
     if not _is_plain(vector):
         raise CannotExpand(f"the lanes of {vector} are not whole bytes")
     return locate(code, pointer, element_type_of(vector), may_be_unused=True)
@@ -277,7 +286,7 @@ def _masked_place(code: Code, pointer: SSAValue, vector: Attribute) -> Element:
 
 @defines("intr.masked.load intr.masked.expandload")
 def masked_load(
-    op: Operation, code: Code, pointer: SSAValue, mask: SSAValue, *passed: SSAValue
+    op: Operation, code: CoreBuilder, pointer: SSAValue, mask: SSAValue, *passed: SSAValue
 ) -> SSAValue:
     type = held_as(op.results[0].type)
     name = "vector.expandload" if "expand" in op.name else "vector.maskedload"
@@ -287,14 +296,14 @@ def masked_load(
 
 @defines("intr.masked.store intr.masked.compressstore")
 def masked_store(
-    op: Operation, code: Code, value: SSAValue, pointer: SSAValue, mask: SSAValue
+    op: Operation, code: CoreBuilder, value: SSAValue, pointer: SSAValue, mask: SSAValue
 ) -> None:
     name = "vector.compressstore" if "compress" in op.name else "vector.maskedstore"
     code.make(name, [*_masked_place(code, pointer, value.type), mask, value])
 
 
 def _lane_place(
-    op: Operation, code: Code, pointers: SSAValue, lane: int, type: Attribute
+    op: Operation, code: CoreBuilder, pointers: SSAValue, lane: int, type: Attribute
 ) -> Element:
     if not _is_plain(type):
         raise CannotExpand(f"a lane of {type} is not whole bytes")
@@ -305,7 +314,7 @@ def _lane_place(
 
 @defines("intr.masked.gather")
 def gather(
-    op: Operation, code: Code, pointers: SSAValue, mask: SSAValue, *passed: SSAValue
+    op: Operation, code: CoreBuilder, pointers: SSAValue, mask: SSAValue, *passed: SSAValue
 ) -> SSAValue:
     type = held_as(op.results[0].type)
     element = element_type_of(type)
@@ -325,7 +334,7 @@ def gather(
 
 @defines("intr.masked.scatter")
 def scatter(
-    op: Operation, code: Code, values: SSAValue, pointers: SSAValue, mask: SSAValue
+    op: Operation, code: CoreBuilder, values: SSAValue, pointers: SSAValue, mask: SSAValue
 ) -> None:
     lanes = code.lanes(values)
 
@@ -338,18 +347,18 @@ def scatter(
 
 
 @defines("freeze")
-def freeze(op: Operation, code: Code, *leaves: SSAValue) -> Leaves:
+def freeze(op: Operation, code: CoreBuilder, *leaves: SSAValue) -> Leaves:
     return [heap_op(code, "freeze", [leaf], leaf.type)[0] for leaf in leaves]
 
 
 @defines("fence intr.prefetch intr.lifetime.start intr.lifetime.end")
 @defines("intr.experimental.noalias.scope.decl intr.dbg.value intr.dbg.declare intr.dbg.label")
-def hint(op: Operation, code: Code, *operands: SSAValue) -> None:
+def hint(op: Operation, code: CoreBuilder, *operands: SSAValue) -> None:
     """It changes no result."""
 
 
 @defines("intr.assume")
-def assume(op: Operation, code: Code, condition: SSAValue, *bundled: SSAValue) -> None:
+def assume(op: Operation, code: CoreBuilder, condition: SSAValue, *bundled: SSAValue) -> None:
     code.require(condition, "what is assumed does not hold")
     if str(op.get_attr_or_prop("op_bundle_tags")) == '["align"]' and len(bundled) == 2:
         pointer, alignment = bundled
@@ -358,5 +367,5 @@ def assume(op: Operation, code: Code, condition: SSAValue, *bundled: SSAValue) -
 
 
 @defines("intr.trap intr.debugtrap intr.ubsantrap")
-def trap(op: Operation, code: Code) -> None:
+def trap(op: Operation, code: CoreBuilder) -> None:
     code.fail("the program traps")

@@ -14,7 +14,7 @@ from xdsl.ir import Attribute, Operation, OpTraits, SSAValue
 from xdsl.utils.hints import isa
 
 from ...semantics import CannotExpand
-from .code import INDEX, Code, Leaves, defines, number_of, numbers_of
+from .code import INDEX, CoreBuilder, Leaves, defines, number_of, numbers_of
 from .enums import DYNAMIC, GEP_FLAGS, OVERFLOW_FLAGS
 from .heap_ops import heap_op
 from .layout import as_ours, held_as, layout_of
@@ -54,7 +54,7 @@ class Derived(Operation):
     step: Step
 
 
-def derive(code: Code, base: SSAValue, step: Step, indices: Leaves = ()) -> SSAValue:
+def derive(code: CoreBuilder, base: SSAValue, step: Step, indices: Leaves = ()) -> SSAValue:
     if not (step.offset or indices):
         return base
     types = [each.type for each in (base, *indices)]
@@ -65,7 +65,9 @@ def derive(code: Code, base: SSAValue, step: Step, indices: Leaves = ()) -> SSAV
 
 
 @defines("getelementptr")
-def element_pointer(op: Operation, code: Code, base: SSAValue, *operands: SSAValue) -> SSAValue:
+def element_pointer(
+    op: Operation, code: CoreBuilder, base: SSAValue, *operands: SSAValue
+) -> SSAValue:
     type = op.get_attr_or_prop("elem_type")
     if type is None:
         raise CannotExpand("it has no element type")
@@ -98,7 +100,7 @@ def root_of(pointer: SSAValue) -> SSAValue:
     return pointer
 
 
-def _terms(code: Code, derived: Derived, unit: int) -> list[SSAValue]:
+def _terms(code: CoreBuilder, derived: Derived, unit: int) -> list[SSAValue]:
     """The summands of the distance, in units of so many bytes."""
     step, type = derived.step, derived.results[0].type
     terms = [
@@ -110,14 +112,16 @@ def _terms(code: Code, derived: Derived, unit: int) -> list[SSAValue]:
     return terms
 
 
-def _distance(code: Code, derived: Derived, unit: int) -> SSAValue:
+def _distance(code: CoreBuilder, derived: Derived, unit: int) -> SSAValue:
     distance, *others = _terms(code, derived, unit)
     for term in others:
         distance = code.arith("addi", distance, term, derived.step.overflow)
     return distance
 
 
-def _leaves_bounds(code: Code, start: SSAValue, distance: SSAValue, count: SSAValue) -> SSAValue:
+def _leaves_bounds(
+    code: CoreBuilder, start: SSAValue, distance: SSAValue, count: SSAValue
+) -> SSAValue:
     """What `inbounds` rules out: a move from or to a place that is neither inside nor the end."""
     end = code.arith("addi", start, distance)
     count = code.arith("maxsi", count, 0)
@@ -134,13 +138,18 @@ class Element(NamedTuple):
     position: SSAValue
 
 
-def _elements(code: Code, root: SSAValue, pointer: SSAValue, element: Attribute) -> Leaves:
+def _elements(code: CoreBuilder, root: SSAValue, pointer: SSAValue, element: Attribute) -> Leaves:
     type = MemRefType(element, [DYNAMIC_INDEX])
     return heap_op(code, "elements", [root, pointer], type, i64, i64)
 
 
 def _advance(
-    code: Code, derived: Derived, start: SSAValue, count: SSAValue, unit: int, is_accessed: bool
+    code: CoreBuilder,
+    derived: Derived,
+    start: SSAValue,
+    count: SSAValue,
+    unit: int,
+    is_accessed: bool,
 ) -> SSAValue:
     """The number of the element at a derived pointer, from that of its base."""
 
@@ -163,7 +172,7 @@ def _advance(
 
 
 def locate(
-    code: Code,
+    code: CoreBuilder,
     pointer: SSAValue,
     element: Attribute,
     alignment: int = 1,
@@ -190,7 +199,7 @@ def locate(
     return Element(memref, code.resize(position, INDEX))
 
 
-def _address(code: Code, derived: Derived) -> SSAValue:
+def _address(code: CoreBuilder, derived: Derived) -> SSAValue:
     step, type = derived.step, derived.results[0].type
     base, root = derived.operands[0], root_of(derived.operands[0])
     distance = _distance(code, derived, 1)
@@ -208,7 +217,7 @@ def _address(code: Code, derived: Derived) -> SSAValue:
     return code.poison_if(_leaves_bounds(code, starts, distance, counts), address)
 
 
-def compute_addresses(code: Code, function: Operation) -> None:
+def compute_addresses(code: CoreBuilder, function: Operation) -> None:
     """Replace each derived pointer that is used as a value by the arithmetic that gives it."""
     pending = [op for op in function.walk() if isinstance(op, Derived)]
     while pending:

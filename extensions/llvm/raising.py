@@ -27,8 +27,8 @@ from xdsl.utils.hints import isa
 from ...dialects.extending import is_memref, name_of, name_of_class, standing_for
 from ...passes.lift_branches import lift_branches
 from ...semantics import CannotExpand
-from .bodies import ADDRESS_AS_INDEX, Body, Refused, has_llvm_types
-from .code import Code, Leaves, words_of
+from .bodies import ADDRESS_AS_INDEX, RaisedBody, Refused, has_llvm_types
+from .code import CoreBuilder, Leaves, words_of
 from .constants import constant_leaves
 from .conventions import Convention, convention_from, grouped, guessed_convention, has_pointers
 from .descriptors import from_leaves, to_leaves
@@ -39,8 +39,8 @@ from .memory import load, on_stack, store
 from .pointers import compute_addresses
 from .symbols import (
     C_INTERFACE,
+    ModuleSymbols,
     Routine,
-    Symbols,
     address_function,
     is_visible,
     static,
@@ -68,11 +68,15 @@ def _has_llvm(root: Operation) -> bool:
 
 
 def _function(
-    origin: Operation, name: str, type: FunctionType, is_public: bool, fill: Callable[[Code], None]
+    origin: Operation,
+    name: str,
+    type: FunctionType,
+    is_public: bool,
+    fill: Callable[[CoreBuilder], None],
 ) -> func.FuncOp:
     """A function whose body `fill` builds."""
     location = standing_for(name_of(origin), origin.location)
-    code = Code(Block(arg_types=type.inputs), location)
+    code = CoreBuilder(Block(arg_types=type.inputs), location)
     made = func.FuncOp(name, type, Region(code.entry), None if is_public else "private")
     made.location = location
     try:
@@ -92,7 +96,7 @@ def _function(
 def _refusal(
     origin: Operation, name: str, type: FunctionType, is_public: bool, refused: Refused
 ) -> func.FuncOp:
-    def fill(code: Code) -> None:
+    def fill(code: CoreBuilder) -> None:
         code.location = standing_for(name_of(refused.op), refused.op.location)
         reason = StringAttr(str(refused))
         code.add(func.ReturnOp(*heap_op(code, "refused", [], *type.outputs, reason=reason)))
@@ -106,7 +110,7 @@ def _leaf_type(function: Routine) -> FunctionType:
 
 class _Raiser:
     def __init__(self, module: ModuleOp) -> None:
-        self._module, self._symbols = module, Symbols(module)
+        self._module, self._symbols = module, ModuleSymbols(module)
         users = (
             op
             for each in module.ops
@@ -186,7 +190,7 @@ class _Raiser:
 
     def _copy(
         self,
-        code: Code,
+        code: CoreBuilder,
         function: Routine,
         enter: Callable[[], Leaves],
         leave: Callable[[Leaves], Leaves],
@@ -209,10 +213,10 @@ class _Raiser:
 
         if self._symbols.constructors:
             code.branch(static(code, "constructors", 0)[1], construct)
-        Body(code, self._symbols, leave_frame).copy_into(function.body, code.entry, enter())
+        RaisedBody(code, self._symbols, leave_frame).copy_into(function.body, code.entry, enter())
 
     def _with_leaves(self, function: Routine, is_public: bool) -> func.FuncOp:
-        def fill(code: Code) -> None:
+        def fill(code: CoreBuilder) -> None:
             self._copy(code, function, lambda: code.entry.args, lambda leaves: leaves)
 
         try:
@@ -251,13 +255,13 @@ class _Raiser:
         made.properties["arg_attrs"] = _aliasing(function, convention)
         yield made
 
-    def _enter_directly(self, function: Routine, convention: Convention, code: Code) -> None:
+    def _enter_directly(self, function: Routine, convention: Convention, code: CoreBuilder) -> None:
         def enter() -> Leaves:
             return [leaf for leaves in _arguments(code, convention) for leaf in leaves]
 
         self._copy(code, function, enter, partial(_results, code, convention))
 
-    def _enter_from_c(self, interface: Routine, convention: Convention, code: Code) -> None:
+    def _enter_from_c(self, interface: Routine, convention: Convention, code: CoreBuilder) -> None:
         """A descriptor is passed by its address, and so is room for a struct that is returned."""
         [packed] = self._symbols.functions[interface.name[len(C_INTERFACE) :]].outputs or [None]
         room: list[SSAValue] = []
@@ -295,7 +299,7 @@ class _Raiser:
     def _variable(self, name: str, variable: Operation) -> func.FuncOp:
         """A function that gives the global's address, and on its first call its contents."""
 
-        def fill(code: Code) -> None:
+        def fill(code: CoreBuilder) -> None:
             type, value = map(variable.get_attr_or_prop, ("global_type", "value"))
             initializer = variable.regions[0]
             if type is None or (value is None and initializer.first_block is None):
@@ -319,7 +323,7 @@ class _Raiser:
                 if filler_of(variable) == "zero":
                     code.add(func.ReturnOp(address))
                 elif value is None:
-                    Body(code, self._symbols, initialize).copy_into(initializer, first, [])
+                    RaisedBody(code, self._symbols, initialize).copy_into(initializer, first, [])
                 else:
                     code.add(func.ReturnOp(*initialize(constant_leaves(code, value, type))))
 
@@ -327,12 +331,12 @@ class _Raiser:
         return _function(variable, address_function(name), signature, False, fill)
 
 
-def _arguments(code: Code, convention: Convention) -> list[Leaves]:
+def _arguments(code: CoreBuilder, convention: Convention) -> list[Leaves]:
     bare = convention.bare_inputs
     return [to_leaves(code, each, is_bare=each.index in bare) for each in code.entry.args]
 
 
-def _results(code: Code, convention: Convention, leaves: Leaves) -> Leaves:
+def _results(code: CoreBuilder, convention: Convention, leaves: Leaves) -> Leaves:
     results: list[SSAValue] = []
     groups = grouped(leaves, convention.lowered_outputs())
     for group, type in zip(groups, convention.type.outputs, strict=True):

@@ -11,7 +11,7 @@ from ...dialects.extending import ROUNDING_MODES as ARITH_ROUNDING_MODES
 from ...dialects.extending import element_type_of
 from ...semantics import CannotExpand
 from . import enums
-from .code import Code, Leaves, defines, number_of, overflow_flags, words_of
+from .code import CoreBuilder, Leaves, defines, number_of, overflow_flags, words_of
 from .layout import bits_of, held_as, lane_count
 from .syntax import with_elements
 
@@ -74,7 +74,7 @@ def lowest(type: Attribute) -> int:
 
 
 @defines(*SAME_AS)
-def same_meaning(op: Operation, code: Code, *operands: SSAValue) -> SSAValue:
+def same_meaning(op: Operation, code: CoreBuilder, *operands: SSAValue) -> SSAValue:
     properties = fastmath_of(op)
     if flags := _overflow_bits(op):
         properties["overflowFlags"] = overflow_flags(flags)
@@ -86,7 +86,9 @@ def same_meaning(op: Operation, code: Code, *operands: SSAValue) -> SSAValue:
     return result if condition is None else code.poison_if(condition, result)
 
 
-def _more_poison(op: Operation, code: Code, first: SSAValue, *others: SSAValue) -> SSAValue | None:
+def _more_poison(
+    op: Operation, code: CoreBuilder, first: SSAValue, *others: SSAValue
+) -> SSAValue | None:
     """Where a flag that the core lacks is violated."""
     if op.get_attr_or_prop("isDisjoint") is not None:
         return code.compare("ne", code.arith("andi", first, others[0]), 0)
@@ -100,12 +102,12 @@ def _more_poison(op: Operation, code: Code, first: SSAValue, *others: SSAValue) 
 
 
 @defines("icmp")
-def compare_integers(op: Operation, code: Code, left: SSAValue, right: SSAValue) -> SSAValue:
+def compare_integers(op: Operation, code: CoreBuilder, left: SSAValue, right: SSAValue) -> SSAValue:
     return code.compare(enums.INTEGER_PREDICATES[number_of(op, "predicate")], left, right)
 
 
 def compare_floats(
-    code: Code, predicate: str, left: SSAValue, right: SSAValue, **flags: Attribute
+    code: CoreBuilder, predicate: str, left: SSAValue, right: SSAValue, **flags: Attribute
 ) -> SSAValue:
     number = IntegerAttr(enums.FLOAT_PREDICATES.index(predicate), i64)
     types = [with_elements(left.type, i1)]
@@ -113,45 +115,45 @@ def compare_floats(
 
 
 @defines("fcmp")
-def fcmp(op: Operation, code: Code, left: SSAValue, right: SSAValue) -> SSAValue:
+def fcmp(op: Operation, code: CoreBuilder, left: SSAValue, right: SSAValue) -> SSAValue:
     predicate = enums.FLOAT_PREDICATES[number_of(op, "predicate")]
     return compare_floats(code, predicate, left, right, **fastmath_of(op))
 
 
 @defines("select")
-def select(op: Operation, code: Code, condition: SSAValue, *leaves: SSAValue) -> Leaves:
+def select(op: Operation, code: CoreBuilder, condition: SSAValue, *leaves: SSAValue) -> Leaves:
     half = len(leaves) // 2
     pairs = zip(leaves[:half], leaves[half:], strict=True)
     return [code.select(condition, first, second) for first, second in pairs]
 
 
 @defines("ptrtoint inttoptr addrspacecast")
-def cast_address(op: Operation, code: Code, value: SSAValue) -> SSAValue:
+def cast_address(op: Operation, code: CoreBuilder, value: SSAValue) -> SSAValue:
     return code.resize(value, element_type_of(_result_type(op)), is_signed=False)
 
 
 @defines("intr.ssa.copy intr.launder.invariant.group intr.strip.invariant.group")
 @defines("intr.threadlocal.address")
-def unchanged(op: Operation, code: Code, *leaves: SSAValue) -> Leaves:
+def unchanged(op: Operation, code: CoreBuilder, *leaves: SSAValue) -> Leaves:
     return leaves
 
 
 @defines("intr.expect intr.expect.with.probability")
-def expected(op: Operation, code: Code, value: SSAValue, likely: SSAValue) -> SSAValue:
+def expected(op: Operation, code: CoreBuilder, value: SSAValue, likely: SSAValue) -> SSAValue:
     return value
 
 
 @defines("intr.ptrmask")
-def masked_pointer(op: Operation, code: Code, pointer: SSAValue, mask: SSAValue) -> SSAValue:
+def masked_pointer(op: Operation, code: CoreBuilder, pointer: SSAValue, mask: SSAValue) -> SSAValue:
     return code.arith("andi", pointer, mask)
 
 
 @defines("bitcast")
-def bitcast(op: Operation, code: Code, value: SSAValue) -> SSAValue:
+def bitcast(op: Operation, code: CoreBuilder, value: SSAValue) -> SSAValue:
     return reinterpret(code, value, _result_type(op))
 
 
-def reinterpret(code: Code, value: SSAValue, type: Attribute) -> SSAValue:
+def reinterpret(code: CoreBuilder, value: SSAValue, type: Attribute) -> SSAValue:
     """The same bits as another type. The first lane of a vector has the lowest ones."""
     element = element_type_of(type)
     if with_elements(value.type, element) == type:
@@ -166,7 +168,7 @@ def reinterpret(code: Code, value: SSAValue, type: Attribute) -> SSAValue:
     return code.lanes(code.op("vector.bitcast", vector, type=VectorType(element, [1])))[0]
 
 
-def packed(code: Code, value: SSAValue) -> SSAValue:
+def packed(code: CoreBuilder, value: SSAValue) -> SSAValue:
     """The bits of all lanes, as one integer."""
     width = bits_of(value.type)
     whole = IntegerType(width * lane_count(value.type))
@@ -179,7 +181,7 @@ def packed(code: Code, value: SSAValue) -> SSAValue:
     return result
 
 
-def unpacked(code: Code, bits: SSAValue, type: Attribute) -> SSAValue:
+def unpacked(code: CoreBuilder, bits: SSAValue, type: Attribute) -> SSAValue:
     """The opposite of `packed`."""
     lane = IntegerType(bits_of(type))
     lanes = [
@@ -190,7 +192,7 @@ def unpacked(code: Code, bits: SSAValue, type: Attribute) -> SSAValue:
 
 
 @defines("intr.experimental.constrained.fptrunc")
-def rounded_truncation(op: Operation, code: Code, value: SSAValue) -> SSAValue:
+def rounded_truncation(op: Operation, code: CoreBuilder, value: SSAValue) -> SSAValue:
     modes = {number: name for name, number in enums.ROUNDING_MODES.items()}
     mode = modes.get(number_of(op, "roundingmode"), "dynamic")
     if mode == "dynamic":
@@ -200,30 +202,30 @@ def rounded_truncation(op: Operation, code: Code, value: SSAValue) -> SSAValue:
 
 
 @defines("intr.powi")
-def integer_power(op: Operation, code: Code, base: SSAValue, power: SSAValue) -> Leaves:
+def integer_power(op: Operation, code: CoreBuilder, base: SSAValue, power: SSAValue) -> Leaves:
     operands = [base, code.spread(power, base.type)]
     return code.make("math.fpowi", operands, [base.type], **fastmath_of(op))
 
 
 @defines("intr.exp10")
-def power_of_ten(op: Operation, code: Code, power: SSAValue) -> Leaves:
+def power_of_ten(op: Operation, code: CoreBuilder, power: SSAValue) -> Leaves:
     operands = [code.constant(10, power.type), power]
     return code.make("math.powf", operands, [power.type], **fastmath_of(op))
 
 
 @defines("intr.sincos")
-def sine_and_cosine(op: Operation, code: Code, angle: SSAValue) -> Leaves:
+def sine_and_cosine(op: Operation, code: CoreBuilder, angle: SSAValue) -> Leaves:
     return code.make("math.sincos", [angle], [angle.type] * 2, **fastmath_of(op))
 
 
 @defines("intr.lround intr.llround intr.lrint intr.llrint")
-def nearest_integer(op: Operation, code: Code, value: SSAValue) -> SSAValue:
+def nearest_integer(op: Operation, code: CoreBuilder, value: SSAValue) -> SSAValue:
     whole = code.op("math.round" if op.name.endswith("round") else "math.roundeven", value)
     return code.op("arith.fptosi", whole, type=_result_type(op))
 
 
 @defines("intr.is.fpclass")
-def is_of_class(op: Operation, code: Code, value: SSAValue) -> SSAValue:
+def is_of_class(op: Operation, code: CoreBuilder, value: SSAValue) -> SSAValue:
     """The classes are ranges of a float's bits. Each has a bit of the test, in this order."""
     element: Any = element_type_of(value.type)
     fraction = {"f16": 10, "bf16": 7, "f32": 23, "f64": 52}.get(element.name)
@@ -250,7 +252,7 @@ def is_of_class(op: Operation, code: Code, value: SSAValue) -> SSAValue:
 
 
 @defines("intr.scmp intr.ucmp")
-def three_way(op: Operation, code: Code, left: SSAValue, right: SSAValue) -> SSAValue:
+def three_way(op: Operation, code: CoreBuilder, left: SSAValue, right: SSAValue) -> SSAValue:
     sign = op.name[-4]
     greater = code.select(
         code.compare(f"{sign}gt", left, right), 1, code.constant(0, _result_type(op))
@@ -259,7 +261,7 @@ def three_way(op: Operation, code: Code, left: SSAValue, right: SSAValue) -> SSA
 
 
 def _with_overflow(
-    code: Code, name: str, left: SSAValue, right: SSAValue
+    code: CoreBuilder, name: str, left: SSAValue, right: SSAValue
 ) -> tuple[SSAValue, SSAValue]:
     """The wrapped result of an operation such as `sadd`, and whether it has wrapped."""
     if name.endswith("mul"):
@@ -278,11 +280,11 @@ def _with_overflow(
 
 
 @defines(*(f"intr.{s}{name}.with.overflow" for s in "su" for name in ("add", "sub", "mul")))
-def with_overflow(op: Operation, code: Code, left: SSAValue, right: SSAValue) -> Leaves:
+def with_overflow(op: Operation, code: CoreBuilder, left: SSAValue, right: SSAValue) -> Leaves:
     return _with_overflow(code, op.name.split(".")[2], left, right)
 
 
-def saturated(code: Code, name: str, left: SSAValue, right: SSAValue) -> SSAValue:
+def saturated(code: CoreBuilder, name: str, left: SSAValue, right: SSAValue) -> SSAValue:
     """An operation such as `sadd`, which stops at the end of the type's range."""
     result, has_wrapped = _with_overflow(code, name, left, right)
     if name[0] == "u":
@@ -293,13 +295,13 @@ def saturated(code: Code, name: str, left: SSAValue, right: SSAValue) -> SSAValu
 
 
 @defines(*(f"intr.{s}{name}.sat" for s in "su" for name in ("add", "sub", "shl")))
-def saturating(op: Operation, code: Code, left: SSAValue, right: SSAValue) -> SSAValue:
+def saturating(op: Operation, code: CoreBuilder, left: SSAValue, right: SSAValue) -> SSAValue:
     return saturated(code, op.name.split(".")[2], left, right)
 
 
 @defines("intr.fshl intr.fshr")
 def funnel_shift(
-    op: Operation, code: Code, high: SSAValue, low: SSAValue, amount: SSAValue
+    op: Operation, code: CoreBuilder, high: SSAValue, low: SSAValue, amount: SSAValue
 ) -> SSAValue:
     width = bits_of(high.type)
     is_left = op.name.endswith("l")
@@ -318,7 +320,7 @@ def funnel_shift(
 
 
 @defines("intr.bswap intr.bitreverse")
-def reverse(op: Operation, code: Code, value: SSAValue) -> SSAValue:
+def reverse(op: Operation, code: CoreBuilder, value: SSAValue) -> SSAValue:
     width, unit = bits_of(value.type), 8 if op.name.endswith("bswap") else 1
     result = code.constant(0, value.type)
     for start in range(0, width, unit):

@@ -20,7 +20,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from ...semantics import LOWERED_FROM, CannotExpand
-from .code import Code, Leaves, numbers_of, words_of
+from .code import CoreBuilder, Leaves, numbers_of, words_of
 from .constants import bytes_of
 from .conventions import Convention, convention_from, grouped, has_pointers
 from .descriptors import from_leaves, to_leaves
@@ -102,7 +102,7 @@ def _routine(op: Operation) -> Routine | None:
     return Routine(op, name, list(type.inputs), list(type.outputs), is_external, name)
 
 
-class Symbols:
+class ModuleSymbols:
     """What is directly in one module."""
 
     def __init__(self, module: ModuleOp) -> None:
@@ -127,7 +127,7 @@ class Symbols:
             self.functions[n] for n in dict.fromkeys(taken) if n in self.functions
         ]
 
-    def address_of(self, code: Code, name: str) -> SSAValue:
+    def address_of(self, code: CoreBuilder, name: str) -> SSAValue:
         if name in self.functions:
             return static(code, f"@{name}", 0)[0]
         if name in self.memrefs:
@@ -137,7 +137,7 @@ class Symbols:
             raise CannotExpand(f"@{name} is neither a function nor an llvm.mlir.global")
         return code.add(func.CallOp(address_function(name), [], [i64])).results[0]
 
-    def call(self, code: Code, callee: Routine, leaves: Leaves) -> Leaves:
+    def call(self, code: CoreBuilder, callee: Routine, leaves: Leaves) -> Leaves:
         """The leaves of the results."""
         results, parameters = leaf_types(*callee.outputs), leaf_types(*callee.inputs)
         if [leaf.type for leaf in leaves[: len(parameters)]] != parameters:
@@ -160,7 +160,9 @@ class Symbols:
         fixed = leaves[: len(parameters)]
         return code.add(func.CallOp(callee.called_as, fixed, results)).results
 
-    def call_through(self, code: Code, op: Operation, pointer: SSAValue, leaves: Leaves) -> Leaves:
+    def call_through(
+        self, code: CoreBuilder, op: Operation, pointer: SSAValue, leaves: Leaves
+    ) -> Leaves:
         """Call whichever function of the right type has this address."""
         inputs, outputs = leaf_types(*op.operand_types[1:]), leaf_types(*op.result_types)
         results = [code.constant(0, type) for type in outputs]
@@ -196,7 +198,7 @@ def address_function(name: str) -> str:
     return f"{name}.address"
 
 
-def static(code: Code, name: str, size: int, **properties: Attribute) -> Leaves:
+def static(code: CoreBuilder, name: str, size: int, **properties: Attribute) -> Leaves:
     """The address of the memory with this name, and whether this is its first use."""
     sizes = [code.constant(size, i64)]
     return heap_op(code, "static", sizes, i64, i1, name=StringAttr(name), **properties)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .combining import condition, outcome, store_outcome
-from .draft import Body, Draft
+from .draft import Draft, DraftBody
 from .families import Family
 from .integers import DIVISIONS
 from .loops import carried_type, updated
@@ -25,7 +25,7 @@ def _arm_values(draft: Draft, types: Sequence[ValueType]) -> list[Value]:
     return [outcome(draft, type) for type in types]
 
 
-def _arm(draft: Draft, types: Sequence[ValueType]) -> Body:
+def _arm(draft: Draft, types: Sequence[ValueType]) -> DraftBody:
     with draft.block() as body:
         draft.do(f"scf.yield {typed(_arm_values(draft, types))}")
     return body
@@ -82,7 +82,7 @@ def guarded_op(draft: Draft, op: str) -> None:
 def branch_with_arrays(draft: Draft, op: str) -> None:
     """Either arm yields a tensor or a buffer of its own, or one from outside."""
     outside = draft.shaped(draft.word("tensor memref"), 1, 2)
-    type, arms = outside.type, list[Body]()
+    type, arms = outside.type, list[DraftBody]()
     for _ in range(2):
         with draft.block() as body:
             value = outside

@@ -39,7 +39,7 @@ class Feature:
 
 
 @dataclass
-class Body:
+class DraftBody:
     """The ops of one block, and the values that it defines."""
 
     values: list[Value] = field(default_factory=list[Value])
@@ -67,7 +67,7 @@ class Draft(Choices):
         self.is_callee = False
         self._numbers: Iterator[int] = count()
         self._prologue: dict[str, Value] = {}
-        self._bodies = [Body()]
+        self._bodies = [DraftBody()]
         self._unused: dict[str, Value] = {}
         self._is_scalar = False
         self._length = 0
@@ -131,12 +131,12 @@ class Draft(Choices):
         return self._prologue[text]
 
     @contextmanager
-    def block(self, *arguments: Value, is_scalar: bool = False) -> Generator[Body]:
+    def block(self, *arguments: Value, is_scalar: bool = False) -> Generator[DraftBody]:
         """What is written inside goes to a body of its own, whose text its op can then hold."""
         before = self.lanes, self._is_scalar
         if is_scalar:
             self.lanes, self._is_scalar = ValueType(""), True
-        self._bodies.append(Body())
+        self._bodies.append(DraftBody())
         self.define(*arguments)
         yield self._bodies[-1]
         for value in self._bodies.pop().values:

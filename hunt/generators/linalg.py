@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from .combining import arithmetic, outcome
-from .draft import Body, Draft
+from .draft import Draft, DraftBody
 from .families import Family
 from .tensors import empty
 from .values import (
@@ -217,7 +217,7 @@ def generic_of_odd_shape(draft: Draft, op: str) -> None:
     _generic(draft, [source], output, [range(rank)] * 2, [False] * rank, compute)
 
 
-def _with_arguments(body: Body, arguments: Sequence[Value]) -> str:
+def _with_arguments(body: DraftBody, arguments: Sequence[Value]) -> str:
     return f"({declared(arguments)}) {body}"
 
 

@@ -8,7 +8,7 @@ from .values import Shape, Value, listed
 
 
 @dataclass(frozen=True)
-class Slice:
+class DraftSlice:
     """A part of a shape that lies inside it."""
 
     offsets: list[int | Value]
@@ -25,7 +25,7 @@ class Slice:
         return tuple(self.sizes[axis] for axis in self.kept)
 
 
-def slice_of(draft: Draft, shape: Shape) -> Slice:
+def slice_of(draft: Draft, shape: Shape) -> DraftSlice:
     offsets, sizes, strides = list[int | Value](), list[int](), list[int]()
     for whole in shape:
         stride = draft.pick((1, 1, 2))
@@ -39,7 +39,7 @@ def slice_of(draft: Draft, shape: Shape) -> Slice:
     kept = list(range(len(shape)))
     if len(shape) > 1 and sizes.count(1) == 1 and draft.flip():
         kept.remove(sizes.index(1))
-    return Slice(offsets, tuple(sizes), strides, kept)
+    return DraftSlice(offsets, tuple(sizes), strides, kept)
 
 
 def factors(draft: Draft, size: int) -> list[int]:

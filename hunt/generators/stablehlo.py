@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .draft import Body, Draft
+from .draft import Draft, DraftBody
 from .families import Family
 from .slices import factors
 from .tensors import concatenation
@@ -23,7 +23,7 @@ def _text(
     op: str,
     operands: Sequence[Value],
     results: Sequence[ValueType],
-    regions: Sequence[Body] = (),
+    regions: Sequence[DraftBody] = (),
     **attributes: object,
 ) -> str:
     entries = listed(f"{name} = {value}" for name, value in attributes.items())
@@ -40,7 +40,7 @@ def _write(
     op: str,
     operands: Sequence[Value],
     type: ValueType,
-    *regions: Body,
+    *regions: DraftBody,
     **named: object,
 ) -> Value:
     return draft.let(_text(op, operands, [type], regions, **named), type)
@@ -73,7 +73,7 @@ def _return(draft: Draft, *values: Value) -> None:
     draft.do(_text("stablehlo.return", values, []))
 
 
-def _combiner(draft: Draft, type: ValueType, name: str) -> Body:
+def _combiner(draft: Draft, type: ValueType, name: str) -> DraftBody:
     """A region on two scalars: the op of that name, or a comparison."""
     left, right = arguments = [draft.fresh(type.shaped(())) for _ in range(2)]
     with draft.block() as body:
@@ -283,7 +283,7 @@ def with_a_function(draft: Draft, op: str) -> None:
 
 @feature("if case")
 def branch(draft: Draft, op: str) -> None:
-    source, arms = _tensor(draft), list[Body]()
+    source, arms = _tensor(draft), list[DraftBody]()
     for name in ("stablehlo.negate", "stablehlo.abs"):
         with draft.block() as body:
             _return(draft, _write(draft, name, [source], source.type))

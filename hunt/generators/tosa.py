@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .draft import Body, Draft
+from .draft import Draft, DraftBody
 from .families import Family
 from .slices import factors
 from .tensors import concatenation
@@ -351,7 +351,7 @@ def fourier(draft: Draft, op: str) -> None:
 
 @feature("cond_if")
 def branch(draft: Draft, op: str) -> None:
-    source, arms = _tensor(draft, "f32"), list[Body]()
+    source, arms = _tensor(draft, "f32"), list[DraftBody]()
     type = source.type
     for name in ("tosa.abs", "tosa.floor"):
         given = draft.fresh(type)

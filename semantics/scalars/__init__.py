@@ -23,12 +23,12 @@ these cases, each given as ours and then MLIR's:
 from . import definitions as definitions
 from .bits import Bits, constant, select
 from .derived import DERIVED
-from .meaning import Precondition, ScalarMeaning, ScalarSemantics, meaning_of, poison_of
+from .meaning import DefinedWhere, ScalarMeaning, ScalarSemantics, meaning_of, poison_of
 
 __all__ = [
     "DERIVED",
     "Bits",
-    "Precondition",
+    "DefinedWhere",
     "ScalarMeaning",
     "ScalarSemantics",
     "constant",

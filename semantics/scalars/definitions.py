@@ -6,7 +6,7 @@ from ...dialects.check.ranges import signed_range
 from ..integer_ops import ARITHMETIC_OPS, INTEGER_OPERATIONS, constant_of, predicate_of
 from ..table import add_rule, rule
 from .bits import Bits
-from .meaning import Precondition, ScalarMeaning, ScalarSemantics, bits_of, flags_of, on_floats
+from .meaning import DefinedWhere, ScalarMeaning, ScalarSemantics, bits_of, flags_of, on_floats
 
 
 def _spellings(*operations: str) -> list[str]:
@@ -60,13 +60,13 @@ def division(op: Operation, dividend: Bits, divisor: Bits) -> ScalarMeaning:
     operation, width = INTEGER_OPERATIONS[op.name], dividend.width
     is_signed = operation.endswith("s")
     detail, shown = "{dividend} divided by {divisor}", {"dividend": dividend, "divisor": divisor}
-    preconditions = [Precondition(divisor.compare("ne", 0), "division by zero", detail, shown)]
+    preconditions = [DefinedWhere(divisor.compare("ne", 0), "division by zero", detail, shown)]
     if is_signed:
         # The remainder of INT_MIN / -1 would fit, but LLVM leaves it undefined and x86 traps on it.
         fits = divisor.compare("ne", -1) | dividend.compare("ne", signed_range(width)[0])
         detail += " does not fit in {bits} bits"
         preconditions.append(
-            Precondition(fits, "signed division overflows", detail, {**shown, "bits": width})
+            DefinedWhere(fits, "signed division overflows", detail, {**shown, "bits": width})
         )
     poison: dict[str, Bits] = {}
     if "exact" in flags_of(op):
@@ -118,7 +118,7 @@ def power(op: Operation, base: Bits, exponent: Bits) -> ScalarMeaning:
     """A negative power divides, so the base must not be 0 then."""
     is_defined = base.compare("ne", 0) | exponent.compare("sge", 0)
     detail, shown = "{base} to the power {exponent}", {"base": base, "exponent": exponent}
-    precondition = Precondition(is_defined, "division by zero", detail, shown)
+    precondition = DefinedWhere(is_defined, "division by zero", detail, shown)
     return ScalarMeaning([base.apply("ipowi", exponent)], preconditions=[precondition])
 
 

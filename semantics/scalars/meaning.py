@@ -24,7 +24,7 @@ POISON_CAUSES = {
 """What a report says for each cause. Any other cause is its own words."""
 
 
-class Precondition(NamedTuple):
+class DefinedWhere(NamedTuple):
     """Unless it holds, the op's behaviour is undefined. It becomes a run-time check.
 
     So `holds` may only compare operands and constants as signed, and join that with `&` and `|`.
@@ -44,7 +44,7 @@ class ScalarMeaning(NamedTuple):
     """One for each result."""
     poison: Mapping[str, Bits] = {}
     """For each cause, where it makes the results poison."""
-    preconditions: Sequence[Precondition] = ()
+    preconditions: Sequence[DefinedWhere] = ()
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from xdsl.dialects import arith
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineDimExpr, AffineSymExpr
 
 from programs import MAX
-from xdsl_verify.analysis.bounds.check_outcomes import Outcome, judge_checks
+from xdsl_verify.analysis.bounds.check_outcomes import CheckOutcome, judge_checks
 from xdsl_verify.analysis.bounds.facts import Facts
 from xdsl_verify.dialects.types import shape_of, width_of
 from xdsl_verify.frontend import parse
@@ -167,7 +167,7 @@ class Run:
 
     def check(self, op):
         holds, outcome = meaning(op.condition.data, op.operands, self), self.outcomes.of[op]
-        if outcome in (Outcome.PROVED, Outcome.HOISTED):
+        if outcome in (CheckOutcome.PROVED, CheckOutcome.HOISTED):
             given = [self.alive, self.hoisted_tests.get(op, True)]
             if op.reason.data == "allocation size overflows":
                 given.append(self.values_exist)

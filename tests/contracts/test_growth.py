@@ -2,7 +2,7 @@
 
 import pytest
 
-from xdsl_verify.analysis.contracts.solver import Solver
+from xdsl_verify.analysis.contracts.solver import FormulaSolver
 from xdsl_verify.analysis.contracts.symbolic.exact import ExactFacts
 from xdsl_verify.executor.contracts import contract_of
 from xdsl_verify.frontend import parse
@@ -27,7 +27,7 @@ def chain_of_inserts(count):
 
 @pytest.mark.parametrize(
     ("program", "owner", "method"),
-    [(many_arguments, Solver, "_range"), (chain_of_inserts, ExactFacts, "select")],
+    [(many_arguments, FormulaSolver, "_range"), (chain_of_inserts, ExactFacts, "select")],
 )
 def test_four_times_the_size_is_about_four_times_the_work(program, owner, method, monkeypatch):
     calls, original = [], getattr(owner, method)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import MLIR_BIN, needs_mlir, run
+from support import MLIR_BIN, mlir_opt, needs_mlir, run
 from xdsl_verify.compare import compare
 from xdsl_verify.executor.contracts import contract_of
 from xdsl_verify.frontend import parse
@@ -45,6 +45,36 @@ def test_the_lowering_of_tosa(text, inputs, status, tmp_path):
     options = "--trials", "0", "--inputs", inputs
     done = run("xdsl-verify", "compare", file, *options, "--", MLIR_BIN / "mlir-opt", TO_LINALG)
     assert done.returncode == status, done.stdout + done.stderr
+
+
+GREATEST = """
+func.func @main(%x: tensor<2xf16>) -> tensor<i32> {
+  %y = tosa.argmax %x {axis = 0 : i32} : (tensor<2xf16>) -> tensor<i32>
+  return %y : tensor<i32>
+}"""
+STRETCHED = """
+func.func @main(%x: tensor<1x1x2x1xf32>) -> tensor<1x1x4x1xf32> {
+  %scale = tosa.const_shape {values = dense<[1, 1, 4, 2]> : tensor<4xindex>} : () -> !tosa.shape<4>
+  %offset = tosa.const_shape {values = dense<[0, -1]> : tensor<2xindex>} : () -> !tosa.shape<2>
+  %border = tosa.const_shape {values = dense<[0, 1]> : tensor<2xindex>} : () -> !tosa.shape<2>
+  %y = tosa.resize %x, %scale, %offset, %border {mode = BILINEAR} : (tensor<1x1x2x1xf32>, !tosa.shape<4>, !tosa.shape<2>, !tosa.shape<2>) -> tensor<1x1x4x1xf32>
+  return %y : tensor<1x1x4x1xf32>
+}"""
+
+
+@needs_mlir
+def test_the_search_finds_a_maximum_that_starts_from_the_last_finite_float():
+    lowered = parse(mlir_opt(GREATEST, TO_LINALG))
+    assert compare(parse(GREATEST), lowered).verdict == "miscompiled"
+
+
+@needs_mlir
+def test_a_resize_may_round_where_its_specification_is_exact():
+    image = np.array([-1000.00024, 0], np.float32).reshape(1, 1, 2, 1)
+    lowered = mlir_opt(STRETCHED, TO_LINALG)
+    assert compare(parse(STRETCHED), parse(lowered), inputs=[[image]], trials=0).ok
+    wrong = parse(lowered.replace("arith.subf", "arith.addf"))
+    assert not compare(parse(STRETCHED), wrong, inputs=[[image[:, :, ::-1]]], trials=0).ok
 
 
 def function(source, target, body):

@@ -23,7 +23,7 @@ from xdsl_verify.verifiers import (
     write_arenas,
 )
 from xdsl_verify.verifiers.plans.create.offset_packing import (
-    Block,
+    ByteBlock,
     pack_by_omnimalloc,
     pack_greedily,
 )
@@ -253,7 +253,7 @@ def test_omnimalloc_solves_what_the_greedy_packer_leaves(command):
         chance = random.Random(seed)
         starts = [chance.randrange(12) for _ in range(24)]
         blocks = [
-            Block([(s, s + chance.randrange(6))], 8 * chance.randint(1, 20), 8) for s in starts
+            ByteBlock([(s, s + chance.randrange(6))], 8 * chance.randint(1, 20), 8) for s in starts
         ]
         heights = []
         for offsets in (pack_greedily(blocks), pack_by_omnimalloc(blocks, 0.2)):

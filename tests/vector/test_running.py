@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import ROOT
-from xdsl_verify.analysis.bounds.check_outcomes import Outcome, judge_checks
+from xdsl_verify.analysis.bounds.check_outcomes import CheckOutcome, judge_checks
 from xdsl_verify.executor import CheckFailure, ExecutionError, MalformedProgram, UnsupportedOp, load
 from xdsl_verify.frontend import parse
 from xdsl_verify.passes.insert_checks import insert_checks
@@ -60,7 +60,7 @@ def test_a_scalable_loop_gives_the_same_at_any_vscale(vscale):
 
 def test_a_scalable_loop_is_proved_for_every_vscale():
     assert outcomes(module("%m: memref<?xi32>", SCALABLE_LOOP.replace("REST", "%rest"))) == {
-        Outcome.PROVED
+        CheckOutcome.PROVED
     }
 
 
@@ -279,7 +279,7 @@ def test_the_benchmark_multiplies_and_keeps_no_check_in_its_loops():
     )
     load(path)["kernel"](a, b, c)
     assert (c == a @ b + 1).all()
-    assert outcomes(parse(path.read_text())) == {Outcome.PROVED, Outcome.HOISTED}
+    assert outcomes(parse(path.read_text())) == {CheckOutcome.PROVED, CheckOutcome.HOISTED}
 
 
 V = "vector<4xi32>"

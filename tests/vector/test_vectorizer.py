@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from support import ROOT, mlir_opt, needs_mlir
-from xdsl_verify.analysis.bounds.check_outcomes import Outcome, judge_checks
+from xdsl_verify.analysis.bounds.check_outcomes import CheckOutcome, judge_checks
 from xdsl_verify.executor import CheckFailure, load
 from xdsl_verify.frontend import parse
 from xdsl_verify.passes.insert_checks import insert_checks
@@ -58,7 +58,7 @@ def test_the_checks_of_a_correct_tiling_are_proved():
     insert_checks(module := parse(vectorized()))
     outcomes = judge_checks(module).of.items()
     found = {outcome for check, outcome in outcomes if check.op_name.data.startswith("vector.")}
-    assert found == {Outcome.PROVED}
+    assert found == {CheckOutcome.PROVED}
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ class UnreadableRunLine(Exception):
 
 
 @dataclass(frozen=True)
-class Chain:
+class CommandChain:
     """Tools of which the first reads the test, and each later one what the one before prints."""
 
     commands: tuple[Words, ...]
@@ -79,7 +79,7 @@ def _pipelines(node: Any) -> Iterator[list[Any]]:
         yield from _pipelines(node.rhs)
 
 
-def chains_in(line: str, tools: Collection[str]) -> Iterator[Chain]:
+def chains_in(line: str, tools: Collection[str]) -> Iterator[CommandChain]:
     """Raises `UnreadableRunLine` for a line that names a tool, if we cannot run that as it does."""
     if not any(tool in line for tool in tools):
         return
@@ -109,7 +109,7 @@ def chains_in(line: str, tools: Collection[str]) -> Iterator[Chain]:
             expects_failure |= is_negated
             commands.append(tuple(word for word in words if word != "%s"))
         if commands:
-            yield Chain(tuple(commands), expects_failure)
+            yield CommandChain(tuple(commands), expects_failure)
 
 
 def substituted(words: Words, file: Path) -> Words:

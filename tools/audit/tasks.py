@@ -16,7 +16,7 @@ from ...compare.pipeline.flags import SPLIT_MARKER
 from ...compare.pipeline.parts import Part, parts_of
 from ...diagnostics.errors import CommandError
 from .results import PartResult, Status
-from .run_lines import Chain, UnreadableRunLine, Words, chains_in, run_lines, substituted
+from .run_lines import CommandChain, UnreadableRunLine, Words, chains_in, run_lines, substituted
 
 EXPECTS_ERROR = "it expects an error"
 _STOCK_TOOLS = ("mlir-opt", "xdsl-opt")
@@ -109,7 +109,7 @@ class Suite:
         self.settled.append(PartResult(file, line, command, "not compared", cause, message))
 
     def _add_chain(
-        self, file: str, content: bytes, chain: Chain, seen: set[tuple[Words, ...]]
+        self, file: str, content: bytes, chain: CommandChain, seen: set[tuple[Words, ...]]
     ) -> None:
         commands: list[Command] = []
         typed: list[Words] = []

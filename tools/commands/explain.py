@@ -10,12 +10,12 @@ from xdsl.ir import Operation
 
 from ...diagnostics import position_of
 from ...diagnostics.assert_messages import AssertMessage
-from ...diagnostics.diagnostic import name_of, symbol_around
+from ...diagnostics.diagnostic import symbol_around
 from ...diagnostics.positions import source_name_of
 from ...diagnostics.render import EXCERPT_WIDTH, position_as_json, printable, render_report
 from ...dialects.check import RequireOp
 from ...dialects.check.syntax import TermFormatter
-from ...dialects.names import stands_for
+from ...dialects.names import name_of, stands_for
 from .inputs import read_module
 from .options import add_format, add_skip
 from .progress import progress

@@ -17,7 +17,7 @@ from .options import add_format, add_skip
 from .progress import progress
 
 if TYPE_CHECKING:
-    from ...analysis.contracts import Contract, OpenCheck, Precondition, Source
+    from ...analysis.contracts import CheckSource, Contract, OpenCheck, Precondition
     from ...executor.contracts import Safety
 
 _WIDEST_COLUMN = 56
@@ -92,7 +92,7 @@ def _heading(contract: "Contract") -> str:
     return f"@{contract.name}({', '.join(arguments)})"
 
 
-def _place(source: "Source") -> str:
+def _place(source: "CheckSource") -> str:
     position = source.position
     return source.op_name + ("" if position is None else f", {position.file}:{position.line}")
 
@@ -188,7 +188,7 @@ def _shown(array: Any) -> str:
     return f"{shape}, all {least}" if least == most else f"{shape}, from {least} to {most}"
 
 
-def _source_as_json(source: "Source") -> dict[str, Any]:
+def _source_as_json(source: "CheckSource") -> dict[str, Any]:
     return {
         "op": source.op_name,
         "location": position_as_json(source.position),

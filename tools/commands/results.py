@@ -22,7 +22,7 @@ from .inputs import as_saved_for, number_in, read_named_arrays, warn
 _LISTED_AT_MOST = 64
 
 
-class Output(NamedTuple):
+class ShownOutput(NamedTuple):
     """What a run leaves behind: a result, or the contents of a memref argument."""
 
     is_result: bool
@@ -38,16 +38,18 @@ class Output(NamedTuple):
         return f"{'result' if self.is_result else 'argument'} {self.number}"
 
 
-def outputs_of(function: Function) -> list[Output]:
+def outputs_of(function: Function) -> list[ShownOutput]:
     """The results, then the memref arguments."""
     arguments = enumerate(function.argument_types)
     return [
-        *(Output(True, number, type) for number, type in enumerate(function.result_types)),
-        *(Output(False, number, type) for number, type in arguments if is_memref(type)),
+        *(ShownOutput(True, number, type) for number, type in enumerate(function.result_types)),
+        *(ShownOutput(False, number, type) for number, type in arguments if is_memref(type)),
     ]
 
 
-def collect(returned: Any, arguments: Sequence[Any], function: Function) -> dict[Output, Array]:
+def collect(
+    returned: Any, arguments: Sequence[Any], function: Function
+) -> dict[ShownOutput, Array]:
     """The outputs of a call that has returned."""
     results = [returned] if len(function.result_types) == 1 else returned
     return {
@@ -56,7 +58,7 @@ def collect(returned: Any, arguments: Sequence[Any], function: Function) -> dict
     }
 
 
-def show(outputs: Mapping[Output, Array]) -> None:
+def show(outputs: Mapping[ShownOutput, Array]) -> None:
     """The results; for a function without any, the memrefs into which it may have written."""
     for output in [each for each in outputs if each.is_result] or outputs:
         _show(str(output), outputs[output], output.type)
@@ -68,7 +70,7 @@ def _show(label: str, array: Array, type: Attribute) -> None:
     print(f"{label}: {type}{shape} =" + ("\n" if array.ndim > 1 else " ") + text)
 
 
-def save(outputs: Mapping[Output, Array], path: str) -> None:
+def save(outputs: Mapping[ShownOutput, Array], path: str) -> None:
     """NumPy's files have no name for bf16 and f8, and hold them as raw bytes."""
     arrays = {
         output.name: array.view(f"V{array.itemsize}") if array.dtype.isbuiltin == 2 else array
@@ -109,7 +111,7 @@ def require_storable(function: Function) -> None:
 class Expected(NamedTuple):
     """The contents of a file for `--expect`."""
 
-    arrays: dict[Output, Array]
+    arrays: dict[ShownOutput, Array]
     misfit: str | None = None
     """Why the file's arrays cannot be paired with the function's outputs."""
 
@@ -153,7 +155,7 @@ def read_expected(file: str, function: Function) -> Expected:
 
 
 def differences(
-    outputs: Mapping[Output, Array], expected: Expected, rtol: float, atol: float
+    outputs: Mapping[ShownOutput, Array], expected: Expected, rtol: float, atol: float
 ) -> list[str]:
     """A sentence for each output that is not as expected."""
     if expected.misfit:
@@ -184,7 +186,7 @@ def _difference(got: Array, wanted: Array, rtol: float, atol: float) -> str | No
 
 
 def as_json_list(
-    outputs: Mapping[Output, Array] | None, *, are_results: bool
+    outputs: Mapping[ShownOutput, Array] | None, *, are_results: bool
 ) -> list[dict[str, Any]] | None:
     """The results, or the memref arguments with their numbers. None if the run did not end."""
     if outputs is None:

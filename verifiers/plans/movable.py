@@ -4,9 +4,9 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ...analysis.buffers.record import Buffer, Purpose, Storage, roots_of
+from ...analysis.buffers.record import FunctionStorage, Purpose, TracedBuffer, roots_of
 from ...analysis.control_flow import is_followed
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from ...semantics.buffer_effects import Origin
 from ...semantics.buffer_rules import element_size
 from ...semantics.definedness import allocates_on
@@ -18,24 +18,24 @@ from .create.needs import Needs
 from .names import defining_op
 
 
-def allocations_of(storage: Storage) -> list[Buffer]:
+def allocations_of(storage: FunctionStorage) -> list[TracedBuffer]:
     """The results of `memref.alloc`, used or not."""
     owners = (buffer for buffer in storage.buffers if buffer.is_owner and buffer.arena is None)
     return [buffer for buffer in owners if _is_plain_allocation(buffer)]
 
 
-def _is_plain_allocation(buffer: Buffer) -> bool:
+def _is_plain_allocation(buffer: TracedBuffer) -> bool:
     is_empty = buffer.origin is Origin.UNINITIALIZED
     return is_empty and allocates_on(defining_op(buffer.value), "heap")
 
 
-def returned_roots(storage: Storage, terminator: Operation) -> list[list[Buffer]]:
+def returned_roots(storage: FunctionStorage, terminator: Operation) -> list[list[TracedBuffer]]:
     """For each memref or tensor that `terminator` returns, the buffers that it may lie in."""
     values = (value for value in terminator.operands if value in storage.references)
     return [roots_of(storage.references[value].buffer) for value in values]
 
 
-def immovable(needs: Needs, *, is_called: bool) -> dict[Buffer, str]:
+def immovable(needs: Needs, *, is_called: bool) -> dict[TracedBuffer, str]:
     """Each allocation that must stay as it is, with the reason.
 
     `is_called` says that the module calls the function, and so may deallocate its results.
@@ -44,7 +44,7 @@ def immovable(needs: Needs, *, is_called: bool) -> dict[Buffer, str]:
     allocations = dict.fromkeys(allocations_of(storage))
     reasons = {b: reason for b in allocations if (reason := _obstacle(b.value, storage.function))}
 
-    def keep(buffers: list[Buffer], reason: str) -> None:
+    def keep(buffers: list[TracedBuffer], reason: str) -> None:
         reasons.update({b: reason for b in buffers if b in allocations and b not in reasons})
 
     keep([buffer for buffer in allocations if buffer.arena_views], "it is an arena already")
@@ -55,7 +55,7 @@ def immovable(needs: Needs, *, is_called: bool) -> dict[Buffer, str]:
     for write in storage.self_overlaps:
         keep([write.buffer], f"{name_of(write.op)} has it both as an input and as an output")
     # An arena is deallocated as a whole, so what one op frees must lie all in it, or none.
-    groups: list[list[Buffer]] = []
+    groups: list[list[TracedBuffer]] = []
     for free in storage.frees:
         groups.append(roots_of(storage.references[free.value].buffer))
         if (trait := rule_of(free.op, Deallocates)) is None:

@@ -4,8 +4,8 @@ import re
 
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
-from ...diagnostics.diagnostic import name_of
 from ...diagnostics.positions import source_text_of
+from ...dialects.names import name_of
 
 _RESULT_GROUP = re.compile(r"\s*,?\s*(%[\w$.-]+)(?:\s*:\s*(\d+))?")
 _HEAD_LENGTH = 400

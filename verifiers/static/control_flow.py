@@ -9,10 +9,10 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator, NoTerminator
 
 from ...diagnostics import Diagnostic, Note
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from .codes import Code
 from .rule import (
-    Stage,
+    RuleStage,
     StaticVerifiable,
     TypesOf,
     Verification,
@@ -93,7 +93,7 @@ class RegionArguments(StaticVerifiable):
     _: KW_ONLY
     region: int | None = None
 
-    stage = Stage.TYPES
+    stage = RuleStage.TYPES
 
     def check(self, op: Operation, verification: Verification) -> None:
         for number, region in _chosen(op, self.region):
@@ -159,7 +159,7 @@ class SingleBlocks(StaticVerifiable):
 
     optional: tuple[int, ...] = ()
 
-    stage = Stage.COUNTS
+    stage = RuleStage.COUNTS
 
     def check(self, op: Operation, verification: Verification) -> None:
         for number, region in enumerate(op.regions):

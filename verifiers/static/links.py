@@ -3,7 +3,7 @@
 from xdsl.ir import Block, Operation
 
 from ...diagnostics import Diagnostic
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from .codes import Code
 from .rule import error
 

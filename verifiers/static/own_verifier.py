@@ -25,8 +25,8 @@ from xdsl.traits import (
 from xdsl.utils.exceptions import DiagnosticException
 
 from ...diagnostics import Diagnostic
-from ...diagnostics.diagnostic import name_of
 from ...dialects.compat import BothReject, VerificationContext, verifier_parts
+from ...dialects.names import name_of
 from ...semantics.table import rules
 from .codes import Code
 from .rule import error

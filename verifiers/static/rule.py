@@ -60,7 +60,7 @@ class Verification:
         return cast(T, self._analyses[compute])
 
 
-class Stage(IntEnum):
+class RuleStage(IntEnum):
     """An op's rules run stage by stage, and an error ends them with its stage."""
 
     COUNTS = 0
@@ -76,7 +76,7 @@ class StaticVerifiable(OpTrait, ABC):
     It runs only if the op's operands, results, regions and properties fit the op's definition.
     """
 
-    stage: ClassVar[Stage] = Stage.REST
+    stage: ClassVar[RuleStage] = RuleStage.REST
 
     @abstractmethod
     def check(self, op: Operation, verification: Verification) -> Iterable[Diagnostic] | None:

@@ -18,8 +18,8 @@ from xdsl.irdl import IRDLOperation
 from xdsl.traits import CallableOpInterface, SymbolOpInterface, SymbolTable
 
 from ...diagnostics import Diagnostic, Note
-from ...diagnostics.diagnostic import name_of
 from ...dialects.mlir.history import replacement_hint
+from ...dialects.names import name_of
 from .codes import Code
 from .rule import StaticVerifiable, Verification, Violation, error, is_of_mlir, listed, values_named
 

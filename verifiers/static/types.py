@@ -17,7 +17,7 @@ from xdsl.utils.hints import isa
 
 from ...dialects.types import element_type_of
 from .codes import Code
-from .rule import Stage, StaticVerifiable, Verification, Violation, counted, values_named
+from .rule import RuleStage, StaticVerifiable, Verification, Violation, counted, values_named
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class OperandCount(StaticVerifiable):
     _: KW_ONLY
     or_more: bool = False
 
-    stage = Stage.COUNTS
+    stage = RuleStage.COUNTS
 
     def check(self, op: Operation, verification: Verification) -> None:
         found = len(op.operands)
@@ -53,7 +53,7 @@ class _OverValues(StaticVerifiable):
 class Tensors(_OverValues):
     """The named operands and results are tensors. With no name given, all of them are."""
 
-    stage = Stage.KINDS
+    stage = RuleStage.KINDS
 
     def check(self, op: Operation, verification: Verification) -> None:
         for value in self.values(op):
@@ -66,7 +66,7 @@ class Tensors(_OverValues):
 class SameElementType(_OverValues):
     """The named operands and results, or else all of them, have one element type."""
 
-    stage = Stage.TYPES
+    stage = RuleStage.TYPES
 
     def check(self, op: Operation, verification: Verification) -> None:
         expect_same_elements(op, *(value.type for value in self.values(op)))
@@ -94,7 +94,7 @@ class AxesInRange(StaticVerifiable):
     _: KW_ONLY
     allow_negative: bool = False
 
-    stage = Stage.TYPES
+    stage = RuleStage.TYPES
 
     def check(self, op: Operation, verification: Verification) -> None:
         if (attribute := op.get_attr_or_prop(self.attribute)) is None:

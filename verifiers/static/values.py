@@ -11,7 +11,7 @@ from xdsl.traits import IsolatedFromAbove, OpTrait
 
 from ...analysis.dominance import DominatorTree
 from ...diagnostics import Diagnostic, Note
-from ...diagnostics.diagnostic import name_of
+from ...dialects.names import name_of
 from .codes import Code
 from .cycles import Cycles
 from .rule import error

@@ -20,7 +20,7 @@ from ....dialects.check.terms import (
     term,
 )
 from ..formulas import CHOICES, alternatives, disjuncts, divided, opposite, substituted
-from ..solver import Solver
+from ..solver import FormulaSolver
 
 _LONGEST_PERIOD = 16
 _OWN_CASES = 12
@@ -34,7 +34,7 @@ class TooManyCases(Exception):
 class Clauses:
     """Splits conditions into clauses, within one budget of cases."""
 
-    def __init__(self, solver: Solver) -> None:
+    def __init__(self, solver: FormulaSolver) -> None:
         self._solver = solver
         self._cases = 0
 
@@ -97,7 +97,7 @@ class Clauses:
         return clause
 
 
-def shortened(clause: Condition, premises: Sequence[Condition], solver: Solver) -> Condition:
+def shortened(clause: Condition, premises: Sequence[Condition], solver: FormulaSolver) -> Condition:
     """The clause without each alternative that the others cover."""
     parts = list(disjuncts(clause))
     for part in sorted(parts, key=lambda each: -sum(1 for _ in atoms_of(each))):

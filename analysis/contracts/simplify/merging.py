@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from ....dialects.check.terms import AllOf, Compare, Condition, any_of, for_all
 from ..formulas import disjuncts, quantified, within
 from ..known import KnownClauses
-from ..solver import Solver
+from ..solver import FormulaSolver
 from ..text.wording import bound_of
 from .clauses import shortened
 
@@ -18,7 +18,7 @@ Entry = tuple[Condition, list[Operation]]
 
 
 def merged(
-    asked_by: Mapping[Condition, list[Operation]], solver: Solver, *, keeps_blame: bool
+    asked_by: Mapping[Condition, list[Operation]], solver: FormulaSolver, *, keeps_blame: bool
 ) -> list[Entry]:
     """Conditions that say as much as the clauses, each with the checks that ask for it.
 
@@ -31,7 +31,7 @@ def merged(
     return [entry for _, group in groups for entry in _joined(list(group))]
 
 
-def _without_implied(clauses: list[Entry], solver: Solver) -> list[Entry]:
+def _without_implied(clauses: list[Entry], solver: FormulaSolver) -> list[Entry]:
     solver.known = KnownClauses(clause for clause, _ in clauses)
     kept: list[Entry] = []
     # From the last to the first, so that of two equal conditions the earlier one stays.

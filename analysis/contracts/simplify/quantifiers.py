@@ -26,7 +26,7 @@ from ....dialects.check.terms import (
 from ...bounds.prover import coefficient_of
 from ..formulas import (
     CHOICES,
-    Signature,
+    ContractSignature,
     alternatives,
     atom_of,
     disjuncts,
@@ -36,7 +36,7 @@ from ..formulas import (
     substituted,
     within,
 )
-from ..solver import Solver
+from ..solver import FormulaSolver
 from .clauses import Clauses, TooManyCases
 
 _MOST_UNROLLED = 8
@@ -53,7 +53,7 @@ class Statement:
     The solver is told each clause, so what follows from earlier ones is not stated again.
     """
 
-    def __init__(self, limits: Limits, condition: Condition, solver: Solver) -> None:
+    def __init__(self, limits: Limits, condition: Condition, solver: FormulaSolver) -> None:
         self._solver = solver
         self._splitter = Clauses(solver)
         self._rearrangements = _MOST_REARRANGEMENTS
@@ -249,7 +249,7 @@ def _first_failures(each: Atom, clause: Condition) -> list[Term] | None:
     return points
 
 
-def _numbered(limits: Limits, clause: Condition, signature: Signature) -> Condition:
+def _numbered(limits: Limits, clause: Condition, signature: ContractSignature) -> Condition:
     """A `for_all` whose counters stand in the order in which they index."""
     elements = sorted({atom for atom in atoms_of(clause) if _reads(atom)})
     if limits and len(elements) == 1:

@@ -17,11 +17,19 @@ from ....semantics.memory_ops import Copies, ElementAccess, NamesGlobal, element
 from ....semantics.shapes import GivesSize
 from ....semantics.table import rule_of
 from ....semantics.views import Rearranges, ViewKind, kept_by, view_kind
-from ..formulas import Signature, signed_width
+from ..formulas import ContractSignature, signed_width
 from . import elements
 from .elements import Elements, Position
 from .exact import ExactFacts
-from .memory import Buffer, Memory, Slice, Storage, View, is_read_only, storage_made_by
+from .memory import (
+    SymbolicBuffer,
+    SymbolicMemory,
+    SymbolicSlice,
+    SymbolicStorage,
+    SymbolicView,
+    is_read_only,
+    storage_made_by,
+)
 from .tensor_contents import TensorContents
 
 _OVERLAYS_FOR_EACH_READ = 2
@@ -31,7 +39,11 @@ class Contents(ExactFacts):
     """Exact facts that include the elements of shaped values."""
 
     def __init__(
-        self, signature: Signature, memory: Memory, *, is_trusted: Callable[[Term], bool]
+        self,
+        signature: ContractSignature,
+        memory: SymbolicMemory,
+        *,
+        is_trusted: Callable[[Term], bool],
     ) -> None:
         super().__init__(signature, is_trusted=is_trusted)
         self.memory = memory
@@ -174,22 +186,26 @@ class Contents(ExactFacts):
             contents = elements.with_element(old, position, self.value(access.stored), width, self)
             self.memory.set_elements(view.buffer, contents)
 
-    def _global(self, op: Operation, named: NamesGlobal) -> Buffer:
+    def _global(self, op: Operation, named: NamesGlobal) -> SymbolicBuffer:
         definition = SymbolTable.lookup_symbol(op, cast("Any", op.properties[named.property]))
         sizes = self.row_major_sizes(op.results[0])
         if definition is None or not is_read_only(definition):
-            return Buffer(Storage.GLOBAL, sizes=sizes)
+            return SymbolicBuffer(SymbolicStorage.GLOBAL, sizes=sizes)
         initial = definition.properties.get("initial_value", UnitAttr())
         contents = elements.of_constant(initial, op.result_types[0], self)
-        return Buffer(Storage.CONSTANT, None, contents, is_read_only=True, sizes=sizes)
+        return SymbolicBuffer(
+            SymbolicStorage.CONSTANT, None, contents, is_read_only=True, sizes=sizes
+        )
 
-    def _allocate(self, op: Operation, storage: Storage, contents: Elements | None) -> None:
+    def _allocate(self, op: Operation, storage: SymbolicStorage, contents: Elements | None) -> None:
         result, sizes = op.results[0], None
-        if storage is Storage.TENSOR:
+        if storage is SymbolicStorage.TENSOR:
             self.memory.lose(op.operands)
         else:
             sizes = self.row_major_sizes(result)
-        self.memory.allocate(result, Buffer(storage, op.parent, contents, is_read_only(op), sizes))
+        self.memory.allocate(
+            result, SymbolicBuffer(storage, op.parent, contents, is_read_only(op), sizes)
+        )
 
     def row_major_sizes(self, value: SSAValue) -> Position | None:
         is_plain = isa(value.type, MemRefType) and has_identity_layout(value.type)
@@ -200,28 +216,34 @@ class Contents(ExactFacts):
         view = self.memory.views.get(cast_op.operands[0])
         return view.buffer.sizes if view is not None and view.keeps_base else None
 
-    def _view(self, op: Operation, value: SSAValue, source: View) -> View:
+    def _view(self, op: Operation, value: SSAValue, source: SymbolicView) -> SymbolicView:
         buffer, is_integer = source.buffer, signed_width(value.type) is not None
         trait, kind = rule_of(op, Rearranges), view_kind(op)
         keeps_base = source.keeps_base and trait is not None and trait.keeps_base
         if value is not op.results[0] or not is_integer:
-            return View(buffer, keeps_base=keeps_base)
+            return SymbolicView(buffer, keeps_base=keeps_base)
         if kind is ViewKind.STRIDED and (sizes := self.sizes_around(op)) is not None:
             starts, lengths, strides = elements.slice_of(op, self)
-            block = Slice(starts, lengths, [0]) if len(sizes) == 1 and strides == [ONE] else None
-            return View(buffer, elements.place_by_strides(op, sizes, self), block=block)
+            block = (
+                SymbolicSlice(starts, lengths, [0])
+                if len(sizes) == 1 and strides == [ONE]
+                else None
+            )
+            return SymbolicView(buffer, elements.place_by_strides(op, sizes, self), block=block)
         if (place := elements.place_in_source(op, self)) is None:
-            return View(buffer, keeps_base=keeps_base)
+            return SymbolicView(buffer, keeps_base=keeps_base)
         if kind is ViewKind.SAME:
             return source
         if (outer := source.place) is not None:
-            return View(buffer, lambda position: outer(place(position)), keeps_base=keeps_base)
+            return SymbolicView(
+                buffer, lambda position: outer(place(position)), keeps_base=keeps_base
+            )
         block = None
         if kind is ViewKind.SLICE and is_memref(value.type) and source.is_whole:
             starts, lengths, strides = elements.slice_of(op, self)
             if all(stride == ONE for stride in strides):
-                block = Slice(starts, lengths, kept_by(op, value))
-        return View(buffer, place if source.is_whole else None, False, block, keeps_base)
+                block = SymbolicSlice(starts, lengths, kept_by(op, value))
+        return SymbolicView(buffer, place if source.is_whole else None, False, block, keeps_base)
 
     def _add_views(self, op: Operation) -> None:
         for value, (source, _) in effects_of(op).views.items():

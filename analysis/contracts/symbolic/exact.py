@@ -27,7 +27,7 @@ from ....dialects.types import INDEX_MAX, INDEX_WIDTH, width_of
 from ....semantics.integer_ops import integer_operation, predicate_of
 from ...bounds.interface import Bounds
 from ...bounds.prover import Definition
-from ..formulas import CHOICES, Signature, alternatives, atom_of, choose, divided
+from ..formulas import CHOICES, ContractSignature, alternatives, atom_of, choose, divided
 
 _MOST_ATOMS = 600
 """A value whose formula is longer counts as an unknown."""
@@ -38,7 +38,7 @@ _LEAST_OVERFLOWING_SIZES = 1 << 24
 class ExactFacts(Bounds):
     """Sums and products of sizes are taken not to wrap, if `is_trusted` accepts their bound."""
 
-    def __init__(self, signature: Signature, *, is_trusted: Callable[[Term], bool]) -> None:
+    def __init__(self, signature: ContractSignature, *, is_trusted: Callable[[Term], bool]) -> None:
         super().__init__({}, keep_going=False, seeks_failures=False)
         self.signature = signature
         self.unknowns: dict[Atom, Range] = {}

@@ -14,11 +14,11 @@ from ....dialects.types import INDEX_MAX, INDEX_WIDTH, is_memref, width_of
 from ....semantics.flow import carried_values, edges_of
 from ....semantics.loops import AppliedMap, Bound, GeneratesElements, Loop, Size
 from ....semantics.table import rule_of
-from ..formulas import Signature, atom_of, rewrite, signed_width
+from ..formulas import ContractSignature, atom_of, rewrite, signed_width
 from . import elements
 from .contents import Contents
 from .elements import Elements, Position
-from .memory import Memory
+from .memory import SymbolicMemory
 from .sweeps import Sweep, is_sweep
 
 
@@ -35,8 +35,8 @@ class LoopWalk(Contents):
 
     def __init__(
         self,
-        signature: Signature,
-        memory: Memory,
+        signature: ContractSignature,
+        memory: SymbolicMemory,
         *,
         is_trusted: Callable[[Term], bool],
         steps_wrap: bool,

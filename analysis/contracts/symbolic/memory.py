@@ -17,7 +17,7 @@ from xdsl.utils.hints import isa
 from ....dialects.check import RequireOp, Term
 from ....semantics.buffer_effects import Access, is_buffer, is_memref
 from ....semantics.buffer_rules import effects_of
-from ....semantics.definedness import Calls, EndsStackBuffers, ReadOnlyWith, allocates_on
+from ....semantics.definedness import EndsStackBuffers, MakesCall, ReadOnlyWith, allocates_on
 from ....semantics.expansions import expansion_of
 from ....semantics.flow import edges_of
 from ....semantics.functions import callee_name, function_of
@@ -31,7 +31,7 @@ from .elements import Elements, Place, Position
 _WRITES = (Access.WRITE, Access.OVERWRITE, Access.UPDATE, Access.ESCAPE)
 
 
-class Storage(Enum):
+class SymbolicStorage(Enum):
     ARGUMENT = auto()
     HEAP = auto()
     STACK = auto()
@@ -40,12 +40,12 @@ class Storage(Enum):
     TENSOR = auto()  # A tensor's own memory, from `to_buffer`.
 
 
-_OWN_STORAGE = (Storage.ARGUMENT, Storage.HEAP, Storage.STACK)
+_OWN_STORAGE = (SymbolicStorage.ARGUMENT, SymbolicStorage.HEAP, SymbolicStorage.STACK)
 
 
 @dataclass(eq=False)
-class Buffer:
-    storage: Storage
+class SymbolicBuffer:
+    storage: SymbolicStorage
     block: Block | None = None
     """Where it was allocated."""
     elements: Elements | None = None
@@ -62,7 +62,7 @@ class Buffer:
 
 
 @dataclass(frozen=True)
-class Slice:
+class SymbolicSlice:
     starts: Position
     sizes: Position
     kept: Sequence[int]
@@ -70,30 +70,30 @@ class Slice:
 
 
 @dataclass(frozen=True)
-class View:
+class SymbolicView:
     """A memref, or a tensor that names a memref's memory."""
 
-    buffer: Buffer
+    buffer: SymbolicBuffer
     place: Place | None = None
     """Where its elements lie in the buffer, if that is known and it is not the whole."""
     is_whole: bool = False
-    block: Slice | None = None
+    block: SymbolicSlice | None = None
     """For a slice of the whole buffer with strides of 1."""
     keeps_base: bool = True
     """Whether its offset counts from the buffer's start, in elements of the buffer's type."""
 
 
-def storage_made_by(op: Operation) -> Storage | None:
+def storage_made_by(op: Operation) -> SymbolicStorage | None:
     """Where the op's result lies, if that is a memref that is no view of another."""
     if not op.results or not is_memref(op.results[0]):
         return None
     if allocates_on(op, "heap"):
-        return Storage.HEAP
+        return SymbolicStorage.HEAP
     if allocates_on(op, "stack"):
-        return Storage.STACK
+        return SymbolicStorage.STACK
     if rule_of(op, NamesGlobal):
-        return Storage.GLOBAL
-    return Storage.TENSOR if rule_of(op, ExposesTensor) else None
+        return SymbolicStorage.GLOBAL
+    return SymbolicStorage.TENSOR if rule_of(op, ExposesTensor) else None
 
 
 def is_read_only(op: Operation) -> bool:
@@ -103,7 +103,7 @@ def is_read_only(op: Operation) -> bool:
 
 
 def is_indirect_call(op: Operation) -> bool:
-    return rule_of(op, Calls) is not None and callee_name(op) is None
+    return rule_of(op, MakesCall) is not None and callee_name(op) is None
 
 
 def written_by(op: Operation) -> list[SSAValue]:
@@ -119,7 +119,7 @@ def written_by(op: Operation) -> list[SSAValue]:
 
 def _passes_to_a_frame(op: Operation) -> bool:
     """Whether the op hands its operands to a callee, or out of what has a stack of its own."""
-    if rule_of(op, Calls) is not None:
+    if rule_of(op, MakesCall) is not None:
         return not is_indirect_call(op)
     parent = op.parent_op()
     is_exit = op.next_op is None and not op.successors and op.get_trait(IsTerminator) is not None
@@ -149,7 +149,7 @@ def _may_write_globals(op: Operation) -> bool:
     return is_indirect_call(op) or (function is not None and function.is_declaration)
 
 
-class Memory:
+class SymbolicMemory:
     """With `arguments_overlap`, a write to a memref argument or a global may change any argument.
 
     `doubt` gets the op, the kind of fault, and why it is suspected. Of the ops in `without_rule`
@@ -164,7 +164,7 @@ class Memory:
         *,
         arguments_overlap: bool,
     ) -> None:
-        self.views: dict[SSAValue, View] = {}
+        self.views: dict[SSAValue, SymbolicView] = {}
         self.tensors_changed = False
         """Whether the memory of some tensor may have been written in place."""
         self.takes_arguments_apart = False
@@ -178,14 +178,14 @@ class Memory:
         self._without_rule = without_rule
         self._doubt = doubt
         self._arguments_overlap = arguments_overlap
-        self._buffers: list[Buffer] = []
+        self._buffers: list[SymbolicBuffer] = []
         self._blind_writes: list[Operation] = []
         self._writers: dict[Operation, list[Operation]] = {}
 
-    def allocate(self, value: SSAValue, buffer: Buffer) -> None:
+    def allocate(self, value: SSAValue, buffer: SymbolicBuffer) -> None:
         buffer.overlaps_itself = _may_overlap_itself(value.type)
         self._buffers.append(buffer)
-        self.views[value] = View(buffer, is_whole=True)
+        self.views[value] = SymbolicView(buffer, is_whole=True)
 
     def elements(self, value: SSAValue) -> Elements | None:
         """What the memref holds now."""
@@ -194,39 +194,39 @@ class Memory:
             return None
         return elements if view.is_whole else view.place and elements.through(view.place)
 
-    def set_elements(self, buffer: Buffer, elements: Elements | None) -> None:
+    def set_elements(self, buffer: SymbolicBuffer, elements: Elements | None) -> None:
         if not (buffer.has_escaped or buffer.overlaps_itself) and buffer.storage in _OWN_STORAGE:
             buffer.elements = elements
 
-    def buffer_of(self, value: SSAValue) -> Buffer | None:
+    def buffer_of(self, value: SSAValue) -> SymbolicBuffer | None:
         """Also for a value that the walk has not reached. One that it will allocate is new."""
         while value not in self.views:
             if not isinstance(value, OpResult):
                 return None
             storage = storage_made_by(value.op)
             # A reallocation may keep the memory of its operand.
-            if storage and storage is not Storage.TENSOR and not effects_of(value.op).freed:
-                return Buffer(storage)
+            if storage and storage is not SymbolicStorage.TENSOR and not effects_of(value.op).freed:
+                return SymbolicBuffer(storage)
             if (view := effects_of(value.op).views.get(value)) is None:
                 return None
             value = view.source
         return self.views[value].buffer
 
-    def writes_in(self, ops: Iterable[Operation]) -> dict[Buffer | None, list[Operation]]:
+    def writes_in(self, ops: Iterable[Operation]) -> dict[SymbolicBuffer | None, list[Operation]]:
         """The ops that write each buffer, or let other threads do so. None stands for any."""
-        writes: dict[Buffer | None, list[Operation]] = {}
+        writes: dict[SymbolicBuffer | None, list[Operation]] = {}
         for op in ops:
             for buffer in (*self._written_by(op), *self.written_meanwhile(op)):
                 writes.setdefault(buffer, []).append(op)
         return writes
 
-    def _written_by(self, op: Operation) -> list[Buffer | None]:
+    def _written_by(self, op: Operation) -> list[SymbolicBuffer | None]:
         buffers = [self.buffer_of(value) for value in written_by(op)]
-        if rule_of(op, Calls) or op in self._without_rule:
+        if rule_of(op, MakesCall) or op in self._without_rule:
             buffers += self._written_unseen()
         return buffers
 
-    def written_meanwhile(self, op: Operation) -> set[Buffer | None]:
+    def written_meanwhile(self, op: Operation) -> set[SymbolicBuffer | None]:
         """What other threads may write while this one waits at the op."""
         if (threads := self._threads_around(op)) is None:
             return set()
@@ -246,11 +246,11 @@ class Memory:
             around = around.parent_op()
         return outermost
 
-    def _written_unseen(self) -> list[Buffer | None]:
+    def _written_unseen(self) -> list[SymbolicBuffer | None]:
         """What a call may write besides the memrefs that it is given."""
         if self._exposes_tensors:
             return [None]
-        return [Buffer(Storage.GLOBAL)] if self._calls_change_arguments else []
+        return [SymbolicBuffer(SymbolicStorage.GLOBAL)] if self._calls_change_arguments else []
 
     def overlaps_itself(self, value: SSAValue) -> bool:
         """Whether two positions of the memref may name one element."""
@@ -266,45 +266,48 @@ class Memory:
         buffers = [self.buffer_of(first), self.buffer_of(second)]
         return buffers[0] is buffers[1] or not self.stand_apart(buffers)
 
-    def stand_apart(self, buffers: Collection[Buffer | None]) -> bool:
+    def stand_apart(self, buffers: Collection[SymbolicBuffer | None]) -> bool:
         """Whether a write to one of these different buffers leaves the others as they are.
 
         If that takes arguments not to overlap, `takes_arguments_apart` is set.
         """
         kinds = [buffer and buffer.storage for buffer in buffers]
-        if None in kinds or Storage.TENSOR in kinds:
+        if None in kinds or SymbolicStorage.TENSOR in kinds:
             return False
-        if kinds.count(Storage.ARGUMENT) > (0 if Storage.GLOBAL in kinds else 1):
+        if kinds.count(SymbolicStorage.ARGUMENT) > (0 if SymbolicStorage.GLOBAL in kinds else 1):
             self.takes_arguments_apart = not self._arguments_overlap
             return self.takes_arguments_apart
         return True
 
-    def _may_be_one(self, known: Buffer, written: Buffer | None) -> bool:
-        return known.storage is Storage.ARGUMENT and not self.stand_apart([known, written])
+    def _may_be_one(self, known: SymbolicBuffer, written: SymbolicBuffer | None) -> bool:
+        return known.storage is SymbolicStorage.ARGUMENT and not self.stand_apart([known, written])
 
-    def forget(self, buffers: Iterable[Buffer | None]) -> None:
+    def forget(self, buffers: Iterable[SymbolicBuffer | None]) -> None:
         """These buffers may have been written."""
         for buffer in buffers:
             storage = None if buffer is None else buffer.storage
             changed = [buffer] if buffer else []
-            if storage in (None, Storage.TENSOR):
+            if storage in (None, SymbolicStorage.TENSOR):
                 self.tensors_changed |= self._exposes_tensors
                 changed = self._buffers
-            elif storage in (Storage.ARGUMENT, Storage.GLOBAL) and not self.takes_arguments_apart:
+            elif (
+                storage in (SymbolicStorage.ARGUMENT, SymbolicStorage.GLOBAL)
+                and not self.takes_arguments_apart
+            ):
                 others = [each for each, _ in self.state() if each is not buffer]
                 changed += [each for each in others if self._may_be_one(each, buffer)]
             for each in changed:
-                if each.storage is not Storage.CONSTANT:
+                if each.storage is not SymbolicStorage.CONSTANT:
                     each.elements = None
 
-    def state(self) -> list[tuple[Buffer, Elements | None]]:
+    def state(self) -> list[tuple[SymbolicBuffer, Elements | None]]:
         return [(each, each.elements) for each in self._buffers if each.elements is not None]
 
-    def restore(self, state: list[tuple[Buffer, Elements | None]]) -> None:
+    def restore(self, state: list[tuple[SymbolicBuffer, Elements | None]]) -> None:
         """Go back to what was known at `state`, as another branch starts from there."""
         known = dict(state)
         for buffer in self._buffers:
-            if buffer.storage is not Storage.CONSTANT:
+            if buffer.storage is not SymbolicStorage.CONSTANT:
                 buffer.elements = None if buffer.has_escaped else known.get(buffer)
 
     def use(self, op: Operation) -> None:
@@ -327,7 +330,7 @@ class Memory:
             view = self.views.get(value)
             if view is not None and view.buffer.is_read_only:
                 self._doubt(op, "read-only", "it writes to read-only memory")
-            elif view is None or view.buffer.storage is Storage.TENSOR:
+            elif view is None or view.buffer.storage is SymbolicStorage.TENSOR:
                 self._blind_writes.append(op)
             self.forget([view and view.buffer])
         is_last = op.parent is not None and op is op.parent.last_op
@@ -343,8 +346,8 @@ class Memory:
             if (view := self.views.get(value)) is not None:
                 view.buffer.is_lost = True
 
-    def _free(self, op: Operation, buffer: Buffer | None, *, is_certain: bool) -> None:
-        is_own = buffer and buffer.storage is Storage.HEAP and buffer.block is op.parent
+    def _free(self, op: Operation, buffer: SymbolicBuffer | None, *, is_certain: bool) -> None:
+        is_own = buffer and buffer.storage is SymbolicStorage.HEAP and buffer.block is op.parent
         if buffer and is_certain and is_own and not buffer.is_lost:
             buffer.is_freed, buffer.elements = True, None
         else:
@@ -359,7 +362,7 @@ class Memory:
         handed_on = [value for exit in exits for value in exit.operands if is_buffer(value)]
         named = [self.views[value].buffer for value in handed_on if value in self.views]
         for buffer in self._buffers[mark:]:
-            if buffer.storage is Storage.STACK and not buffer.is_freed:
+            if buffer.storage is SymbolicStorage.STACK and not buffer.is_freed:
                 buffer.is_freed = True
                 if buffer in named or (buffer.is_lost and exits and (handed_on or not is_last)):
                     self._doubt(exits[0], "lifetime", "a buffer on the stack may outlive it")

@@ -18,7 +18,7 @@ from ..formulas import signed_width
 from . import elements
 from .contents import Contents
 from .elements import Elements, Position
-from .memory import Buffer
+from .memory import SymbolicBuffer
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Sweep:
     """`store` is the only op in a nest that writes `buffer`, which held `old` before."""
 
     store: Operation
-    buffer: Buffer
+    buffer: SymbolicBuffer
     old: Elements | None
     outer_counters: int
     """How many counters belong to loops around the nest."""

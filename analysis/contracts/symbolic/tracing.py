@@ -13,7 +13,6 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
-from ....diagnostics.diagnostic import name_of
 from ....diagnostics.positions import source_name_of
 from ....dialects.check import HoldsOp, RequireOp
 from ....dialects.check.terms import (
@@ -33,9 +32,10 @@ from ....dialects.check.terms import (
     map_terms,
     subconditions,
 )
+from ....dialects.names import name_of
 from ....dialects.types import INDEX_MAX, is_memref
 from ....semantics.buffer_effects import is_buffer
-from ....semantics.definedness import Calls
+from ....semantics.definedness import MakesCall
 from ....semantics.functions import Function, callee_name, function_of
 from ....semantics.loops import loops_of
 from ....semantics.table import rule_of
@@ -44,7 +44,7 @@ from ....semantics.views import ViewKind, view_kind
 from ...bounds import check_outcomes as check_outcomes  # Importing it adds the rules of the prover.
 from ...bounds.derived_facts import define_result_shapes
 from ..formulas import (
-    Signature,
+    ContractSignature,
     atom_of,
     conjuncts,
     map_comparisons,
@@ -55,7 +55,7 @@ from ..formulas import (
 from . import elements
 from .branches import BranchWalk
 from .loops import Path
-from .memory import Buffer, Memory, Storage, is_indirect_call
+from .memory import SymbolicBuffer, SymbolicMemory, SymbolicStorage, is_indirect_call
 
 _DEEPEST_CALL = 32
 _MOST_OPS_IN_REPEATED_CALLS = 50_000
@@ -90,12 +90,12 @@ class Trace:
 
 
 class Tracer(BranchWalk):
-    """With `is_native`, it allows for what compiled code meets: see `Memory` and `LoopWalk`."""
+    """With `is_native`, it allows for compiled code: see `SymbolicMemory` and `LoopWalk`."""
 
     def __init__(
         self,
         function: Function,
-        signature: Signature,
+        signature: ContractSignature,
         unchecked: Mapping[Operation, str],
         skipped: Collection[str],
         *,
@@ -106,7 +106,7 @@ class Tracer(BranchWalk):
         module = function.op.get_toplevel_object()
         assert isinstance(module, Operation)
         without_rule = {op for op, why in unchecked.items() if why == "no rule"}
-        memory = Memory(module, self._doubt, without_rule, arguments_overlap=is_native)
+        memory = SymbolicMemory(module, self._doubt, without_rule, arguments_overlap=is_native)
         super().__init__(signature, memory, is_trusted=is_trusted, steps_wrap=is_native)
         self._unchecked = unchecked
         self._skipped = skipped
@@ -129,7 +129,7 @@ class Tracer(BranchWalk):
             if is_memref(argument.type):
                 sizes = self.row_major_sizes(argument)
                 self.memory.allocate(
-                    argument, Buffer(Storage.ARGUMENT, None, contents, sizes=sizes)
+                    argument, SymbolicBuffer(SymbolicStorage.ARGUMENT, None, contents, sizes=sizes)
                 )
             elif is_buffer(argument):
                 self.define_contents(argument, contents)
@@ -171,7 +171,7 @@ class Tracer(BranchWalk):
             self._demand(op, self.condition(op.operands[0]))
         elif isinstance(op, HoldsOp) and not _quantifies(tested := op.condition.data):
             self.define_condition(op.result, self._instantiate(tested, tuple(op.operands), ()))
-        elif rule_of(op, Calls) and not is_indirect_call(op):
+        elif rule_of(op, MakesCall) and not is_indirect_call(op):
             self._call(op)
         elif not op.regions:
             self._walk_plain(op, has_rule=why != "no rule")

@@ -20,7 +20,7 @@ from ....dialects.check.terms import (
     variable,
 )
 from ....dialects.types import shape_of, width_of
-from ..formulas import Signature, signed_width
+from ..formulas import ContractSignature, signed_width
 
 _ARITHMETIC: dict[type[ast.operator], Callable[[Term, Term], Term]] = {
     ast.Add: operator.add,
@@ -55,7 +55,7 @@ def call_of(node: ast.expr) -> Call | None:
 class TermReader:
     """Inside `all(...)`, a whole argument stands for its element at the counters."""
 
-    def __init__(self, signature: Signature) -> None:
+    def __init__(self, signature: ContractSignature) -> None:
         self._signature = signature
         self._names: dict[str, Term] = {}
         self._limits: list[Term] | None = None

@@ -19,7 +19,7 @@ from ....dialects.check.terms import (
     for_all,
     term,
 )
-from ..formulas import Signature, conjuncts, opposite, signed_width
+from ..formulas import ContractSignature, conjuncts, opposite, signed_width
 from .assumed_terms import Call, TermReader, call_of, refuse
 
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Term, Term], Condition]] = {
@@ -33,7 +33,7 @@ class UnreadableAssumption(ValueError):
     """An assumption is not a condition that we can reason about, or no input meets them all."""
 
 
-def read_assumption(text: str, signature: Signature) -> list[Condition]:
+def read_assumption(text: str, signature: ContractSignature) -> list[Condition]:
     """The conditions that together say what `text` says. Its integers are unbounded."""
     try:
         tree = ast.parse(text.strip(), mode="eval")

@@ -19,12 +19,12 @@ from ....dialects.check.terms import (
     of_atom,
     sides,
 )
-from ..formulas import Signature, disjuncts, opposite, quantified, signed_width
+from ..formulas import ContractSignature, disjuncts, opposite, quantified, signed_width
 
 _MIRRORED = {">=": "<=", ">": "<", "<=": ">=", "<": ">", "==": "==", "!=": "!="}
 
 
-def every_element(condition: Condition, signature: Signature) -> Atom | None:
+def every_element(condition: Condition, signature: ContractSignature) -> Atom | None:
     """The element, if the condition says the same of each element of one argument."""
     limits, body = quantified(condition)
     if not limits:
@@ -38,7 +38,7 @@ def every_element(condition: Condition, signature: Signature) -> Atom | None:
     return None
 
 
-def safe_to_evaluate(condition: Condition, signature: Signature) -> Condition:
+def safe_to_evaluate(condition: Condition, signature: ContractSignature) -> Condition:
     """The condition, made true where it would read an element or a size that does not exist.
 
     An earlier check has failed by then, so the contract as a whole stays the same.
@@ -76,17 +76,17 @@ def _shorten_a_limit(limits: dict[Atom, Term], excuse: Condition) -> bool:
     return False
 
 
-def as_text(condition: Condition, signature: Signature) -> str:
+def as_text(condition: Condition, signature: ContractSignature) -> str:
     """Such as `dim(%arg0, 1) <= 512`."""
     return Words(signature).condition(condition)
 
 
-def as_python(condition: Condition, signature: Signature) -> str:
+def as_python(condition: Condition, signature: ContractSignature) -> str:
     """Such as `arg0.shape[1] <= 512`. No NumPy integer takes part in arithmetic, which wraps."""
     return _Python(signature).condition(safe_to_evaluate(condition, signature))
 
 
-def shown_values(condition: Condition, signature: Signature) -> tuple[str, NamedTerms]:
+def shown_values(condition: Condition, signature: ContractSignature) -> tuple[str, NamedTerms]:
     """What a failure of the condition shows, such as `%n is {v0}, need <= 512`, and the values."""
     words, values = Words(signature), dict[Term, str]()
 
@@ -128,7 +128,7 @@ def shown_values(condition: Condition, signature: Signature) -> tuple[str, Named
     return detail, tuple((name, value) for value, name in values.items())
 
 
-def values_as_python(condition: Condition, values: NamedTerms, signature: Signature) -> str:
+def values_as_python(condition: Condition, values: NamedTerms, signature: ContractSignature) -> str:
     """An expression for the list of these values, at the first position that breaks `condition`."""
     python, (limits, _) = _Python(signature), quantified(condition)
     listed = f"[{', '.join(python.term(value) for _, value in values)}]"
@@ -141,7 +141,7 @@ def values_as_python(condition: Condition, values: NamedTerms, signature: Signat
 
 @dataclass(frozen=True)
 class Words:
-    signature: Signature
+    signature: ContractSignature
     whole: Atom | None = None
     """The element that stands for each one of its argument."""
 

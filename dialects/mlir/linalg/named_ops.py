@@ -37,7 +37,7 @@ from ...types import shape_of
 from ..shapes import element_of, expect, iterated_shape, per_iteration, tensor_types
 from ..syntax import InAngleBrackets, parse_arrow_types, print_types
 from .named_table import TABLE, Description, indexing_maps
-from .scalar_bodies import ARITY, Body, elementwise
+from .scalar_bodies import ARITY, ScalarBody, elementwise
 from .syntax import parse_assigned, parse_extra_attributes, parse_ins_and_outs, print_ins_and_outs
 
 _MEMO = "linalg.memoized_indexing_maps"
@@ -97,7 +97,9 @@ def _body(
     # MLIR 22 reads the `cast` of batch_reduce_matmul, and then casts as signed all the same.
     cast_kind = None if name == "linalg.batch_reduce_matmul" else properties.get("cast")
     unsigned = description.unsigned or cast_kind == TypeFnAttr(TypeFn.CAST_UNSIGNED)
-    body = Body([per_iteration(value.type) for value in (*inputs, *outputs)], unsigned=unsigned)
+    body = ScalarBody(
+        [per_iteration(value.type) for value in (*inputs, *outputs)], unsigned=unsigned
+    )
     return body.yielding(description.formula(body))
 
 

@@ -76,7 +76,7 @@ def _conversion(source: Attribute, target: Attribute, unsigned: bool) -> type[Op
     return None
 
 
-class Body:
+class ScalarBody:
     """A block under construction. Its last argument is the output element."""
 
     def __init__(self, types: Sequence[Attribute], *, unsigned: bool):
@@ -125,10 +125,10 @@ class Body:
         return Region(self._block)
 
 
-Formula = Callable[[Body], SSAValue]
+Formula = Callable[[ScalarBody], SSAValue]
 
 
-def copy(body: Body) -> SSAValue:
+def copy(body: ScalarBody) -> SSAValue:
     """The input, cast to the output's type."""
     return body.cast(body.inputs[0])
 
@@ -138,21 +138,21 @@ def elementwise(function: str) -> Formula:
     return lambda body: body.apply(function, *body.inputs)
 
 
-def _product(body: Body) -> SSAValue:
+def _product(body: ScalarBody) -> SSAValue:
     return body.apply("mul", body.cast(body.inputs[0]), body.cast(body.inputs[1]))
 
 
-def sum_of_products(body: Body) -> SSAValue:
+def sum_of_products(body: ScalarBody) -> SSAValue:
     """`output + lhs * rhs`."""
     return body.apply("add", body.output, _product(body))
 
 
-def products_plus_sum(body: Body) -> SSAValue:
+def products_plus_sum(body: ScalarBody) -> SSAValue:
     """`sum_of_products`, in the operand order that xDSL prints for the ops that it has."""
     return body.apply("add", _product(body), body.output)
 
 
-def quantized(body: Body) -> SSAValue:
+def quantized(body: ScalarBody) -> SSAValue:
     """The last two inputs are the zero points of the first two."""
     lhs, rhs = (
         body.apply("sub", body.cast(value), body.cast(zero))
@@ -166,7 +166,7 @@ def pooling(function: str) -> Formula:
     return lambda body: body.apply(function, body.output, body.cast(body.inputs[0]))
 
 
-def uniform_noise(body: Body) -> SSAValue:
+def uniform_noise(body: ScalarBody) -> SSAValue:
     """A linear congruential step for each coordinate, scaled to lie between two inputs."""
     low, high, state = body.inputs
     for dim in range(2):

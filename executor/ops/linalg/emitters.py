@@ -14,7 +14,7 @@ from ....dialects.mlir.tensor import GenerateOp
 from ....dialects.types import shape_of
 from ....semantics.loops import loop_sources
 from ...codegen.emitters import Storage, emits
-from ...codegen.hooks import Access
+from ...codegen.hooks import ElementAccess
 from ...codegen.lane_loops import priced
 from ...codegen.numba.nests import as_nest
 from ...codegen.outlining import outline
@@ -159,13 +159,13 @@ def pad(op: tensor.PadOp, w: Writer) -> None:
 
 @emits("linalg.softmax", accesses=True)
 def softmax(op: SoftmaxOp, w: Writer) -> None:
-    source, axis = w.read(Access.part(op.input)), op.dimension.value.data
+    source, axis = w.read(ElementAccess.part(op.input)), op.dimension.value.data
     rows = f"np.broadcast_to({{0}}.max({axis}, keepdims=True, initial=0), {{0}}.shape).copy()"
     values = w.derived(f"tensors.softmax({source}, {axis})", rows, source)
     if op.results:
         w.define(op.results[0], values)
     else:
-        w.write(Access.part(op.output), values)
+        w.write(ElementAccess.part(op.output), values)
 
 
 @emits("linalg.pack", "linalg.unpack", storage=Storage.SHARED)

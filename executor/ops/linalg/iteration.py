@@ -13,7 +13,7 @@ from xdsl.ir.affine import AffineMap
 from ....dialects.mlir.structured import structured
 from ....semantics.loops import loop_sources, racing_loops
 from ...codegen.emitters import emits
-from ...codegen.hooks import Access
+from ...codegen.hooks import ElementAccess
 from ...codegen.writer import Writer
 from ...reports import LoopVariable
 from ..affine import expression
@@ -99,9 +99,9 @@ def write_loops(
     variables = iteration.variables(w)
     names = [variable.name for variable in variables]
 
-    def element(access: BodyOperand) -> Access:
+    def element(access: BodyOperand) -> ElementAccess:
         position = [expression(result, names, (), wraps=False) for result in access.map.results]
-        return Access.element(access.result or access.value, position)
+        return ElementAccess.element(access.result or access.value, position)
 
     racing = iteration.racing_loops(w)
     with ExitStack() as nest:

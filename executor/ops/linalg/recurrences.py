@@ -32,7 +32,7 @@ class Recurrence:
 
 
 @dataclass(frozen=True)
-class Stage:
+class BodyStage:
     """Ops to run, then the outputs that they complete."""
 
     ops: Sequence[Operation]
@@ -41,7 +41,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Plan:
-    stages: Sequence[Stage]
+    stages: Sequence[BodyStage]
     used: set[SSAValue]
     """The values that some stage reads."""
     swept: tuple[int, ...] = ()
@@ -166,7 +166,7 @@ def plan_lanes(iteration: Iteration, *, skips_unused: bool) -> Plan | None:
     if len({each.axes for each in steps}) != 1 or len(steps[0].axes) == rank:
         return None
     used = {*terminator.operands, *(value for op in ops for value in reads[op])}
-    return Plan([Stage(ops, steps)], used, steps[0].axes)
+    return Plan([BodyStage(ops, steps)], used, steps[0].axes)
 
 
 def _at_once(
@@ -194,7 +194,7 @@ def _at_once(
 
     pending, used = _needed(pending, ops, reads, skips_unused)
     ops = [op for op in ops if has_checks(op) or not used.isdisjoint(op.results)]
-    stages: list[Stage] = []
+    stages: list[BodyStage] = []
     solved: set[SSAValue | None] = set()
     while pending or ops:
         ready_ops = [op for op in ops if awaited(reads[op]) <= solved]
@@ -204,7 +204,7 @@ def _at_once(
             for each in ready
         ):
             return None
-        stages.append(Stage(ready_ops, ready))
+        stages.append(BodyStage(ready_ops, ready))
         solved.update(each.output.argument for each in ready)
         ops, pending = (
             [op for op in ops if op not in ready_ops],

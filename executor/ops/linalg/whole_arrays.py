@@ -11,7 +11,7 @@ from xdsl.utils.hints import isa
 from ....analysis.comparisons import comparisons_in
 from ....dialects.types import is_memref
 from ....semantics.layouts import has_identity_layout
-from ...codegen.hooks import Access, Reduction
+from ...codegen.hooks import ArrayReduction, ElementAccess
 from ...codegen.source import Lanes
 from ...codegen.writer import Writer, tuple_of
 from ..affine import expression
@@ -237,9 +237,9 @@ class WholeArrays:
         if dead:
             w.delete(dead)
 
-    def _elements(self, value: SSAValue, map: AffineMap) -> Access:
+    def _elements(self, value: SSAValue, map: AffineMap) -> ElementAccess:
         view = on_loops("{array}", map, self._lengths)
-        return Access(value, view, f"{view}[...] = {{source}}")
+        return ElementAccess(value, view, f"{view}[...] = {{source}}")
 
     def _view(self, access: BodyOperand) -> str:
         return self._w.read(self._elements(access.value, access.map))
@@ -279,7 +279,7 @@ class WholeArrays:
         if w.unit.is_sanitized:
             count = " * ".join(self._lengths[axis] for axis in recurrence.axes)
             ops = self._combining_ops(recurrence)
-            reduction = Reduction(ops, recurrence.combiner, count, total, [initial, *sources])
+            reduction = ArrayReduction(ops, recurrence.combiner, count, total, [initial, *sources])
             for sanitizer in w.unit.sanitizers:
                 sanitizer.reduced(reduction, w)
         if box is None:

@@ -10,7 +10,7 @@ from ....semantics.vector_access import masks_of
 from ...codegen.holding import is_narrow, is_vector, lane_count
 from ...codegen.lane_loops import each_lane, flat, lane_of, new_vector, set_lane
 from ...codegen.writer import Writer
-from ...runtime.folds import Combiner
+from ...runtime.folds import FoldStep
 from ..arith import FLOAT_OPERATIONS, float_literal, scalar_operation
 from ..formulas import as_signed
 
@@ -26,9 +26,9 @@ def fused(operands: Sequence[str], result: SSAValue, w: Writer) -> str:
 
 
 class _Steps:
-    """The scalar code of a `Combiner`, on numbers of the type of `result`."""
+    """The scalar code of a `FoldStep`, on numbers of the type of `result`."""
 
-    def __init__(self, combiner: Combiner, result: SSAValue, w: Writer) -> None:
+    def __init__(self, combiner: FoldStep, result: SSAValue, w: Writer) -> None:
         self._combiner, self._result, self._w = combiner, result, w
         self._width = width_of(element_of(result))
 
@@ -65,7 +65,7 @@ class _Steps:
 
 def fold(
     op: Operation,
-    combiner: Combiner,
+    combiner: FoldStep,
     factors: Factors,
     kept: Sequence[int],
     acc: SSAValue | None,

@@ -11,7 +11,7 @@ from ....dialects.mlir.vector.memory import CompressStoreOp, ExpandLoadOp, Gathe
 from ....dialects.types import is_tensor, width_of
 from ....semantics.vector_access import BlockAccess, masks_of
 from ...codegen.holding import is_vector, lane_count
-from ...codegen.hooks import Access
+from ...codegen.hooks import ElementAccess
 from ...codegen.lane_loops import each_lane, flat, lane_of, new_vector, set_lane
 from ...codegen.writer import Writer
 from ..formulas import as_signed
@@ -116,7 +116,7 @@ def access_block(op: Operation, access: BlockAccess, starts: Sequence[str], w: W
         conditions += [f"{mask}[{in_mask}]" for mask in w.names(access.masks)]
         with w.under(f"if {' & '.join(conditions) or True}:"):
             indices = [f"{start} + {steps.get(d, 0)}" for d, start in enumerate(starts)]
-            element = Access.element(base, _position(indices, base, crosses, w))
+            element = ElementAccess.element(base, _position(indices, base, crosses, w))
             if is_read:
                 set_lane(value, number, w.read(element), w)
             else:
@@ -162,7 +162,7 @@ def along_a_row(
             if len(starts) > 1:
                 fits = (f"0 <= {at} < {w.dim(base, d)}" for d, at in enumerate(indices))
                 crosses = f"not ({' and '.join(fits)})"
-            element = Access.element(base, _position(indices, base, crosses, w))
+            element = ElementAccess.element(base, _position(indices, base, crosses, w))
             if isinstance(op, GatherOp | ExpandLoadOp):
                 set_lane(value, number, w.read(element), w)
             else:

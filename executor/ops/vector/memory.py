@@ -17,7 +17,7 @@ from ....dialects.mlir.vector.memory import (
 from ....dialects.types import is_tensor, shape_of
 from ....semantics.vector_access import BLOCK_READS, BLOCK_WRITES, block_access, masks_of
 from ...codegen.emitters import emits
-from ...codegen.hooks import Access
+from ...codegen.hooks import ElementAccess
 from ...codegen.writer import Writer, tuple_of
 from ...errors import unsupported
 from ...runtime import vectors
@@ -57,11 +57,11 @@ def access_block(op: Operation, starts: Sequence[str], w: Writer) -> None:
     load, store = f"{block}.read({where}, {{otherwise}})", f"{block}.write({where}, {{source}})"
     if access.vector not in op.results:
         destination = _destination(op, access.base, w)
-        return w.write(Access(destination, load, store), w.name(access.vector))
+        return w.write(ElementAccess(destination, load, store), w.name(access.vector))
     otherwise = "0"
     if isinstance(op, vector.TransferReadOp | vector.MaskedLoadOp):
         otherwise = w.name(op.padding if isinstance(op, vector.TransferReadOp) else op.pass_thru)
-    text = w.read(Access(access.base, load, store), otherwise)
+    text = w.read(ElementAccess(access.base, load, store), otherwise)
     if (around := mask_around(op)) and around.passthru:
         chosen = f"np.where({block}.as_vector({w.name(around.mask)}), {{0}}, {{1}})"
         text = w.moved(chosen, w.let("read", text), w.name(around.passthru))
@@ -119,9 +119,9 @@ def along_a_row(op: GatherOp | ScatterOp | ExpandLoadOp | CompressStoreOp, w: Wr
     load = f"{bound(vectors.gather, w)}({where}, {{otherwise}})"
     store = f"{bound(vectors.scatter, w)}({where}, {{source}})"
     if isinstance(op, ScatterOp | CompressStoreOp):
-        w.write(Access(_destination(op, op.base, w), load, store), w.name(op.value_to_store))
+        w.write(ElementAccess(_destination(op, op.base, w), load, store), w.name(op.value_to_store))
     else:
-        w.define(op.result, w.read(Access(op.base, load, store), w.name(op.pass_thru)))
+        w.define(op.result, w.read(ElementAccess(op.base, load, store), w.name(op.pass_thru)))
 
 
 @emits("vector.type_cast")

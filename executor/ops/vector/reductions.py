@@ -21,7 +21,7 @@ from ...codegen.writer import Writer
 from ...dtypes import dtype_of
 from ...errors import unsupported
 from ...runtime import folds
-from ...runtime.folds import Combiner, Fold
+from ...runtime.folds import Fold, FoldStep
 from . import folds_in_loops
 from .reshaping import as_held, bound, within_limit
 
@@ -29,12 +29,12 @@ _TESTS = {"nnan": "np.isnan({}).any()", "ninf": "np.isinf({}).any()"}
 Combining = vector.ReductionOp | MultiDimReductionOp | ContractionOp | OuterProductOp | ScanOp
 
 
-def _combiner(op: Combining) -> Combiner:
+def _combiner(op: Combining) -> FoldStep:
     element = element_of(op.results[0])
     kind, width = op.kind.data.value, width_of(element)
     if kind not in ("add", "mul") and kind.endswith("f") != (width is None):
         unsupported(op, f"the kind <{kind}> does not apply to {element}")
-    return Combiner(kind, dtype_of(element), width, is_fused=isinstance(op, OuterProductOp))
+    return FoldStep(kind, dtype_of(element), width, is_fused=isinstance(op, OuterProductOp))
 
 
 def _fold(

@@ -9,7 +9,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import IsTerminator
 
 from ....analysis.buffers.extents import static_size
-from ....analysis.buffers.record import Buffer, roots_of
+from ....analysis.buffers.record import TracedBuffer, roots_of
 from ....diagnostics import Note
 from ....semantics.buffer_effects import is_memref
 from ....semantics.flow import terminators_of
@@ -102,7 +102,7 @@ def _allocate(
     function: Operation,
     plan: StatedPlan,
     space: Attribute,
-    owners: list[Buffer],
+    owners: list[TracedBuffer],
 ) -> SSAValue:
     values = [owner.value for owner in owners]
     size = max(plan.offsets[value] + _room(value, plan, problem.packed) for value in values)

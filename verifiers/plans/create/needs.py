@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from ....analysis.buffers.liveness import Liveness, first_reaching
-from ....analysis.buffers.record import Buffer, Storage, Write, WriteKind, reachable
+from ....analysis.buffers.record import FunctionStorage, TracedBuffer, Write, WriteKind, reachable
 from ....analysis.buffers.timeline import Segment, covers, merged
 from ....semantics.buffer_effects import Origin, is_memref
 from ..plan import MAX_CAPACITY, arguments_of
@@ -24,8 +24,8 @@ class Needs(NamedTuple):
     """The bytes of each owner that can be planned, in the order of their starts, and the others."""
 
     lives: "Lives"
-    sizes: dict[Buffer, int]
-    external: list[Buffer]
+    sizes: dict[TracedBuffer, int]
+    external: list[TracedBuffer]
 
 
 def needs_of(
@@ -60,12 +60,12 @@ def needs_of(
     return needs
 
 
-def _can_copy(buffer: Buffer) -> bool:
+def _can_copy(buffer: TracedBuffer) -> bool:
     return buffer.origin is Origin.CHOSEN and not is_memref(buffer.value) and not buffer.hold
 
 
-def _long_chains(storage: Storage) -> set[SSAValue]:
-    lengths: dict[Buffer, int] = {}
+def _long_chains(storage: FunctionStorage) -> set[SSAValue]:
+    lengths: dict[TracedBuffer, int] = {}
     for buffer in filter(_can_copy, storage.buffers):
         length = 1 + max((lengths.get(source, 0) for source in buffer.sources), default=0)
         lengths[buffer] = length % MAX_HANDOVERS
@@ -75,13 +75,13 @@ def _long_chains(storage: Storage) -> set[SSAValue]:
 class Lives:
     """For each owner, when it or any value that may be it is live or written."""
 
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: FunctionStorage) -> None:
         self.storage = storage
         self.owners = [b for b in storage.buffers if b.needs_storage and b.arena is None]
-        self.writes: dict[Buffer, list[Write]] = {buffer: [] for buffer in storage.buffers}
+        self.writes: dict[TracedBuffer, list[Write]] = {buffer: [] for buffer in storage.buffers}
         for write in storage.writes:
             self.writes[write.buffer].append(write)
-        self._spans: dict[Buffer, tuple[int, int]] = {}
+        self._spans: dict[TracedBuffer, tuple[int, int]] = {}
         for buffer in storage.buffers:
             points = [w.point for w in self.writes[buffer] if w.kind is not WriteKind.ALLOCATE]
             if points := points + [point for segment in buffer.live for point in segment]:
@@ -91,17 +91,17 @@ class Lives:
         self._earliest = first_reaching(by_start, lambda buffer: buffer.sources)
         self._latest = first_reaching(by_end, lambda buffer: buffer.sources)
 
-    def start(self, buffer: Buffer) -> int:
+    def start(self, buffer: TracedBuffer) -> int:
         """The first point at which its storage is in use."""
         first = self._earliest.get(buffer)
         return self._spans[first][0] if first else len(self.storage.timeline)
 
-    def end(self, buffer: Buffer) -> int:
+    def end(self, buffer: TracedBuffer) -> int:
         """The last point at which its storage is in use."""
         last = self._latest.get(buffer)
         return self._spans[last][1] if last else len(self.storage.timeline)
 
-    def busy(self, owner: Buffer) -> list[Segment]:
+    def busy(self, owner: TracedBuffer) -> list[Segment]:
         """The points at which its storage is in use, which may have gaps."""
         names = reachable([owner], lambda buffer: buffer.sinks)
         writes = (
@@ -110,7 +110,7 @@ class Lives:
         live = [segment for name in names for segment in name.live]
         return merged(live + [(write.point, write.point) for write in writes])
 
-    def older_selves(self, owner: Buffer) -> list[Buffer]:
+    def older_selves(self, owner: TracedBuffer) -> list[TracedBuffer]:
         """The values that still hold the owner's last result when it is defined again."""
         return [
             holder
@@ -122,7 +122,7 @@ class Lives:
             if _destroys(write, holder)
         ]
 
-    def clash(self, first: Buffer, second: Buffer) -> bool:
+    def clash(self, first: TracedBuffer, second: TracedBuffer) -> bool:
         """Whether one would destroy data of the other, if both started at the same byte."""
         names = [reachable([owner], lambda buffer: buffer.sinks) for owner in (first, second)]
         return any(
@@ -134,7 +134,7 @@ class Lives:
             for holder in holders
         )
 
-    def partners(self, owner: Buffer) -> Iterator[Buffer]:
+    def partners(self, owner: TracedBuffer) -> Iterator[TracedBuffer]:
         """The owners that it may overwrite in place, and those that it is merged with."""
         operands = [operand for write in self.writes[owner] for operand in write.in_place]
         merges = [sink for sink in owner.sinks if sink.origin is Origin.CHOSEN]
@@ -142,7 +142,7 @@ class Lives:
             yield from reachable([start], lambda b: b.sources if b.origin is Origin.CHOSEN else [])
 
 
-def _destroys(write: Write, holder: Buffer) -> bool:
+def _destroys(write: Write, holder: TracedBuffer) -> bool:
     """Whether `write` would destroy data that `holder` still needs, if both were in one slot."""
     if holder is write.buffer or not covers(holder.live, write.point):
         return False

@@ -16,7 +16,7 @@ MAX_PAIRS = 2_000_000
 MAX_RETRIES = 30
 
 
-class Block(NamedTuple):
+class ByteBlock(NamedTuple):
     """`size` bytes that are in use during `busy`, which is sorted and not empty.
 
     It may also start at the very byte of one of its `partners`, by number: an op works in place.
@@ -33,16 +33,16 @@ def aligned(number: int, alignment: int) -> int:
     return -(-number // alignment) * alignment
 
 
-def pack_greedily(blocks: Sequence[Block]) -> list[int]:
+def pack_greedily(blocks: Sequence[ByteBlock]) -> list[int]:
     """An offset for each block."""
     return min(_greedy_answers(blocks), key=lambda offsets: _height(blocks, offsets))
 
 
-def _height(blocks: Sequence[Block], offsets: Sequence[int]) -> int:
+def _height(blocks: Sequence[ByteBlock], offsets: Sequence[int]) -> int:
     return max((at + block.size for block, at in zip(blocks, offsets, strict=True)), default=0)
 
 
-def _greedy_answers(blocks: Sequence[Block]) -> list[list[int]]:
+def _greedy_answers(blocks: Sequence[ByteBlock]) -> list[list[int]]:
     """First fit, in a few orders. Each is tried again with its highest block moved to the front."""
     if not blocks or (rivals := _rivals(blocks)) is None:
         return [_slots_in_a_row(blocks)]
@@ -67,7 +67,7 @@ def _greedy_answers(blocks: Sequence[Block]) -> list[list[int]]:
     return answers
 
 
-def _rivals(blocks: Sequence[Block]) -> list[set[int]] | None:
+def _rivals(blocks: Sequence[ByteBlock]) -> list[set[int]] | None:
     """For each block, those that are in use at the same time. None if there are too many."""
     rivals = [set[int]() for _ in blocks]
     active: list[tuple[int, int]] = []
@@ -84,7 +84,7 @@ def _rivals(blocks: Sequence[Block]) -> list[set[int]] | None:
     return rivals
 
 
-def _first_fit(blocks: Sequence[Block], rivals: list[set[int]], order: list[int]) -> list[int]:
+def _first_fit(blocks: Sequence[ByteBlock], rivals: list[set[int]], order: list[int]) -> list[int]:
     placed: dict[int, tuple[int, int]] = {}
     for number in order:
         _, size, alignment, partners = blocks[number]
@@ -108,7 +108,7 @@ def _first_fit(blocks: Sequence[Block], rivals: list[set[int]], order: list[int]
     return [placed[number][0] for number in range(len(blocks))]
 
 
-def _slots_in_a_row(blocks: Sequence[Block]) -> list[int]:
+def _slots_in_a_row(blocks: Sequence[ByteBlock]) -> list[int]:
     """Less tight, but it takes O(n log n) time however many blocks are in use at once."""
     alignment = max((block.alignment for block in blocks), default=1)
     order = sorted(range(len(blocks)), key=lambda number: blocks[number].busy[0])
@@ -118,7 +118,7 @@ def _slots_in_a_row(blocks: Sequence[Block]) -> list[int]:
     return [starts[slot] for _, slot in sorted(zip(order, slots, strict=True))]
 
 
-def pack_by_omnimalloc(blocks: Sequence[Block], time_budget: float) -> list[int]:
+def pack_by_omnimalloc(blocks: Sequence[ByteBlock], time_budget: float) -> list[int]:
     """The best offsets that OmniMalloc's branch and bound finds in `time_budget` seconds.
 
     It knows no partners, gaps in time or alignment, so sizes count in units of the largest one.

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....analysis.buffers.liveness import Liveness
-from ....analysis.buffers.record import Buffer
+from ....analysis.buffers.record import TracedBuffer
 from ....analysis.buffers.timeline import Segment, merged
 from ....diagnostics.diagnostic import symbol_around
 from ....semantics.buffer_effects import is_memref
@@ -19,7 +19,13 @@ from ..plan import StatedPlan, Value, buffers_of, functions_in, is_byte_count
 from ..sizes import SizeOracle, check_alignment, memory_space_of, required_alignment, size_of
 from ..validate.validator import PlanReport, validate_stated
 from .needs import DEFAULT_UNKNOWN_SIZE, Needs, needs_of
-from .offset_packing import DEFAULT_TIME_BUDGET, SOLVERS, Block, pack_by_omnimalloc, pack_greedily
+from .offset_packing import (
+    DEFAULT_TIME_BUDGET,
+    SOLVERS,
+    ByteBlock,
+    pack_by_omnimalloc,
+    pack_greedily,
+)
 from .planner import runs_of
 
 
@@ -57,17 +63,17 @@ class FunctionProblem:
 
     function: Operation
     needs: Needs
-    sizes: dict[Buffer, int]
-    immovable: dict[Buffer, str]
+    sizes: dict[TracedBuffer, int]
+    immovable: dict[TracedBuffer, str]
 
-    def by_space(self) -> dict[Attribute, dict[Buffer, int]]:
+    def by_space(self) -> dict[Attribute, dict[TracedBuffer, int]]:
         """The sizes again, for each memory space: each has an arena of its own."""
-        spaces: dict[Attribute, dict[Buffer, int]] = {}
+        spaces: dict[Attribute, dict[TracedBuffer, int]] = {}
         for owner, size in self.sizes.items():
             spaces.setdefault(memory_space_of(owner.value), {})[owner] = size
         return spaces
 
-    def busy(self, owner: Buffer) -> list[Segment]:
+    def busy(self, owner: TracedBuffer) -> list[Segment]:
         """When its bytes are in use. A buffer that nothing touches is so after the function."""
         end = len(self.needs.lives.storage.timeline)
         return self.needs.lives.busy(owner) or [(end, end)]
@@ -149,8 +155,8 @@ class OffsetProblem:
         return [replace(each, offset=offsets[each.value]) for each in self.live_ranges()]
 
     def _layouts(
-        self, problem: FunctionProblem, sizes: dict[Buffer, int], time_budget: float | None
-    ) -> Iterator[dict[Buffer, int]]:
+        self, problem: FunctionProblem, sizes: dict[TracedBuffer, int], time_budget: float | None
+    ) -> Iterator[dict[TracedBuffer, int]]:
         """Packings of one arena. Working in place saves bytes at once, but ties buffers together
         for longer, so it is tried both wherever it can be and only where there is room.
         """
@@ -158,7 +164,7 @@ class OffsetProblem:
         busy = {owner: problem.busy(owner) for owner in sizes}
         runs = runs_of(lives, sizes)
         blocks = [
-            Block(
+            ByteBlock(
                 merged(segment for owner in run.owners for segment in busy[owner]),
                 run.size,
                 max(self.alignment_of(owner.value) for owner in run.owners),
@@ -177,7 +183,9 @@ class OffsetProblem:
                 if other in sizes and other is not owner and not lives.clash(owner, other):
                     partners[owner].add(numbers[other])
                     partners[other].add(numbers[owner])
-        blocks = [Block(busy[b], sizes[b], self.alignment_of(b.value), partners[b]) for b in sizes]
+        blocks = [
+            ByteBlock(busy[b], sizes[b], self.alignment_of(b.value), partners[b]) for b in sizes
+        ]
         yield dict(zip(sizes, pack_greedily(blocks), strict=True))
 
     def validate(self, offsets: Offsets, *, capacity: int | None = None) -> PlanReport:

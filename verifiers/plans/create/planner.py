@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....analysis.buffers.liveness import Liveness
-from ....analysis.buffers.record import Buffer
+from ....analysis.buffers.record import TracedBuffer
 from ..plan import BufferPlan, functions_in, only_function, state_plan
 from ..sizes import SizeOracle, memory_space_of
 from .needs import DEFAULT_UNKNOWN_SIZE, Lives, Needs, needs_of
@@ -48,7 +48,7 @@ def plan_module(
 
 
 def _plan(needs: Needs) -> BufferPlan:
-    by_space: dict[Attribute, dict[Buffer, int]] = {}
+    by_space: dict[Attribute, dict[TracedBuffer, int]] = {}
     for owner, size in needs.sizes.items():
         by_space.setdefault(memory_space_of(owner.value), {})[owner] = size
     slots: dict[str, int] = {}
@@ -70,13 +70,13 @@ class Run:
     start: int
     end: int = 0
     size: int = 0
-    owners: list[Buffer] = field(default_factory=list[Buffer])
-    unfinished: list[Buffer] = field(default_factory=list[Buffer])
+    owners: list[TracedBuffer] = field(default_factory=list[TracedBuffer])
+    unfinished: list[TracedBuffer] = field(default_factory=list[TracedBuffer])
 
 
-def runs_of(lives: Lives, needs: dict[Buffer, int]) -> list[Run]:
+def runs_of(lives: Lives, needs: dict[TracedBuffer, int]) -> list[Run]:
     """Join each owner, in the order of their starts, to the run of a partner that has room."""
-    run_of: dict[Buffer, Run] = {}
+    run_of: dict[TracedBuffer, Run] = {}
     for owner, size in needs.items():
         start = lives.start(owner)
         for run in dict.fromkeys(filter(None, map(run_of.get, lives.partners(owner)))):

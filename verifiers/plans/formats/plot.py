@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 from xml.etree import ElementTree
 
-from ....analysis.buffers.record import Buffer, WriteKind, reachable
+from ....analysis.buffers.record import TracedBuffer, WriteKind, reachable
 from ....analysis.buffers.timeline import Segment, merged
 from ....diagnostics import position_of
-from ....diagnostics.diagnostic import name_of, symbol_around
+from ....diagnostics.diagnostic import symbol_around
 from ....diagnostics.render import printable
+from ....dialects.names import name_of
 from ....frontend.outputs import replacing
 from ..names import value_name
 from ..validate.capacity import memories_of
@@ -169,7 +170,7 @@ class _Drawing:
     def _bars(self) -> None:
         from matplotlib.collections import PolyCollection
 
-        written: dict[Buffer, list[Segment]] = {}
+        written: dict[TracedBuffer, list[Segment]] = {}
         for write in self.placement.storage.writes:
             if write.kind is not WriteKind.ALLOCATE:
                 written.setdefault(write.buffer, []).append((write.point, write.point))
@@ -178,7 +179,7 @@ class _Drawing:
         faces: list[str] = []
         edges: list[str] = []
         turns: dict[Space, int] = {}
-        drawn: dict[Cell, set[Buffer]] = {}
+        drawn: dict[Cell, set[TracedBuffer]] = {}
         bottom = self._bottom()
         for owner in self.owners:
             cell, name = self.placement.cells[owner], _as_text(value_name(owner.value))
@@ -239,7 +240,7 @@ class _Drawing:
         index = max(bisect_right(self.steps, point, key=lambda step: step[0]) - 1, 0)
         return index if self.steps[index][0] == point else index + 0.5
 
-    def _band(self, owner: Buffer) -> tuple[float, float]:
+    def _band(self, owner: TracedBuffer) -> tuple[float, float]:
         """Top and height: bytes in an arena, and else the share of its row that the owner fills."""
         cell, size = self.placement.cells[owner], counted_size(owner, self.placement)
         if cell.space.is_arena:

@@ -6,16 +6,16 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from ....analysis.buffers.calls import is_call
 from ....analysis.buffers.contents import is_private, needs_earlier_contents
-from ....analysis.buffers.record import Buffer, Certainty, Purpose, reachable
+from ....analysis.buffers.record import Certainty, Purpose, TracedBuffer, reachable
 from ....diagnostics import Diagnostic, Note
-from ....diagnostics.diagnostic import name_of
+from ....dialects.names import name_of
 from ....semantics.buffer_effects import Origin
 from ....semantics.loops import is_parallel_loop
 from ..names import defining_op, value_name
 from .placement import Placement
 
 
-def address_keeper(buffer: Buffer) -> Operation | None:
+def address_keeper(buffer: TracedBuffer) -> Operation | None:
     """An op that keeps the address of `buffer` itself, rather than that of a view into it."""
     names = reachable([buffer], lambda b: [sink for sink in b.sinks if sink.arena is None])
     kept = (Purpose.ESCAPED, Purpose.IN_TRANSFER)
@@ -95,7 +95,7 @@ def assumptions(placement: Placement) -> Iterator[Note]:
                 op, f"{value_name(cast)} is taken to stay within {value_name(owner.value)}"
             )
     # The first owner speaks for all in its block.
-    first_owners: dict[Block | None, Buffer] = {}
+    first_owners: dict[Block | None, TracedBuffer] = {}
     for owner in placement.cells:
         if owner.arena is None and owner.needs_storage:
             first_owners.setdefault(_block_of(owner.value), owner)

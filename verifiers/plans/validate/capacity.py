@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....diagnostics import Diagnostic, Note
-from ....diagnostics.diagnostic import name_of
+from ....dialects.names import name_of
 from ..names import defining_op, value_name
 from .memory import Space
 from .placement import Placement

@@ -16,7 +16,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ....analysis.buffers.constants import Constants, evaluate_map, is_arithmetic
 from ....analysis.buffers.footprints import Footprint
-from ....analysis.buffers.record import READS, WRITES, Buffer, Touch
+from ....analysis.buffers.record import READS, WRITES, Touch, TracedBuffer
 from ....analysis.buffers.replay import Known, Marks, Replay
 from ....semantics.buffer_effects import Access, BufferEffects, Subscripts
 from ....semantics.buffer_rules import describe
@@ -29,7 +29,7 @@ _BITS_IN_A_STEP = 1 << 15
 class Tenant(NamedTuple):
     """One of the two buffers, where it lies, and its accesses under any name."""
 
-    root: Buffer
+    root: TracedBuffer
     start: int
     size: int
     element_size: int

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ....analysis.buffers.liveness import roots_by
-from ....analysis.buffers.record import Buffer, Purpose, Write, WriteKind, roots_of
+from ....analysis.buffers.record import Purpose, TracedBuffer, Write, WriteKind, roots_of
 from ....analysis.buffers.timeline import covers
 from ....semantics.buffer_effects import is_memref
 from .evidence import Evidence, Harm
@@ -26,9 +26,9 @@ class Conflict(NamedTuple):
 
     point: int
     op: Operation
-    writer: Buffer | None
-    victim: Buffer
-    holder: Buffer
+    writer: TracedBuffer | None
+    victim: TracedBuffer
+    holder: TracedBuffer
     is_seen: bool = True
     """False if it is not known whether the victim is read where it was hit."""
 
@@ -59,28 +59,28 @@ class _Sweep:
         }
         self.roots = roots_by(placement.storage, self._key)
         self.sliced = self._sliced_roots()
-        self.conflicts: dict[frozenset[Buffer | None], Conflict] = {}
+        self.conflicts: dict[frozenset[TracedBuffer | None], Conflict] = {}
         self.evidence = Evidence(placement)
         self.now = 0
-        self.starting: dict[int, list[Buffer]] = {}
-        self.ended: dict[int, list[Buffer]] = {}
+        self.starting: dict[int, list[TracedBuffer]] = {}
+        self.ended: dict[int, list[TracedBuffer]] = {}
         for buffer, roots in self.roots.items():
             for first, last in buffer.live if roots else ():
                 self.starting.setdefault(first, []).append(buffer)
                 self.ended.setdefault(last + 1, []).append(buffer)
 
-    def _key(self, root: Buffer) -> Buffer | Cell | None:
+    def _key(self, root: TracedBuffer) -> TracedBuffer | Cell | None:
         # Every write to a tensor defines it, so it hits all the tensors of a slot alike.
         if root in self.cells:
             return root if is_memref(root.value) else self.cells[root]
         return root if self.placement.arena_of(root) else None
 
-    def _sliced_roots(self) -> set[tuple[Buffer, Buffer | Cell | None]]:
+    def _sliced_roots(self) -> set[tuple[TracedBuffer, TracedBuffer | Cell | None]]:
         """Each buffer, with the key of each root of which it may be only a slice or a transpose."""
         pending = [
             (b, key) for b in self.roots for source in b.sliced for key in self.roots[source]
         ]
-        found: set[tuple[Buffer, Buffer | Cell | None]] = set()
+        found: set[tuple[TracedBuffer, TracedBuffer | Cell | None]] = set()
         while pending:
             if (pair := pending.pop()) not in found:
                 found.add(pair)
@@ -123,7 +123,7 @@ class _Sweep:
                     if not _holds_contents(holder):
                         self._report(cell, Conflict(write.point, write.op, None, victim, holder))
 
-    def _write_cell(self, write: Write, writer: Buffer, cell: Cell) -> None:
+    def _write_cell(self, write: Write, writer: TracedBuffer, cell: Cell) -> None:
         space = cell.space
         others = space.held_between(cell.start, cell.end) if space.is_arena else [cell]
         is_update = write.kind is WriteKind.UPDATE
@@ -140,7 +140,9 @@ class _Sweep:
                 low.end = min(low.end, high.start)
                 space.update(low)
 
-    def _hit(self, write: Write, writer: Buffer, cell: Cell, victims: Iterable[Buffer]) -> None:
+    def _hit(
+        self, write: Write, writer: TracedBuffer, cell: Cell, victims: Iterable[TracedBuffer]
+    ) -> None:
         is_aligned = cell.start == self.cells[writer].start
         is_aligned &= (write.buffer, self._key(writer)) not in self.sliced
         for victim in victims:
@@ -168,7 +170,7 @@ class _Sweep:
             cell.drop(conflict.victim, conflict.holder)
 
 
-def _gives_way(holder: Buffer, write: Write) -> bool:
+def _gives_way(holder: TracedBuffer, write: Write) -> bool:
     """Whether the op works in place on `holder`, and so may write over it."""
     kept = holder.hold.kept if holder.hold and _holds_contents(holder) else holder
     if kept not in write.in_place:
@@ -176,18 +178,18 @@ def _gives_way(holder: Buffer, write: Write) -> bool:
     return write.kind is WriteKind.COPY or not covers(holder.live, write.done)
 
 
-def _holds_contents(holder: Buffer) -> bool:
+def _holds_contents(holder: TracedBuffer) -> bool:
     return holder.hold is not None and holder.hold.purpose in _CONTENTS
 
 
-def _are_of_one_callee(first: Buffer, second: Buffer) -> bool:
+def _are_of_one_callee(first: TracedBuffer, second: TracedBuffer) -> bool:
     """Whether two views were held against each other when their own function was validated."""
     if first.call is None or first.place is None or second.place is None:
         return False
     return first.call is second.call and first.place.route == second.place.route
 
 
-def _has_fresh_arena(buffer: Buffer) -> bool:
+def _has_fresh_arena(buffer: TracedBuffer) -> bool:
     """Whether `buffer` is a view whose arena is allocated anew whenever the view is made."""
     if buffer.arena is None or not buffer.arena.is_owner:
         return False

@@ -19,9 +19,9 @@ from ....analysis.buffers.liveness import is_made_within
 from ....analysis.buffers.record import (
     READS,
     WRITES,
-    Buffer,
     Purpose,
     Touch,
+    TracedBuffer,
     Write,
     WriteKind,
     reachable,
@@ -60,10 +60,12 @@ class Evidence:
         self._constants = Constants()
         self._steps_left = _STEPS_FOR_A_FUNCTION
         self._steps_left += _MORE_STEPS_FOR_EACH_OP * len(self._storage.steps)
-        self._harms: dict[tuple[Buffer, Buffer], Harm] = {}
-        self._touches: dict[Buffer, list[Touch] | None] = {}
+        self._harms: dict[tuple[TracedBuffer, TracedBuffer], Harm] = {}
+        self._touches: dict[TracedBuffer, list[Touch] | None] = {}
 
-    def judge(self, write: Write, writer: Buffer, victim: Buffer, holder: Buffer) -> Harm:
+    def judge(
+        self, write: Write, writer: TracedBuffer, victim: TracedBuffer, holder: TracedBuffer
+    ) -> Harm:
         """`NONE`, `SEEN` or `UNKNOWN`, for a write that hits `victim` while `holder` is live."""
         if holder.hold is not None and holder.hold.purpose is not Purpose.INPUT:
             return Harm.SEEN
@@ -100,7 +102,7 @@ class Evidence:
         """The touches that access nothing. By identity, since a call's own read may equal one."""
         return {id(handover.touch) for handover in self._storage.handovers}
 
-    def _touches_of(self, root: Buffer) -> list[Touch] | None:
+    def _touches_of(self, root: TracedBuffer) -> list[Touch] | None:
         """Every access under any name. None for a buffer that is more than its accesses."""
         if root not in self._touches:
             names = reachable([root], lambda buffer: buffer.sinks)
@@ -116,14 +118,18 @@ class Evidence:
             self._touches[root] = touches if is_plain else None
         return self._touches[root]
 
-    def _tenant(self, root: Buffer, touches: Sequence[Touch]) -> Tenant | None:
+    def _tenant(self, root: TracedBuffer, touches: Sequence[Touch]) -> Tenant | None:
         size, element = self._placement.sizes[root], element_size(root.value)
         if size is None or not element or size > _MOST_BYTES or self._placement.packed:
             return None
         return Tenant(root, self._placement.cells[root].start, size, element, touches)
 
     def _replay_pair(
-        self, writer: Buffer, clobbers: Sequence[Touch], victim: Buffer, accesses: Sequence[Touch]
+        self,
+        writer: TracedBuffer,
+        clobbers: Sequence[Touch],
+        victim: TracedBuffer,
+        accesses: Sequence[Touch],
     ) -> Harm:
         first, second = self._tenant(writer, clobbers), self._tenant(victim, accesses)
         if first is None or second is None:
@@ -170,7 +176,7 @@ class Evidence:
         return harm, list(replay.open_conditions)
 
     @staticmethod
-    def _roots_beside(root: Buffer) -> list[Buffer]:
+    def _roots_beside(root: TracedBuffer) -> list[TracedBuffer]:
         """The buffer, and the others with storage of their own that control flow merges it with."""
         names = reachable([root], lambda buffer: buffer.sinks)
         behind = reachable(names, lambda buffer: [] if buffer.arena else buffer.sources)
@@ -178,7 +184,7 @@ class Evidence:
         return [each for each in others if each.origin is Origin.UNINITIALIZED and not each.call]
 
     def _run_at_once(
-        self, clobbers: Sequence[Touch], victim: Buffer, accesses: Sequence[Touch]
+        self, clobbers: Sequence[Touch], victim: TracedBuffer, accesses: Sequence[Touch]
     ) -> bool:
         for _, (first, last), _ in self._storage.concurrency:
             if is_made_within(victim.arena or victim, first):
@@ -188,7 +194,9 @@ class Evidence:
                 return True
         return False
 
-    def _is_read_next(self, clobber: Touch, victim: Buffer, accesses: Sequence[Touch]) -> bool:
+    def _is_read_next(
+        self, clobber: Touch, victim: TracedBuffer, accesses: Sequence[Touch]
+    ) -> bool:
         """Whether a path leads from the clobber to a read, past no write of the victim."""
         reads = [touch for touch in accesses if touch.access in READS]
         if self._is_partial(clobber):
@@ -215,7 +223,7 @@ class Evidence:
         return is_slice or element_access(touch.op) is not None
 
 
-def _is_written_early(root: Buffer) -> bool:
+def _is_written_early(root: TracedBuffer) -> bool:
     """Whether a buffer that is made again is written while another name for it is live."""
     if not is_memref(root.value) or root.call is not None or root.arena_views:
         return True

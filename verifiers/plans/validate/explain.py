@@ -1,9 +1,10 @@
 """Conflicts as diagnostics."""
 
-from ....analysis.buffers.record import READS, Buffer, Certainty, Hold, Purpose
+from ....analysis.buffers.record import READS, Certainty, Hold, Purpose, TracedBuffer
 from ....analysis.buffers.timeline import covers
 from ....diagnostics import Diagnostic, Note
-from ....diagnostics.diagnostic import name_of, symbol_around
+from ....diagnostics.diagnostic import symbol_around
+from ....dialects.names import name_of
 from ..names import defining_op, value_name
 from .conflicts import Conflict
 from .placement import Placement
@@ -115,7 +116,7 @@ def _explain_hold(conflict: Conflict, hold: Hold, placement: Placement) -> Diagn
     return Diagnostic.at(op, code, message, notes)
 
 
-def _described(owner: Buffer, placement: Placement) -> str:
+def _described(owner: TracedBuffer, placement: Placement) -> str:
     cell, size = placement.cells[owner], placement.sizes[owner]
     name = value_name(owner.value)
     if owner.call:

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Operation
 
-from ....analysis.buffers.calls import Global, Region, is_call
+from ....analysis.buffers.calls import Global, TouchedBytes, is_call
 from ....analysis.buffers.contents import is_private, needs_earlier_contents
 from ....analysis.buffers.liveness import Liveness, is_made_within
-from ....analysis.buffers.record import READS, WRITES, Buffer, Certainty, Storage
+from ....analysis.buffers.record import READS, WRITES, Certainty, FunctionStorage, TracedBuffer
 from ....diagnostics import Diagnostic, Note
-from ....diagnostics.diagnostic import name_of, symbol_around
+from ....diagnostics.diagnostic import symbol_around
+from ....dialects.names import name_of
 from ....semantics.functions import function_of
 from ....semantics.loops import is_parallel_loop
 from ..names import defining_op, value_name
@@ -17,7 +18,7 @@ from .assumptions import address_keeper
 from .placement import Placement
 
 
-def self_overlaps(storage: Storage) -> Iterator[Diagnostic]:
+def self_overlaps(storage: FunctionStorage) -> Iterator[Diagnostic]:
     """Ops that read and write one view. CSE makes them of two views at one offset."""
     for write in storage.self_overlaps:
         if write.buffer.arena is None:
@@ -37,7 +38,7 @@ def self_overlaps(storage: Storage) -> Iterator[Diagnostic]:
 def races(placement: Placement) -> Iterator[Diagnostic]:
     """Scratch views inside a parallel loop: all iterations have them in the same bytes."""
     storage = placement.storage
-    seen: set[Buffer] = set()
+    seen: set[TracedBuffer] = set()
     for loop, (begin, _), buffers in storage.concurrency:
         if not is_parallel_loop(loop):
             continue
@@ -60,7 +61,7 @@ def races(placement: Placement) -> Iterator[Diagnostic]:
                 yield Diagnostic.at(op, "plan-unknown-contents", message, [note])
 
 
-def _is_scratch(buffer: Buffer, storage: Storage) -> bool:
+def _is_scratch(buffer: TracedBuffer, storage: FunctionStorage) -> bool:
     """Whether it is written and read back, rather than a way to the loop's inputs or outputs."""
     accesses = {touch.access for touch in buffer.touches}
     if buffer.call and buffer.place:
@@ -71,7 +72,9 @@ def _is_scratch(buffer: Buffer, storage: Storage) -> bool:
     return is_written and bool(accesses & READS) and not is_input
 
 
-def shared_global_errors(storages: Sequence[Storage], liveness: Liveness) -> Iterator[Diagnostic]:
+def shared_global_errors(
+    storages: Sequence[FunctionStorage], liveness: Liveness
+) -> Iterator[Diagnostic]:
     """What one function does to a global arena that others use, with no call between them."""
     arenas = {b.symbol for each in storages for b in each.buffers if b.symbol and b.arena_views}
     if not arenas or len(storages) < 2:
@@ -106,7 +109,7 @@ def shared_global_errors(storages: Sequence[Storage], liveness: Liveness) -> Ite
         yield from _lost_state({entry: liveness.summary(entry).regions for entry in entries})
 
 
-def _lost_state(regions: dict[Operation, list[Region]]) -> Iterator[Diagnostic]:
+def _lost_state(regions: dict[Operation, list[TouchedBytes]]) -> Iterator[Diagnostic]:
     """The host may call the entry points in any order, so each must spare the others' state."""
     for owner, states in regions.items():
         for state in states:
@@ -126,7 +129,7 @@ def _lost_state(regions: dict[Operation, list[Region]]) -> Iterator[Diagnostic]:
                 yield Diagnostic.at(op, "plan-unknown-contents", message, [note])
 
 
-def _destroys(writer: Region, state: Region) -> bool:
+def _destroys(writer: TouchedBytes, state: TouchedBytes) -> bool:
     if not (isinstance(writer.route, Global) and isinstance(state.route, Global)):
         return False
     if writer.route.symbol is not state.route.symbol or writer.access not in WRITES:

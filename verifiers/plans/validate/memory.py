@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
-from ....analysis.buffers.record import Buffer
+from ....analysis.buffers.record import TracedBuffer
 
 UNBOUNDED = 2**63
 
@@ -22,16 +22,16 @@ class Cell:
     is_elastic: bool = False
     index: int = 0
     # For each owner in this cell, the live buffers that may be that owner.
-    holders: dict[Buffer, dict[Buffer, None]] = field(default_factory=lambda: {})
+    holders: dict[TracedBuffer, dict[TracedBuffer, None]] = field(default_factory=lambda: {})
 
-    def hold(self, owner: Buffer, holder: Buffer) -> None:
+    def hold(self, owner: TracedBuffer, holder: TracedBuffer) -> None:
         """Note that `holder`, which may be `owner`, is live from now on."""
         was_free = not self.holders
         self.holders.setdefault(owner, {})[holder] = None
         if was_free:
             self.space.update(self)
 
-    def drop(self, owner: Buffer, holder: Buffer) -> None:
+    def drop(self, owner: TracedBuffer, holder: TracedBuffer) -> None:
         """Undo `hold`."""
         if (holders := self.holders.get(owner)) is not None:
             holders.pop(holder, None)

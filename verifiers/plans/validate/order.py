@@ -4,7 +4,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from xdsl.ir import Operation, OpResult
 
-from ....analysis.buffers.record import Storage
+from ....analysis.buffers.record import FunctionStorage
 from ....diagnostics import Diagnostic, Note
 from ..names import defining_op, value_name
 from ..plan import ops_of
@@ -12,7 +12,7 @@ from ..plan import ops_of
 MAX_NAMED = 8
 
 
-def order_errors(storage: Storage) -> list[Diagnostic]:
+def order_errors(storage: FunctionStorage) -> list[Diagnostic]:
     """A cycle if there is one, or else each use that comes before its definition."""
     function = storage.function
     early = [

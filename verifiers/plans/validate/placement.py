@@ -6,7 +6,14 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ....analysis.buffers.constants import Constants
 from ....analysis.buffers.extents import span_of, static_size
-from ....analysis.buffers.record import WRITES, Buffer, Place, Storage, reachable, roots_of
+from ....analysis.buffers.record import (
+    WRITES,
+    BufferPlace,
+    FunctionStorage,
+    TracedBuffer,
+    reachable,
+    roots_of,
+)
 from ....diagnostics import Diagnostic, Note
 from ....semantics.buffer_effects import Access, Origin
 from ....semantics.views import ViewKind, view_kind
@@ -29,23 +36,23 @@ MALLOC_ALIGNMENT = 16
 class Placement:
     """The cell and the size of each owner that the plan places, and what is wrong with them."""
 
-    storage: Storage
+    storage: FunctionStorage
     plan: StatedPlan
     oracle: SizeOracle | None
     alignment: int
     packed: bool
     slots: dict[str, Space] = field(default_factory=dict[str, Space])
     # By the arena's buffer, or in a plan of offsets, by the memory space.
-    arenas: dict[Buffer | Attribute, Space] = field(default_factory=lambda: {})
-    cells: dict[Buffer, Cell] = field(default_factory=dict[Buffer, Cell])
-    sizes: dict[Buffer, int | None] = field(default_factory=dict[Buffer, int | None])
+    arenas: dict[TracedBuffer | Attribute, Space] = field(default_factory=lambda: {})
+    cells: dict[TracedBuffer, Cell] = field(default_factory=dict[TracedBuffer, Cell])
+    sizes: dict[TracedBuffer, int | None] = field(default_factory=dict[TracedBuffer, int | None])
     # Casts whose extent only the run knows, each with an arena view that it must stay in.
-    dynamic_casts: list[tuple[SSAValue, Buffer]] = field(default_factory=lambda: [])
+    dynamic_casts: list[tuple[SSAValue, TracedBuffer]] = field(default_factory=lambda: [])
     errors: list[Diagnostic] = field(default_factory=list[Diagnostic])
     notes: list[Note] = field(default_factory=list[Note])
     _static_sizes: dict[SSAValue, int | None] = field(default_factory=lambda: {})
     _first_tenants: dict[str, SSAValue] = field(default_factory=dict[str, SSAValue])
-    _arena_alignments: dict[Buffer, int] = field(default_factory=dict[Buffer, int])
+    _arena_alignments: dict[TracedBuffer, int] = field(default_factory=dict[TracedBuffer, int])
 
     def __post_init__(self) -> None:
         for name, capacity in self.plan.slots.items():
@@ -69,7 +76,7 @@ class Placement:
         for space in (*self.slots.values(), *self.arenas.values()):
             space.build_index()
 
-    def arena_of(self, buffer: Buffer) -> Space | None:
+    def arena_of(self, buffer: TracedBuffer) -> Space | None:
         """The space of the views into `buffer`, if it has any."""
         return self.arenas.get(buffer)
 
@@ -86,7 +93,7 @@ class Placement:
     def _error(self, op: Operation, code: str, message: str, *notes: Note) -> None:
         self.errors.append(Diagnostic.at(op, code, message, notes))
 
-    def _missing(self, buffer: Buffer) -> None:
+    def _missing(self, buffer: TracedBuffer) -> None:
         size = self._size(buffer.value)
         amount = "storage" if size is None else f"{size} bytes"
         home = "offset" if self.plan.offsets else "slot"
@@ -121,7 +128,9 @@ class Placement:
             notes = [Note.at(declaration, "the slot is declared here")] if declaration else []
             self._error(op, "plan-slot-too-small", message, *notes)
 
-    def _assign_borrower(self, op: Operation, value: SSAValue, buffer: Buffer, slot: str) -> None:
+    def _assign_borrower(
+        self, op: Operation, value: SSAValue, buffer: TracedBuffer, slot: str
+    ) -> None:
         """A value that owns nothing may only repeat the slot of its roots."""
         for root in reachable([buffer], lambda b: b.sources if _borrows(b) else []):
             if not _borrows(root) and not (
@@ -155,7 +164,7 @@ class Placement:
         return size if is_static or limit is None else limit
 
     def _add_cell(
-        self, owner: Buffer, space: Space, start: int, size: int | None, end: int
+        self, owner: TracedBuffer, space: Space, start: int, size: int | None, end: int
     ) -> None:
         self.sizes[owner] = size
         if size is None:
@@ -163,7 +172,7 @@ class Placement:
         else:
             self.cells[owner] = space.add(start, start + size)
 
-    def _place_view(self, view: Buffer, arena: Buffer, place: Place) -> None:
+    def _place_view(self, view: TracedBuffer, arena: TracedBuffer, place: BufferPlace) -> None:
         op, name = place.call or defining_op(view.value), value_name(view.value)
         if arena not in self.arenas:
             capacity = self._size(arena.value)
@@ -194,7 +203,7 @@ class Placement:
         if arena.symbol and arena.symbol.get_attr_or_prop("constant") is not None:
             self._check_unwritten(view, space)
 
-    def _check_unwritten(self, view: Buffer, space: Space) -> None:
+    def _check_unwritten(self, view: TracedBuffer, space: Space) -> None:
         """An unknown op, or whoever keeps the address, may well only read a constant."""
         for touch in (t for name in reachable([view], lambda b: b.sinks) for t in name.touches):
             is_known = touch.point not in self.storage.unknown_points
@@ -203,7 +212,7 @@ class Placement:
                 return self._error(touch.op, "plan-constant-arena", message)
 
     def _check_alignment(
-        self, op: Operation, value: SSAValue, start: int, arena: Buffer | None = None
+        self, op: Operation, value: SSAValue, start: int, arena: TracedBuffer | None = None
     ) -> None:
         needed = max(self.alignment, self.plan.alignments.get(value, 1), required_alignment(value))
         allocation = arena and (arena.symbol or defining_op(arena.value))
@@ -219,7 +228,9 @@ class Placement:
         message = f"{value_name(value)} must be aligned to {needed} bytes, but {cause}"
         self._error(op, "plan-misaligned", message)
 
-    def _assume_alignment(self, arena: Buffer, op: Operation, needed: int, natural: int) -> None:
+    def _assume_alignment(
+        self, arena: TracedBuffer, op: Operation, needed: int, natural: int
+    ) -> None:
         """Note it if an arena that states no alignment needs more than it usually has."""
         is_usual = needed <= (MALLOC_ALIGNMENT if arena.is_owner else natural)
         if not is_usual and needed > self._arena_alignments.get(arena, 0):
@@ -230,7 +241,9 @@ class Placement:
                     Note.at(op, f"{name} states no alignment: it is taken to be {needed}")
                 )
 
-    def _check_cast(self, cast: SSAValue, owner: Buffer, span: tuple[int, int] | None) -> None:
+    def _check_cast(
+        self, cast: SSAValue, owner: TracedBuffer, span: tuple[int, int] | None
+    ) -> None:
         """A cast must stay within the bytes of what it is made from."""
         op, cell, size = defining_op(cast), self.cells[owner], self.sizes[owner]
         is_subview = owner.place is not None and owner.place.is_subview
@@ -256,5 +269,5 @@ class Placement:
             cell.end = max(cell.end, cell.start + end)
 
 
-def _borrows(buffer: Buffer) -> bool:
+def _borrows(buffer: TracedBuffer) -> bool:
     return buffer.origin is Origin.CHOSEN or buffer.arena is not None

@@ -7,11 +7,11 @@ from xdsl.ir import Block, Operation
 
 from ....analysis.buffers.liveness import Liveness
 from ....analysis.buffers.record import (
-    Buffer,
     Certainty,
+    FunctionStorage,
     Purpose,
-    Storage,
     Touch,
+    TracedBuffer,
     reachable,
     roots_of,
 )
@@ -30,7 +30,7 @@ def early_releases(placement: Placement) -> Iterator[Diagnostic]:
     storage = placement.storage
 
     @cache
-    def touched_later(buffer: Buffer) -> list[Segment]:
+    def touched_later(buffer: TracedBuffer) -> list[Segment]:
         if buffer.hold:
             return buffer.live
         points = (touch.point for touch in buffer.all_touches())
@@ -57,7 +57,7 @@ def kept_after_call(placement: Placement, liveness: Liveness) -> Iterator[Diagno
             yield Diagnostic.at(op, "plan-use-after-release", message)
 
 
-def returned_stack_views(storage: Storage) -> Iterator[Diagnostic]:
+def returned_stack_views(storage: FunctionStorage) -> Iterator[Diagnostic]:
     """An arena that is a `memref.alloca` ends with its function, so no result may lie in it."""
     if not any(buffer.arena_views for buffer in storage.buffers):
         return
@@ -71,7 +71,7 @@ def returned_stack_views(storage: Storage) -> Iterator[Diagnostic]:
                 yield Diagnostic.at(last, "plan-view-outlives-source", message)
 
 
-def _freed_with(freed: Buffer, free: Touch, placement: Placement) -> list[Buffer]:
+def _freed_with(freed: TracedBuffer, free: Touch, placement: Placement) -> list[TracedBuffer]:
     """The buffers that a deallocation in the program surely takes with it."""
     is_guarded = _is_conditional(free.op, defining_op(freed.value).parent)
     if freed.origin is Origin.CHOSEN:
@@ -82,7 +82,7 @@ def _freed_with(freed: Buffer, free: Touch, placement: Placement) -> list[Buffer
     if freed not in placement.cells and not freed.arena_views:
         return []
 
-    def goes_along(sink: Buffer) -> bool:
+    def goes_along(sink: TracedBuffer) -> bool:
         if sink.hold:
             return sink.hold.purpose is Purpose.IN_TRANSFER and sink.hold.is_certain
         # The program may well guard a deallocation by a test of what aliases what.
@@ -105,7 +105,7 @@ def _is_conditional(op: Operation, start: Block | None) -> bool:
     return False
 
 
-def _sharing(released: Buffer, release: Touch, placement: Placement) -> list[Buffer]:
+def _sharing(released: TracedBuffer, release: Touch, placement: Placement) -> list[TracedBuffer]:
     """The buffers that may be the storage that `released` has now."""
     sources = reachable([released], lambda b: b.sources if b.origin is Origin.CHOSEN else [])
     aliases = reachable([source for source in sources if source.is_owner], _users)
@@ -114,12 +114,12 @@ def _sharing(released: Buffer, release: Touch, placement: Placement) -> list[Buf
     return reachable(older, _users)
 
 
-def _users(buffer: Buffer) -> list[Buffer]:
+def _users(buffer: TracedBuffer) -> list[TracedBuffer]:
     uses = (Purpose.ESCAPED, Purpose.IN_TRANSFER)
     return [sink for sink in buffer.sinks if sink.hold is None or sink.hold.purpose in uses]
 
 
-def _explain(release: Touch, released: Buffer, buffer: Buffer) -> Diagnostic:
+def _explain(release: Touch, released: TracedBuffer, buffer: TracedBuffer) -> Diagnostic:
     if hold := buffer.hold:
         message = f"{value_name(released.value)} is released here, but may still be used"
         note = Note.at(hold.op, "this op keeps its address")

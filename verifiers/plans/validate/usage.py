@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ....analysis.buffers.liveness import first_reaching
-from ....analysis.buffers.record import Buffer, Storage, WriteKind, reachable
+from ....analysis.buffers.record import FunctionStorage, TracedBuffer, WriteKind, reachable
 from ....analysis.buffers.timeline import covers, merged
 from ....diagnostics.diagnostic import symbol_around
 from ....semantics.buffer_effects import Origin
@@ -36,7 +36,7 @@ class Peak(NamedTuple):
     op: Operation | None
 
 
-def capacity_of(owner: Buffer, placement: Placement) -> int | None:
+def capacity_of(owner: TracedBuffer, placement: Placement) -> int | None:
     """The most bytes that `owner` may take. None if only an arena of unknown size bounds it."""
     cell = placement.cells[owner]
     if not cell.space.is_arena:
@@ -44,7 +44,7 @@ def capacity_of(owner: Buffer, placement: Placement) -> int | None:
     return None if cell.end == UNBOUNDED else cell.end - cell.start
 
 
-def counted_size(owner: Buffer, placement: Placement) -> int:
+def counted_size(owner: TracedBuffer, placement: Placement) -> int:
     """The size of `owner`, or if that is unknown, its capacity."""
     size = placement.sizes[owner]
     return (capacity_of(owner, placement) or 0) if size is None else size
@@ -56,7 +56,9 @@ def bytes_in(space: Space) -> int:
     return max(ends, default=0) if space.capacity is None else space.capacity
 
 
-def own_sizes(placement: Placement, spaces: Collection[Space] | None = None) -> dict[Buffer, int]:
+def own_sizes(
+    placement: Placement, spaces: Collection[Space] | None = None
+) -> dict[TracedBuffer, int]:
     """The sizes of the function's own buffers, in all spaces or in some."""
     return {
         owner: counted_size(owner, placement)
@@ -66,14 +68,16 @@ def own_sizes(placement: Placement, spaces: Collection[Space] | None = None) -> 
     }
 
 
-def live_at(point: int, storage: Storage, owners: Collection[Buffer]) -> list[Buffer]:
+def live_at(
+    point: int, storage: FunctionStorage, owners: Collection[TracedBuffer]
+) -> list[TracedBuffer]:
     """The owners that hold data at `point`, or are written there."""
     busy = [b for b in storage.buffers if covers(b.live, point) and _counts(b)]
     busy += [write.buffer for write in storage.writes if write.point == point]
     return [buffer for buffer in reachable(busy, lambda b: b.sources) if buffer in owners]
 
 
-def _counts(buffer: Buffer) -> bool:
+def _counts(buffer: TracedBuffer) -> bool:
     return buffer.hold is None or buffer.hold.is_certain
 
 
@@ -99,7 +103,7 @@ def measure(placement: Placement, *, is_valid: bool) -> Usage:
     )
 
 
-def peak_of(storage: Storage, sizes: Mapping[Buffer, int]) -> Peak:
+def peak_of(storage: FunctionStorage, sizes: Mapping[TracedBuffer, int]) -> Peak:
     """The most bytes that are needed during one write.
 
     A value that control flow hands on counts as its smallest root, and only as far as that exceeds
@@ -111,7 +115,7 @@ def peak_of(storage: Storage, sizes: Mapping[Buffer, int]) -> Peak:
         if _counts(buffer) and (buffer in sizes or not buffer.arena_views)
     ]
 
-    def choices(buffer: Buffer) -> list[Buffer]:
+    def choices(buffer: TracedBuffer) -> list[TracedBuffer]:
         return [sink for sink in buffer.sinks if sink.origin is Origin.CHOSEN]
 
     roots = [buffer for buffer in storage.buffers if buffer.origin is not Origin.CHOSEN]
@@ -120,11 +124,11 @@ def peak_of(storage: Storage, sizes: Mapping[Buffer, int]) -> Peak:
         buffers, lambda b: choices(b) + (b.sources if b.origin is Origin.CHOSEN else [])
     )
     weights = {b: sizes.get(smallest.get(b, b), 0) for b in buffers}
-    written: dict[Buffer, list[int]] = {}
+    written: dict[TracedBuffer, list[int]] = {}
     for write in storage.writes:
         if write.kind is not WriteKind.ALLOCATE:
             written.setdefault(write.buffer, []).append(write.point)
-    changes: dict[int, list[tuple[Buffer, bool]]] = {}
+    changes: dict[int, list[tuple[TracedBuffer, bool]]] = {}
     for buffer, weight in weights.items():
         # An owner takes room while it is written, even if nothing reads it.
         points = [(point, point) for point in written.get(buffer, ())]
@@ -133,10 +137,10 @@ def peak_of(storage: Storage, sizes: Mapping[Buffer, int]) -> Peak:
             changes.setdefault(last + 1, []).append((buffer, False))
 
     shared = _shared_in_place(storage, weights)
-    owned: dict[Buffer, int] = {}
-    chosen: dict[Buffer, dict[Buffer, int]] = {}
+    owned: dict[TracedBuffer, int] = {}
+    chosen: dict[TracedBuffer, dict[TracedBuffer, int]] = {}
 
-    def bytes_of(key: Buffer) -> int:
+    def bytes_of(key: TracedBuffer) -> int:
         # Any one of the group's live values gives a lower bound.
         return max(owned.get(key, 0), next(reversed(chosen.get(key, {}).values()), 0))
 
@@ -158,7 +162,9 @@ def peak_of(storage: Storage, sizes: Mapping[Buffer, int]) -> Peak:
     return Peak(peak, peak_point, op)
 
 
-def _shared_in_place(storage: Storage, weights: Mapping[Buffer, int]) -> dict[int, int]:
+def _shared_in_place(
+    storage: FunctionStorage, weights: Mapping[TracedBuffer, int]
+) -> dict[int, int]:
     """For each point with a write, the bytes that its operands can hand on to what it writes."""
     shared: dict[int, int] = {}
     for write in storage.writes:

@@ -24,8 +24,9 @@ from xdsl.ir import Operation, SSAValue
 from ....analysis.buffers.liveness import Liveness
 from ....analysis.garbage_collection import collector_paused
 from ....diagnostics import Diagnostic, Note
-from ....diagnostics.diagnostic import name_of, symbol_around
+from ....diagnostics.diagnostic import symbol_around
 from ....diagnostics.render import printable
+from ....dialects.names import name_of
 from ..names import defining_op, value_name
 from ..plan import (
     BufferPlan,

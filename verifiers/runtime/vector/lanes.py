@@ -46,7 +46,7 @@ def constant_lanes(value: SSAValue) -> set[int] | None:
     return None
 
 
-class Lanes:
+class AccessedLanes:
     """The lanes that an op accesses: those under all `bounds` that each of `masks` sets."""
 
     def __init__(self, lengths: Sequence[Term], masks: Iterable[SSAValue], require: Requirements):

@@ -19,7 +19,7 @@ from ..arith import named_lane
 from ..interface import CANNOT_FAIL, Requirements, RuntimeVerifiable
 from ..memref import require_alignment
 from ..shaped import OUT_OF_BOUNDS
-from .lanes import Lanes, lengths
+from .lanes import AccessedLanes, lengths
 from .rows import stays_among_elements
 
 add_rule(
@@ -71,7 +71,7 @@ def block(op: Operation, require: Requirements) -> None:
     sizes, axes = require.shape(access.base), access.mask_axes
     # A mask has one lane even where every dimension is a broadcast.
     dimensions = [axis.length for axis in axes] or [Dimension(1)]
-    lanes = Lanes(lengths(op, dimensions, require), access.masks, require)
+    lanes = AccessedLanes(lengths(op, dimensions, require), access.masks, require)
     numbers = {axis.along: number for number, axis in enumerate(axes)}
     for dimension, (start, size) in enumerate(zip(starts, sizes, strict=True)):
         if dimension in numbers and axes[numbers[dimension]].is_padded:
@@ -116,7 +116,11 @@ def block(op: Operation, require: Requirements) -> None:
 
 
 def _aligned(
-    op: Operation, base: SSAValue, indices: Sequence[Term], lanes: Lanes, require: Requirements
+    op: Operation,
+    base: SSAValue,
+    indices: Sequence[Term],
+    lanes: AccessedLanes,
+    require: Requirements,
 ) -> None:
     """The address of `base[indices]` is a multiple of the op's alignment, if it has one."""
     is_indexed = isinstance(op, GatherOp | ScatterOp)
@@ -128,8 +132,8 @@ def _aligned(
         require_alignment(op, base, indices, require, where_accessed)
 
 
-def _lanes_of(op: Operation, mask: SSAValue, require: Requirements) -> Lanes:
-    return Lanes(lengths(op, dimensions_of(mask.type), require), masks_of(op), require)
+def _lanes_of(op: Operation, mask: SSAValue, require: Requirements) -> AccessedLanes:
+    return AccessedLanes(lengths(op, dimensions_of(mask.type), require), masks_of(op), require)
 
 
 @rule(RuntimeVerifiable, "vector.gather vector.scatter")

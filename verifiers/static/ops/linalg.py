@@ -17,7 +17,15 @@ from ....dialects.mlir.structured import STRUCTURED_OPS, Structured, structured
 from ....semantics.table import add_rule
 from ..codes import Code
 from ..control_flow import Yields, expect_arguments, expect_parent
-from ..rule import Stage, StaticVerifiable, Verification, Violation, counted, listed, static_checks
+from ..rule import (
+    RuleStage,
+    StaticVerifiable,
+    Verification,
+    Violation,
+    counted,
+    listed,
+    static_checks,
+)
 from ..shapes import Shape, expect_rank
 from ..types import expect_axes, expect_same_elements
 
@@ -40,7 +48,7 @@ def _view(op: Operation) -> Structured:
 class _Axes(StaticVerifiable):
     """The axes from which a transpose, broadcast or reduction derives its maps."""
 
-    stage = Stage.KINDS
+    stage = RuleStage.KINDS
 
     def check(self, op: Operation, verification: Verification) -> None:
         if not op.operands:
@@ -68,7 +76,7 @@ class _Axes(StaticVerifiable):
 class _Structured(StaticVerifiable):
     """The operands, maps, loop lengths, body and results agree."""
 
-    stage = Stage.TYPES
+    stage = RuleStage.TYPES
 
     def check(self, op: Operation, verification: Verification) -> None:
         view = _view(op)
@@ -178,7 +186,7 @@ add_rule(Yields(linalg.YieldOp, _yielded), *(op.name for op in STRUCTURED_OPS))
 class _Named(StaticVerifiable):
     """What the maps of a named op are derived from."""
 
-    stage = Stage.KINDS
+    stage = RuleStage.KINDS
 
     def check(self, op: Operation, verification: Verification) -> None:
         assert isinstance(op, NamedOperation)
