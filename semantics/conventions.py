@@ -114,3 +114,15 @@ def _overlap_askew(source: Any, target: Any) -> bool:
 
     is_same = (source.ctypes.data, source.strides) == (target.ctypes.data, target.strides)
     return not is_same and np.shares_memory(source, target)
+
+
+@rule(Unspecified, "complex.abs")
+def length_of_no_number(op: Operation) -> list[Gap]:
+    """We follow C, where an infinite part wins over a NaN."""
+    return [Gap("has an infinite part beside a NaN", (0,), _is_infinite_and_nan)]
+
+
+def _is_infinite_and_nan(numbers: Any) -> bool:
+    import numpy as np
+
+    return bool(np.any(np.isinf(numbers) & np.isnan(numbers)))

@@ -284,3 +284,13 @@ def test_an_external_function_uses_the_public_globals(old, new):
     assert verdict(AROUND_A_CALL) == "miscompiled"
     assert verdict(AROUND_A_CALL.replace("memref.global", 'memref.global "private"')) == "refines"
     assert verdict(AROUND_A_CALL.replace("private @work()", PURE_WORK)) == "refines"
+
+
+@pytest.mark.parametrize(("imaginary", "status"), [(1.0, 1), (np.nan, 2)])
+def test_the_length_of_an_infinity_beside_a_nan_has_no_meaning(imaginary, status):
+    text = """func.func @f(%z: complex<f32>) -> f32 {
+      %r = complex.abs %z : complex<f32>
+      return %r : f32
+    }"""
+    inputs = [[np.complex64(complex(np.inf, imaginary))]]
+    assert edited(text, "complex.abs", "complex.im", inputs=inputs, trials=0).status == status

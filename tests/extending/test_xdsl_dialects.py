@@ -130,3 +130,13 @@ def test_checks_in_riscv_pass_what_is_defined_and_a_failing_one_is_blamed():
     stopped = compare(total, lowered, inputs=[[0, 0, 0]], trials=0)
     assert stopped.verdict == "miscompiled"
     assert "division by zero" in str(stopped)
+
+
+@pytest.mark.parametrize(("type", "status"), [("i32", 0), ("f32", 2)])
+def test_the_digits_of_a_printed_register_blame_no_pass(type, status):
+    text = f"""func.func @f(%x: {type}) {{
+      printf.print_format "{{}}", %x : {type}
+      func.return
+    }}"""
+    lowered = lowered_by(text, "convert-print-format-to-riscv-debug")
+    assert compare(parse(text), parse(lowered), trials=10).status == status
