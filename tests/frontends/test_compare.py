@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import MLIR_BIN, mlir_opt, needs_mlir, run
+from support import BIN, MLIR_BIN, mlir_opt, needs_mlir, run
 from xdsl_verify.compare import compare
 from xdsl_verify.executor.contracts import contract_of
 from xdsl_verify.frontend import parse
@@ -43,7 +43,9 @@ def test_the_lowering_of_tosa(text, inputs, status, tmp_path):
     """MLIR 22 starts a minimum from the greatest finite float."""
     (file := tmp_path / "model.mlir").write_text(text)
     options = "--trials", "0", "--inputs", inputs
-    done = run("xdsl-verify", "compare", file, *options, "--", MLIR_BIN / "mlir-opt", TO_LINALG)
+    done = run(
+        BIN / "xdsl-verify", "compare", file, *options, "--", MLIR_BIN / "mlir-opt", TO_LINALG
+    )
     assert done.returncode == status, done.stdout + done.stderr
 
 

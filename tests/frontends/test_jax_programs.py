@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from xdsl.utils.exceptions import ParseError
 
-from support import run
+from support import BIN, run
 from xdsl_verify.executor import CheckFailure, load
 from xdsl_verify.frontend import parse
 
@@ -139,7 +139,7 @@ def test_a_shape_assertion_fails_at_its_line_of_the_file(exported):
 
 
 def test_requires_states_the_tied_sizes(exported):
-    done = run("xdsl-verify", "requires", "-", stdin=exported)
+    done = run(BIN / "xdsl-verify", "requires", "-", stdin=exported)
     assert done.returncode == 0
     assert "dim(%arg1, 0) == dim(%arg0, 0)" in done.stdout
 

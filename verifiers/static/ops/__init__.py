@@ -9,7 +9,7 @@ We reject these, and `mlir-opt` accepts them:
 - Generic form says what custom syntax cannot, such as bounds, pads, block arguments or
   `operandSegmentSizes` that do not fit their op.
 - An affine loop has a step below 1.
-- The element types of `tensor.pad`, `linalg.pack` or `linalg.unpack` differ, or `linalg.copy` turns
+- The element types of a `pad`, `linalg.pack` or `linalg.unpack` differ, or `linalg.copy` turns
   a real number into a complex one.
 - The result of `tensor.scatter`, `bufferization.clone`, `to_tensor` or `to_buffer` does not fit its
   operand.
