@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
+from xdsl.traits import IsolatedFromAbove
 
 from ...dialects.types import element_type_of, is_memref, is_shaped, width_of
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 def free_values(op: Operation) -> list[SSAValue]:
     """What an op and the ops inside it read from outside."""
+    if op.get_trait(IsolatedFromAbove):
+        return []  # A function with many loops of branches is spared a walk for each.
     inside: set[SSAValue] = {value for block in op.walk_blocks() for value in block.args}
     inside.update(result for inner in op.walk() for result in inner.results)
     used = (operand for inner in op.walk() for operand in inner.operands)
